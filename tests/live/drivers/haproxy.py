@@ -6,10 +6,12 @@ from servers import LOCALHOST, Server, free_port, loopback
 
 from .common import answering_node, config_file, http_exchange, keyed_request, names
 
+# The empty resolvers section stops HAProxy from building one out of /etc/resolv.conf.
 CONFIG = """
 global
     nbthread 1
     maxconn 1000
+resolvers default
 defaults
     mode http
     timeout connect 30s

@@ -1,15 +1,19 @@
 """Squid's CARP parents."""
 
+from urllib.parse import urlsplit
+
 from servers import LOCALHOST, Server, free_port, loopback, wait_until
 
 from .common import answering_node, config_file, http_exchange
 from .stubs import backends, speak_http
 
-# With never_direct, Squid neither resolves nor contacts the hosts in the URLs that it is given.
+# With never_direct Squid does not contact the hosts in URLs. It still looks them up, so a hosts
+# file answers for them.
 CONFIG = """
 http_port {host}:{port}
 udp_incoming_address {host}
 dns_nameservers {host}
+hosts_file {hosts}
 icp_port 0
 htcp_port 0
 snmp_port 0
@@ -32,10 +36,12 @@ shutdown_lifetime 0 seconds
 
 def ask(case):
     port = free_port()
-    config = CONFIG.format(host=LOCALHOST, port=port, peers="\n".join(map(peer, case["nodes"])))
+    peers = "\n".join(map(peer, case["nodes"]))
+    hosts = "".join({f"{LOCALHOST} {urlsplit(url).hostname}\n" for url in case["keys"]})
     with (
         backends(case, speak_http) as unprobed,
-        config_file(config) as path,
+        config_file(hosts) as known,
+        config_file(CONFIG.format(host=LOCALHOST, port=port, hosts=known, peers=peers)) as path,
         Server(["squid", "-N", "-d", 1, "-n", f"anyring{port}", "-f", path], port) as squid,
     ):
         # A parent counts as dead until Squid has once connected to it.

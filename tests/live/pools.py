@@ -1,0 +1,292 @@
+"""Seeded random cases in the vector format, within what each real program accepts."""
+
+import itertools
+import random
+import string
+import tempfile
+
+KEYS = 1000
+PORTS = [11211, 11211, 11212, 22122, 6379, 8080]
+ALPHABETS = [string.ascii_letters + string.digits + ":_-.", "abcxyz019:éßÿЖ€日本😀"]
+# Both sides of the block edges of MD5, SHA-1 and SHA-256, and memcached's limit.
+EDGE_LENGTHS = [54, 55, 56, 57, 63, 64, 65, 119, 120, 128, 249, 250]
+
+
+class Draw(random.Random):
+    """The source of case number `turn` of a scheme."""
+
+    def __init__(self, scheme, turn, seed):
+        super().__init__(f"{scheme} {turn} {seed}")
+        self.turn = turn
+
+    def in_turn(self, *values):
+        """Cycle through `values` from case to case, so that chance leaves none out."""
+        return values[self.turn % len(values)]
+
+    def chance(self, probability=0.5):
+        return self.random() < probability
+
+    def options(self, **choices):
+        """Each option has one of its values, or is left at its default."""
+        return {name: self.choice(values) for name, values in choices.items() if self.chance()}
+
+    def size(self, least=1, most=100):
+        """Mostly small pools, and often those where float rounding costs a digest."""
+        sizes = [self.randint(least, 8), self.randint(least, 16), self.randint(least, most)]
+        sizes += [size for size in [self.choice([7, 25, 26, 47, 50, 61, 100])] if size <= most]
+        return self.choice(sizes)
+
+    def addresses(self, count):
+        """Distinct loopback hosts, clear of 127.0.x.x where a developer's own servers listen."""
+        subnet = f"127.{self.randint(10, 250)}.{self.randint(0, 250)}"
+        hosts = self.sample(range(1, 255), count)
+        return [f"{subnet}.{host}:{self.choice(PORTS)}" for host in hosts]
+
+    def mixed_names(self, count, *forms):
+        """Addresses, some replaced by one of `forms` with a number filled in."""
+        return [
+            self.choice(forms).format(number) if self.chance(0.3) else address
+            for number, address in enumerate(self.addresses(count), 1)
+        ]
+
+    def nodes(self, names, lightest=1, heaviest=9):
+        """A third of the pools are unweighted."""
+        equal = self.chance(1 / 3)
+        weights = [1 if equal else self.randint(lightest, heaviest) for _ in names]
+        weights[0] = max(weights[0], 1)
+        return [{"name": n, "weight": w} for n, w in zip(names, weights, strict=True)]
+
+    def alias(self, nodes, aliases):
+        share = self.choice([0, 0.5, 1])
+        for node, alias in zip(nodes, aliases, strict=False):
+            if self.chance(share):
+                node["alias"] = str(alias)
+        return nodes
+
+    def down(self, nodes, most=0.8):
+        """Up to the share `most` of the nodes, in two pools of three."""
+        limit = int(len(nodes) * most)
+        count = self.randint(1, limit) if limit and self.chance(2 / 3) else 0
+        return [node["name"] for node in self.sample(nodes, count)]
+
+    def keys(self, count=KEYS, longest=250, extra=""):
+        """Distinct keys of up to `longest` bytes, ASCII and not, with `extra` characters mixed in."""
+        keys = {f"user:{self.randrange(10**7)}:profile": None for _ in range(count // 4)}
+        while len(keys) < count:
+            lengths = [self.randint(1, 40), self.randint(1, longest), self.choice(EDGE_LENGTHS)]
+            length = min(self.choice(lengths), longest)
+            text = "".join(self.choices(self.choice(ALPHABETS) + extra, k=length))
+            keys[text.encode()[:length].decode(errors="ignore") or "k"] = None
+        return list(keys)
+
+
+def case(nodes, keys, options=None, down=(), replicas=None):
+    return {
+        "nodes": nodes,
+        "keys": keys,
+        "options": options or {},
+        "down": list(down),
+        "replicas": replicas,
+    }
+
+
+def unweighted(names):
+    return [{"name": name, "weight": 1} for name in names]
+
+
+def php_memcache(draw):
+    action = draw.in_turn("find", "copies", "find", "session")
+    options = draw.options(hash=["crc32", "fnv"], prefix=["app:", "my app:", "é/"])
+    if action == "find":
+        options |= draw.options(allow_failover=[True, False], max_failover_attempts=[1, 2, 5, 40])
+        forms = ["Cache{}.test", "[::{}]:11212", "unix:///run/mc{}.sock", "tcp://mc{}.test:11211"]
+        nodes = draw.nodes(draw.mixed_names(draw.size(), *forms))
+        return case(nodes, ["", *draw.keys(longest=300, extra=" \t\n")], options, draw.down(nodes))
+    nodes = draw.nodes(draw.addresses(draw.randint(2, 8)))
+    if action == "session":
+        options["session"] = True
+        keys = [draw.randbytes(draw.randint(11, 32)).hex() for _ in range(200)]
+    else:
+        options |= draw.options(max_failover_attempts=[3, 5, 40])
+        keys = draw.keys(200, longest=240)
+    return case(nodes, keys, options, draw.down(nodes, 0.5), draw.randint(1, 4))
+
+
+def libmemcached(draw):
+    hashes = ["default", "md5", "crc", "fnv1_32", "fnv1a_32", "fnv1_64", "fnv1a_64", "murmur"]
+    options = draw.options(prefix=["app:", "ns0:"], hash_with_prefix=[True, False])
+    if chosen := draw.in_turn(None, *hashes, "murmur3", "jenkins"):
+        options["hash"] = chosen
+    if draw.chance():
+        nodes = draw.nodes(draw.addresses(draw.size(2, 26)))
+        return case(nodes, draw.keys(), options, draw.down(nodes))
+    forms = ["Cache{}.test", "mc{}.test:11212", "[::{}]:11211", "[::{}]:11212", "/run/mc{}.sock"]
+    nodes = draw.nodes(draw.mixed_names(draw.size(), *forms), 0, draw.choice([1, 9, 5000]))
+    return case(nodes, draw.keys(), options)
+
+
+def ketama(draw):
+    names = draw.mixed_names(draw.size(most=110), "shard-{}", "mc{}.test:11211")
+    return case(draw.nodes(names, 1, draw.choice([9, 4096, 10**8])), draw.keys(longest=600))
+
+
+def twemproxy(draw):
+    hashes = ["fnv1a_64", "fnv1_64", "fnv1a_32", "fnv1_32", "md5", "crc32a", "crc32", "crc16"]
+    options = draw.options(hash_tag=["{}", "::", "x}"])
+    if chosen := draw.in_turn(None, *hashes, "one_at_a_time", "murmur", "hsieh", "jenkins"):
+        options["hash"] = chosen
+    sockets = f"{tempfile.gettempdir()}/anyring-{draw.randrange(10**9)}-{{}}.sock"
+    nodes = draw.nodes(draw.mixed_names(draw.size(), sockets), 1, draw.choice([9, 500]))
+    draw.alias(nodes, (f"server{number}" for number in itertools.count(1)))
+    return case(nodes, ["", *draw.keys(longest=600, extra="{{}} ")], options, draw.down(nodes))
+
+
+def nginx(draw):
+    forms = ["127.9.0.{}", "127.9.1.{}:080", "[::ffff:127.9.2.{}]:8080", "unix:/run/app{}.sock"]
+    nodes = draw.nodes(draw.mixed_names(draw.size(), *forms), 1, 3)
+    # With more of the weight down, some keys would fall to round robin, which has no fixed answer.
+    return case(nodes, draw.keys(longest=600), down=draw.down(nodes, 0.2))
+
+
+def haproxy(draw):
+    options = draw.options(avalanche=[True, False])
+    if chosen := draw.in_turn(None, "sdbm", "djb2", "wt6", "crc32"):
+        options["hash"] = chosen
+    nodes = draw.nodes(draw.addresses(draw.size()), 0, draw.choice([4, 256]))
+    draw.alias(nodes, draw.sample(range(1, draw.choice([150, 2**31])), len(nodes)))
+    return case(nodes, ["", *draw.keys(longest=600)], options, draw.down(nodes, 1))
+
+
+def varnish(draw):
+    options = draw.options(points=[1, 7, 25, 150])
+    if chosen := draw.in_turn(None, "all", "chosen", "ignore"):
+        options["healthy"] = chosen
+    # Numbered names share points: cache1's point 10 is cache11's point 0.
+    nodes = draw.nodes([f"cache{number}" for number in range(1, draw.size() + 1)], 0)
+    for node in nodes:
+        node["weight"] += draw.choice([0, 0, 0.25, 0.7])
+    draw.alias(nodes, draw.addresses(len(nodes)))
+    on_points = [f"cache{draw.randint(1, 12)}{draw.randint(0, 30)}" for _ in range(100)]
+    keys = ["", *on_points, *draw.keys(longest=600)]
+    return case(nodes, keys, options, draw.down(nodes), draw.choice([None, 2, 4]))
+
+
+def carp(draw):
+    nodes = draw.nodes(draw.addresses(draw.size()), 0)
+    draw.alias(nodes, (f"{draw.choice(['parent', 'süd'])}{n}" for n in itertools.count()))
+    urls = [f"http://{draw.choice(['a.test', 'b.test:8080'])}/{key}" for key in draw.keys(500)]
+    return case(nodes, urls, down=draw.down(nodes))
+
+
+def python_memcached(draw):
+    nodes = draw.nodes(draw.addresses(draw.size()), 0)
+    return case(nodes, draw.keys(), down=draw.down(nodes, 1))
+
+
+def pymemcache(draw):
+    forms = ["Cache{}.test", "[::{}]", "[::{}]:011212", "unix:/run/{}.sock", "/run/nœud{}.sock"]
+    nodes = unweighted(draw.mixed_names(draw.size(most=50), *forms))
+    options = {"bytes_keys": draw.in_turn(False, True)}
+    return case(nodes, draw.keys(200, extra="'\"\\\x7f"), options, draw.down(nodes))
+
+
+def python_ring(draw, **choices):
+    nodes = draw.nodes(draw.mixed_names(draw.size(most=61), "nœud-{}", "节点{}"), 0)
+    # uhashring cannot remove a node of weight 0, nor the last one that has weight.
+    down = draw.down([node for node in nodes[1:] if node["weight"]])
+    on_points = [f"{draw.choice(nodes)['name']}-{draw.randrange(20)}" for _ in range(50)]
+    keys = ["", *on_points, *draw.keys(500, longest=600)]
+    return case(nodes, keys, draw.options(**choices), down, draw.in_turn(None, 3, None, 10))
+
+
+def uhashring(draw):
+    return python_ring(draw, vnodes=[1, 40, 200])
+
+
+def uhashring_ketama(draw):
+    return python_ring(draw, vnodes=[10, 20, 100], points_per_digest=[1, 2, 3, 4])
+
+
+def node_hashring(draw):
+    return python_ring(
+        draw,
+        vnodes=[10, 20, 100],
+        points_per_digest=[1, 2, 3, 4],
+        compatibility=["ketama", "hash_ring"],
+        default_port=[11211, 6379],
+    )
+
+
+def spymemcached(draw):
+    weighted = draw.in_turn(False, True)
+    names = draw.addresses(draw.size())
+    nodes = draw.nodes(names, 1, draw.choice([9, 5000])) if weighted else unweighted(names)
+    return case(nodes, draw.keys(), {"weighted": weighted}, draw.down(nodes, 1))
+
+
+def dalli(draw):
+    forms = ["Cache{}.test", "[::{}]", "[::{}]:11212", "/run/mc{}.sock"]
+    nodes = draw.nodes(draw.mixed_names(draw.size(), *forms), 0)
+    options = draw.options(failover=[True, False])
+    return case(nodes, draw.keys(longest=900, extra=" "), options, draw.down(nodes, 1))
+
+
+def redis_cluster(draw):
+    hosts = [address.partition(":")[0] for address in draw.addresses(draw.randint(1, 6))]
+    nodes = unweighted(f"{draw.choice(hosts)}:{7001 + n}" for n in range(draw.size(3, 50)))
+    if draw.in_turn(False, True):
+        edges = [0, *sorted(draw.sample(range(1, 16384), 4 * len(nodes))), 16384]
+        for node in nodes:
+            node["slots"] = []
+        for number, (first, end) in enumerate(itertools.pairwise(edges)):
+            if number < len(nodes) or draw.chance(0.9):
+                owner = nodes[number] if number < len(nodes) else draw.choice(nodes)
+                owner["slots"].append([first, end - 1])
+    return case(nodes, ["", *draw.keys(longest=600, extra="{{}} \n\0")])
+
+
+def cassandra(draw):
+    strategy = draw.in_turn("simple", "network_topology")
+    nodes = unweighted(address.partition(":")[0] for address in draw.addresses(draw.size(most=30)))
+    racks, tokens = draw.randint(1, 4), draw.choice([1, 4, 16])
+    for node in nodes:
+        node["tokens"] = [str(draw.getrandbits(64) - 2**63) for _ in range(tokens)]
+        node["zone"] = f"rack{draw.randrange(racks)}"
+    # With two replicas more than there are racks, the driver can list a node twice.
+    most = 5 if strategy == "simple" else len({node["zone"] for node in nodes}) + 1
+    replicas = draw.choice([None, draw.randint(1, most), most])
+    return case(nodes, draw.keys(longest=600), {"strategy": strategy}, replicas=replicas)
+
+
+def numbered_buckets(draw):
+    count = draw.in_turn(draw.size(), draw.randint(100, 5000))
+    keys = [0, 2**63, 2**64 - 1, *(draw.getrandbits(draw.randint(1, 64)) for _ in range(KEYS))]
+    return case(unweighted(f"shard{number}" for number in range(count)), list(map(str, keys)))
+
+
+# For each scheme: how to draw a case, and how many to draw.
+POOLS = {
+    "carp": (carp, 6),
+    "cassandra": (cassandra, 16),
+    "dalli": (dalli, 12),
+    "guava": (numbered_buckets, 6),
+    "haproxy": (haproxy, 20),
+    "hash_ring": (python_ring, 12),
+    "jump": (numbered_buckets, 12),
+    "ketama": (ketama, 24),
+    "libmemcached": (libmemcached, 22),
+    "libmemcached-consistent": (libmemcached, 22),
+    "libmemcached-modula": (libmemcached, 11),
+    "nginx": (nginx, 12),
+    "node-hashring": (node_hashring, 16),
+    "php-memcache": (php_memcache, 24),
+    "php-memcache-standard": (php_memcache, 16),
+    "pymemcache": (pymemcache, 8),
+    "python-memcached": (python_memcached, 12),
+    "redis-cluster": (redis_cluster, 8),
+    "spymemcached": (spymemcached, 10),
+    "twemproxy": (twemproxy, 26),
+    "uhashring": (uhashring, 8),
+    "uhashring-ketama": (uhashring_ketama, 12),
+    "varnish": (varnish, 12),
+}
