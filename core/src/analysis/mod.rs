@@ -1,0 +1,7 @@
+//! Questions about all keys at once: each node's share, and what a change would move.
+
+mod diff;
+mod sample;
+mod shares;
+
+pub use diff::{Diff, Flow, MovedRange, MovedRanges};

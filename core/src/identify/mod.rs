@@ -1,0 +1,82 @@
+//! Which scheme is this cluster using? A search over schemes, options, spellings, order and weights.
+
+mod evidence;
+mod guess;
+mod order;
+mod search;
+mod verdict;
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::{Node, Result, Ring, json};
+
+/// A key that was seen on a server.
+#[derive(Clone, Copy, Debug)]
+pub struct Observation<'a> {
+    /// The key, as the client hashed it.
+    pub key: &'a [u8],
+    /// Whether the key is an integer, given as its decimal text.
+    pub is_integer: bool,
+    /// The server's name.
+    pub node: &'a str,
+}
+
+/// A ring that explains the observations.
+#[derive(Clone, Debug, Serialize)]
+pub struct Candidate {
+    /// Ready to use.
+    pub ring: Ring,
+    /// The fraction of the observed keys that it puts where they were seen.
+    pub agreement: f64,
+    /// For each node that the ring spells differently, the name that it was observed under.
+    pub observed_names: BTreeMap<String, String>,
+}
+
+/// How far the first candidate can be trusted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    /// One candidate fits better than all others.
+    Identified,
+    /// Several fit equally well.
+    Indistinguishable,
+    /// The best misses so many keys that it may be only a relative of the true scheme.
+    Partial,
+    /// More observations are needed. Any candidates are provisional.
+    TooFew,
+    /// No scheme does clearly better than chance on most keys.
+    NothingFits,
+}
+
+/// What [`identify`] found.
+#[derive(Clone, Debug, Serialize)]
+pub struct Identification {
+    /// How far to trust the first candidate.
+    pub verdict: Verdict,
+    /// The verdict in words, with what to do next.
+    pub message: String,
+    /// Best first; among equals, the simplest first.
+    pub candidates: Vec<Candidate>,
+}
+
+impl Identification {
+    /// These fields as a JSON object, with each ring as its document.
+    pub fn to_json(&self) -> String {
+        json::text(self)
+    }
+}
+
+/// Finds the rings that put keys where they were observed.
+///
+/// `nodes` is the pool as far as it is known, or empty to take it from the observations.
+/// `other_names` pairs a node's name with another that its clients may know it by.
+pub fn identify(
+    observed: &[Observation],
+    nodes: &[Node],
+    other_names: &[(&str, &str)],
+) -> Result<Identification> {
+    let evidence = evidence::Evidence::new(observed, nodes, other_names)?;
+    Ok(verdict::judge(&evidence, search::run(&evidence)))
+}

@@ -1,0 +1,132 @@
+//! From the search's survivors to candidates, and how far to trust them.
+
+use super::evidence::Evidence;
+use super::guess::{Fit, surprise};
+use super::{Candidate, Identification, Verdict};
+use crate::NO_NODE;
+
+/// The bits by which a candidate must beat chance, beyond those chosen to suit the observations.
+/// About half pay for the number of guesses that the search makes.
+const CONVINCING: f64 = 24.0;
+/// The least agreement of a candidate: a cache can hold many stale keys.
+const FITS: f64 = 0.7;
+/// The least agreement that rules out a near relative, such as a ring with fewer points.
+const FITS_WELL: f64 = 0.85;
+/// How far behind the best a candidate can be.
+const MARGIN: f64 = 0.05;
+
+/// The fraction of some probe keys that two fits put on different servers.
+pub(super) fn disagreement(a: &Fit, b: &Fit) -> f64 {
+    const PROBES: usize = 4096;
+    let [a, b] = [a, b].map(|fit| {
+        let mut indices = vec![NO_NODE; PROBES];
+        let keys = (0..).map(|number| fit.ring.unsigned_key(crate::lookup::mix64(0, number)));
+        fit.ring.get_many_integers(keys, &mut indices);
+        indices.into_iter().map(|index| fit.guess.order.get(index as usize))
+    });
+    a.zip(b).filter(|(a, b)| a != b).count() as f64 / PROBES as f64
+}
+
+pub(super) fn judge(evidence: &Evidence, fits: Vec<Fit>) -> Identification {
+    let keys = evidence.sightings.len() as f64;
+    let mut fits: Vec<Fit> = (fits.into_iter())
+        .filter(|fit| fit.matches as f64 >= (FITS - MARGIN) * evidence.sample().len() as f64)
+        .filter_map(|fit| fit.guess.fit(evidence, &evidence.sightings))
+        .filter(|fit| {
+            fit.matches as f64 >= FITS * keys
+                && fit.surprise - fit.guess.freedom(evidence) >= CONVINCING
+        })
+        .collect();
+    fits.sort_by(|a, b| {
+        b.matches
+            .cmp(&a.matches)
+            .then(a.guess.freedom(evidence).total_cmp(&b.guess.freedom(evidence)))
+    });
+
+    let mut kept: Vec<Fit> = Vec::new();
+    for fit in fits {
+        let close =
+            kept.first().is_none_or(|best| (best.matches - fit.matches) as f64 <= MARGIN * keys);
+        // An option that changes nothing for this pool makes no second candidate.
+        let same = |other: &Fit| {
+            other.guess.scheme.name == fit.guess.scheme.name && disagreement(other, &fit) == 0.0
+        };
+        if close && !kept.iter().any(same) {
+            kept.push(fit);
+        }
+    }
+    let (verdict, message) = if kept.is_empty() {
+        without_candidates(evidence)
+    } else {
+        with_candidates(evidence, &kept)
+    };
+    let candidates = kept.into_iter().map(|fit| {
+        let names = evidence.spellings[fit.guess.spelling]
+            .iter()
+            .cloned()
+            .zip(evidence.spellings[0].iter().cloned());
+        let observed_names = names.filter(|(spelled, observed)| spelled != observed).collect();
+        Candidate { ring: fit.ring, agreement: fit.matches as f64 / keys, observed_names }
+    });
+    Identification { verdict, message, candidates: candidates.collect() }
+}
+
+fn too_few(evidence: &Evidence, reason: &str) -> (Verdict, String) {
+    let (keys, enough) = (evidence.sightings.len(), (20 * evidence.servers.len()).max(200));
+    (
+        Verdict::TooFew,
+        format!(
+            "too few observations ({keys}): {reason}. Gather {} keys or more, from every server",
+            enough.max(2 * keys)
+        ),
+    )
+}
+
+fn without_candidates(evidence: &Evidence) -> (Verdict, String) {
+    if evidence.counts.iter().filter(|&&count| count > 0).count() < 2 {
+        return too_few(evidence, "it takes keys on two servers or more to tell schemes apart");
+    }
+    let keys = evidence.sightings.len() as f64;
+    let chance = evidence.counts.iter().map(|&count| (count as f64 / keys).powi(2)).sum();
+    if surprise(keys, FITS_WELL, chance) < CONVINCING + 4.0 * evidence.servers.len() as f64 {
+        return too_few(evidence, "even the right scheme might not stand out from chance");
+    }
+    let message = "nothing fits: no scheme puts most of these keys where they were seen. The clients may know the \
+        servers by other names, or add a key prefix that they do not hash, or the pool may have changed lately";
+    (Verdict::NothingFits, message.into())
+}
+
+fn with_candidates(evidence: &Evidence, fits: &[Fit]) -> (Verdict, String) {
+    let (best, keys) = (&fits[0], evidence.sightings.len());
+    let score = format!("{} of {keys} keys", best.matches);
+    let name = best.guess.scheme.name;
+    let tied: Vec<&Fit> = fits.iter().filter(|fit| fit.matches == best.matches).collect();
+    if (best.matches as f64) < FITS_WELL * keys as f64 {
+        let doubt = "Either many keys are stale, or the cluster uses a relative of it with settings that were not tried";
+        (Verdict::Partial, format!("only a partial fit: {name} places {score}. {doubt}"))
+    } else if best.guess.unsure {
+        too_few(
+            evidence,
+            &format!("{name} places {score}, but other weights or another order would too"),
+        )
+    } else if !evidence.listed && evidence.counts.contains(&1) && keys < 7 * evidence.servers.len()
+    {
+        too_few(evidence, &format!("{name} places {score}, but a server may have gone unseen"))
+    } else if tied.len() > 1 {
+        let names: Vec<_> = tied.iter().map(|fit| fit.guess.scheme.name).collect();
+        let difference = match tied.iter().map(|fit| disagreement(best, fit)).fold(0.0, f64::max) {
+            0.0 => "They place this pool alike, and can differ once a server is added or goes down"
+                .into(),
+            part => format!(
+                "They differ on about {:.1}% of other keys, so more observations would separate them",
+                100.0 * part
+            ),
+        };
+        (
+            Verdict::Indistinguishable,
+            format!("indistinguishable: {} each place {score}. {difference}", names.join(", ")),
+        )
+    } else {
+        (Verdict::Identified, format!("identified: {name} places {score}"))
+    }
+}

@@ -1,0 +1,154 @@
+//! A server, as the user describes it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{ensure, excerpt, invalid};
+use crate::{Result, limits};
+
+/// A member of a ring. A scheme refuses the optional fields that it has no use for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Node {
+    /// What lookups answer. Most schemes hash it, exactly as written.
+    pub name: String,
+    /// The node's size relative to the others.
+    #[serde(default = "unit_weight", serialize_with = "crate::json::weight")]
+    pub weight: f64,
+    /// What the program hashes in place of the name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub alias: Option<String>,
+    /// The rack, zone or sub-cluster.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub zone: Option<String>,
+    /// Explicit positions on the ring: 64-bit integers, signed or not as the scheme has them.
+    #[serde(default, skip_serializing_if = "Option::is_none", with = "crate::json::tokens")]
+    pub tokens: Option<Vec<i128>>,
+    /// Ranges of slots or partitions, both ends included.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub slots: Option<Vec<(u32, u32)>>,
+}
+
+fn unit_weight() -> f64 {
+    1.0
+}
+
+impl Node {
+    /// A node with no optional field.
+    pub fn new(name: impl Into<String>, weight: f64) -> Self {
+        Self { name: name.into(), weight, alias: None, zone: None, tokens: None, slots: None }
+    }
+
+    /// Sets an optional field from text: tokens as `1,-2,3`, slots as `0-99,200-299`.
+    pub fn set_field(&mut self, field: &str, value: &str) -> Result<()> {
+        let items = value.split(',').map(str::trim).filter(|item| !item.is_empty());
+        let name = excerpt(&self.name);
+        let bad = |item, wanted| {
+            invalid!(
+                "node {name:?} has {:?} among its {field}, which is not {wanted}",
+                excerpt(item)
+            )
+        };
+        match field {
+            "alias" => self.alias = Some(value.into()),
+            "zone" => self.zone = Some(value.into()),
+            "tokens" => {
+                limits::check_points([items.clone().count() as u64])?;
+                let tokens =
+                    items.map(|item| item.parse().map_err(|_| bad(item, "a 64-bit integer")));
+                self.tokens = Some(tokens.collect::<Result<_>>()?);
+            }
+            "slots" => {
+                let slots = items.map(|item| {
+                    let (first, last) = item.split_once('-').unwrap_or((item, item));
+                    first
+                        .parse()
+                        .ok()
+                        .zip(last.parse().ok())
+                        .ok_or_else(|| bad(item, "a range of slot numbers"))
+                });
+                self.slots = Some(slots.collect::<Result<_>>()?);
+            }
+            _ => {
+                return Err(invalid!(
+                    "node {name:?} has the unknown field {:?}: a node has name, weight, alias, zone, tokens and slots",
+                    excerpt(field)
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// The optional fields that are set.
+    pub(crate) fn fields(&self) -> impl Iterator<Item = &'static str> {
+        [
+            self.alias.as_ref().map(|_| "alias"),
+            self.zone.as_ref().map(|_| "zone"),
+            self.tokens.as_ref().map(|_| "tokens"),
+            self.slots.as_ref().map(|_| "slots"),
+        ]
+        .into_iter()
+        .flatten()
+    }
+
+    /// The checks that hold under every scheme.
+    pub(crate) fn check(&self) -> Result<()> {
+        for (what, text) in [
+            ("name", Some(&self.name)),
+            ("alias", self.alias.as_ref()),
+            ("zone", self.zone.as_ref()),
+        ] {
+            if let Some(text) = text {
+                ensure!(!text.is_empty(), "a node's {what} must not be empty");
+                limits::check_text(what, text)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The alias if there is one, else the name.
+    pub(crate) fn label(&self) -> &str {
+        self.alias.as_deref().unwrap_or(&self.name)
+    }
+}
+
+impl From<&str> for Node {
+    fn from(name: &str) -> Self {
+        Self::new(name, 1.0)
+    }
+}
+
+impl From<String> for Node {
+    fn from(name: String) -> Self {
+        Self::new(name, 1.0)
+    }
+}
+
+impl<Name: Into<String>> From<(Name, f64)> for Node {
+    fn from((name, weight): (Name, f64)) -> Self {
+        Self::new(name, weight)
+    }
+}
+
+/// Splits a name that ends in a colon and digits into its host and those digits.
+pub(crate) fn split_port(name: &str) -> (&str, Option<&str>) {
+    match name.rsplit_once(':') {
+        Some((host, port))
+            if !port.is_empty() && port.bytes().all(|byte| byte.is_ascii_digit()) =>
+        {
+            (host, Some(port))
+        }
+        _ => (name, None),
+    }
+}
+
+/// A port as programs print it after reading it as a decimal number.
+pub(crate) fn without_leading_zeros(port: &str) -> &str {
+    match port.trim_start_matches('0') {
+        "" => "0",
+        digits => digits,
+    }
+}
+
+pub(crate) fn without_brackets(host: &str) -> &str {
+    host.strip_prefix('[').and_then(|host| host.strip_suffix(']')).unwrap_or(host)
+}

@@ -1,0 +1,61 @@
+//! When a node reaches its k-th slot. Only IEEE 754's four basic operations are used, so every
+//! CPU and maths library gives the same bits.
+
+use std::f64::consts::{LN_2, SQRT_2};
+
+/// The natural logarithm of a number in (0, 1], to about 1e-12.
+#[inline]
+fn ln(x: f64) -> f64 {
+    // x = mantissa * 2^exponent, with the mantissa in [sqrt(1/2), sqrt(2)).
+    let exponent = (x.to_bits() as i64 - (SQRT_2 / 2.0).to_bits() as i64) >> 52;
+    let mantissa = f64::from_bits((x.to_bits() as i64 - (exponent << 52)) as u64);
+    let z = (mantissa - 1.0) / (mantissa + 1.0);
+    let series = [11.0, 9.0, 7.0, 5.0, 3.0, 1.0]
+        .iter()
+        .fold(1.0 / 13.0, |sum, odd| sum * (z * z) + 1.0 / odd);
+    exponent as f64 * LN_2 + 2.0 * z * series
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Clock {
+    slot_width: f64,
+}
+
+impl Clock {
+    pub fn new(bits: u32) -> Self {
+        Self { slot_width: 1.0 / (1_u64 << bits) as f64 }
+    }
+
+    /// The part of all slots that lies behind a node at this step. Its time at weight 1 is more.
+    #[inline(always)]
+    pub fn progress(self, step: u32) -> f64 {
+        (f64::from(step) + 0.5) * self.slot_width
+    }
+
+    /// Over a random step this is exponential, which makes the chance to be first equal to a
+    /// node's part of the weight. It rises strictly with the step.
+    #[inline]
+    pub fn time(self, step: u32, weight: f64) -> f64 {
+        -ln(1.0 - self.progress(step)) / weight
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn time_is_the_logarithm_and_rises_with_every_step() {
+        let (clock, mut rng) = (Clock::new(32), fastrand::Rng::with_seed(1));
+        let joints = (0..31).flat_map(|power| {
+            let step = ((1.0 - SQRT_2 / 2.0 / f64::from(1 << power)) * 2_f64.powi(32)) as u32;
+            [step - 2, step - 1, step]
+        });
+        for step in joints.chain([0, u32::MAX - 1]).chain((0..100_000).map(|_| rng.u32(..u32::MAX)))
+        {
+            let expected = -(-clock.progress(step)).ln_1p();
+            assert!((clock.time(step, 1.0) / expected - 1.0).abs() < 1e-11, "{step}");
+            assert!(clock.time(step, 3.0) < clock.time(step + 1, 3.0), "{step}");
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! Envoy's two consistent balancers. Like Envoy, both rebuild over the healthy hosts.
+
+use xxhash_rust::xxh64::xxh64;
+
+use super::prelude::*;
+use crate::hash::Xxh64;
+use crate::lookup::Residues;
+use crate::pool::relative_weights;
+
+pub const MAGLEV: Scheme = Scheme {
+    options: &[OptionSpec::number(
+        "table_size",
+        65_537,
+        [2, 5_000_011],
+        "Envoy's table_size: a prime",
+    )],
+    fields: &["alias"],
+    ..Scheme::published("maglev", "Google's Maglev, as Envoy's MAGLEV policy builds it", |pool| {
+        Ok(Box::new(Route { hash: Xxh64, lookup: Residues::new(table(pool)?) }))
+    })
+};
+
+type PointHash = fn(&[u8]) -> u64;
+const POINT_HASHES: [(&str, PointHash); 2] = [
+    ("xx_hash", |label| xxh64(label, 0)),
+    ("murmur_hash_2", |label| murmur2::murmur64a(label, 0xc70f_6907)),
+];
+
+pub const RING: Scheme = Scheme {
+    options: &[
+        OptionSpec::number("min_ring_size", 1024, [1, 1 << 23], "Envoy's minimum_ring_size"),
+        OptionSpec::number(
+            "max_ring_size",
+            1 << 23,
+            [1, 1 << 23],
+            "Envoy's maximum_ring_size; gRPC caps it at 4096",
+        ),
+        OptionSpec::choice(
+            "hash",
+            "xx_hash",
+            &POINT_HASHES,
+            "Envoy's hash_function, for the points",
+        ),
+    ],
+    searched: &[("hash", &[])],
+    fields: &["alias"],
+    order: Order::Ties,
+    ..Scheme::published("envoy-ring", "Envoy's RING_HASH policy; gRPC's ring_hash", |pool| {
+        Ok(Box::new(Route { hash: Xxh64, lookup: points(pool)?.at_or_above() }))
+    })
+};
+
+/// Each weight over their sum.
+fn normalized(hosts: &[Member]) -> Vec<f64> {
+    let weights = relative_weights(hosts.iter().map(|host| host.weight));
+    let total: f64 = weights.iter().sum();
+    weights.iter().map(|weight| weight / total).collect()
+}
+
+/// A host's progress along its wish list of slots.
+struct Claimant {
+    owner: Owner,
+    wish: usize,
+    skip: usize,
+    weight: f64,
+    target: f64,
+}
+
+fn table(pool: &Pool) -> Result<Vec<Owner>> {
+    let size = pool.options.number("table_size") as usize;
+    let is_prime = (2..=size.isqrt()).all(|divisor| !size.is_multiple_of(divisor));
+    ensure!(is_prime, "the option `table_size` cannot be {size}: it takes a prime, such as 65537");
+    pool.ensure_distinct(pool.members.iter().map(|member| member.node.label()))?;
+    let mut hosts = pool.live();
+    hosts.sort_by_key(|host| host.node.label());
+    let claimants = hosts.iter().zip(normalized(&hosts)).map(|(host, weight)| {
+        let hash =
+            |seed, modulus: usize| (xxh64(host.label().as_bytes(), seed) % modulus as u64) as usize;
+        Claimant {
+            owner: host.owner,
+            wish: hash(0, size),
+            skip: hash(1, size - 1) + 1,
+            weight,
+            target: 0.0,
+        }
+    });
+    Ok(take_turns(claimants.collect(), size))
+}
+
+/// In each round a host claims its next free wish, unless its weight has yet to earn it a turn.
+fn take_turns(mut claimants: Vec<Claimant>, size: usize) -> Vec<Owner> {
+    let heaviest = claimants.iter().map(|claimant| claimant.weight).fold(0.0, f64::max);
+    let (mut table, mut free, mut round) = (vec![NOBODY; size], size, 0.0);
+    while free > 0 && !claimants.is_empty() {
+        round += 1.0;
+        for claimant in &mut claimants {
+            if free == 0 || round * claimant.weight < claimant.target {
+                continue;
+            }
+            while table[claimant.wish] != NOBODY {
+                claimant.wish += claimant.skip;
+                claimant.wish -= if claimant.wish >= size { size } else { 0 };
+            }
+            table[claimant.wish] = claimant.owner;
+            claimant.target += heaviest;
+            free -= 1;
+        }
+        // Hosts too light for another turn would only slow the remaining rounds.
+        if round == 1.0 {
+            claimants.retain(|claimant| size as f64 * claimant.weight >= claimant.target);
+        }
+    }
+    table
+}
+
+fn points(pool: &Pool) -> Result<Points<u64>> {
+    let [least, most] =
+        ["min_ring_size", "max_ring_size"].map(|name| pool.options.number(name) as f64);
+    ensure!(
+        least <= most,
+        "the option `min_ring_size` ({least}) is above `max_ring_size` ({most})"
+    );
+    let hosts = pool.live();
+    let weights = normalized(&hosts);
+    let lightest = weights.iter().copied().fold(1.0, f64::min);
+    let scale = ((lightest * least).ceil() / lightest).min(most);
+    let (mut target, mut made) = (0.0_f64, 0);
+    let labels = hosts.iter().zip(weights).map(|(host, weight)| {
+        target += scale * weight;
+        let count = target.ceil() as u64 - made;
+        made += count;
+        Labels { owner: host.owner, stem: format!("{}_", host.label()), count }
+    });
+    let hash = pool.options.choice("hash", &POINT_HASHES);
+    Labels::points(&labels.collect::<Vec<_>>(), |labels, out| {
+        out.iter_mut().zip(labels).for_each(|(out, label)| *out = hash(label));
+    })
+}
+
+/// The expected values are from Table 1 of the Maglev paper (NSDI 2016), and from Envoy's
+/// `maglev_lb_test.cc` and `ring_hash_lb_test.cc`.
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Ring;
+
+    fn hosts(ports: std::ops::RangeInclusive<u16>) -> impl Iterator<Item = String> {
+        ports.map(|port| format!("127.0.0.1:{port}"))
+    }
+
+    #[test]
+    fn maglevs_table_1() {
+        let table = |backends: &[Owner]| {
+            let claimant = |&owner: &Owner| {
+                let (wish, skip) = [(3, 4), (0, 2), (3, 1)][usize::from(owner)];
+                Claimant { owner, wish, skip, weight: 1.0, target: 0.0 }
+            };
+            take_turns(backends.iter().map(claimant).collect(), 7)
+        };
+        assert_eq!(table(&[0, 1, 2]), [1, 0, 1, 0, 2, 2, 0]);
+        assert_eq!(table(&[0, 2]), [0, 0, 0, 0, 2, 2, 2]);
+    }
+
+    #[test]
+    fn envoys_maglev_tables() -> Result<()> {
+        let table_of = |nodes: Vec<Node>, size| {
+            Ring::with_options(nodes, "maglev", &[("table_size", size)])?.with_pool(table)
+        };
+        assert_eq!(table_of(hosts(90..=95).map(Node::from).collect(), "7")?, [2, 4, 0, 1, 5, 0, 3]);
+        let by_hostname =
+            hosts(90..=95).map(|name| Node { alias: Some(name[10..].into()), ..name.into() });
+        assert_eq!(table_of(by_hostname.collect(), "7")?, [2, 5, 0, 3, 4, 1, 0]);
+        let weighted = hosts(90..=91).zip([1.0, 2.0]).map(Node::from);
+        assert_eq!(
+            table_of(weighted.collect(), "17")?,
+            [1, 0, 0, 1, 0, 1, 1, 0, 1, 1, 1, 1, 1, 0, 1, 0, 1]
+        );
+        Ok(())
+    }
+
+    #[test]
+    fn envoys_rings() -> Result<()> {
+        let ring = Ring::with_options(hosts(90..=95), "envoy-ring", &[("min_ring_size", "12")])?;
+        #[rustfmt::skip]
+        assert_eq!(ring.with_pool(points)?.0, [
+            (833437586790550860, 4), (928266305478181108, 2), (1033482794131418490, 0),
+            (3551244743356806947, 5), (3851675632748031481, 3), (5583722120771150861, 1),
+            (6311230543546372928, 1), (7700377290971790572, 3), (13144177310400110813, 5),
+            (13444792449719432967, 2), (15516499411664133160, 4), (16117243373044804889, 0),
+        ]);
+        let options = [("min_ring_size", "12"), ("hash", "murmur_hash_2")];
+        let murmur =
+            Ring::with_options(hosts(80..=85), "envoy-ring", &options)?.with_pool(points)?.0;
+        assert_eq!(murmur[..2], [(1358027074129602068, 5), (4361834613929391114, 3)]);
+        assert_eq!(murmur[10..], [(16375050414328759093, 5), (17613279263364193813, 0)]);
+        Ok(())
+    }
+}

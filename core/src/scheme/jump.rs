@@ -1,0 +1,73 @@
+//! Jump consistent hash (Lamping and Veach, 2014), as published and as Guava computes it.
+//!
+//! Neither knows of down nodes. Their keys alone move, by jumping again with a remixed key.
+
+use super::prelude::*;
+use crate::Options;
+use crate::hash::Xxh3;
+use crate::lookup::{Draw, Drawn, mix64};
+
+pub const PAPER: Scheme = Scheme {
+    weights: Weights::Equal,
+    order: Order::Places,
+    integer_keys: true,
+    settle: Some(only_the_end_changes),
+    ..Scheme::new(
+        "jump",
+        "jump consistent hash as published; the PyPI package jump-consistent-hash",
+        |pool| build(pool, |next, draw| next * (TWO_TO_31 / f64::from(draw))),
+    )
+};
+
+pub const GUAVA: Scheme = Scheme {
+    name: "guava",
+    matches: "Guava's Hashing.consistentHash",
+    // Guava's top draw overflows to a negative number, which ends the search.
+    build: |pool| {
+        build(pool, |next, draw| {
+            if draw == 1 << 31 { f64::INFINITY } else { next / (f64::from(draw) / TWO_TO_31) }
+        })
+    },
+    ..PAPER
+};
+
+const TWO_TO_31: f64 = (1_u32 << 31) as f64;
+
+/// `propose` takes the number after the current bucket and a draw from 1 to 2^31.
+fn build(pool: &Pool, propose: impl Fn(f64, u32) -> f64 + Send + Sync + 'static) -> Built {
+    let jump = Jump { buckets: pool.members.len() as f64, propose };
+    Ok(Box::new(Route { hash: Xxh3, lookup: Drawn::new(jump, pool) }))
+}
+
+struct Jump<F> {
+    buckets: f64,
+    propose: F,
+}
+
+impl<F: Fn(f64, u32) -> f64 + Send + Sync + 'static> Draw for Jump<F> {
+    #[inline]
+    fn draw(&self, key: u64, turn: u64) -> Owner {
+        let mut state = if turn == 0 { key } else { mix64(key, turn) };
+        let mut bucket = 0;
+        loop {
+            state = state.wrapping_mul(2_862_933_555_777_941_757).wrapping_add(1);
+            let proposal = (self.propose)(f64::from(bucket + 1), (state >> 33) as u32 + 1);
+            if proposal >= self.buckets {
+                return bucket as Owner;
+            }
+            bucket = proposal as i32;
+        }
+    }
+}
+
+fn only_the_end_changes(before: Option<&[Node]>, nodes: &mut [Node], _: &Options) -> Result<()> {
+    for (old, new) in before.unwrap_or_default().iter().zip(&*nodes) {
+        ensure!(
+            old.name == new.name,
+            "removing {:?} would renumber the buckets after it and move their keys: only the last can be removed. \
+             Use `with_down`, which moves only that node's keys",
+            old.name
+        );
+    }
+    Ok(())
+}

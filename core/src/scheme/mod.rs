@@ -1,0 +1,114 @@
+//! The schemes, and their registry. Each file states one placement rule from shared parts.
+
+mod balanced;
+mod carp;
+mod cassandra;
+mod dalli;
+mod dynamo;
+mod envoy;
+mod haproxy;
+mod hash_ring;
+mod jump;
+mod karger;
+mod ketama;
+mod libmemcached;
+mod nginx;
+mod node_hashring;
+mod parts;
+mod php_memcache;
+mod pymemcache;
+mod python_memcached;
+mod redis_cluster;
+mod rush;
+mod spec;
+mod spymemcached;
+mod twemproxy;
+mod uhashring;
+mod varnish;
+
+pub use spec::Scheme;
+pub(crate) use spec::{Capacity, Order, Weights};
+
+use crate::error::{excerpt, invalid};
+
+static SCHEMES: &[&Scheme] = &[
+    &php_memcache::CONSISTENT,
+    &php_memcache::STANDARD,
+    &ketama::SCHEME,
+    &libmemcached::WEIGHTED,
+    &libmemcached::CONSISTENT,
+    &libmemcached::MODULA,
+    &twemproxy::SCHEME,
+    &nginx::SCHEME,
+    &haproxy::SCHEME,
+    &varnish::SCHEME,
+    &carp::SCHEME,
+    &python_memcached::SCHEME,
+    &pymemcache::SCHEME,
+    &uhashring::DEFAULT,
+    &uhashring::KETAMA,
+    &hash_ring::SCHEME,
+    &node_hashring::SCHEME,
+    &spymemcached::SCHEME,
+    &dalli::SCHEME,
+    &redis_cluster::SCHEME,
+    &cassandra::SCHEME,
+    &jump::PAPER,
+    &jump::GUAVA,
+    &balanced::BALANCED,
+    &balanced::RENDEZVOUS,
+    &karger::SCHEME,
+    &dynamo::SCHEME,
+    &envoy::MAGLEV,
+    &envoy::RING,
+    &rush::SCHEME,
+];
+
+/// Every scheme.
+pub fn schemes() -> &'static [&'static Scheme] {
+    SCHEMES
+}
+
+/// Every scheme's name, whom it matches and its options, as a JSON list.
+pub fn schemes_json() -> String {
+    crate::json::text(&SCHEMES)
+}
+
+const PHP_MEMCACHED: &str = "PHP's Memcached class (with a d) places keys in one of three ways. Use \
+    \"libmemcached\" if OPT_LIBKETAMA_COMPATIBLE is on, \"libmemcached-consistent\" if only OPT_DISTRIBUTION is \
+    DISTRIBUTION_CONSISTENT, and \"libmemcached-modula\" if neither is set. \"php-memcache\" is the other extension, \
+    class Memcache, and matches none of them";
+
+pub(crate) fn find(name: &str) -> crate::Result<&'static Scheme> {
+    SCHEMES.iter().copied().find(|scheme| scheme.name == name).ok_or_else(|| {
+        let folded = |name: &str| name.replace(|c: char| !c.is_alphanumeric(), "").to_lowercase();
+        let wanted = folded(excerpt(name));
+        if wanted == "phpmemcached" {
+            return invalid!("{:?} is not a scheme: {PHP_MEMCACHED}", excerpt(name));
+        }
+        let near = SCHEMES.iter().find(|scheme| folded(scheme.name) == wanted);
+        let problem = match near {
+            _ if name.is_empty() => "name a scheme: there is no default, since a wrong one misplaces keys in silence.".into(),
+            Some(near) => format!("unknown scheme {:?}: did you mean {:?}?", excerpt(name), near.name),
+            None => format!("unknown scheme {:?}.", excerpt(name)),
+        };
+        let names: Vec<_> = SCHEMES.iter().map(|scheme| scheme.name).collect();
+        invalid!(
+            "{problem} Choose that of the program whose keys you share (`schemes()` says whom each matches), \
+             or \"balanced\" for a new system. The schemes are {}",
+            names.join(", ")
+        )
+    })
+}
+
+/// What every scheme's file starts with.
+mod prelude {
+    pub(super) use super::{Order, Scheme, Weights, spec::Built};
+    pub(super) use crate::error::ensure;
+    pub(super) use crate::hash::{Hash32, KeyHash, Space};
+    pub(super) use crate::lookup::{Labels, Lookup, Points, Walk};
+    pub(super) use crate::options::OptionSpec;
+    pub(super) use crate::placement::{Failover, Placement, Replicating, Route};
+    pub(super) use crate::pool::{Down, Member, NOBODY, Owner, Pool};
+    pub(super) use crate::{Node, Result};
+}

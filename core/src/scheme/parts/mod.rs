@@ -1,0 +1,5 @@
+//! What several schemes share beyond hashes and lookups.
+
+pub(super) mod handover;
+pub(super) mod md5_ring;
+pub(super) mod weighted_slots;

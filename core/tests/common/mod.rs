@@ -1,0 +1,69 @@
+//! Pools and keys that the integration tests share.
+#![allow(dead_code, reason = "each test binary uses its own part")]
+
+pub mod vectors;
+
+use anyring_core::{NO_NODE, Node, Ring};
+
+/// `user:0:profile` and onwards.
+pub fn keys(count: usize) -> Vec<String> {
+    (0..count).map(|number| format!("user:{number}:profile")).collect()
+}
+
+/// Keys with no pattern for a weak hash to trip on.
+pub fn random_keys(rng: &mut fastrand::Rng, count: usize) -> Vec<String> {
+    (0..count).map(|_| (0..24).map(|_| rng.alphanumeric()).collect()).collect()
+}
+
+/// `127.4.0.1:11211` and onwards.
+pub fn names(count: usize) -> Vec<String> {
+    (1..=count).map(|number| format!("127.4.{}.{}:11211", number / 256, number % 256)).collect()
+}
+
+pub fn weighted(weights: &[f64]) -> Vec<Node> {
+    names(weights.len()).into_iter().zip(weights.iter().copied()).map(Node::from).collect()
+}
+
+/// A node that the scheme accepts, with a weight from 1 to 4 if it takes unequal ones.
+pub fn random_node(rng: &mut fastrand::Rng, scheme: &str) -> Node {
+    let name = format!(
+        "10.{}.{}.{}:{}",
+        rng.u8(..),
+        rng.u8(..),
+        rng.u8(..),
+        [11211, 6379][rng.usize(..2)]
+    );
+    let has_weights =
+        !["pymemcache", "redis-cluster", "cassandra", "jump", "guava"].contains(&scheme);
+    let tokens = (scheme == "cassandra").then(|| (0..8).map(|_| rng.i64(..).into()).collect());
+    Node { tokens, ..Node::new(name, if has_weights { rng.u8(1..=4).into() } else { 1.0 }) }
+}
+
+pub fn random_ring(rng: &mut fastrand::Rng, scheme: &str, count: usize) -> Ring {
+    Ring::new((0..count).map(|_| random_node(rng, scheme)), scheme).unwrap()
+}
+
+pub fn batch<'r>(ring: &'r Ring, keys: &[impl AsRef<[u8]>]) -> Vec<Option<&'r str>> {
+    let mut indices = vec![0; keys.len()];
+    ring.get_many(keys.iter().map(AsRef::as_ref), &mut indices);
+    indices.into_iter().map(|index| (index != NO_NODE).then(|| name(ring, index))).collect()
+}
+
+pub fn replicas(ring: &Ring, key: impl AsRef<[u8]>, count: usize) -> Vec<&str> {
+    ring.replicas(key, &mut vec![0; count]).iter().map(|&index| name(ring, index)).collect()
+}
+
+pub fn name(ring: &Ring, index: u32) -> &str {
+    &ring.nodes()[index as usize].name
+}
+
+/// The largest share over the mean share.
+pub fn peak(shares: &[f64]) -> f64 {
+    shares.iter().copied().fold(0.0, f64::max) * shares.len() as f64 / shares.iter().sum::<f64>()
+}
+
+/// The standard deviation of the shares over their mean.
+pub fn spread(shares: &[f64]) -> f64 {
+    let count = shares.len() as f64;
+    (shares.iter().map(|share| (share * count - 1.0).powi(2)).sum::<f64>() / count).sqrt()
+}

@@ -1,0 +1,151 @@
+//! Shares, diffs and identification. Reports of varying shape are JSON text.
+
+use std::ffi::c_char;
+
+use anyring_core::Observation;
+
+use crate::boundary::{RANGE, bytes, give_text, report, slice, slice_mut, text, write};
+use crate::builder::draft;
+use crate::lookup::key_list;
+use crate::ring::core;
+use crate::{anyring_builder, anyring_error, anyring_key, anyring_ring, anyring_status};
+
+/// A key that two rings place differently.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct anyring_move {
+    /// Its place in the batch.
+    pub key: usize,
+    /// Its index in the old ring, or ANYRING_NO_NODE.
+    pub from: u32,
+    /// Its index in the new ring, or ANYRING_NO_NODE.
+    pub to: u32,
+}
+
+/// A key that was seen on a server.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct anyring_observation {
+    /// The key, as the client hashed it.
+    pub key: anyring_key,
+    /// The server's name.
+    pub node: *const c_char,
+    /// Whether the key is an integer, given as its decimal text.
+    pub is_integer: bool,
+}
+
+/// Another name by which clients may know a node.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct anyring_other_name {
+    /// The node's name.
+    pub node: *const c_char,
+    /// The other name.
+    pub name: *const c_char,
+}
+
+/// Writes each node's fraction of all keys. `count` is the number of nodes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn anyring_ring_shares(
+    ring: Option<&anyring_ring>,
+    out: *mut f64,
+    count: usize,
+    error: *mut *mut anyring_error,
+) -> anyring_status {
+    unsafe {
+        report(error, || {
+            let ring = core(ring)?;
+            if count != ring.nodes().len() {
+                return Err(RANGE);
+            }
+            slice_mut(out, count)?.copy_from_slice(&ring.shares());
+            Ok(())
+        })
+    }
+}
+
+/// What moves from `ring` to `other`, as fractions of all keys:
+/// {"moved", "least", "needless", "exact", "error", "flows": [{"from", "to", "share"}]}.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn anyring_ring_diff_json(
+    ring: Option<&anyring_ring>,
+    other: Option<&anyring_ring>,
+    out: *mut *mut c_char,
+    error: *mut *mut anyring_error,
+) -> anyring_status {
+    unsafe { give_text(out, error, || Ok(core(ring)?.diff(core(other)?).to_json())) }
+}
+
+/// The hash ranges or slots that move: {"modulus", "ranges": [[first, last, from, to]]}, or null
+/// if the diff is not exact. Positions are decimal strings, and remainders if there is a modulus.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn anyring_ring_moved_ranges_json(
+    ring: Option<&anyring_ring>,
+    other: Option<&anyring_ring>,
+    out: *mut *mut c_char,
+    error: *mut *mut anyring_error,
+) -> anyring_status {
+    unsafe {
+        give_text(out, error, || {
+            Ok(core(ring)?
+                .moved_ranges(core(other)?)
+                .map_or("null".into(), |ranges| ranges.to_json()))
+        })
+    }
+}
+
+/// Writes the keys that move from `ring` to `other`, and how many do. `out` has room for `count`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn anyring_ring_moves(
+    ring: Option<&anyring_ring>,
+    other: Option<&anyring_ring>,
+    keys: *const anyring_key,
+    count: usize,
+    out: *mut anyring_move,
+    moved: *mut usize,
+    error: *mut *mut anyring_error,
+) -> anyring_status {
+    unsafe {
+        report(error, || {
+            write(moved, 0)?;
+            let (out, mut len) = (slice_mut(out, count)?, 0);
+            core(ring)?.moves(core(other)?, key_list(keys, count)?, |key, from, to| {
+                out[len] = anyring_move { key, from, to };
+                len += 1;
+            });
+            write(moved, len)
+        })
+    }
+}
+
+/// Finds the rings that put keys where they were observed, best first:
+/// {"verdict", "message", "candidates": [{"ring", "agreement", "observed_names"}]}, each "ring"
+/// a document. `nodes` holds the pool as far as it is known, and may be NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn anyring_identify_json(
+    observed: *const anyring_observation,
+    count: usize,
+    nodes: Option<&anyring_builder>,
+    other_names: *const anyring_other_name,
+    other_count: usize,
+    out: *mut *mut c_char,
+    error: *mut *mut anyring_error,
+) -> anyring_status {
+    unsafe {
+        give_text(out, error, || {
+            let nodes = if nodes.is_some() { &draft(nodes)?.nodes[..] } else { &[] };
+            let (mut observations, mut pairs) = (Vec::new(), Vec::new());
+            for &anyring_observation { key, node, is_integer } in slice(observed, count)? {
+                observations.push(Observation {
+                    key: bytes(key.data, key.len)?,
+                    is_integer,
+                    node: text(node)?,
+                });
+            }
+            for other in slice(other_names, other_count)? {
+                pairs.push((text(other.node)?, text(other.name)?));
+            }
+            Ok(anyring_core::identify(&observations, nodes, &pairs)?.to_json())
+        })
+    }
+}

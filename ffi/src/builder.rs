@@ -1,0 +1,126 @@
+//! Describing a ring, one call at a time.
+
+use std::ffi::c_char;
+
+use anyring_core::{Node, Ring, limits::MAX_NODES};
+
+use crate::anyring_status::ANYRING_ERROR_RANGE;
+use crate::boundary::{Failure, Outcome, give, guarded, needed, slice, text, utf8};
+use crate::{anyring_error, anyring_ring, anyring_status};
+
+/// Collects a scheme, nodes and options. The first bad call is reported when it is used.
+pub struct anyring_builder(Outcome<Draft>);
+
+#[derive(Default)]
+pub(crate) struct Draft {
+    scheme: String,
+    pub nodes: Vec<Node>,
+    options: Vec<(String, String)>,
+}
+
+pub(crate) fn draft(builder: Option<&anyring_builder>) -> Outcome<&Draft> {
+    needed(builder)?.0.as_ref().map_err(Failure::clone)
+}
+
+fn edit(builder: Option<&mut anyring_builder>, change: impl FnOnce(&mut Draft) -> Outcome) {
+    if let Some(anyring_builder(state)) = builder
+        && let Ok(draft) = state
+        && let Err(failure) = guarded(|| change(draft))
+    {
+        *state = Err(failure);
+    }
+}
+
+/// A builder for the named scheme. It is never NULL. The scheme may be NULL where only the
+/// builder's nodes are used, or for parsing a JSON document.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn anyring_builder_new(scheme: *const c_char) -> Box<anyring_builder> {
+    let scheme = if scheme.is_null() { Ok("") } else { unsafe { text(scheme) } };
+    Box::new(anyring_builder(
+        scheme.map(|scheme| Draft { scheme: scheme.into(), ..Draft::default() }),
+    ))
+}
+
+/// Adds a node at the end of the list.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn anyring_builder_add_node(
+    builder: Option<&mut anyring_builder>,
+    name: *const c_char,
+    weight: f64,
+) {
+    edit(builder, |draft| {
+        // One node past the limit is enough for the refusal.
+        draft.nodes.truncate(MAX_NODES);
+        draft.nodes.push(Node::new(unsafe { text(name) }?, weight));
+        Ok(())
+    });
+}
+
+/// Sets a field of the node added last: "alias", "zone", "tokens" (as "1,-2,3") or "slots"
+/// (as "0-99,200-299").
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn anyring_builder_set_node_field(
+    builder: Option<&mut anyring_builder>,
+    field: *const c_char,
+    value: *const c_char,
+) {
+    edit(builder, |draft| {
+        let node = draft.nodes.last_mut().ok_or(Failure(
+            ANYRING_ERROR_RANGE,
+            "a node's field was set before any node was added".into(),
+        ))?;
+        Ok(unsafe { node.set_field(text(field)?, text(value)?) }?)
+    });
+}
+
+/// Sets one of the scheme's options, once. Write a flag as "true" or "false".
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn anyring_builder_set_option(
+    builder: Option<&mut anyring_builder>,
+    name: *const c_char,
+    value: *const c_char,
+) {
+    edit(builder, |draft| {
+        draft.options.push(unsafe { (text(name)?.into(), text(value)?.into()) });
+        Ok(())
+    });
+}
+
+/// Builds the ring, or reports the first thing wrong with any call so far.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn anyring_builder_build(
+    builder: Option<&anyring_builder>,
+    out: *mut *mut anyring_ring,
+    error: *mut *mut anyring_error,
+) -> anyring_status {
+    unsafe {
+        give(out, error, || {
+            let Draft { scheme, nodes, options } = draft(builder)?;
+            Ok(Ring::with_options(nodes.iter().cloned(), scheme, options)?.into())
+        })
+    }
+}
+
+/// Builds a ring with the builder's scheme and options from a server list: names with optional
+/// weights and comments, PHP's session.save_path, or JSON. The builder's nodes are not used.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn anyring_builder_parse(
+    builder: Option<&anyring_builder>,
+    list: *const c_char,
+    len: usize,
+    out: *mut *mut anyring_ring,
+    error: *mut *mut anyring_error,
+) -> anyring_status {
+    unsafe {
+        give(out, error, || {
+            let Draft { scheme, options, .. } = draft(builder)?;
+            Ok(Ring::parse(utf8(slice(list.cast(), len)?)?, scheme, options)?.into())
+        })
+    }
+}
+
+/// Frees a builder. Rings built from it live on.
+#[unsafe(no_mangle)]
+pub extern "C" fn anyring_builder_free(builder: Option<Box<anyring_builder>>) {
+    drop(builder);
+}

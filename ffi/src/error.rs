@@ -1,0 +1,40 @@
+//! Statuses, and errors that say which input was wrong.
+
+use std::ffi::{CString, c_char};
+
+/// Whether a call succeeded, and if not, the broad cause.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum anyring_status {
+    /// Success.
+    ANYRING_OK = 0,
+    /// A pointer that is needed is NULL.
+    ANYRING_ERROR_NULL = 1,
+    /// Text is not valid UTF-8.
+    ANYRING_ERROR_UTF8 = 2,
+    /// A value is not allowed.
+    ANYRING_ERROR_INVALID = 3,
+    /// The input is past one of the library's limits.
+    ANYRING_ERROR_LIMIT = 4,
+    /// An index, a length or a batch's offsets do not fit what they refer to.
+    ANYRING_ERROR_RANGE = 5,
+    /// A bug in anyring was caught before it could cross into the caller.
+    ANYRING_ERROR_PANIC = 6,
+}
+
+/// A failure, with a message that names the value and what is allowed.
+pub struct anyring_error {
+    pub(crate) message: CString,
+}
+
+/// The message, in UTF-8. It lives as long as the error.
+#[unsafe(no_mangle)]
+pub extern "C" fn anyring_error_message(error: Option<&anyring_error>) -> *const c_char {
+    error.map_or(std::ptr::null(), |error| error.message.as_ptr())
+}
+
+/// Frees an error.
+#[unsafe(no_mangle)]
+pub extern "C" fn anyring_error_free(error: Option<Box<anyring_error>>) {
+    drop(error);
+}

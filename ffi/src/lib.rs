@@ -1,0 +1,69 @@
+//! The C interface: opaque handles over `anyring-core`, and no logic of its own.
+//!
+//! The conventions that all functions follow are at the top of `include/anyring.h`.
+#![allow(unsafe_code, non_camel_case_types)]
+#![allow(
+    clippy::missing_safety_doc,
+    reason = "one rule holds everywhere: a pointer is NULL or valid"
+)]
+#![allow(clippy::undocumented_unsafe_blocks, reason = "each block only passes that rule on")]
+
+mod analysis;
+mod boundary;
+mod builder;
+mod error;
+mod lookup;
+mod ring;
+mod routing;
+/// cbindgen:ignore
+pub mod safe;
+
+use std::ffi::{CStr, CString, c_char};
+
+pub use analysis::*;
+pub use builder::*;
+pub use error::*;
+pub use lookup::*;
+pub use ring::*;
+pub use routing::*;
+
+/// The library's major version, which is also that of its soname.
+pub const ANYRING_VERSION_MAJOR: u32 = 0;
+/// The library's minor version.
+pub const ANYRING_VERSION_MINOR: u32 = 1;
+/// The library's patch version.
+pub const ANYRING_VERSION_PATCH: u32 = 0;
+/// In place of an index: the key has no node.
+pub const ANYRING_NO_NODE: u32 = 0xFFFF_FFFF;
+/// The most nodes in a ring.
+pub const ANYRING_MAX_NODES: usize = 65535;
+
+const _: () = assert!(
+    ANYRING_NO_NODE == anyring_core::NO_NODE
+        && ANYRING_MAX_NODES == anyring_core::limits::MAX_NODES
+);
+
+/// The version of the library that is loaded, such as "0.1.0".
+#[unsafe(no_mangle)]
+pub extern "C" fn anyring_version() -> *const c_char {
+    CStr::from_bytes_with_nul(concat!(env!("CARGO_PKG_VERSION"), "\0").as_bytes())
+        .unwrap_or_default()
+        .as_ptr()
+}
+
+/// Every scheme's name, whom it matches, and its options and node fields, as a JSON list.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn anyring_schemes_json(
+    out: *mut *mut c_char,
+    error: *mut *mut anyring_error,
+) -> anyring_status {
+    unsafe { boundary::give_text(out, error, || Ok(anyring_core::schemes_json())) }
+}
+
+/// Frees text that a `char **out` received.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn anyring_string_free(text: *mut c_char) {
+    if !text.is_null() {
+        drop(unsafe { CString::from_raw(text) });
+    }
+}
