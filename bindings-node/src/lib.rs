@@ -1,1 +1,11 @@
-//! x
+//! The addon: plain functions over handles, since a class method costs several times as much
+//! to call. The JavaScript in `lib/` checks types, keeps the names, and is what users see.
+#![allow(
+    missing_docs,
+    dead_code,
+    reason = "lib/addon.js describes the exports, which only Node calls"
+)]
+
+mod errors;
+mod ring;
+mod routing;

@@ -1,1 +1,46 @@
-//! x
+//! `anyring._anyring`: converts Python's values for the C layer, and its answers back.
+//!
+//! The package's Python modules hold the plain data types, and what is simpler to say there.
+
+mod convert;
+mod keys;
+mod ring;
+mod routing;
+
+#[pyo3::pymodule]
+mod _anyring {
+    use anyring::safe;
+    use pyo3::prelude::*;
+
+    use crate::convert::{self, Raise};
+    #[pymodule_export]
+    use crate::{
+        ring::Ring,
+        routing::{Balancer, Chord, FlowTable, Lease},
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const NO_NODE: u32 = anyring::ANYRING_NO_NODE;
+
+    #[pyfunction]
+    fn schemes_json() -> PyResult<String> {
+        safe::schemes_json().raise()
+    }
+
+    #[pyfunction]
+    fn identify_json(
+        py: Python<'_>,
+        observed: Vec<(Bound<'_, PyAny>, String)>,
+        nodes: &Bound<'_, PyAny>,
+        other_names: Vec<(String, String)>,
+    ) -> PyResult<String> {
+        let observed = observed.into_iter().map(|(key, node)| {
+            let (bytes, is_integer) = crate::keys::written(&key)?;
+            Ok((bytes, is_integer, node))
+        });
+        let (observed, nodes) = (observed.collect::<PyResult<Vec<_>>>()?, convert::nodes(nodes)?);
+        py.detach(|| safe::identify_json(&observed, &nodes, &other_names)).raise()
+    }
+}

@@ -1,0 +1,129 @@
+# Everything is built inside the checkout: in target/, build/, .venv/ and node_modules/.
+
+PREFIX ?= /usr/local
+PYTHON ?= python3
+CARGO_TARGET_DIR ?= target
+
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+SONAME := libanyring.so.0
+BIN := .venv/bin
+C_FLAGS := -std=c99 -O2 -g -Wall -Wextra -Wpedantic -Werror -Iinclude
+C_LIBS := -Lbuild/lib -lanyring -Wl,-rpath,'$$ORIGIN/lib'
+
+rust_sources = $(shell find $(addsuffix /src,$(1)) -name '*.rs') $(wildcard $(addsuffix /*.*,$(1)))
+FFI_SOURCES := Cargo.toml Cargo.lock $(call rust_sources,core ffi)
+# Depend on $(call installed,FILE) to have that requirements file installed in .venv.
+installed = $(addprefix .venv/installed/,$(1))
+NPM_TOOLS := node_modules/.package-lock.json
+
+.DELETE_ON_ERROR:
+.PHONY: all lib python node install demo test test-rust test-c test-python test-node test-live \
+	lint format header typings clean
+
+all: lib python node
+lib: build/lib/libanyring.so
+python: .venv/installed/anyring
+node: bindings-node/anyring.node
+
+# --- Building
+
+# One crate type at a time: a crate that is built as several gets no link-time optimisation.
+build/lib/libanyring.so: $(FFI_SOURCES)
+	cargo rustc --release --locked --package anyring-ffi --crate-type cdylib
+	mkdir -p build/lib
+	install -m 755 $(CARGO_TARGET_DIR)/release/libanyring.so build/lib/$(SONAME)
+	ln -sf $(SONAME) $@
+
+build/lib/libanyring.a: $(FFI_SOURCES)
+	cargo rustc --release --locked --package anyring-ffi --crate-type staticlib
+	mkdir -p build/lib
+	install -m 644 $(CARGO_TARGET_DIR)/release/libanyring.a $@
+
+install: build/lib/libanyring.so build/lib/libanyring.a
+	install -d '$(DESTDIR)$(PREFIX)/include' '$(DESTDIR)$(PREFIX)/lib/pkgconfig'
+	install -m 644 include/anyring.h '$(DESTDIR)$(PREFIX)/include/'
+	install -m 644 build/lib/libanyring.a '$(DESTDIR)$(PREFIX)/lib/'
+	install -m 755 build/lib/$(SONAME) '$(DESTDIR)$(PREFIX)/lib/'
+	ln -sf $(SONAME) '$(DESTDIR)$(PREFIX)/lib/libanyring.so'
+	sed -e "s|@PREFIX@|$$(realpath -ms '$(PREFIX)')|" -e 's|@VERSION@|$(VERSION)|' ffi/anyring.pc.in \
+		> '$(DESTDIR)$(PREFIX)/lib/pkgconfig/anyring.pc'
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed/%.txt: %.txt | $(BIN)/python
+	$(BIN)/pip install --quiet --requirement $<
+	mkdir -p $(@D) && touch $@
+
+.venv/installed/anyring: $(FFI_SOURCES) $(call rust_sources,bindings-python) pyproject.toml \
+		$(call installed,requirements/build.txt)
+	VIRTUAL_ENV='$(CURDIR)/.venv' $(BIN)/maturin develop --release --locked --quiet
+	touch $@
+
+bindings-node/anyring.node: $(FFI_SOURCES) $(call rust_sources,bindings-node)
+	node bindings-node/build.js
+
+$(NPM_TOOLS): package-lock.json
+	npm ci --ignore-scripts --no-audit --no-fund
+
+demo: all build/demo
+	@sh examples/demo/run.sh
+
+build/demo: examples/demo/where.c include/anyring.h build/lib/libanyring.so
+	$(CC) $(C_FLAGS) $< $(C_LIBS) -o $@
+
+# --- Testing
+
+test: test-rust test-c test-python test-node
+
+test-rust:
+	cargo test --locked
+
+build/test-%: tests/c/%.c tests/c/check.h include/anyring.h build/lib/libanyring.so
+	$(CC) $(C_FLAGS) $< $(C_LIBS) -lpthread -o $@
+
+C_TESTS := $(patsubst tests/c/%.c,build/test-%,$(wildcard tests/c/*.c))
+
+test-c: $(C_TESTS) $(call installed,requirements/test.txt)
+	$(BIN)/pytest -q tests/c
+
+test-python: python $(call installed,requirements/test.txt)
+	$(BIN)/pytest -q bindings-python/tests
+
+test-node: node $(NPM_TOOLS)
+	node --test bindings-node/test/*.test.*js
+
+LIVE_REQUIREMENTS := $(call installed,$(shell find tests/live -name requirements.txt))
+
+test-live: all $(C_TESTS) $(NPM_TOOLS) $(call installed,requirements/test.txt) $(LIVE_REQUIREMENTS)
+	$(BIN)/pytest -q tests/live
+
+# --- Keeping the source in shape
+
+JAVASCRIPT := '**/*.{js,mjs}'
+
+lint: $(NPM_TOOLS) $(call installed,requirements/lint.txt requirements/test.txt) $(LIVE_REQUIREMENTS)
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- --deny warnings
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	npx eslint
+	npx prettier --check $(JAVASCRIPT)
+	rm -rf build/types && npx tsc --outDir build/types && diff -r build/types bindings-node/types
+
+format: $(NPM_TOOLS) $(call installed,requirements/lint.txt)
+	cargo fmt --all
+	$(BIN)/ruff format
+	npx prettier --write --log-level warn $(JAVASCRIPT)
+
+header:
+	ANYRING_WRITE_HEADER=1 cargo test --locked --package anyring-ffi --test header
+
+typings: $(NPM_TOOLS)
+	rm -rf bindings-node/types && npx tsc
+
+clean:
+	rm -rf target build dist .venv node_modules bindings-node/*.node bindings-python/python/anyring/*.so
+
+-include bench/targets.mk examples/targets.mk fuzz/targets.mk packaging/targets.mk

@@ -1,0 +1,68 @@
+// Which scheme is this cluster using?
+'use strict';
+
+const { addon } = require('./addon');
+const check = require('./arguments');
+const { isInteger, writtenKey } = require('./keys');
+const { Ring } = require('./ring');
+
+/** @import { Nodes } from './arguments' */
+/** @import { Key } from './keys' */
+
+/**
+ * A ring that explains the observations.
+ * @typedef {object} Candidate
+ * @property {Ring} ring
+ * @property {number} agreement The fraction of the observed keys that it puts where they were seen.
+ * @property {Map<string, string>} observedNames For each node that the ring spells differently,
+ *   the name that it was observed under.
+ */
+/** @typedef {'identified' | 'indistinguishable' | 'partial' | 'too-few' | 'nothing-fits'} Verdict */
+/** @typedef {Candidate[] & { verdict: Verdict, message: string }} Identification */
+
+/** @param {string} what @param {unknown} pairs */
+function pairsOf(what, pairs) {
+  return Array.from(check.entriesOf(pairs) ?? check.several(what, pairs), (pair) => {
+    if (Array.isArray(pair) && pair.length === 2) return pair;
+    throw check.wrongType(`each of ${what}`, 'a pair', pair);
+  });
+}
+
+/**
+ * Finds the rings that put keys where they were observed: best first, with a `verdict` on how
+ * far to trust the first and a `message` that says what to do next.
+ * @param {Iterable<readonly [Key, string]> | Readonly<Record<string, string>>} observed
+ *   From keys to server names.
+ * @param {Nodes} [nodes] The pool as far as it is known.
+ * @param {{ otherNames?: ReadonlyMap<string, string[]> | Readonly<Record<string, string[]>> }} [options]
+ *   For a node, further names by which its clients may know it.
+ * @returns {Identification}
+ */
+function identify(observed, nodes, { otherNames = {} } = {}) {
+  const json = addon.identifyJson(
+    pairsOf('the observations', observed).map(([key, node]) => [
+      writtenKey(key),
+      isInteger(key),
+      check.text("a node's name", node),
+    ]),
+    check.nodeEntries(nodes ?? []),
+    pairsOf('the other names', otherNames).flatMap(([node, names]) =>
+      check
+        .nameList(names)
+        .map((name) => /** @type {[string, string]} */ ([check.text("a node's name", node), name])),
+    ),
+  );
+  const { verdict, message, candidates } = JSON.parse(json);
+  /** @param {{ ring: unknown, agreement: number, observed_names: Record<string, string> }} each */
+  const candidate = (each) => ({
+    ring: Ring.fromJson(JSON.stringify(each.ring)),
+    agreement: each.agreement,
+    observedNames: new Map(Object.entries(each.observed_names)),
+  });
+  return Object.defineProperties(candidates.map(candidate), {
+    verdict: { value: verdict },
+    message: { value: message },
+  });
+}
+
+module.exports = { identify };

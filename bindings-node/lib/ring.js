@@ -1,0 +1,358 @@
+// The Ring class.
+'use strict';
+
+const { addon } = require('./addon');
+const check = require('./arguments');
+const { diff } = require('./diff');
+const { indicesOf, keyBytes, keyList, pack } = require('./keys');
+
+/** @import { Handle } from './addon' */
+/** @import { Node, Nodes, Options } from './arguments' */
+/** @import { Key } from './keys' */
+
+/**
+ * @typedef {object} Description
+ * @property {string} scheme
+ * @property {Options} options
+ * @property {readonly Readonly<Node & { weight: number, tokens?: readonly bigint[] }>[]} nodes
+ * @property {readonly string[]} down
+ */
+
+/** In `indexMany`'s answer, a key that has no node. */
+const NO_NODE = 0xffffffff;
+/** Given as the scheme, it says that the first argument is a finished handle. */
+const BUILT = Symbol('built');
+
+/** @type {(ring: Ring) => Handle} */
+let handleOf;
+
+/** @param {Handle} handle */
+function wrap(handle) {
+  return new Ring(/** @type {any} */ (handle), /** @type {any} */ (BUILT));
+}
+
+/** @param {string} json @returns {Description} */
+function describe(json) {
+  const { scheme, options, nodes, down } = JSON.parse(json, (field, value) =>
+    Object.freeze(field === 'tokens' ? value.map(BigInt) : value),
+  );
+  const entries = Object.entries(options).map(([name, value]) => [check.camelCase(name), value]);
+  return { scheme, options: Object.freeze(Object.fromEntries(entries)), nodes, down };
+}
+
+/** An immutable placement of keys on nodes, under a named scheme. */
+class Ring {
+  /** @type {Handle} */
+  #handle;
+  /** @type {string[]} */
+  #names;
+  /** @type {readonly string[] | undefined} */
+  #frozenNames;
+  /** @type {Description | undefined} */
+  #description;
+
+  static {
+    handleOf = (ring) => {
+      if (#handle in Object(ring)) return ring.#handle;
+      throw check.wrongType('the ring', 'a Ring', ring);
+    };
+  }
+
+  /**
+   * @param {Nodes} nodes Names or nodes, or a Map or object from name to weight.
+   * @param {string} scheme The placement rule. It has no default: see `schemes()`.
+   * @param {Options} [options] The scheme's options, in camelCase.
+   */
+  constructor(nodes, scheme, options = {}) {
+    this.#handle =
+      /** @type {unknown} */ (scheme) === BUILT
+        ? /** @type {any} */ (nodes)
+        : addon.build(
+            check.text('the scheme', scheme ?? ''),
+            check.nodeEntries(nodes),
+            check.optionTexts(options),
+          );
+    this.#names = addon.names(this.#handle);
+  }
+
+  /**
+   * A ring from a server list as people write it, or from a ring's JSON document.
+   * @param {string} text
+   * @param {string} [scheme] Needed unless the text is a document.
+   * @param {Options} [options]
+   */
+  static parse(text, scheme = '', options = {}) {
+    const list = check.text('the server list', text);
+    return wrap(addon.parse(check.text('the scheme', scheme), list, check.optionTexts(options)));
+  }
+
+  /**
+   * The ring that `toJson` wrote, in any language.
+   * @param {string} text
+   */
+  static fromJson(text) {
+    return wrap(addon.fromJson(check.text('the document', text)));
+  }
+
+  /** The whole ring as the text of one versioned JSON document. */
+  toJson() {
+    return addon.toJson(this.#handle);
+  }
+
+  /**
+   * Makes `JSON.stringify` write that document.
+   * @returns {unknown}
+   */
+  toJSON() {
+    return JSON.parse(this.toJson());
+  }
+
+  /**
+   * The name of the key's node, or undefined if it has none.
+   * @param {Key} key
+   * @returns {string | undefined}
+   */
+  get(key) {
+    const handle = this.#handle;
+    return this.#names[
+      typeof key === 'string'
+        ? addon.getText(handle, check.text('a key', key))
+        : addon.getBytes(handle, keyBytes(handle, key))
+    ];
+  }
+
+  /**
+   * What `get` gives for each key, many times faster.
+   * @param {Iterable<Key>} keys
+   */
+  getMany(keys) {
+    return this.#named(this.indexMany(keys));
+  }
+
+  /**
+   * Each key's index into `nodes`, or `NO_NODE`.
+   * @param {Iterable<Key>} keys
+   * @returns {Uint32Array}
+   */
+  indexMany(keys) {
+    return indicesOf(this.#handle, keyList(keys));
+  }
+
+  /**
+   * Each node's name with its keys in their order, for multi-gets. Keys with no node are left out.
+   * @template {Key} K
+   * @param {Iterable<K>} keys
+   */
+  group(keys) {
+    const list = keyList(keys);
+    /** @type {Map<string, K[]>} */
+    const groups = new Map();
+    this.getMany(list).forEach((name, place) => {
+      if (name === undefined) return;
+      if (!groups.get(name)?.push(list[place])) groups.set(name, [list[place]]);
+    });
+    return groups;
+  }
+
+  /**
+   * Up to `n` distinct names for the key, best first.
+   * @param {Key} key
+   * @param {number} n
+   */
+  replicas(key, n) {
+    const indices = addon.replicas(this.#handle, keyBytes(this.#handle, key), check.count('n', n));
+    return indices.map((index) => this.#names[index]);
+  }
+
+  /**
+   * The key's `n` replicas as they are with every node up. In place of one that is down comes
+   * the live `node` that stands in for it, if any can, with the name that it `covers`.
+   * @param {Key} key
+   * @param {number} n
+   * @returns {{ node: string | undefined, covers: string | undefined }[]}
+   */
+  preferenceList(key, n) {
+    const pairs = addon.preferenceList(
+      this.#handle,
+      keyBytes(this.#handle, key),
+      check.count('n', n),
+    );
+    return pairs.map(([home, serving]) => ({
+      node: this.#names[serving],
+      covers: home === serving ? undefined : this.#names[home],
+    }));
+  }
+
+  /**
+   * The caches that a request for a hot key passes, from a leaf of the key's own tree up to the
+   * one that asks the origin.
+   * @param {Key} key
+   * @param {number} arity
+   * @param {number | bigint} [leaf] Any number, and by default a random one.
+   * @returns {{ position: number, node: string | undefined }[]}
+   */
+  treePath(key, arity, leaf = Math.floor(Math.random() * 2 ** 52)) {
+    const bytes = keyBytes(this.#handle, key);
+    const hops = addon.treePath(
+      this.#handle,
+      bytes,
+      check.count('arity', arity),
+      check.unsigned('leaf', leaf, 64),
+    );
+    return hops.map(([position, index]) => ({ position, node: this.#names[index] }));
+  }
+
+  /**
+   * A name for each of a whole set of keys, with no node above `factor` times its part of them.
+   * @param {Iterable<Key>} keys
+   */
+  assign(keys, factor = 1.25) {
+    const packed = pack(this.#handle, keyList(keys));
+    return this.#named(addon.assign(this.#handle, ...packed, check.real('the factor', factor)));
+  }
+
+  /**
+   * A ring in which exactly these nodes are down. The scheme fails over as its program does.
+   * @param {Iterable<string | Node>} names
+   */
+  withDown(names) {
+    return wrap(addon.withDown(this.#handle, check.nameList(names)));
+  }
+
+  /**
+   * A ring with more nodes, at the end of the list.
+   * @param {Nodes} nodes
+   */
+  withAdded(nodes) {
+    return wrap(addon.withAdded(this.#handle, check.nodeEntries(nodes)));
+  }
+
+  /**
+   * A ring without these nodes.
+   * @param {Iterable<string | Node>} names
+   */
+  withRemoved(names) {
+    return wrap(addon.withRemoved(this.#handle, check.nameList(names)));
+  }
+
+  /**
+   * A ring in which one node has another weight, and keeps its place in the list.
+   * @param {string} name
+   * @param {number} weight
+   */
+  withWeight(name, weight) {
+    return wrap(
+      addon.withWeight(
+        this.#handle,
+        check.text("a node's name", name),
+        check.real('a weight', weight),
+      ),
+    );
+  }
+
+  /** Each node's fraction of all keys, by name. */
+  shares() {
+    /** @type {Map<string, number>} */
+    const shares = new Map();
+    addon.shares(this.#handle).forEach((share, index) => {
+      shares.set(this.#names[index], share + (shares.get(this.#names[index]) ?? 0));
+    });
+    return shares;
+  }
+
+  /**
+   * What moves from this ring to `next`, whatever their schemes.
+   * @param {Ring} next
+   */
+  diff(next) {
+    return diff(this.#handle, handleOf(next));
+  }
+
+  /**
+   * Each of these keys that `next` places differently.
+   * @template {Key} K
+   * @param {Ring} next
+   * @param {Iterable<K>} keys
+   */
+  moves(next, keys) {
+    handleOf(next);
+    const list = keyList(keys);
+    const [from, to] = [this.getMany(list), next.getMany(list)];
+    return list.flatMap((key, at) =>
+      from[at] === to[at] ? [] : [{ key, from: from[at], to: to[at] }],
+    );
+  }
+
+  /** The nodes, in the order given. */
+  get nodes() {
+    return this.#described().nodes;
+  }
+
+  /** The nodes' names, in the same order. */
+  get names() {
+    return (this.#frozenNames ??= Object.freeze([...this.#names]));
+  }
+
+  get scheme() {
+    return this.#described().scheme;
+  }
+
+  /** Every option of the scheme, given or default. */
+  get options() {
+    return this.#described().options;
+  }
+
+  /** The names of the nodes that are down. */
+  get down() {
+    return this.#described().down;
+  }
+
+  /** A short text that is equal for equal rings in every language, to log and compare. */
+  get fingerprint() {
+    return addon.fingerprint(this.#handle);
+  }
+
+  /** How many nodes there are, down ones included. */
+  get size() {
+    return this.#names.length;
+  }
+
+  /** @param {string} name */
+  has(name) {
+    return this.#names.includes(name);
+  }
+
+  /** @param {unknown} other */
+  equals(other) {
+    return other instanceof Ring && addon.equal(this.#handle, other.#handle);
+  }
+
+  /** @returns {IterableIterator<string>} */
+  [Symbol.iterator]() {
+    return this.#names.values();
+  }
+
+  toString() {
+    const down = this.down.length > 0 ? `, ${this.down.length} down` : '';
+    return `Ring(${this.scheme}, ${this.size} nodes${down}, ${this.fingerprint})`;
+  }
+
+  #described() {
+    return (this.#description ??= describe(this.toJson()));
+  }
+
+  /** @param {Uint32Array} indices */
+  #named(indices) {
+    const all = this.#names;
+    /** @type {(string | undefined)[]} */
+    const names = new Array(indices.length);
+    for (let place = 0; place < indices.length; place++) names[place] = all[indices[place]];
+    return names;
+  }
+}
+
+Object.defineProperty(Ring.prototype, Symbol.for('nodejs.util.inspect.custom'), {
+  value: Ring.prototype.toString,
+});
+
+module.exports = { NO_NODE, Ring, handleOf };

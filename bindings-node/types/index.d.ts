@@ -1,0 +1,17 @@
+export type Node = import("./arguments").Node;
+export type Nodes = import("./arguments").Nodes;
+export type Options = import("./arguments").Options;
+export type Diff = import("./diff").Diff;
+export type Candidate = import("./identify").Candidate;
+export type Identification = import("./identify").Identification;
+export type Key = import("./keys").Key;
+export type Scheme = import("./schemes").Scheme;
+import { Balancer } from "./routing";
+import { Chord } from "./routing";
+import { FlowTable } from "./routing";
+import { Lease } from "./routing";
+import { NO_NODE } from "./ring";
+import { Ring } from "./ring";
+import { identify } from "./identify";
+import { schemes } from "./schemes";
+export { Balancer, Chord, FlowTable, Lease, NO_NODE, Ring, identify, schemes };

@@ -1,0 +1,63 @@
+"""The plain values that rings take and give."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, fields
+from typing import Any, NamedTuple, SupportsIndex, TypeAlias
+
+Key: TypeAlias = str | bytes | bytearray | memoryview | SupportsIndex
+OptionValue: TypeAlias = bool | int | str
+
+
+@dataclass(frozen=True, repr=False)
+class Node:
+    """A server. A scheme refuses the optional fields that it has no use for."""
+
+    # Pickles name the class by its public home.
+    __module__ = "anyring"
+
+    name: str
+    weight: float = 1
+    _: KW_ONLY
+    alias: str | None = None
+    """What the program hashes in place of the name."""
+    zone: str | None = None
+    """The rack, zone or sub-cluster."""
+    tokens: Sequence[int] | None = None
+    """Explicit positions on the ring."""
+    slots: Sequence[tuple[int, int]] | None = None
+    """Ranges of slots or partitions, both ends included."""
+
+    def __post_init__(self) -> None:
+        for field in ("tokens", "slots"):
+            items = getattr(self, field)
+            if items is None:
+                continue
+            if isinstance(items, str | bytes) or not isinstance(items, Iterable):
+                raise TypeError(f"the {field} of node {self.name!r} must be a list, not {items!r}")
+            frozen = tuple(tuple(item) if isinstance(item, list) else item for item in items)
+            object.__setattr__(self, field, frozen)
+
+    def __repr__(self) -> str:
+        values = ((field, getattr(self, field.name)) for field in fields(self)[1:])
+        given = [f"{field.name}={value!r}" for field, value in values if value != field.default]
+        return f"Node({', '.join([repr(self.name), *given])})"
+
+
+Nodes: TypeAlias = Iterable[str | Node | Mapping[str, Any]] | Mapping[str, float]
+
+
+class Preference(NamedTuple):
+    """An entry of a key's preference list."""
+
+    node: str | None
+    """The live node to use, or None if none can stand in."""
+    covers: str | None
+    """The down node that it stands in for, or None if it is a replica in its own right."""
+
+
+class Hop(NamedTuple):
+    """A stop on the way from a leaf of a key's tree to its origin."""
+
+    position: int
+    """The place in the tree. One cache can hold several, so count by key and position."""
+    node: str | None

@@ -1,0 +1,331 @@
+//! The `Ring` class.
+
+use anyring::safe;
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyBytes, PyDict, PyIterator, PyList, PyString, PyTuple, PyType};
+
+use crate::convert::{self, Raise, call};
+use crate::keys::{self, with_key};
+
+type Object<'py> = Bound<'py, PyAny>;
+
+/// The fewest keys for which it pays to let other threads run.
+const LONG_BATCH: usize = 2048;
+
+/// An immutable placement of keys on nodes, under a named scheme.
+///
+/// `nodes` is a list of names or `Node`s, or a mapping from name to weight. `scheme` names the
+/// placement rule and has no default: see `schemes()`. Keyword arguments are its options.
+#[pyclass(frozen, weakref, module = "anyring")]
+pub struct Ring {
+    pub inner: safe::Ring,
+    /// Made once, so that a lookup only picks one.
+    names: Vec<Py<PyString>>,
+    description: PyOnceLock<Py<PyAny>>,
+}
+
+impl Ring {
+    /// Lets other threads run while `build` does.
+    fn built(
+        py: Python<'_>,
+        build: impl FnOnce() -> safe::Result<safe::Ring> + Send,
+    ) -> PyResult<Self> {
+        let inner = py.detach(build).raise()?;
+        let names = inner.names().map(|name| PyString::new(py, name).unbind()).collect();
+        Ok(Self { inner, names, description: PyOnceLock::new() })
+    }
+
+    #[inline]
+    pub fn name<'py>(&self, py: Python<'py>, index: u32) -> Option<&Bound<'py, PyString>> {
+        self.names.get(index as usize).map(|name| name.bind(py))
+    }
+
+    fn indices(&self, keys: &Bound<'_, PyList>) -> PyResult<Vec<u32>> {
+        let packed = keys::packed(&self.inner, keys)?;
+        let place = || self.inner.get_many(&packed);
+        if keys.len() < LONG_BATCH { place() } else { keys.py().detach(place) }.raise()
+    }
+
+    fn described<'py>(&self, py: Python<'py>, field: &str) -> PyResult<Object<'py>> {
+        let describe =
+            || call(py, "_description", "describe", (self.to_json()?,)).map(Bound::unbind);
+        self.description.get_or_try_init(py, describe)?.bind(py).getattr(field)
+    }
+}
+
+#[pymethods]
+impl Ring {
+    #[new]
+    #[pyo3(signature = (nodes, scheme=None, **options))]
+    fn new(
+        nodes: &Object<'_>,
+        scheme: Option<&str>,
+        options: Option<&Bound<'_, PyDict>>,
+    ) -> PyResult<Self> {
+        let py = nodes.py();
+        let mut builder = convert::builder(py, scheme, options)?;
+        if scheme.is_none() {
+            builder.build().map_err(|error| PyTypeError::new_err(error.message))?;
+        }
+        convert::add_nodes(&mut builder, nodes)?;
+        Self::built(py, || builder.build())
+    }
+
+    /// A ring from a server list as people write it, or from a ring's JSON document.
+    #[classmethod]
+    #[pyo3(signature = (text, scheme=None, **options))]
+    fn parse(
+        class: &Bound<'_, PyType>,
+        text: &str,
+        scheme: Option<&str>,
+        options: Option<&Bound<'_, PyDict>>,
+    ) -> PyResult<Self> {
+        let builder = convert::builder(class.py(), scheme, options)?;
+        Self::built(class.py(), || builder.parse(text))
+    }
+
+    /// The ring that `to_json` wrote, in any language.
+    #[classmethod]
+    fn from_json(class: &Bound<'_, PyType>, text: &str) -> PyResult<Self> {
+        Self::built(class.py(), || safe::Ring::from_json(text))
+    }
+
+    /// The whole ring as one versioned JSON document.
+    fn to_json(&self) -> PyResult<String> {
+        self.inner.to_json().raise()
+    }
+
+    /// The name of the key's node, or None if it has none.
+    #[pyo3(signature = (key, /))]
+    fn get<'py>(&self, key: &Object<'py>) -> PyResult<Option<&Bound<'py, PyString>>> {
+        Ok(self.name(key.py(), with_key(&self.inner, key, |key| self.inner.get(key))?))
+    }
+
+    /// What `get` gives for each key, many times faster.
+    fn get_many<'py>(&self, keys: &Object<'py>) -> PyResult<Bound<'py, PyList>> {
+        let py = keys.py();
+        PyList::new(
+            py,
+            self.indices(&keys::listed(keys)?)?.into_iter().map(|index| self.name(py, index)),
+        )
+    }
+
+    /// Each key's index into `nodes`, or `NO_NODE`, as an array of uint32.
+    fn index_many<'py>(&self, keys: &Object<'py>) -> PyResult<Object<'py>> {
+        let indices = self.indices(&keys::listed(keys)?)?;
+        let bytes = PyBytes::new_with(keys.py(), size_of_val(&*indices), |bytes| {
+            bytes
+                .as_chunks_mut()
+                .0
+                .iter_mut()
+                .zip(indices)
+                .for_each(|(out, index)| *out = index.to_ne_bytes());
+            Ok(())
+        })?;
+        keys.py().import("array")?.call_method1("array", ("I", bytes))
+    }
+
+    /// Each node's name with its keys in their order, for multi-gets. Keys with no node are left out.
+    fn group<'py>(&self, keys: &Object<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let (py, keys) = (keys.py(), keys::snapshot(keys)?);
+        let (groups, mut lists) = (PyDict::new(py), vec![None; self.names.len()]);
+        for (key, index) in keys.iter().zip(self.indices(&keys)?) {
+            match lists.get_mut(index as usize) {
+                Some(Some(list)) => PyListMethods::append(list, key)?,
+                Some(vacant) => groups
+                    .set_item(self.name(py, index), &*vacant.insert(PyList::new(py, [key])?))?,
+                None => {}
+            }
+        }
+        Ok(groups)
+    }
+
+    /// Up to `n` distinct names for the key, best first.
+    fn replicas<'py>(&self, key: &Object<'py>, n: &Object<'py>) -> PyResult<Bound<'py, PyList>> {
+        let wanted = convert::whole("n", n)?;
+        let indices =
+            with_key(&self.inner, key, |key| self.inner.replicas(key, wanted))?.raise()?;
+        PyList::new(key.py(), indices.into_iter().map(|index| self.name(key.py(), index)))
+    }
+
+    /// The key's `n` replicas as they are with every node up, each with the node that serves for it.
+    fn preference_list<'py>(
+        &self,
+        key: &Object<'py>,
+        n: &Object<'py>,
+    ) -> PyResult<Vec<Object<'py>>> {
+        let (py, wanted) = (key.py(), convert::whole("n", n)?);
+        let pairs =
+            with_key(&self.inner, key, |key| self.inner.preference_list(key, wanted))?.raise()?;
+        let entry = |(home, serving)| {
+            call(
+                py,
+                "_records",
+                "Preference",
+                (self.name(py, serving), self.name(py, home).filter(|_| home != serving)),
+            )
+        };
+        pairs.into_iter().map(entry).collect()
+    }
+
+    /// The caches that a request for a hot key passes, from a leaf of the key's own tree up to
+    /// the one that asks the origin. `leaf` is any number, and by default a random one.
+    #[pyo3(signature = (key, arity, leaf=None))]
+    fn tree_path<'py>(
+        &self,
+        key: &Object<'py>,
+        arity: &Object<'py>,
+        leaf: Option<Object<'py>>,
+    ) -> PyResult<Vec<Object<'py>>> {
+        let py = key.py();
+        let leaf =
+            leaf.map_or_else(|| py.import("random")?.call_method1("getrandbits", (64,)), Ok)?;
+        let (arity, leaf) = (convert::whole("arity", arity)?, convert::whole("leaf", &leaf)?);
+        let hops =
+            with_key(&self.inner, key, |key| self.inner.tree_path(key, arity, leaf))?.raise()?;
+        hops.into_iter()
+            .map(|hop| call(py, "_records", "Hop", (hop.position, self.name(py, hop.node))))
+            .collect()
+    }
+
+    /// A name for each of a whole set of keys, with no node above `factor` times its part of them.
+    #[pyo3(signature = (keys, factor=None), text_signature = "($self, keys, factor=1.25)")]
+    fn assign<'py>(
+        &self,
+        keys: &Object<'py>,
+        factor: Option<&Object<'py>>,
+    ) -> PyResult<Bound<'py, PyList>> {
+        let (py, factor) = (keys.py(), crate::routing::factor(factor)?);
+        let packed = keys::packed(&self.inner, &keys::listed(keys)?)?;
+        let indices = py.detach(|| self.inner.assign(packed.iter(), factor)).raise()?;
+        PyList::new(py, indices.into_iter().map(|index| self.name(py, index)))
+    }
+
+    /// A ring in which exactly these nodes are down. The scheme fails over as its program does.
+    fn with_down(&self, names: &Object<'_>) -> PyResult<Self> {
+        let listed = convert::names(names)?;
+        Self::built(names.py(), || self.inner.with_down(&listed))
+    }
+
+    /// A ring with more nodes, at the end of the list.
+    fn with_added(&self, nodes: &Object<'_>) -> PyResult<Self> {
+        let builder = convert::nodes(nodes)?;
+        Self::built(nodes.py(), || self.inner.with_added(&builder))
+    }
+
+    /// A ring without these nodes.
+    fn with_removed(&self, names: &Object<'_>) -> PyResult<Self> {
+        let listed = convert::names(names)?;
+        Self::built(names.py(), || self.inner.with_removed(&listed))
+    }
+
+    /// A ring in which one node has another weight, and keeps its place in the list.
+    fn with_weight(&self, name: &str, weight: &Object<'_>) -> PyResult<Self> {
+        let number = convert::real("a weight", weight)?;
+        Self::built(weight.py(), || self.inner.with_weight(name, number))
+    }
+
+    /// Each node's fraction of all keys, by name.
+    fn shares<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let shares = PyDict::new(py);
+        for (name, share) in self.names.iter().zip(py.detach(|| self.inner.shares()).raise()?) {
+            // A repeated name has its share at its first index.
+            shares.call_method1("setdefault", (name, share))?;
+        }
+        Ok(shares)
+    }
+
+    /// What moves from this ring to `new`, whatever their schemes.
+    fn diff<'py>(this: &Bound<'py, Self>, new: &Bound<'py, Self>) -> PyResult<Object<'py>> {
+        let (old_ring, new_ring) = (&this.get().inner, &new.get().inner);
+        let json = this.py().detach(|| old_ring.diff_json(new_ring)).raise()?;
+        call(this.py(), "_diff", "read_diff", (json, this, new))
+    }
+
+    fn _moved_ranges_json(&self, py: Python<'_>, new: &Self) -> PyResult<String> {
+        py.detach(|| self.inner.moved_ranges_json(&new.inner)).raise()
+    }
+
+    /// (key, old name, new name) for each of these keys that `new` places differently.
+    fn moves<'py>(
+        this: &Bound<'py, Self>,
+        new: &Bound<'py, Self>,
+        keys: &Object<'py>,
+    ) -> PyResult<Object<'py>> {
+        call(this.py(), "_diff", "moves", (this, new, keys::snapshot(keys)?))
+    }
+
+    /// The nodes, in the order given.
+    #[getter]
+    fn nodes<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        self.described(py, "nodes")
+    }
+
+    /// The nodes' names, in the same order.
+    #[getter]
+    fn names<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        PyTuple::new(py, &self.names)
+    }
+
+    /// The scheme's name.
+    #[getter]
+    fn scheme<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        self.described(py, "scheme")
+    }
+
+    /// Every option of the scheme, given or default.
+    #[getter]
+    fn options<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        self.described(py, "options")?.call_method0("copy")
+    }
+
+    /// The names of the nodes that are down.
+    #[getter]
+    fn down<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        self.described(py, "down")
+    }
+
+    /// A short text that is equal for equal rings in every language, to log and compare.
+    #[getter]
+    fn fingerprint(&self) -> PyResult<String> {
+        self.inner.fingerprint().raise()
+    }
+
+    fn __len__(&self) -> usize {
+        self.names.len()
+    }
+
+    fn __iter__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyIterator>> {
+        self.names(py)?.try_iter()
+    }
+
+    fn __contains__(&self, name: &Object<'_>) -> PyResult<bool> {
+        match name.extract() {
+            Ok(name) => Ok(self.inner.contains(name)),
+            Err(_) => self.nodes(name.py())?.contains(name),
+        }
+    }
+
+    fn __eq__(&self, other: &Self) -> bool {
+        self.inner == other.inner
+    }
+
+    fn __hash__(&self, py: Python<'_>) -> PyResult<isize> {
+        PyString::new(py, &self.fingerprint()?).hash()
+    }
+
+    fn __repr__<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
+        call(this.py(), "_description", "represent", (this,))
+    }
+
+    fn __sizeof__(&self) -> usize {
+        size_of::<Self>() + self.inner.heap_bytes()
+    }
+
+    /// A pickle holds the JSON document and only public names, so later releases can open it.
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Object<'py>, (String,))> {
+        Ok((py.get_type::<Self>().getattr("from_json")?, (self.to_json()?,)))
+    }
+}
