@@ -63,6 +63,12 @@ class Draw(random.Random):
                 node["alias"] = str(alias)
         return nodes
 
+    def repeat(self, nodes):
+        """Now and then list a node a second time."""
+        if self.chance(0.25):
+            nodes.append({**self.choice(nodes), "weight": self.randint(1, 3)})
+        return nodes
+
     def down(self, nodes, most=0.8):
         """Up to the share `most` of the nodes, in two pools of three."""
         limit = int(len(nodes) * most)
@@ -100,7 +106,7 @@ def php_memcache(draw):
     if action == "find":
         options |= draw.options(allow_failover=[True, False], max_failover_attempts=[1, 2, 5, 40])
         forms = ["Cache{}.test", "[::{}]:11212", "unix:///run/mc{}.sock", "tcp://mc{}.test:11211"]
-        nodes = draw.nodes(draw.mixed_names(draw.size(), *forms))
+        nodes = draw.repeat(draw.nodes(draw.mixed_names(draw.size(), *forms)))
         return case(nodes, ["", *draw.keys(longest=300, extra=" \t\n")], options, draw.down(nodes))
     nodes = draw.nodes(draw.addresses(draw.randint(2, 8)))
     if action == "session":
@@ -117,11 +123,17 @@ def libmemcached(draw):
     options = draw.options(prefix=["app:", "ns0:"], hash_with_prefix=[True, False])
     if chosen := draw.in_turn(None, *hashes, "murmur3", "jenkins"):
         options["hash"] = chosen
-    if draw.chance():
+    action = draw.in_turn("find", "eject", "find", "copies")
+    if action == "copies":
+        nodes = draw.nodes(draw.addresses(draw.randint(2, 7)))
+        return case(nodes, draw.keys(100, 240), options, draw.down(nodes, 0.5), draw.randint(2, 4))
+    if action == "eject":
         nodes = draw.nodes(draw.addresses(draw.size(2, 26)))
         return case(nodes, draw.keys(), options, draw.down(nodes))
     forms = ["Cache{}.test", "mc{}.test:11212", "[::{}]:11211", "[::{}]:11212", "/run/mc{}.sock"]
     nodes = draw.nodes(draw.mixed_names(draw.size(), *forms), 0, draw.choice([1, 9, 5000]))
+    if len(nodes) < 100:  # A ring of 101 aborts libmemcached.
+        draw.repeat(nodes)
     return case(nodes, draw.keys(), options)
 
 
@@ -143,7 +155,7 @@ def twemproxy(draw):
 
 def nginx(draw):
     forms = ["127.9.0.{}", "127.9.1.{}:080", "[::ffff:127.9.2.{}]:8080", "unix:/run/app{}.sock"]
-    nodes = draw.nodes(draw.mixed_names(draw.size(), *forms), 1, 3)
+    nodes = draw.repeat(draw.nodes(draw.mixed_names(draw.size(), *forms), 1, 3))
     # With more of the weight down, some keys would fall to round robin, which has no fixed answer.
     return case(nodes, draw.keys(longest=600), down=draw.down(nodes, 0.2))
 
@@ -221,7 +233,10 @@ def spymemcached(draw):
     weighted = draw.in_turn(False, True)
     names = draw.addresses(draw.size())
     nodes = draw.nodes(names, 1, draw.choice([9, 5000])) if weighted else unweighted(names)
-    return case(nodes, draw.keys(), {"weighted": weighted}, draw.down(nodes, 1))
+    mode = draw.in_turn("redistribute", "redistribute", "redistribute", "retry", "cancel")
+    # With every node down the client still queues on one, where we name none.
+    down = draw.down(nodes[1:], 1)
+    return case(nodes, draw.keys(), {"weighted": weighted, "failure_mode": mode}, down)
 
 
 def dalli(draw):
@@ -276,7 +291,7 @@ POOLS = {
     "ketama": (ketama, 24),
     "libmemcached": (libmemcached, 22),
     "libmemcached-consistent": (libmemcached, 22),
-    "libmemcached-modula": (libmemcached, 11),
+    "libmemcached-modula": (libmemcached, 22),
     "nginx": (nginx, 12),
     "node-hashring": (node_hashring, 16),
     "php-memcache": (php_memcache, 24),

@@ -15,17 +15,19 @@ import net.spy.memcached.KetamaNodeLocator;
 import net.spy.memcached.MemcachedConnection;
 import net.spy.memcached.MemcachedNode;
 import net.spy.memcached.NodeLocator;
+import net.spy.memcached.ops.GetOperation;
 import net.spy.memcached.ops.Operation;
 
 /**
  * Prints the node on which spymemcached queues an operation for each key on standard input.
- * Arguments: whether to pass a weight map, then address:port:weight:live for each node.
+ * Arguments: whether to pass a weight map, the FailureMode, then
+ * address:port:weight:live for each node.
  */
 public class Spymemcached {
   public static void main(String[] arguments) throws Exception {
     List<MemcachedNode> nodes = new ArrayList<>();
     Map<InetSocketAddress, Integer> weights = new HashMap<>();
-    for (int i = 1; i < arguments.length; i++) {
+    for (int i = 2; i < arguments.length; i++) {
       String[] fields = arguments[i].split(":");
       InetSocketAddress address = new InetSocketAddress(fields[0], Integer.parseInt(fields[1]));
       nodes.add(standIn(address, Boolean.parseBoolean(fields[3])));
@@ -44,7 +46,7 @@ public class Spymemcached {
     // It is given no addresses, so it connects to nothing; its failover code runs unchanged.
     var connection =
         new MemcachedConnection(
-            1024, factory, List.of(), List.of(), FailureMode.Redistribute,
+            1024, factory, List.of(), List.of(), FailureMode.valueOf(arguments[1]),
             factory.getOperationFactory()) {
           @Override
           public void run() {}
@@ -55,11 +57,23 @@ public class Spymemcached {
           }
 
           void route(String key) {
-            addOperation(key, factory.getOperationFactory().get(key, null));
+            Operation get = factory.getOperationFactory().get(key, ignoring());
+            addOperation(key, get);
+            if (get.isCancelled()) {
+              System.out.println("null");
+            }
           }
         };
     var keys = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
     keys.lines().forEach(connection::route);
+  }
+
+  static GetOperation.Callback ignoring() {
+    return (GetOperation.Callback)
+        Proxy.newProxyInstance(
+            GetOperation.class.getClassLoader(),
+            new Class<?>[] {GetOperation.Callback.class},
+            (self, method, arguments) -> null);
   }
 
   static MemcachedNode standIn(InetSocketAddress address, boolean live) {

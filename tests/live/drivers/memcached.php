@@ -8,7 +8,7 @@ const HASHES = [
     'fnv1a_32' => 6, 'murmur' => 8, 'jenkins' => 9, 'murmur3' => 10,
 ];
 
-[, $action, $mode] = $argv;
+[, $action, $mode, $copies] = $argv;
 $case = json_decode(stream_get_contents(STDIN), true, flags: JSON_THROW_ON_ERROR);
 $client = new Memcached();
 
@@ -32,8 +32,8 @@ if ($action !== 'find') {
         Memcached::OPT_DEAD_TIMEOUT => 3600,
     ];
 }
-// Only the binary protocol takes non-ASCII keys. It has no part in placement.
-$settings += [Memcached::OPT_BINARY_PROTOCOL => true];
+// Replicas and non-ASCII keys need the binary protocol. It has no part in placement.
+$settings += [Memcached::OPT_BINARY_PROTOCOL => true, Memcached::OPT_NUMBER_OF_REPLICAS => $copies - 1];
 $client->setOptions($settings) or throw new Exception('libmemcached refused an option');
 
 foreach ($case['nodes'] as ['name' => $name, 'weight' => $weight]) {
@@ -55,3 +55,8 @@ $answer = $action === 'set'
     ? fn ($key, $number) => $client->set($key, "key|i:$number;")
     : fn ($key) => $indices[$label($client->getServerByKey($key))];
 echo json_encode(array_map($answer, $case['keys'], array_keys($case['keys'])));
+
+if ($copies > 1) {
+    // Copies are sent unacknowledged. A reply from each server shows that they have arrived.
+    $client->getVersion();
+}

@@ -26,37 +26,41 @@ def run_memcache(action, case, strategy, copies=1):
     return json.loads(run(["php", *flags, HERE / "memcache.php", action], json.dumps(case)))
 
 
-def run_memcached(action, case, mode):
+def run_memcached(action, case, mode, copies=1):
     """Run one action of memcached.php: `find`, `eject-and-find` or `set`."""
-    return json.loads(run(["php", HERE / "memcached.php", action, mode], json.dumps(case)))
+    return json.loads(run(["php", HERE / "memcached.php", action, mode, copies], json.dumps(case)))
 
 
 def ask_memcache(case, strategy):
     session = case["options"].get("session")
     if not session and not case["replicas"]:
         return run_memcache("find", case, strategy)
-
-    # The extension does not tell where copies go, so look. Each further copy extends the list.
-    holders = [[] for _ in case["keys"]]
-    with pool(case) as servers:
-        for copies in range(1, (case["replicas"] or 1) + 1):
-            run_memcache("session" if session else "set", case, strategy, copies)
-            for server in servers:
-                for number in stored_numbers(server):
-                    if server.name not in holders[number]:
-                        holders[number].append(server.name)
-                server.restart()
-    if not case["replicas"]:
-        holders = [next(iter(each), None) for each in holders]
-    return as_indices(case, holders)
+    action = "session" if session else "set"
+    return holders(case, lambda copies: run_memcache(action, case, strategy, copies))
 
 
 def ask_memcached(case, mode):
+    if case["replicas"]:
+        return holders(case, lambda copies: run_memcached("set", case, mode, copies))
     if not case["down"]:
         return run_memcached("find", case, mode)
     with pool(case):
         found = run_memcached("eject-and-find", case, mode)
     return [None if names(case)[index] in case["down"] else index for index in found]
+
+
+def holders(case, write):
+    """Neither extension tells where copies go, so write 1, 2, ... copies and look each time."""
+    found = [[] for _ in case["keys"]]
+    with pool(case) as servers:
+        for copies in range(1, (case["replicas"] or 1) + 1):
+            write(copies)
+            for server in servers:
+                for number in stored_numbers(server):
+                    if server.name not in found[number]:
+                        found[number].append(server.name)
+                server.restart()
+    return as_indices(case, found if case["replicas"] else [next(iter(f), None) for f in found])
 
 
 def stored_numbers(server):

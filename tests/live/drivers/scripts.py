@@ -37,13 +37,14 @@ def ask_spymemcached(case):
         for node in case["nodes"]
     ]
     weighted = case["options"].get("weighted", False)
-    return ask_java("Spymemcached", [weighted, *nodes], case["keys"])
+    mode = case["options"].get("failure_mode", "redistribute").capitalize()
+    return ask_java("Spymemcached", [weighted, mode, *nodes], case["keys"])
 
 
 def ask_java(main, arguments, keys):
     command = ["java", "-XX:TieredStopAtLevel=1", "-cp", f"{java_classes()}:{JARS}", main]
     lines = run([*command, *arguments], "".join(f"{key}\n" for key in keys))
-    return [int(line) for line in lines.split()]
+    return [json.loads(line) for line in lines.split()]
 
 
 @functools.cache
