@@ -27,7 +27,6 @@ fn every_recorded_answer() {
         }
         covered.insert(ring.scheme().name());
     }
-    // Envoy's values are raw hashes, which the unit tests of its schemes check.
     let missing: Vec<_> = schemes()
         .iter()
         .map(|scheme| scheme.name())
