@@ -8,10 +8,16 @@ import sys
 from collections.abc import Sequence
 
 from .. import __version__
-from . import where
+from . import diff, identify, schemes, shares, where
 from .output import Status, note
 
-_COMMANDS = {"where": where}
+_COMMANDS = {
+    "where": where,
+    "shares": shares,
+    "diff": diff,
+    "identify": identify,
+    "schemes": schemes,
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -46,15 +46,17 @@ def read(text: str, wanted: str | None) -> Pool:
 
 
 def _compose(text: str) -> yaml.Node:
-    """The untyped tree. To twemproxy every value is text, where YAML would see 10:20:1 as a number."""
+    """The untyped tree: twemproxy takes every value as text, even 010 or `no`."""
     try:
-        root: yaml.Node = yaml.compose(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+        root = yaml.compose(text, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
     except yaml.MarkedYAMLError as error:
         # The full message quotes the line, which can hold a password.
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         raise ValueError(f"{line}this is not valid YAML: {error.problem}") from None
     except yaml.YAMLError as error:
         raise ValueError(f"this is not valid YAML: {str(error).splitlines()[0]}") from None
+    if root is None:
+        raise ValueError("it has no pool")
     return root
 
 
