@@ -1,0 +1,126 @@
+// Makes a memjs client place keys under a scheme, and carry values as a PHP extension does.
+'use strict';
+
+const { wrongType } = require('../arguments');
+const { PhpValues } = require('./php-values');
+const { Pool, optionsObject } = require('./pool');
+
+/** @import { PoolOptions } from './pool' */
+
+/**
+ * @typedef {object} ValueOptions
+ * @property {'php-memcache' | 'php-memcached'} [values] The extension whose values to read and write.
+ * @property {number} [maxDecompressedBytes] The most that one value may expand to. 64 MiB by default.
+ */
+/** @typedef {PoolOptions & ValueOptions & Readonly<Record<string, unknown>>} AttachOptions */
+
+/**
+ * The part of memjs 1.3 that this module touches.
+ * @typedef {object} Client
+ * @property {{ host: string, port: number, wakeupAt?: number }[]} servers
+ * @property {{ failover?: boolean, serializer?: unknown }} options
+ * @property {object} serializer
+ * @property {(key: string) => object | null} server
+ * @property {(key: string, request: Buffer, ...rest: unknown[]) => void} perform
+ * @property {(key: string, callback?: GetCallback) => unknown} get
+ */
+/** @typedef {(error: unknown, value: any, flags: Buffer | null) => void} GetCallback */
+
+// A request in the binary protocol is a header, the extras, the key and the value.
+const HEADER_BYTES = 24;
+const KEY_LENGTH_AT = 2;
+const EXTRAS_LENGTH_AT = 4;
+const BODY_LENGTH_AT = 8;
+
+/** @param {Buffer} request @param {Buffer} key */
+function withKey(request, key) {
+  const start = HEADER_BYTES + request[EXTRAS_LENGTH_AT];
+  const end = start + request.readUInt16BE(KEY_LENGTH_AT);
+  const rewritten = Buffer.concat([request.subarray(0, start), key, request.subarray(end)]);
+  rewritten.writeUInt16BE(key.length, KEY_LENGTH_AT);
+  rewritten.writeUInt32BE(rewritten.length - HEADER_BYTES, BODY_LENGTH_AT);
+  return rewritten;
+}
+
+/** @param {Client} client @param {string} scheme @param {PoolOptions} options */
+function placeKeys(client, scheme, options) {
+  const named = client.servers.map((server) => ({
+    server,
+    name: `${server.host}:${server.port}`,
+    weight: 1,
+    isDown: () => server.wakeupAt !== undefined && server.wakeupAt > Date.now(),
+  }));
+  const pool = new Pool(client, named, scheme, { failover: client.options.failover, ...options });
+  const servers = new Map(named.map(({ name, server }) => [name, server]));
+  // A copy, since the caller may have given the same object to other clients.
+  client.options = { ...client.options, failover: pool.failover };
+  client.server = (key) => servers.get(pool.current().get(key) ?? '') ?? null;
+
+  const perform = client.perform.bind(client);
+  client.perform = (key, request, ...rest) => {
+    const stored = pool.storedKey(key);
+    perform(key, stored ? withKey(request, stored) : request, ...rest);
+  };
+}
+
+/** @param {Client} client @param {PhpValues} values */
+function carryValues(client, values) {
+  client.serializer = {
+    ...client.serializer,
+    /** @param {number} _opcode @param {unknown} value @param {Buffer | ''} extras */
+    serialize(_opcode, value, extras) {
+      if (extras === '') {
+        throw new RangeError(
+          'append and prepend cannot be used with the option values: they would corrupt a compressed or serialized value',
+        );
+      }
+      const { bytes, flags } = values.encode(value);
+      extras.writeUInt32BE(flags);
+      return { value: bytes, extras };
+    },
+  };
+
+  // Not in the serializer, which memjs calls where nothing could catch an error.
+  const get = client.get.bind(client);
+  client.get = (key, callback) => {
+    // For a promise, memjs calls back into this function.
+    if (!callback) return get(key, callback);
+    return get(key, (error, bytes, flags) => {
+      if (!flags) return callback(error, null, null);
+      let value;
+      try {
+        value = values.decode(bytes, flags.readUInt32BE());
+      } catch (cause) {
+        const reason = /** @type {Error} */ (cause).message;
+        return callback(new Error(`cannot read the key ${key}: ${reason}`, { cause }), null, null);
+      }
+      callback(null, value, flags);
+    });
+  };
+}
+
+/**
+ * Makes a memjs client put each key where the scheme's own program does. Call it before first use.
+ * @template {object} T
+ * @param {T} client From `memjs.Client.create`.
+ * @param {string} scheme
+ * @param {AttachOptions} [options]
+ * @returns {T} The same client.
+ */
+function attach(client, scheme, options = {}) {
+  const memjs = /** @type {Client} */ (client);
+  if (typeof memjs?.perform !== 'function') throw wrongType('the client', 'a memjs Client', client);
+  const { values, maxDecompressedBytes, ...poolOptions } = optionsObject(options);
+  if (values === undefined && maxDecompressedBytes !== undefined) {
+    throw new RangeError('the option maxDecompressedBytes needs the option values');
+  }
+  if (values !== undefined && memjs.options.serializer) {
+    throw new RangeError("the client's serializer cannot be honoured along with the option values");
+  }
+  const codec = values === undefined ? undefined : new PhpValues(values, maxDecompressedBytes);
+  placeKeys(memjs, scheme, poolOptions);
+  if (codec) carryValues(memjs, codec);
+  return client;
+}
+
+module.exports = { attach };

@@ -1,0 +1,39 @@
+export type AttachOptions = PoolOptions & Readonly<Record<string, unknown>>;
+/**
+ * The part of memcached 2.2 that this module touches. Its settings are fields too.
+ */
+export type Internals = {
+    servers: string[];
+    namespace: string;
+    HashRing: {
+        get: (key: string) => string;
+        servers?: {
+            string: string;
+            weight: number;
+            vnodes: number;
+        }[];
+    };
+    issues: Record<string, {
+        failed: boolean;
+    } | undefined>;
+    connectionIssue: (error: unknown, socket: Socket) => void;
+    rawDataReceived: (socket: Socket) => void;
+};
+export type Client = Internals & Record<string, any>;
+export type Socket = {
+    serverAddress: string;
+    bufferArray: string[];
+    readyState?: string;
+    end?: () => void;
+};
+export type Callback = (this: unknown, error: unknown, result: any) => void;
+/**
+ * Makes a client put each key where the scheme's own program does. Call it before first use.
+ * @template {object} T
+ * @param {T} client From `new Memcached(servers)`, with weights if they are given there.
+ * @param {string} scheme
+ * @param {AttachOptions} [options]
+ * @returns {T} The same client.
+ */
+export function attach<T extends object>(client: T, scheme: string, options?: AttachOptions): T;
+import type { PoolOptions } from './pool';
