@@ -37,8 +37,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (OSError, ValueError) as error:
         note(f"anyring: {_explain(error)}")
         status = Status.ERROR
-    # Python flushes once more at exit, and would report a failed write again.
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    try:
+        print(end="", flush=True)
+    except OSError:
+        # Python flushes once more at exit, and would report the failed write again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return status
 
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import replace
 
-from .. import Diff, Ring, schemes
+from .. import Diff, Node, Ring, schemes
 from . import plots
 from .balance import Shift, shifts
 from .files import STDIN, blame
@@ -90,9 +90,10 @@ def _rings(args: argparse.Namespace) -> tuple[Ring, Ring]:
             ring = ring.with_added(parse_nodes(text))
     for name, weight in args.weight or []:
         ring = ring.with_weight(name, weight)
-    down = (
-        [name for name in before.down or [] if name in ring] if after.down is None else after.down
-    )
+    if after.down is None:
+        down = [name for name in before.down or [] if name in ring]
+    else:
+        ring, down = ring.with_down([]), after.down
     return old.with_down(before.down or []), new._replace(ring=ring).with_down(down)
 
 
@@ -101,10 +102,12 @@ def _with_settings(old: Pool, source: Source) -> Pool:
     if not (source.scheme or source.option):
         return old
     scheme, options = source.settings(like=old.ring)
-    read = {"name", "weight", *next(each.fields for each in schemes() if each.name == scheme)}
-    nodes = [{field: getattr(node, field) for field in read} for node in old.ring.nodes]
-    ring = Ring(nodes, scheme, **options).with_down(old.ring.down)
-    return Pool(ring, old.no_failover if scheme == old.ring.scheme else None)
+    if scheme == old.ring.scheme:
+        return old._replace(ring=Ring(old.ring.nodes, scheme, **options).with_down(old.ring.down))
+    # Aliases, tokens and slots mean something else under each scheme.
+    has_zones = any(each.name == scheme and "zone" in each.fields for each in schemes())
+    nodes = [Node(n.name, n.weight, zone=n.zone if has_zones else None) for n in old.ring.nodes]
+    return Pool(Ring(nodes, scheme, **options).with_down(old.ring.down))
 
 
 def _summary(diff: Diff) -> list[str]:
@@ -154,11 +157,11 @@ def _list_moves(old: Ring, new: Ring, args: argparse.Namespace) -> None:
         nonlocal total, moved
         for batch in read_batches(args.keys):
             keys = typed(batch, args.key_type, old, new)
-            found = old.moves(new, keys)
+            found = {move.key: (move.old, move.new) for move in old.moves(new, keys)}
+            places = [place for place, key in enumerate(keys) if key in found]
             total += len(batch)
-            moved += len(found)
-            written = dict(zip(keys, batch, strict=True))
-            yield [written[move.key] for move in found], [move[1:] for move in found]
+            moved += len(places)
+            yield [batch[place] for place in places], [found[keys[place]] for place in places]
 
     with progress(lambda: f"compared {counted(total, 'key')}", shown=not os.isatty(1)):
         if args.json:

@@ -93,9 +93,9 @@ def run(args: argparse.Namespace) -> Status:
         Path(args.save).write_text(found[0].ring.to_json() + "\n", encoding="utf-8")
     if args.json:
         print_json([_report(candidate, found, integer_keys) for candidate in found])
-        note(found.message)
+        note(_verdict(found))
     else:
-        print(textwrap.fill(printable(found.message), 100, break_on_hyphens=False))
+        print(textwrap.fill(printable(_verdict(found)), 100, break_on_hyphens=False))
         if found:
             _print_candidates(found)
             _print_code(found, integer_keys, prefix)
@@ -120,6 +120,17 @@ def _search(
         integers = [(int(key), node) for key, node in observed]
         return identify(integers, nodes, other_names=other_names), True
     return found, False
+
+
+def _verdict(found: Identification) -> str:
+    if found.verdict == "nothing-fits":
+        return f"{found.message}. See --other-name, --strip-prefix and --nodes."
+    if found.verdict in _TRUSTED and found[0].agreement < 1:
+        return (
+            f"{found.message}. The other {percent(1 - found[0].agreement)} are stale, or else a "
+            "weight, an option or a server differs: check the ring against a client's settings."
+        )
+    return f"{found.message}."
 
 
 def _report(candidate: Candidate, found: Identification, integer_keys: bool) -> dict[str, object]:

@@ -30,7 +30,7 @@ def add_key_arguments(parser: argparse.ArgumentParser, about: str) -> None:
 
 
 def read_batches(path: str) -> Iterator[list[bytes]]:
-    """The lines of a file that are not empty, as soon as they arrive."""
+    """The lines of a file that are not blank, as soon as they arrive."""
     with blame(path), open_bytes(path) as file:
         pending, at_start = b"", True
         while True:
@@ -44,7 +44,7 @@ def read_batches(path: str) -> Iterator[list[bytes]]:
                 if lines.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
                     raise ValueError("this is UTF-16 text: save it as UTF-8")
                 lines, at_start = lines.removeprefix(codecs.BOM_UTF8), False
-            if batch := list(filter(None, lines.splitlines())):
+            if batch := list(filter(bytes.strip, lines.splitlines())):
                 yield batch
             if not chunk:
                 return

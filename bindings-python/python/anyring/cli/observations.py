@@ -27,8 +27,8 @@ def read(path: str) -> list[Observation]:
 def _from_json(text: str) -> list[Observation]:
     try:
         document = json.loads(text)
-    except RecursionError:
-        raise ValueError("the JSON is nested too deeply") from None
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise ValueError(f"this is not valid JSON: {error}") from None
     observed = []
     for number, item in enumerate(document.items() if isinstance(document, dict) else document, 1):
         match item:

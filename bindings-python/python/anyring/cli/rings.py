@@ -72,7 +72,7 @@ class Source:
         options = inherited | self._options()
         if not scheme:
             raise ValueError(
-                "name the scheme with --scheme: `anyring schemes` lists them, "
+                f"{self._place} names no scheme, so give --scheme: `anyring schemes` lists them, "
                 "and `anyring identify` finds the one that a cluster uses"
             )
         Ring([], scheme, **options)
@@ -92,13 +92,14 @@ class Source:
         return options
 
     def _text(self) -> str:
-        if self.nodes is None:
-            return read_text(self.file or "")
-        if os.path.isfile(self.nodes):
+        if self.nodes is not None and os.path.isfile(self.nodes):
             raise ValueError(
                 f"{self.nodes} is a file: read it with --file, or add a comma if it names a node"
             )
-        return self.nodes
+        text = read_text(self.file) if self.file else self.nodes
+        if not (text and text.strip()):
+            raise ValueError("it is empty")
+        return text
 
     def _described(self, text: str) -> Pool | None:
         """The ring of a text that names its own scheme, or None for a plain list."""
