@@ -1,0 +1,7 @@
+"""Drop-in cache clients that place keys by a named scheme. Each needs its own extra.
+
+- `anyring.clients.pymemcache.HashClient`
+- `anyring.clients.memcache.Client`
+- `anyring.clients.django.MemcachedCache`
+- `anyring.clients.redis.ShardedRedis`
+"""

@@ -1,0 +1,1 @@
+"""Stand-ins for other hashing libraries, with their interfaces and their placement."""
