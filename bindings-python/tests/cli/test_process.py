@@ -73,6 +73,13 @@ def test_a_closed_pipe_ends_it_quietly(arguments):
     assert (done.returncode, done.stderr) == (141, b"")
 
 
+def test_so_does_having_no_standard_output():
+    done = subprocess.run(
+        [*COMMAND, "where", *RING, "k"], stderr=PIPE, preexec_fn=lambda: os.close(1)
+    )
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has /dev/full")
 def test_a_full_disk_is_an_error():
     with open("/dev/full", "wb") as full:

@@ -18,7 +18,8 @@ def flags(*arguments):
 def test_a_weighted_pool_is_not_lopsided():
     arguments = ["--scheme", "libmemcached", "--nodes", WEIGHTED, "--down", P5[0], "--check"]
     assert flags(*arguments) == [None] * 5
-    assert report("shares", *arguments)["nodes"][4]["fair"] == 5 / 11
+    assert report("shares", *arguments)["nodes"][4]["fair"] == pytest.approx(5 / 11)
+    assert flags("--scheme", "rendezvous", "--nodes", "a=1e308,b=1e308") == [None, None]
 
 
 def test_a_lopsided_pool_is_flagged():

@@ -25,12 +25,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # Python's own handler would wait for a long call into the core to return.
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if sys.stdout is None:
+        return Status.CLOSED_PIPE
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     args = _parser().parse_args(arguments)
     try:
         status: Status = args.run(args)
-        print(end="", flush=True)
+        sys.stdout.flush()
         return status
     except BrokenPipeError:
         status = Status.CLOSED_PIPE
@@ -38,7 +40,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         note(f"anyring: {_explain(error)}")
         status = Status.ERROR
     try:
-        print(end="", flush=True)
+        sys.stdout.flush()
     except OSError:
         # Python flushes once more at exit, and would report the failed write again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

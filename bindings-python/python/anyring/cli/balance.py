@@ -45,7 +45,9 @@ class Shift(NamedTuple):
 
 def loads(ring: Ring) -> list[Load]:
     weights, shares, down = _weights(ring), ring.shares(), ring.down
-    live = {name: 0 if name in down else weight for name, weight in weights.items()}
+    # As parts of the heaviest, no weights can add up to infinity.
+    heaviest = max(weights.values(), default=0) or 1
+    live = {name: 0 if name in down else weight / heaviest for name, weight in weights.items()}
     total = sum(live.values()) or 1
     return [
         Load(name, weight, name in down, shares[name], live[name] / total)
@@ -79,4 +81,4 @@ def _change(old: Load | None, new: Load | None) -> str | None:
         return "added" if new else "removed"
     if old.down != new.down:
         return "goes down" if new.down else "comes up"
-    return None if old.weight == new.weight else f"weight {old.weight:g} to {new.weight:g}"
+    return None if old.weight == new.weight else f"weight {old.weight:.15g} to {new.weight:.15g}"

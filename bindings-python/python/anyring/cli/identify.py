@@ -155,7 +155,7 @@ def _print_candidates(found: Identification) -> None:
     for node in ring.nodes:
         remarks = [f"seen as {spellings[node.name]}"] if node.name in spellings else []
         remarks += ["down"] if node.name in ring.down else []
-        nodes.append((node.name, f"{node.weight:g}", ", ".join(remarks)))
+        nodes.append((node.name, f"{node.weight:.15g}", ", ".join(remarks)))
     print()
     print_table(nodes, "<><")
 

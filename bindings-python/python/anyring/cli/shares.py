@@ -56,7 +56,7 @@ def _title(ring: Ring, nodes: list[Load]) -> str:
 
 
 def _row(node: Load) -> tuple[str, ...]:
-    return node.name, f"{node.weight:g}", percent(node.share), percent(node.fair), node.remark
+    return node.name, f"{node.weight:.15g}", percent(node.share), percent(node.fair), node.remark
 
 
 def _warnings(nodes: list[Load], unplaced: float) -> list[str]:
