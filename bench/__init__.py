@@ -1,0 +1,1 @@
+"""The benchmark: `make bench` measures, and `make bench-docs` publishes."""

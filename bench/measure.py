@@ -1,0 +1,101 @@
+"""Runs the runners: first to check their answers, then in rounds to take their best figures.
+
+Every runner takes the arguments MODE LIBRARY SCHEME WORK NODES KEYS, the last two being files of
+one name or key a line. Keys that are all digits are integers. If MODE is `answers`, it prints each
+key's node. Otherwise it repeats the work for MODE nanoseconds, and prints what the best pass cost
+in nanoseconds or bytes. A process for each figure keeps libraries from sharing a heap or a JIT.
+"""
+
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from functools import cache
+from math import inf, nan
+from pathlib import Path
+
+from . import quality
+from .entries import OUTPUT, ROOT, Entry, Figures, keys_of, node_names
+from .runners.libraries import anyring
+
+# Each language's command, and the milliseconds that it needs to reach its pace.
+RUNNERS: dict[str, tuple[list[str | Path], int]] = {
+    "C": ([OUTPUT / "runner-c"], 25),
+    "Rust": ([OUTPUT / "target/release/runner-rust"], 25),
+    "Python": ([sys.executable, "-m", "bench.runners.runner"], 40),
+    "Node": (["node", "--expose-gc", "bench/runners/runner.js"], 100),
+}
+# All memory comes from malloc, which keeps no freed blocks aside and so counts it exactly.
+EXACT_HEAP = {"PYTHONMALLOC": "malloc", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
+
+
+def measure(entries: list[Entry], rounds: int) -> Figures:
+    """A lookup that fails its check is not timed, and has the figure NaN."""
+    checked = [entry for entry in entries if entry.is_lookup and entry.scheme]
+    figures = {entry: nan for entry in announce("Checking answers", checked) if not agrees(entry)}
+    timed = [entry for entry in entries if entry.is_timed and entry not in figures]
+    untimed = [entry for entry in entries if not entry.is_timed]
+    figures |= {entry: take(entry) for entry in announce("Memory and balance", untimed)}
+    for number in range(1, rounds + 1):
+        for entry in announce(f"Round {number} of {rounds}", timed):
+            figures[entry] = min(take(entry), figures.get(entry, inf))
+    return figures
+
+
+def agrees(entry: Entry) -> bool:
+    names, keys = node_names(entry.nodes), keys_of(entry.keys, entry.key_count)
+    ring = anyring(entry.scheme).build(names)
+    expected = ring.with_down(names[:1] if entry.work.endswith("+down") else []).get_many(keys)
+    try:
+        answers = zip(keys, run(entry, "answers").splitlines(), expected, strict=True)
+    except subprocess.CalledProcessError:
+        print(f"{entry} gives no answers", file=sys.stderr)
+        return False
+    wrong = [(key, got, wanted) for key, got, wanted in answers if got != wanted]
+    # Large rings have points that collide, and pingora-ketama leaves those to an unstable sort.
+    ties = len(keys) // 1000 if entry.library == "pingora-ketama" and entry.nodes > 100 else 0
+    if len(wrong) > ties:
+        print(f"{entry} misplaces {len(wrong)} keys, as in {wrong[0]}", file=sys.stderr)
+    return len(wrong) <= ties
+
+
+def take(entry: Entry) -> float:
+    if entry.work in quality.MEASURES:
+        return quality.MEASURES[entry.work](entry.scheme, entry.nodes)
+    _, milliseconds = RUNNERS[entry.language]
+    figure = float(run(entry, str(milliseconds * 10**6 if entry.is_timed else 0)))
+    return figure / entry.key_count if entry.is_lookup else figure
+
+
+def run(entry: Entry, mode: str) -> str:
+    command, _ = RUNNERS[entry.language]
+    files = nodes_file(entry.nodes), keys_file(entry.keys, entry.key_count)
+    return subprocess.check_output(
+        [*command, mode, entry.library, entry.scheme, entry.work, *files],
+        cwd=ROOT,
+        env=os.environ | (EXACT_HEAP if entry.work == "memory" else {}),
+        text=True,
+    )
+
+
+@cache
+def nodes_file(count: int) -> Path:
+    return write_input(f"{count} nodes", node_names(count))
+
+
+@cache
+def keys_file(kind: str, count: int) -> Path:
+    return write_input(f"{count} keys, {kind}", keys_of(kind, count))
+
+
+def write_input(name: str, lines: Sequence[object]) -> Path:
+    path = OUTPUT / "inputs" / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(f"{line}\n" for line in lines))
+    return path
+
+
+def announce(stage: str, entries: list[Entry]) -> list[Entry]:
+    if entries:
+        print(f"{stage}: {len(entries)} runs", file=sys.stderr)
+    return entries

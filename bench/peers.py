@@ -1,0 +1,71 @@
+"""The other libraries, and how far each can be taken."""
+
+from typing import NamedTuple
+
+from .entries import KEY_COUNT, Entry, ours
+
+FIXED = ("get", "build", "memory")
+MUTABLE = ("get", "build", "add", "memory")
+
+
+class Peer(NamedTuple):
+    language: str
+    library: str
+    scheme: str
+    """The scheme of ours that stands beside it."""
+    matches: bool = True
+    """Whether it must give that scheme's answers."""
+    works: tuple[str, ...] = ("get",)
+    most_nodes: int = 10_000
+    """Beyond this it aborts, fails, or takes too long or too much memory."""
+    key_count: int = KEY_COUNT
+
+    def entry(self, work: str = "get", nodes: int = 100, keys: str = "20 bytes") -> Entry:
+        scheme = self.scheme if self.matches else ""
+        return Entry(self.language, self.library, scheme, work, nodes, keys, self.key_count)
+
+    def counterpart(self, work: str = "get", keys: str = "20 bytes") -> Entry:
+        return ours(self.language, self.scheme, work, keys=keys)
+
+
+LIBMEMCACHED = Peer("C", "libmemcached", "libmemcached", works=MUTABLE, most_nodes=100)
+PINGORA = Peer("Rust", "pingora-ketama", "nginx", works=FIXED)
+UHASHRING = Peer("Python", "uhashring", "uhashring-ketama", works=MUTABLE, most_nodes=100)
+PYLIBMC = Peer("Python", "pylibmc", "libmemcached", works=FIXED, most_nodes=100)
+PYMEMCACHE = Peer("Python", "pymemcache", "pymemcache", most_nodes=100, key_count=250)
+FASTRING = Peer("Python", "fastring", "balanced", False, ("batch", *MUTABLE), most_nodes=1_000)
+HASHRING = Peer("Node", "hashring", "node-hashring", works=MUTABLE, most_nodes=1_000)
+
+# Measured at every size of pool.
+RIVALS = (
+    LIBMEMCACHED,
+    PINGORA,
+    Peer("Rust", "jumpconsistenthash", "jump"),
+    Peer("Rust", "jumphash", "jump", False),
+    Peer("Rust", "maglev", "maglev", False, FIXED, most_nodes=100),
+    Peer("Rust", "maglev-hash", "maglev", False, FIXED, most_nodes=100),
+    Peer("Rust", "hrw-hash", "rendezvous", False, most_nodes=1_000, key_count=2_000),
+    Peer("Rust", "rendezvous_hash", "rendezvous", False, most_nodes=1_000, key_count=2_000),
+    UHASHRING,
+    PYLIBMC,
+    FASTRING,
+    HASHRING,
+    Peer("Node", "consistent-hash", "balanced", False, MUTABLE, most_nodes=1_000),
+)
+
+# Programs that a scheme copies, but for those that have a higher target of their own.
+ORIGINALS = (
+    Peer("C", "libmemcached", "libmemcached-consistent"),
+    Peer("C", "libmemcached", "libmemcached-modula"),
+    Peer("Rust", "jumpconsistenthash", "jump"),
+    Peer("Python", "libketama", "ketama"),
+    PYLIBMC,
+    Peer("Python", "python-memcached", "python-memcached"),
+    Peer("Python", "uhashring", "uhashring"),
+    UHASHRING,
+    Peer("Python", "hashring", "hash_ring"),
+    Peer("Python", "jump-consistent-hash", "jump"),
+    Peer("Python", "redis", "redis-cluster"),
+    Peer("Python", "cassandra-driver", "cassandra"),
+    HASHRING,
+)

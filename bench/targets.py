@@ -1,0 +1,175 @@
+"""The figures that the library is held to."""
+
+from collections.abc import Callable, Sequence
+
+import anyring
+
+from .entries import KEY_COUNT, KEY_LENGTHS, Entry, Figures, ours
+from .peers import (
+    FASTRING,
+    HASHRING,
+    LIBMEMCACHED,
+    ORIGINALS,
+    PINGORA,
+    PYLIBMC,
+    PYMEMCACHE,
+    UHASHRING,
+)
+from .tables import TIMES, WORKS, Row, Table, digits, ratio, show, subject
+
+HEADER = ("Work", "anyring", "Beside", "Its figure", "Result", "Target", "Met")
+# Cassandra's ring needs tokens, which only the Python runner has.
+SCHEMES = [scheme.name for scheme in anyring.schemes() if scheme.name != "cassandra"]
+# A scalar path would give a batch no lead at all.
+SIMD_LEAD = 3
+# Ten times the job, and a fifth more since it outgrows a cache.
+TENFOLD = 12
+
+
+def verdict(met: bool) -> str:
+    return "yes" if met else "**missed**"
+
+
+def title(entry: Entry) -> str:
+    details = [f"{entry.nodes:,} nodes"] * (entry.nodes != 100)
+    details += [entry.keys] * (entry.keys != "20 bytes")
+    work = WORKS.get(entry.work, entry.work)
+    return ", ".join([entry.language, subject(entry), work, *details])
+
+
+def faster(entry: Entry, other: Entry, goal: float, work: str = "", beside: str = "") -> Row:
+    def cells(figures: Figures) -> list[str]:
+        lead = figures[other] / figures[entry]
+        return [
+            *(work or title(entry), show(entry, figures)),
+            *(beside or other.library, show(other, figures)),
+            *(ratio(lead, "as fast"), f"≥ {goal:,}{TIMES}", verdict(lead >= goal)),
+        ]
+
+    return Row([entry, other], cells)
+
+
+def within(pairs: Sequence[tuple[Entry, Entry]], limit: float, work: str, beside: str) -> Row:
+    """The worst pair's first costs at most `limit` times its second. `work` may name its {}."""
+
+    def cells(figures: Figures) -> list[str]:
+        cost, entry, other = max((figures[a] / figures[b], a, b) for a, b in pairs)
+        return [
+            *(work.format(subject(entry)), show(entry, figures), beside, show(other, figures)),
+            *(ratio(cost, "as much"), f"≤ {limit}{TIMES}", verdict(cost <= limit)),
+        ]
+
+    return Row([entry for pair in pairs for entry in pair], cells)
+
+
+def at_most(entry: Entry, limit: float, work: str, spell: Callable[[float], str] = str) -> Row:
+    def cells(figures: Figures) -> list[str]:
+        met = verdict(figures[entry] <= limit)
+        return [work, "", "", "", show(entry, figures), f"≤ {spell(limit)}", met]
+
+    return Row([entry], cells)
+
+
+def bytes_a_point(limit: float) -> Row:
+    """A `jump` ring has no points, so it weighs what any ring spends on its list of nodes."""
+    ring, node_list = (ours("Rust", scheme, "memory") for scheme in ("nginx", "jump"))
+    peer, points = PINGORA.entry("memory"), 160 * ring.nodes
+
+    def cells(figures: Figures) -> list[str]:
+        size = (figures[ring] - figures[node_list]) / points
+        return [
+            *("Rust, `nginx`, memory of points and index", show(ring, figures)),
+            *(peer.library, show(peer, figures)),
+            *(f"{digits(size)} B a point", f"≤ {limit} B", verdict(size <= limit)),
+        ]
+
+    return Row([ring, node_list, peer], cells)
+
+
+def peers() -> list[Row]:
+    return [
+        faster(LIBMEMCACHED.counterpart(), LIBMEMCACHED.entry(), 1.8),
+        faster(LIBMEMCACHED.counterpart("batch"), LIBMEMCACHED.entry(), 11),
+        faster(LIBMEMCACHED.counterpart("build"), LIBMEMCACHED.entry("build"), 8),
+        faster(PINGORA.counterpart(), PINGORA.entry(), 2.5),
+        faster(ours("Rust", "balanced", "get", 1_000), PINGORA.entry(nodes=1_000), 3),
+        faster(ours("Python", "ketama", "get"), UHASHRING.entry(), 10),
+        faster(ours("Python", "ketama", "get"), PYLIBMC.entry(), 2),
+        faster(ours("Python", "ketama", "batch"), UHASHRING.entry(), 45),
+        faster(FASTRING.counterpart(), FASTRING.entry(), 2.5),
+        faster(PYMEMCACHE.counterpart(), PYMEMCACHE.entry(), 1_000),
+        faster(ours("Node", "ketama", "get"), HASHRING.entry(), 12),
+        faster(ours("Node", "ketama", "batch"), HASHRING.entry(), 25),
+        bytes_a_point(8),
+    ]
+
+
+def originals() -> list[Row]:
+    keys = {
+        peer: "integers" if peer.library == "jump-consistent-hash" else "20 bytes"
+        for peer in ORIGINALS
+    }
+    return [
+        faster(peer.counterpart(keys=kind), peer.entry(keys=kind), 1) for peer, kind in keys.items()
+    ]
+
+
+def batches() -> list[Row]:
+    hard_cases = [
+        *(LIBMEMCACHED.counterpart("batch", keys) for keys in list(KEY_LENGTHS)[1:]),
+        # The first is built anew without the node, and the second hashes its keys again.
+        *(ours("C", scheme, "batch+down") for scheme in ("libmemcached", "spymemcached")),
+    ]
+    rows = [
+        faster(
+            batch,
+            batch._replace(work=batch.work.replace("batch", "get")),
+            SIMD_LEAD,
+            beside="key by key",
+        )
+        for batch in hard_cases
+    ]
+    for keys, column in ("20 bytes", "Arrow strings"), ("integers", "NumPy integers"):
+        pair = (
+            ours("Python", "ketama", "column", keys=keys),
+            ours("C", "ketama", "batch", keys=keys),
+        )
+        rows.append(within([pair], 1.3, f"Python, {{}}, {column}", "the C batch"))
+    one, two = (ours("Python", "ketama", work) for work in ("column", "column+threads"))
+    return [*rows, faster(two, one, 1.7, "Python, `ketama`, Arrow, two threads", "one thread")]
+
+
+def scale() -> list[Row]:
+    def tenfold(work: str) -> Row:
+        pairs = [
+            (ours("Rust", name, work, 10_000), ours("Rust", name, work, 1_000)) for name in SCHEMES
+        ]
+        return within(
+            pairs, TENFOLD, f"Rust, {work}, 10,000 nodes, worst scheme: {{}}", "1,000 nodes"
+        )
+
+    batch = LIBMEMCACHED.counterpart("batch")
+    long_batch = batch._replace(key_count=10 * KEY_COUNT)
+    return [
+        at_most(ours("Rust", "balanced", "peak"), 1.025, "`balanced`, peak-to-mean share"),
+        at_most(ours("Rust", "balanced", "peak", 1_000), 1.09, "The same at 1,000 nodes"),
+        at_most(
+            ours("Rust", "balanced", "build", 1_000),
+            50e6,
+            "Rust, `balanced`, build, 1,000 nodes",
+            lambda limit: f"{limit / 1e6:g} ms",
+        ),
+        tenfold("build"),
+        tenfold("memory"),
+        within(
+            [(long_batch, batch)],
+            TENFOLD / 10,
+            f"C, {{}}, a key in a batch of {long_batch.key_count:,}",
+            f"one of {batch.key_count:,}",
+        ),
+    ]
+
+
+TABLES = [
+    Table(rows.__name__, HEADER, rows(), "targets") for rows in (peers, originals, batches, scale)
+]
