@@ -249,19 +249,43 @@ def test_adding_and_removing_servers(memcached_pool):
     client.close()
 
 
-def test_pymemcache_fails_over_within_the_call_and_survives_a_restart(memcached_pool, names):
+def test_flush_all_reaches_the_servers_after_a_dead_one(memcached_pool, names):
     client = HashClient(names, scheme="php-memcache", default_noreply=False)
-    client.set_many(VALUES)
-    memcached_pool[0].restart()
-    assert client.set_many(VALUES) == []
-    assert not client.ring.down
     memcached_pool[0].stop()
-    assert all(client.set(key, value) for key, value in VALUES.items())
-    assert client.get_many(VALUES) == VALUES
+    assert client.set_many(VALUES) == []
     with pytest.raises(ConnectionRefusedError):
         client.flush_all()
     assert client.get_many(VALUES) == {}
     client.close()
+
+
+def test_a_pool_of_stale_connections_is_not_a_death(memcached_pool, names):
+    client = HashClient(names[:1], scheme="php-memcache", use_pooling=True)
+    pool = client.clients[names[0]].client_pool
+    for connection in [pool.get() for _ in range(4)]:
+        connection.version()
+        pool.release(connection)
+    memcached_pool[0].restart()
+    assert client.get("key", "miss") == "miss"
+    client.close()
+
+
+def test_a_serde_sees_the_keys_that_the_stock_client_shows_it(names):
+    settings = {
+        "key_prefix": b"app:",
+        "default_noreply": False,
+        "serializer": lambda key, value: (repr(key), 80),
+        "deserializer": lambda *arguments: arguments,
+    }
+    replies = []
+    for client in (
+        pymemcache.HashClient(names, **settings),
+        HashClient(names, scheme="jump", **settings),
+    ):
+        client.set("key", None)
+        replies.append(client.get("key"))
+        client.close()
+    assert replies[0] == replies[1] == ("key", b"b'app:key'", 80)
 
 
 def test_retry_attempts_hold_a_servers_keys_first(memcached_pool, names):

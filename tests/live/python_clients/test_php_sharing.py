@@ -132,6 +132,19 @@ def test_a_server_returns_by_the_real_clock(adapter, memcached_pool):
     assert victim.items()
 
 
+def test_an_unnoticed_restart_moves_no_key_and_a_death_costs_no_call(adapter, memcached_pool):
+    client = adapter(weights_of(memcached_pool), scheme="php-memcache")
+    values = dict.fromkeys(KEYS[:100], b"1")
+    client.set_many(values)
+    memcached_pool[4].restart()
+    assert client.set_many(values) == []
+    assert not client.client.ring.down
+    memcached_pool[4].stop()
+    for key, value in values.items():
+        client.set(key, value)
+    assert client.get_many(values) == values
+
+
 def test_a_dead_time_of_zero_still_fails_over(adapter, memcached_pool):
     client = adapter(weights_of(memcached_pool), scheme="php-memcache", dead_time=0)
     memcached_pool[4].stop()

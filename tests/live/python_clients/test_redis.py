@@ -221,11 +221,17 @@ def test_a_dead_node_is_an_error_and_moves_no_key(client, servers):
     assert holders(client) == {lost: servers[0].name, kept: servers[1].name}
 
 
-@pytest.mark.parametrize("way", ["single", "pipeline"])
+def watched_increment(client, key):
+    return client.transaction(lambda pipeline: (pipeline.multi(), pipeline.incr(key)), key)[0]
+
+
+@pytest.mark.parametrize("way", ["single", "pipeline", "watch"])
 def test_a_cache_fails_over_and_gives_the_keys_back(weights, servers, monkeypatch, way):
     def count(client):
         if way == "single":
             return [client.incr(key) for key in VALUES]
+        if way == "watch":
+            return [watched_increment(client, key) for key in VALUES]
         pipeline = client.pipeline()
         for key in VALUES:
             pipeline.incr(key)
@@ -255,6 +261,7 @@ def test_a_cache_that_loses_nodes_in_the_middle_of_a_command(weights, servers):
         lost = sum(name == servers[0].name for name in holders(client).values())
         servers[0].stop()
         assert client.dbsize() == len(VALUES) - lost
+        assert len(list(client.scan_iter())) == len(VALUES) - lost
         servers[1].stop()
         assert client.mget(VALUES) == [VALUES[key] if key in last else None for key in VALUES]
         servers[2].stop()

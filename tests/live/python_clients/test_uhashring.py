@@ -140,7 +140,7 @@ def test_a_refusal_changes_nothing():
     with pytest.raises(TypeError, match="vnode"):
         HashRing(["a"], vnode=3)
     ring = HashRing([1])
-    for name, conf, cause in [("1", 1, "print alike"), ("b", 10**9, "points"), ("b", -1, "weight")]:
+    for name, conf, cause in [("1", 1, "print alike"), ("b", 10**9, "limit"), ("b", -1, "weight")]:
         with pytest.raises(ValueError, match=cause):
             ring.add_node(name, conf)
     assert (list(ring.get_nodes()), ring.get_node("key")) == ([1], 1)

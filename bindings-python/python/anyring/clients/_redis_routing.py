@@ -107,8 +107,11 @@ class Router:
             + ("" if has_tags else ', and pass hash_tag="{}"')
         )
 
+    def _encoded(self, arg: Any) -> bytes:
+        return bytes(self.encoder.encode(arg))
+
     def _hashed(self, key: Any) -> bytes:
-        whole = bytes(self.encoder.encode(key))
+        whole = self._encoded(key)
         if not self._hash_tag:
             return whole
         _, _, after_opening = whole.partition(self._hash_tag[:1])
@@ -138,6 +141,9 @@ class Router:
         verb, *rest = command.name.split() + list(command.args[1:])
         if not rest:
             return []
+        # The library reads the first argument as text, in case it is a subcommand.
+        if not isinstance(rest[0], str):
+            rest[0] = self._encoded(rest[0])
         if verb in ("SORT", "SORT_RO"):
             self._refuse_sort_patterns(rest[1:])
         # The first argument is nearly always the key, so another node's death delays nothing.
@@ -157,8 +163,7 @@ class Router:
         return self._parser.get_keys(client, verb, *rest) or []
 
     def _refuse_sort_patterns(self, args: list[Any]) -> None:
-        words = [bytes(self.encoder.encode(arg)) for arg in args]
-        for word, pattern in pairwise(words):
+        for word, pattern in pairwise(map(self._encoded, args)):
             if word.upper() in (b"BY", b"GET") and b"*" in pattern:
                 raise CrossNodeError(f"SORT's pattern {pattern!r} may name keys on other nodes")
 

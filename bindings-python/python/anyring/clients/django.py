@@ -3,6 +3,7 @@
 from functools import cache, cached_property
 from typing import Any
 
+from .. import Ring
 from ._extras import needs_extra
 from ._pool import Pool
 from ._servers import PHP_MEMCACHE_SCHEMES, Servers
@@ -13,8 +14,11 @@ with needs_extra("django"):
 
 from .pymemcache import HashClient
 
-# Django makes a backend for each thread and async context. All must know of a dead server.
-_shared_pool = cache(Pool)
+
+@cache
+def _shared_pool(ring: Ring, _failover: bool) -> Pool:
+    """Django makes a backend for each thread and async context. All must hear of a death."""
+    return Pool(ring)
 
 
 def plain_key(key: object, key_prefix: str, version: int) -> str:
@@ -47,7 +51,7 @@ class MemcachedCache(PyMemcacheCache):
             client = HashClient(self._servers, **self._options)
         except (TypeError, ValueError) as error:
             raise ImproperlyConfigured(f"in CACHES: {error}") from error
-        client.hasher = _shared_pool(client.ring)
+        client.hasher = _shared_pool(client.ring, client._failover)
         return client
 
     def validate_key(self, key: str) -> None:

@@ -1,5 +1,6 @@
 """python-memcached's Client, placing keys by a named scheme."""
 
+import socket
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -56,6 +57,19 @@ class _Host(memcache._Host):
     def mark_dead(self, reason: object) -> None:
         super().mark_dead(reason)
         self._pool.mark_down(self._name, self.dead_retry, failover=self._failover)
+
+    def drop_stale_connection(self) -> None:
+        """The stock client would take a server that has only restarted for a dead one."""
+        if not self.socket:
+            return
+        self.socket.setblocking(False)
+        try:
+            is_open = bool(self.socket.recv(1, socket.MSG_PEEK))
+        except OSError as error:
+            is_open = isinstance(error, BlockingIOError)
+        self.socket.settimeout(self.socket_timeout)
+        if not is_open:
+            self.close_socket()
 
 
 class Client(memcache.Client):
@@ -192,6 +206,7 @@ class Client(memcache.Client):
         host = self._hosts[name]
         # The pool named the host, so its time out is over, whatever the wall clock says.
         host.deaduntil = 0
+        host.drop_stale_connection()
         return bool(host.connect())
 
     def _val_to_store_info(self, val: object, min_compress_len: int) -> Any:

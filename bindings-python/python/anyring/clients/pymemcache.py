@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -29,32 +30,42 @@ _NETWORK_ERRORS = (OSError, MemcacheUnexpectedCloseError)
 _STALE_CONNECTION = (BrokenPipeError, ConnectionResetError, MemcacheUnexpectedCloseError)
 
 
+class _StoredKey(bytes):
+    """A key as the server has it."""
+
+    original: _Key
+
+
 @dataclass(frozen=True)
-class _GuardedSerde:
+class _Serde:
+    """Checks what was read, and shows a serde the caller's own key, as the stock client does."""
+
     serde: Any
-    check: Callable[[object, bytes, int], None]
+    check: Callable[[object, bytes, int], None] | None = None
 
     def serialize(self, key: bytes, value: object) -> Any:
         return self.serde.serialize(key, value)
 
-    def deserialize(self, key: bytes, data: bytes, flags: int) -> Any:
-        self.check(key, data, flags)
+    def deserialize(self, key: _Key, data: bytes, flags: int) -> Any:
+        key = key.original if isinstance(key, _StoredKey) else key
+        if self.check:
+            self.check(key, data, flags)
         return self.serde.deserialize(key, data, flags)
 
 
-def _serde(values: PhpValues | None, arguments: dict[str, Any]) -> Any:
+def _serde(values: PhpValues | None, arguments: dict[str, Any]) -> _Serde:
     """Takes the arguments about values out of `arguments`, and gives the one serde to use."""
     given = {name: arguments.pop(name, None) for name in ("serde", "serializer", "deserializer")}
     if values:
         if clash := next((name for name, value in given.items() if value), None):
             raise ValueError(f"`{clash}` cannot be used with `values`, which sets the format")
-        return values
+        return _Serde(values)
     own, serializer, deserializer = given.values()
     serde = own or serdes.LegacyWrappingSerde(serializer, deserializer)
     unpickles = isinstance(own, serdes.PickleSerde | serdes.CompressedSerde)
     if unpickles or serde.deserialize is serdes.python_memcache_deserializer:
-        return _GuardedSerde(serde, require_python_value)
-    return serde if own or deserializer else _GuardedSerde(serde, require_uncompressed)
+        return _Serde(serde, require_python_value)
+    return _Serde(serde, None if own or deserializer else require_uncompressed)
 
 
 class HashClient(pymemcache.HashClient):
@@ -109,13 +120,8 @@ class HashClient(pymemcache.HashClient):
         """Adds a server at the end of the list."""
         added = self._node(server, port)
         client = self._new_client(added.name)
-        # Other threads must find the client as soon as the ring names it.
-        clients, self.clients = self.clients, {added.name: client, **self.clients}
-        try:
-            self.hasher.add(added if weight == 1 else replace(added, weight=weight))
-        except Exception:
-            self.clients = clients
-            raise
+        self.hasher.add(added if weight == 1 else replace(added, weight=weight))
+        self.clients = {**self.clients, added.name: client}
 
     def remove_server(self, server: Server, port: int | None = None) -> None:
         """Takes a server out of the pool for good."""
@@ -192,13 +198,13 @@ class HashClient(pymemcache.HashClient):
         return client
 
     def _stored(self, key: _Key) -> bytes:
-        if isinstance(key, str):
-            if not (self.allow_unicode_keys or key.isascii()):
-                raise MemcacheIllegalInputError(f"Non-ASCII key: {key!r}")
-            key = key.encode()
         if not key:
-            raise MemcacheIllegalInputError("Key is empty")
-        stored: bytes = check_key_helper(self._key_rules.stored(key), True)
+            raise MemcacheIllegalInputError(f"Key is empty: {key!r}")
+        if isinstance(key, str) and not (self.allow_unicode_keys or key.isascii()):
+            raise MemcacheIllegalInputError(f"Non-ASCII key: {key!r}")
+        stored = _StoredKey(self._key_rules.stored(key.encode() if isinstance(key, str) else key))
+        stored.original = key
+        check_key_helper(stored, allow_unicode_keys=True)
         return stored
 
     def _get_client(self, key: _Key) -> Any:
@@ -246,15 +252,10 @@ class HashClient(pymemcache.HashClient):
         return replies, unserved
 
     def _call(self, name: str, send: Callable[[Any, list[bytes]], _T], keys: list[bytes]) -> _T:
-        # Another thread may have removed the server since the ring named it.
+        # Another thread may be adding or removing the server just now.
         client = self.clients.get(name) or self._new_client(name)
         try:
-            try:
-                reply = send(client, keys)
-            except _STALE_CONNECTION:
-                # The server may only have restarted, in which case its keys stay with it.
-                client.close()
-                reply = send(client, keys)
+            reply = self._send_past_stale_connections(client, lambda: send(client, keys))
         except _NETWORK_ERRORS:
             self._failures[name] += 1
             if self._failures[name] > self.retry_attempts:
@@ -264,3 +265,10 @@ class HashClient(pymemcache.HashClient):
             raise
         self._failures.pop(name, None)
         return reply
+
+    def _send_past_stale_connections(self, client: Any, send: Callable[[], _T]) -> _T:
+        """A server that has only restarted keeps its keys. Each failure drops one connection."""
+        for _ in range(1 + (len(client.client_pool.free) if self.use_pooling else 0)):
+            with suppress(*_STALE_CONNECTION):
+                return send()
+        return send()

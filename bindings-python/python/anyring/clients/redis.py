@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from types import MappingProxyType
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from .. import Ring
 from ._extras import needs_extra
@@ -57,6 +57,9 @@ class ShardedRedis(CoreCommands):
     A dead node is an error. `failover=True` says that the data is only a cache: the node's
     keys then go where the scheme sends them, until `dead_timeout` seconds have passed.
     """
+
+    # redis-py's annotations choose between a reply and an awaitable by this.
+    _is_async_client: Literal[False] = False
 
     def __init__(
         self,
@@ -113,7 +116,6 @@ class ShardedRedis(CoreCommands):
             client: Any = self.clients[name]
             return [client.execute_command(*each.args, **each.options) for each in commands]
 
-        self._pool.revive()
         return self._run([Command(args, options)], send)[0]
 
     def pipeline(
@@ -126,7 +128,9 @@ class ShardedRedis(CoreCommands):
         return ShardedPipeline(self, transaction)
 
     def scan_iter(self, *args: Any, **kwargs: Any) -> Iterator[Any]:
-        self._pool.revive()
+        if self._failover:
+            # Finds the dead nodes, so that the scan passes them by.
+            self.ping()
         for name in self._router.live_nodes():
             yield from self.clients[name].scan_iter(*args, **kwargs)
 
@@ -151,6 +155,8 @@ class ShardedRedis(CoreCommands):
         self, commands: Sequence[Command], send: _Send, *, one_node: bool = False, failures: int = 0
     ) -> list[Any]:
         """The replies in order. Nothing is sent unless every command has its nodes."""
+        if not failures:
+            self._pool.revive()
         plans = [self._router.plan(command) for command in commands]
         batches: dict[str, dict[int, Command]] = {}
         for index, plan in enumerate(plans):
@@ -167,7 +173,8 @@ class ShardedRedis(CoreCommands):
                 if not self._failover or failures == len(self.clients) or not self._is_dead(name):
                     raise
                 self._pool.mark_down(name, self._dead_timeout, failover=True)
-                self._router.live_nodes()
+                if not any(map(self._pool.is_up, self.clients)):
+                    raise
                 batch = {
                     index: part for index, part in batch.items() if part.name not in EVERY_NODE
                 }
@@ -212,17 +219,8 @@ class ShardedPipeline(Pipeline):
         """Runs WATCH, and what follows it before MULTI, on the watched keys' connection."""
         command = Command(args, options)
         if self._watched and command.name in self.UNWATCH_COMMANDS:
-            name = self._watched[0]
-        else:
-            name = self._sharded._router.only_node(command)
-        self._watched = self._watched or (name, self._pipeline_on(name))
-        pipeline = self._pipeline_on(name)
-        try:
-            return pipeline.execute_command(*args, **options)
-        finally:
-            self.watching = pipeline.watching
-            if not self.watching:
-                self._release()
+            return self._send_now(self._watched[0], [command])[0]
+        return self._sharded._run([command], self._send_now, one_node=True)[0]
 
     def execute(self, raise_on_error: bool = True) -> list[Any]:
         commands = [Command(*queued) for queued in self.command_stack]
@@ -230,7 +228,6 @@ class ShardedPipeline(Pipeline):
         try:
             if self._watched and not commands:
                 return self._send(self._watched[0], [])
-            self._sharded._pool.revive()
             replies = self._sharded._run(commands, self._send, one_node=one_node)
             if raise_on_error:
                 self.raise_first_error(commands, replies)
@@ -254,6 +251,16 @@ class ShardedPipeline(Pipeline):
         if name != watched_name:
             raise self._sharded._router.spans("the transaction", [watched_name, name])
         return pipeline
+
+    def _send_now(self, name: str, commands: list[Command]) -> list[Any]:
+        pipeline = self._pipeline_on(name)
+        self._watched = name, pipeline
+        try:
+            return [pipeline.execute_command(*each.args, **each.options) for each in commands]
+        finally:
+            self.watching = pipeline.watching
+            if not self.watching:
+                self._release()
 
     def _send(self, name: str, commands: list[Command]) -> list[Any]:
         pipeline = self._pipeline_on(name)

@@ -4,7 +4,7 @@ from bisect import bisect
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 
@@ -53,4 +53,4 @@ class Continuum:
             found[name] = None
             if len(found) >= count:
                 break
-        return list(islice(found, count))
+        return list(found)

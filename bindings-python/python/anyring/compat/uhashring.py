@@ -1,4 +1,4 @@
-"""uhashring's HashRing: the same interface and the same placement, with faster lookups."""
+"""uhashring's HashRing: the same interface and the same placement."""
 
 import operator
 from collections import Counter
@@ -133,8 +133,9 @@ class HashRing:
             raise ValueError(f"nodes must be a list or a dict, not a {type(nodes).__name__}")
         self._configure(nodes if isinstance(nodes, dict) else {name: {} for name in nodes})
 
-    def add_node(self, nodename: Hashable, conf: int | _Conf = 1) -> None:
+    def add_node(self, nodename: Hashable, conf: int | _Conf | None = None) -> None:
         """Adds a node with this weight or configuration, or replaces the one of that name."""
+        conf = {"weight": 1} if conf is None else conf
         new, old = self._conf(nodename, conf), self._confs.get(nodename, {})
         # uhashring moves no points for a field that merely falls back to its default.
         given = conf if isinstance(conf, dict) else {}
