@@ -32,7 +32,7 @@ LIBMEMCACHED = Peer("C", "libmemcached", "libmemcached", works=MUTABLE, most_nod
 PINGORA = Peer("Rust", "pingora-ketama", "nginx", works=FIXED)
 UHASHRING = Peer("Python", "uhashring", "uhashring-ketama", works=MUTABLE, most_nodes=100)
 PYLIBMC = Peer("Python", "pylibmc", "libmemcached", works=FIXED, most_nodes=100)
-PYMEMCACHE = Peer("Python", "pymemcache", "pymemcache", most_nodes=100, key_count=250)
+PYMEMCACHE = Peer("Python", "pymemcache", "pymemcache", key_count=250)
 FASTRING = Peer("Python", "fastring", "balanced", False, ("batch", *MUTABLE), most_nodes=1_000)
 HASHRING = Peer("Node", "hashring", "node-hashring", works=MUTABLE, most_nodes=1_000)
 
@@ -43,7 +43,7 @@ RIVALS = (
     Peer("Rust", "jumpconsistenthash", "jump"),
     Peer("Rust", "jumphash", "jump", False),
     Peer("Rust", "maglev", "maglev", False, FIXED, most_nodes=100),
-    Peer("Rust", "maglev-hash", "maglev", False, FIXED, most_nodes=100),
+    Peer("Rust", "maglev-hash", "maglev", False, FIXED),
     Peer("Rust", "hrw-hash", "rendezvous", False, most_nodes=1_000, key_count=2_000),
     Peer("Rust", "rendezvous_hash", "rendezvous", False, most_nodes=1_000, key_count=2_000),
     UHASHRING,

@@ -1,5 +1,6 @@
 """The manual's plots, which draw the rows of its tables."""
 
+from itertools import cycle
 from pathlib import Path
 
 from matplotlib import rc_context
@@ -7,22 +8,29 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from .entries import SIZES, Figures
+from .peers import RIVALS
 from .surveys import CHOICES, CONTENDERS, LOOKUPS
 from .tables import show
 
 
 def lookups(figures: Figures, path: Path) -> None:
-    """One key's time against the size of the pool, with a panel for each language."""
+    """One key's time against the size of the pool. A peer has the colour of its like of ours."""
+    beside = {peer.library: peer.scheme for peer in RIVALS}
     plot = Figure(figsize=(10, 7.5), layout="constrained")
     for language, axes in zip(CONTENDERS, plot.subplots(2, 2).flat, strict=True):
-        rows = [row.entries for row in LOOKUPS.rows if row.entries[0].language == language]
-        for entries in rows:
-            first = entries[0]
+        schemes = CONTENDERS[language]
+        markers = cycle("x+^")
+        for row in LOOKUPS.rows:
+            first = row.entries[0]
+            if first.language != language:
+                continue
             is_ours = first.library == "anyring"
+            family = first.scheme if is_ours else beside[first.library]
             axes.loglog(
-                [entry.nodes for entry in entries],
-                [figures[entry] for entry in entries],
-                "o-" if is_ours else "x--",
+                [entry.nodes for entry in row.entries],
+                [figures[entry] for entry in row.entries],
+                "o-" if is_ours else f"{next(markers)}--",
+                color=f"C{schemes.index(family) if family in schemes else 0}",
                 label=f"anyring {first.scheme}" if is_ours else first.library,
             )
         axes.set(title=language, xlabel="nodes", ylabel="ns a key")
@@ -38,11 +46,7 @@ def lookups(figures: Figures, path: Path) -> None:
 
 def choices(figures: Figures, path: Path) -> None:
     """What each scheme for a new system costs, as bars."""
-    titles = {
-        "get": "One key (log scale)",
-        "memory": "Memory (log scale)",
-        "peak": "Busiest node, above the mean",
-    }
+    titles = {"get": "One key", "memory": "Memory", "peak": "Busiest node, above the mean"}
     plot = Figure(figsize=(10, 3.4), layout="constrained")
     for (work, title), axes in zip(titles.items(), plot.subplots(1, 3, sharey=True), strict=True):
         entries = [entry for row in CHOICES.rows for entry in row.entries if entry.work == work]
@@ -53,10 +57,13 @@ def choices(figures: Figures, path: Path) -> None:
         else:
             lengths = [figures[entry] for entry in entries]
             labels = [show(entry, figures) for entry in entries]
-        bars = axes.barh(schemes, lengths, log=work != "peak")
+        bars = axes.barh(schemes, lengths)
+        if work != "memory":
+            axes.set_xscale("symlog", linthresh=1)
+            title += " (log)"
         axes.bar_label(bars, labels, padding=3)
         axes.margins(x=0.3)
-        axes.set_title(title, loc="left")
+        axes.set_title(title, loc="left", fontsize="medium")
         axes.xaxis.set_visible(False)
         axes.yaxis.set_inverted(True)
         axes.spines[["top", "right", "bottom"]].set_visible(False)

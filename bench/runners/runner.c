@@ -96,8 +96,9 @@ static void ours_get_each(void *ring) {
 }
 
 static void ours_batch(void *ring) {
-    anyring_status status = integers ? anyring_ring_get_many_i64(ring, integers, keys.count, answers)
-                                     : anyring_ring_get_many(ring, keys.at, keys.count, answers);
+    anyring_status status = integers
+        ? anyring_ring_get_many_i64(ring, integers, keys.count, answers)
+        : anyring_ring_get_many(ring, keys.at, keys.count, answers);
     require(status == ANYRING_OK, "the batch failed");
 }
 
@@ -106,7 +107,7 @@ static void ours_destroy(void *ring) { anyring_ring_free(ring); }
 static void *ours_with_first_down(void *ring) {
     const char *name = nodes.at[0].data;
     anyring_ring *degraded;
-    require(anyring_ring_with_down(ring, &name, 1, &degraded, NULL) == ANYRING_OK, "cannot fail over");
+    require(anyring_ring_with_down(ring, &name, 1, &degraded, NULL) == ANYRING_OK, "no failover");
     return degraded;
 }
 
@@ -173,7 +174,9 @@ int main(int argc, char **argv) {
         for (size_t i = 0; i < keys.count; i++) integers[i] = atoll(keys.at[i].data);
     }
 
-    void (*look_up)(void *) = is(work, "get") ? library->get_each : is(work, "batch") ? ours_batch : NULL;
+    void (*look_up)(void *) = NULL;
+    if (is(work, "get")) look_up = library->get_each;
+    if (is(work, "batch")) look_up = ours_batch;
     void *ring = look_up ? library->build(nodes.count) : NULL;
     if (down) ring = ours_with_first_down(ring);
 
