@@ -65,6 +65,10 @@ def random_call(draw):
             ("incr", key),
             ("rpush", key, value),
             ("lrange", key, 0, -1),
+            ("zadd", key, {"member": value}),
+            ("zrandmember", key, 1, True),
+            ("zrank", key, "member"),
+            ("zpopmin", key),
             ("object", "encoding", key),
             ("eval", "return redis.call('type', KEYS[1])", 1, key),
             ("mget", keys),
@@ -131,6 +135,8 @@ def test_what_spans_nodes_is_refused_before_anything_is_written(client):
             call()
     with pytest.raises(CrossNodeError, match="pattern"):
         client.sort(first, by="weight_*")
+    with pytest.raises(redis.DataError, match="RENAME has too few"):
+        client.execute_command("RENAME", first)
     assert client.dbsize() == 0
 
 

@@ -160,7 +160,10 @@ class Router:
         """Only the first call, and a few commands such as XREAD, reach the server."""
         if self._parser is None:
             self._parser = CommandsParser(client)
-        return self._parser.get_keys(client, verb, *rest) or []
+        try:
+            return self._parser.get_keys(client, verb, *rest) or []
+        except IndexError:
+            raise redis.DataError(f"{verb} has too few arguments") from None
 
     def _refuse_sort_patterns(self, args: list[Any]) -> None:
         for word, pattern in pairwise(map(self._encoded, args)):

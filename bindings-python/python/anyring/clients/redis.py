@@ -141,6 +141,10 @@ class ShardedRedis(CoreCommands):
     def get_encoder(self) -> Any:
         return self._router.encoder
 
+    def get_connection_kwargs(self) -> dict[str, Any]:
+        """Those of the first node. Some commands look there for `decode_responses`."""
+        return next(iter(self.clients.values())).get_connection_kwargs()
+
     def close(self) -> None:
         for client in self.clients.values():
             client.close()
@@ -214,6 +218,9 @@ class ShardedPipeline(Pipeline):
 
     def get_encoder(self) -> Any:
         return self._sharded.get_encoder()
+
+    def get_connection_kwargs(self) -> dict[str, Any]:
+        return self._sharded.get_connection_kwargs()
 
     def immediate_execute_command(self, *args: Any, **options: Any) -> Any:
         """Runs WATCH, and what follows it before MULTI, on the watched keys' connection."""
