@@ -5,6 +5,7 @@ const { isUtf8 } = require('node:buffer');
 
 const { text, wrongType } = require('../arguments');
 const { schemes } = require('../schemes');
+const { refuseUnreadable } = require('./memcached-replies');
 const { Pool, optionsObject } = require('./pool');
 
 /** @import { PoolOptions } from './pool' */
@@ -65,9 +66,10 @@ function withPrefix({ namespace }, scheme, options) {
 function serversOf(client) {
   const weights = new Map(client.HashRing.servers?.map(({ string, weight }) => [string, weight]));
   return client.servers.map((name) => {
-    const address = /:\d+$/.test(name) ? name : `${name}:11211`;
-    const isDown = () => Boolean(client.issues[address]?.failed);
-    return { name, weight: weights.get(name) ?? 1, isDown };
+    const [, host = name, port = '11211'] = /(.+):(\d+)$/.exec(name) ?? [];
+    const address = `${host}:${port}`;
+    const hasFailed = () => Boolean(client.issues[address]?.failed);
+    return { name, weight: weights.get(name) ?? 1, host, port: Number(port), hasFailed };
   });
 }
 
@@ -112,11 +114,13 @@ function placeKeys(client, pool) {
   };
 
   for (const method of KEYED_METHODS.split(' ')) {
-    const send = withFailover(pool, client[method].bind(client));
+    const original = client[method].bind(client);
+    const send = withFailover(pool, original);
     /** @param {unknown} key @param {any[]} rest */
     client[method] = (key, ...rest) => {
+      // With no callback the client sends nothing.
+      if (typeof rest.at(-1) !== 'function') return original(key, ...rest);
       const callback = rest.pop();
-      if (typeof callback !== 'function') throw wrongType('the callback', 'a function', callback);
       if (method === 'get' && Array.isArray(key)) return client.getMulti(key, callback);
       let sent;
       try {
@@ -167,37 +171,6 @@ function underOwnKeys(given, sent, callback) {
     );
     callback(error, Object.fromEntries(hits));
   };
-}
-
-/**
- * Whether the client would return a value as noise, or throw where nothing can catch it. It takes
- * flag 2 for JSON, which to PHP means a zlib stream ("x...") or a float such as ".5" or "NaN".
- * @param {number} flags @param {string} value
- */
-function isUnreadable(flags, value) {
-  const compressedByPhpMemcached = (flags & 0x10) !== 0 && (flags & 0xe0) !== 0;
-  return compressedByPhpMemcached || ((flags & 2) !== 0 && /^-?[x.IN]/.test(value));
-}
-
-/**
- * Turns each complete reply that holds such a value into an error for its caller.
- * @param {string[]} lines
- */
-function refuseUnreadable(lines) {
-  let start = 0;
-  for (let at = 0; at < lines.length; at++) {
-    if (!lines[at].startsWith('VALUE ')) {
-      start = at + 1;
-      continue;
-    }
-    const [, key, flags] = lines[at++].split(' ');
-    if (!isUnreadable(Number(flags), lines[at])) continue;
-    const end = lines.indexOf('END', at);
-    if (end < 0) return;
-    const reason = 'it is a compressed value or a float of PHP. Use anyring/memjs';
-    lines.splice(start, end + 1 - start, `CLIENT_ERROR cannot read the key ${key}: ${reason}`);
-    at = start++;
-  }
 }
 
 /**

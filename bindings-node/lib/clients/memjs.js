@@ -48,7 +48,9 @@ function placeKeys(client, scheme, options) {
     server,
     name: `${server.host}:${server.port}`,
     weight: 1,
-    isDown: () => server.wakeupAt !== undefined && server.wakeupAt > Date.now(),
+    host: server.host,
+    port: server.port,
+    hasFailed: () => server.wakeupAt !== undefined && server.wakeupAt > Date.now(),
   }));
   const pool = new Pool(client, named, scheme, { failover: client.options.failover, ...options });
   const servers = new Map(named.map(({ name, server }) => [name, server]));

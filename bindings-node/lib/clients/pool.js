@@ -4,8 +4,10 @@
 const check = require('../arguments');
 const { writtenKey } = require('../keys');
 const { Ring } = require('../ring');
+const { watch } = require('./health');
 
 /** @import { Options } from '../arguments' */
+/** @import { Watched } from './health' */
 
 /**
  * @typedef {object} PoolOptions Any other field is one of the scheme's options, in camelCase.
@@ -14,7 +16,7 @@ const { Ring } = require('../ring');
  * @property {string} [prefix] What PHP puts before every key.
  */
 
-/** @typedef {{ name: string, weight: number, isDown: () => boolean }} Server */
+/** @typedef {Watched & { name: string, weight: number }} Server */
 
 const MAX_KEY_BYTES = 250;
 const SPACE = 0x20;
@@ -53,7 +55,7 @@ class Pool {
   constructor(client, servers, scheme, { weights = {}, failover = true, ...options }) {
     if (attached.has(client)) throw new RangeError('this client is attached already');
     if (typeof failover !== 'boolean') throw check.wrongType('failover', 'a boolean', failover);
-    this.#servers = servers;
+    this.#servers = servers.map((server) => ({ name: server.name, isDown: watch(server) }));
     this.#ring = new Ring(weighted(servers, weights), scheme, /** @type {Options} */ (options));
     if (this.#ring.options.session) {
       throw new RangeError(

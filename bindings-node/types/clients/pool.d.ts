@@ -15,10 +15,9 @@ export type PoolOptions = {
      */
     prefix?: string | undefined;
 };
-export type Server = {
+export type Server = Watched & {
     name: string;
     weight: number;
-    isDown: () => boolean;
 };
 export class Pool {
     /**
@@ -42,4 +41,5 @@ export class Pool {
 }
 /** @template {object} T @param {T} options */
 export function optionsObject<T extends object>(options: T): T;
+import type { Watched } from './health';
 import { Ring } from "../ring";
