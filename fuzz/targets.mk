@@ -16,7 +16,7 @@ fuzz: $(addprefix fuzz-,$(notdir $(wildcard fuzz/seeds/*)))
 # RUSTC_BOOTSTRAP lets a stable compiler use AddressSanitizer.
 fuzz-%: $(CARGO_FUZZ)
 	mkdir -p fuzz/corpus/$*
-	RUSTC_BOOTSTRAP=1 $(CARGO_FUZZ) run --codegen-units 16 $* fuzz/corpus/$* fuzz/seeds/$* -- $(FUZZ_FLAGS)
+	RUSTC_BOOTSTRAP=1 $(CARGO_FUZZ) run --release $* fuzz/corpus/$* fuzz/seeds/$* -- $(FUZZ_FLAGS)
 
 $(CARGO_FUZZ):
 	cargo install --locked --debug --root $(dir $(@D)) cargo-fuzz@$(CARGO_FUZZ_VERSION)
