@@ -92,7 +92,7 @@ fn slots(pool: &Pool) -> Vec<Owner> {
 
 struct PhpKey {
     hash: Hash32,
-    prefix: String,
+    prefix: Vec<u8>,
     session: bool,
     fifteen_bits: bool,
 }
@@ -114,7 +114,7 @@ impl PhpKey {
     fn hash_prepared(&self, key: &[u8], draw: Option<u32>) -> u32 {
         let mut text = [b'-'; LONGEST_KEY + "-4294967295".len()];
         let mut len = 0;
-        for part in [self.prefix.as_bytes(), key] {
+        for part in [&self.prefix, key] {
             for (out, &byte) in text[len..LONGEST_KEY].iter_mut().zip(part) {
                 *out = if byte <= b' ' { b'_' } else { byte };
             }
@@ -159,9 +159,12 @@ fn place(pool: &Pool, owners: Vec<Owner>, fifteen_bits: bool) -> Box<dyn Placeme
     let (session, attempts) =
         (options.flag("session"), options.number("max_failover_attempts") as u32);
     let reachable = if session { owners.iter().collect::<HashSet<_>>().len() } else { 0 };
+    // The extension compares the prefix's bytes with a space as signed ones, unlike the key's.
+    let prefix =
+        options.text("prefix").bytes().map(|byte| if byte.is_ascii() { byte } else { b'_' });
     let hash = PhpKey {
         hash: options.choice("hash", &HASHES),
-        prefix: options.text("prefix").into(),
+        prefix: prefix.collect(),
         session,
         fifteen_bits,
     };
