@@ -17,7 +17,8 @@ installed = $(addprefix .venv/installed/,$(1))
 NPM_TOOLS := node_modules/.package-lock.json
 
 .DELETE_ON_ERROR:
-.PHONY: all lib python node install demo test test-rust test-c test-python test-node test-live \
+.PHONY: all lib python node install demo test test-rust test-c test-python test-node test-shared \
+	test-live soak \
 	lint format header typings clean
 
 all: lib python node
@@ -74,7 +75,7 @@ build/demo: examples/demo/where.c include/anyring.h build/lib/libanyring.so
 
 # --- Testing
 
-test: test-rust test-c test-python test-node
+test: test-rust test-c test-python test-node test-shared
 
 test-rust:
 	cargo test --locked
@@ -93,14 +94,23 @@ test-python: python $(call installed,requirements/test.txt)
 test-node: node $(NPM_TOOLS)
 	node --test bindings-node/test/*.test.*js
 
+# What spans the languages, such as the examples in the manual.
+test-shared: all build/demo $(call installed,requirements/test.txt)
+	$(BIN)/pytest -q tests/test_*.py
+
+soak: python node
+	$(BIN)/python tests/soak/soak.py
+	node tests/soak/soak.js
+
 LIVE_REQUIREMENTS := $(call installed,$(shell find tests/live -name requirements.txt))
 
-test-live: all $(C_TESTS) $(NPM_TOOLS) $(call installed,requirements/test.txt) $(LIVE_REQUIREMENTS)
+test-live: all build/lib/libanyring.a $(C_TESTS) $(NPM_TOOLS) \
+		$(call installed,requirements/test.txt) $(LIVE_REQUIREMENTS)
 	$(BIN)/pytest -q tests/live
 
 # --- Keeping the source in shape
 
-JAVASCRIPT := '**/*.{js,mjs}'
+JAVASCRIPT := '**/*.{js,cjs,mjs}'
 
 lint: $(NPM_TOOLS) $(call installed,requirements/lint.txt requirements/test.txt) $(LIVE_REQUIREMENTS)
 	cargo fmt --all --check

@@ -10,7 +10,11 @@ const { several, text, wrongType } = require('./arguments');
 /** @typedef {string | Uint8Array | number | bigint} Key A number must be an integer. */
 
 /** How many keys cross into the addon at once. Their bytes then stay in the CPU's cache. */
-const SLICE = 4096;
+const SLICE = 960;
+/** The most bytes that cross at once, well below what a string or an offset can hold. */
+const MOST_BYTES = 2 ** 24;
+/** The longest string that the addon has room for on its stack. */
+const SHORT_TEXT = 256;
 
 /** @param {unknown} key @returns {key is number | bigint} */
 function isInteger(key) {
@@ -33,7 +37,7 @@ function writtenKey(key) {
 function keyBytes(ring, key) {
   if (!isInteger(key) || !addon.takesIntegers(ring)) return writtenKey(key);
   const bytes = addon.integerKey(ring, BigInt(key));
-  if (bytes) return bytes;
+  if (bytes) return Uint8Array.from(bytes);
   throw new RangeError(`the key ${key} does not fit in the 64 bits that this scheme takes`);
 }
 
@@ -43,36 +47,55 @@ function keyList(keys) {
   return Array.isArray(keys) ? keys : /** @type {K[]} */ ([...several('the keys', keys)]);
 }
 
+/** @param {Handle} ring @param {unknown} key */
+function indexOf(ring, key) {
+  return typeof key === 'string' && key.length <= SHORT_TEXT && key.isWellFormed()
+    ? addon.getShortText(ring, key)
+    : addon.getBytes(ring, keyBytes(ring, key));
+}
+
 /**
- * The keys in one buffer, and the offsets that cut them from it.
+ * The keys in one buffer if they are all ASCII text, which is quickest to pack.
+ * @param {Key[]} keys
+ * @param {Uint32Array} offsets Gets the end of each key.
+ */
+function packAscii(keys, offsets) {
+  let joined = '';
+  for (let place = 0; place < keys.length; place++) {
+    const key = keys[place];
+    if (typeof key !== 'string' || joined.length + key.length > MOST_BYTES) return undefined;
+    joined += key;
+    offsets[place + 1] = joined.length;
+  }
+  const data = Buffer.from(joined);
+  return data.length === joined.length ? data : undefined;
+}
+
+/**
+ * The keys in one buffer, unless they are too long.
  * @param {Handle} ring
  * @param {Key[]} keys
- * @returns {[Uint8Array, Uint32Array]}
+ * @param {Uint32Array} offsets Gets the end of each key.
  */
-function pack(ring, keys) {
-  const offsets = new Uint32Array(keys.length + 1);
-  let texts = 0;
-  for (const key of keys) {
-    if (typeof key !== 'string') break;
-    offsets[texts + 1] = offsets[texts++] + key.length;
-  }
-  if (texts === keys.length) {
-    // Only ASCII has as many bytes as characters, and then the offsets are right already.
-    const data = Buffer.from(keys.join(''));
-    if (data.length === offsets[texts]) return [data, offsets];
-  }
+function packAny(ring, keys, offsets) {
   const parts = Array.from(keys, (key) => keyBytes(ring, key));
-  parts.forEach((part, index) => (offsets[index + 1] = offsets[index] + part.length));
-  return [Buffer.concat(parts), offsets];
+  let end = 0;
+  parts.forEach((part, place) => (offsets[place + 1] = end += part.length));
+  return end <= MOST_BYTES ? Buffer.concat(parts) : undefined;
 }
 
 /** @param {Handle} ring @param {Key[]} keys */
 function indicesOf(ring, keys) {
   const indices = new Uint32Array(keys.length);
+  const offsets = new Uint32Array(Math.min(keys.length, SLICE) + 1);
   for (let start = 0; start < indices.length; start += SLICE) {
-    indices.set(addon.getPacked(ring, ...pack(ring, keys.slice(start, start + SLICE))), start);
+    const slice = keys.slice(start, start + SLICE);
+    const out = indices.subarray(start, start + SLICE);
+    const data = packAscii(slice, offsets) ?? packAny(ring, slice, offsets);
+    if (data) addon.getPacked(ring, data, offsets, out);
+    else slice.forEach((key, place) => (out[place] = indexOf(ring, key)));
   }
   return indices;
 }
 
-module.exports = { indicesOf, isInteger, keyBytes, keyList, pack, writtenKey };
+module.exports = { indexOf, indicesOf, isInteger, keyBytes, keyList, writtenKey };

@@ -4,7 +4,7 @@
 const { addon } = require('./addon');
 const check = require('./arguments');
 const { diff } = require('./diff');
-const { indicesOf, keyBytes, keyList, pack } = require('./keys');
+const { indexOf, indicesOf, keyBytes, keyList } = require('./keys');
 
 /** @import { Handle } from './addon' */
 /** @import { Node, Nodes, Options } from './arguments' */
@@ -113,12 +113,7 @@ class Ring {
    * @returns {string | undefined}
    */
   get(key) {
-    const handle = this.#handle;
-    return this.#names[
-      typeof key === 'string'
-        ? addon.getText(handle, check.text('a key', key))
-        : addon.getBytes(handle, keyBytes(handle, key))
-    ];
+    return this.#names[indexOf(this.#handle, key)];
   }
 
   /**
@@ -207,8 +202,8 @@ class Ring {
    * @param {Iterable<Key>} keys
    */
   assign(keys, factor = 1.25) {
-    const packed = pack(this.#handle, keyList(keys));
-    return this.#named(addon.assign(this.#handle, ...packed, check.real('the factor', factor)));
+    const bytes = Array.from(keyList(keys), (key) => keyBytes(this.#handle, key));
+    return this.#named(addon.assign(this.#handle, bytes, check.real('the factor', factor)));
   }
 
   /**
@@ -341,7 +336,7 @@ class Ring {
     return (this.#description ??= describe(this.toJson()));
   }
 
-  /** @param {Uint32Array} indices */
+  /** @param {ArrayLike<number>} indices */
   #named(indices) {
     const all = this.#names;
     /** @type {(string | undefined)[]} */

@@ -7,5 +7,7 @@
 )]
 
 mod errors;
+mod handles;
+mod lookups;
 mod ring;
 mod routing;

@@ -1,19 +1,17 @@
-//! Building rings and asking them.
+//! Building rings and describing them.
 
 use anyring::safe::{self, Builder, Ring};
 use napi::bindgen_prelude::*;
 use napi_derive::napi;
 
 use crate::errors::Throw;
+use crate::handles::{Held, NewHandle};
 
-pub type Handle = External<Ring>;
 /// A name, a weight, and further fields as text.
 type NodeEntry = (String, f64, Vec<(String, String)>);
 
-fn handle(env: &Env, ring: safe::Result<Ring>) -> Result<Handle> {
-    let ring = ring.throw(env)?;
-    let bytes = ring.heap_bytes();
-    Ok(External::new_with_size_hint(ring, bytes))
+fn handle(env: &Env, ring: safe::Result<Ring>) -> Result<NewHandle> {
+    ring.throw(env).map(|ring| NewHandle::weighing(ring.heap_bytes(), ring))
 }
 
 fn builder(
@@ -36,7 +34,7 @@ fn build(
     scheme: String,
     nodes: Vec<NodeEntry>,
     options: Vec<(String, String)>,
-) -> Result<Handle> {
+) -> Result<NewHandle> {
     handle(env, builder(&scheme, &nodes, &options).and_then(|builder| builder.build()))
 }
 
@@ -46,101 +44,68 @@ fn parse(
     scheme: String,
     list: String,
     options: Vec<(String, String)>,
-) -> Result<Handle> {
+) -> Result<NewHandle> {
     handle(env, builder(&scheme, &[], &options).and_then(|builder| builder.parse(&list)))
 }
 
 #[napi(catch_unwind)]
-fn from_json(env: &Env, json: String) -> Result<Handle> {
+fn from_json(env: &Env, json: String) -> Result<NewHandle> {
     handle(env, Ring::from_json(&json))
 }
 
 #[napi(catch_unwind)]
-fn with_down(env: &Env, ring: &Handle, names: Vec<String>) -> Result<Handle> {
+fn with_down(env: &Env, ring: Held<Ring>, names: Vec<String>) -> Result<NewHandle> {
     handle(env, ring.with_down(&names))
 }
 
 #[napi(catch_unwind)]
-fn with_removed(env: &Env, ring: &Handle, names: Vec<String>) -> Result<Handle> {
+fn with_removed(env: &Env, ring: Held<Ring>, names: Vec<String>) -> Result<NewHandle> {
     handle(env, ring.with_removed(&names))
 }
 
 #[napi(catch_unwind)]
-fn with_added(env: &Env, ring: &Handle, nodes: Vec<NodeEntry>) -> Result<Handle> {
+fn with_added(env: &Env, ring: Held<Ring>, nodes: Vec<NodeEntry>) -> Result<NewHandle> {
     handle(env, builder("", &nodes, &[]).and_then(|nodes| ring.with_added(&nodes)))
 }
 
 #[napi(catch_unwind)]
-fn with_weight(env: &Env, ring: &Handle, name: String, weight: f64) -> Result<Handle> {
+fn with_weight(env: &Env, ring: Held<Ring>, name: String, weight: f64) -> Result<NewHandle> {
     handle(env, ring.with_weight(&name, weight))
 }
 
 #[napi(catch_unwind)]
-fn to_json(env: &Env, ring: &Handle) -> Result<String> {
+fn to_json(env: &Env, ring: Held<Ring>) -> Result<String> {
     ring.to_json().throw(env)
 }
 
 #[napi(catch_unwind)]
-fn fingerprint(env: &Env, ring: &Handle) -> Result<String> {
+fn fingerprint(env: &Env, ring: Held<Ring>) -> Result<String> {
     ring.fingerprint().throw(env)
 }
 
 #[napi(catch_unwind)]
-fn names(ring: &Handle) -> Vec<&str> {
-    ring.names().collect()
+fn names(ring: Held<Ring>) -> Vec<String> {
+    ring.names().map(String::from).collect()
 }
 
 #[napi(catch_unwind)]
-fn equal(ring: &Handle, other: &Handle) -> bool {
-    **ring == **other
+fn equal(ring: Held<Ring>, other: Held<Ring>) -> bool {
+    *ring == *other
 }
 
 #[napi(catch_unwind)]
-fn takes_integers(ring: &Handle) -> bool {
-    ring.takes_integers()
-}
-
-#[napi(catch_unwind)]
-fn integer_key(ring: &Handle, integer: BigInt) -> Option<Buffer> {
-    let (integer, lossless) = integer.get_i128();
-    ring.integer_key(integer).filter(|_| lossless).map(|key| key.as_ref().into())
-}
-
-#[napi(catch_unwind)]
-fn get_text(ring: &Handle, key: String) -> u32 {
-    ring.get(key.as_bytes())
-}
-
-#[napi(catch_unwind)]
-fn get_bytes(ring: &Handle, key: &[u8]) -> u32 {
-    ring.get(key)
-}
-
-#[napi(catch_unwind)]
-fn get_packed(env: &Env, ring: &Handle, data: &[u8], offsets: &[u32]) -> Result<Uint32Array> {
-    let mut indices = vec![0; offsets.len().saturating_sub(1)];
-    ring.get_packed(data, offsets, &mut indices).throw(env)?;
-    Ok(indices.into())
-}
-
-#[napi(catch_unwind)]
-fn replicas(env: &Env, ring: &Handle, key: &[u8], wanted: u32) -> Result<Vec<u32>> {
-    ring.replicas(key, wanted as usize).throw(env)
-}
-
-#[napi(catch_unwind)]
-fn shares(env: &Env, ring: &Handle) -> Result<Vec<f64>> {
+fn shares(env: &Env, ring: Held<Ring>) -> Result<Vec<f64>> {
     ring.shares().throw(env)
 }
 
 #[napi(catch_unwind)]
-fn diff_json(env: &Env, old: &Handle, new: &Handle) -> Result<String> {
-    old.diff_json(new).throw(env)
+fn diff_json(env: &Env, old: Held<Ring>, new: Held<Ring>) -> Result<String> {
+    old.diff_json(&new).throw(env)
 }
 
 #[napi(catch_unwind)]
-fn moved_ranges_json(env: &Env, old: &Handle, new: &Handle) -> Result<String> {
-    old.moved_ranges_json(new).throw(env)
+fn moved_ranges_json(env: &Env, old: Held<Ring>, new: Held<Ring>) -> Result<String> {
+    old.moved_ranges_json(&new).throw(env)
 }
 
 #[napi(catch_unwind)]

@@ -1,41 +1,46 @@
 //! Python's values as keys: text is its UTF-8, and an integer is what the ring makes of it.
 
-use anyring::safe::{Keys, Ring};
+use anyring::safe::{Key, Ring};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyByteArray, PyBytes, PyList, PyMemoryView, PyString};
+use pyo3::types::{PyBool, PyByteArray, PyBytes, PyMemoryView, PyString, PyTuple};
 
-/// Calls `read` with the key's bytes, which are borrowed where they cannot change.
+/// The bytes of a key that cannot change.
 #[inline(always)]
+pub fn borrowed<'a>(key: Borrowed<'a, '_, PyAny>) -> Option<&'a [u8]> {
+    if key.is_exact_instance_of::<PyString>() {
+        key.extract().ok().map(str::as_bytes)
+    } else {
+        key.is_exact_instance_of::<PyBytes>().then(|| key.extract().ok())?
+    }
+}
+
+/// Calls `read` with the key's bytes.
 pub fn with_key<T>(
     ring: &Ring,
     key: &Bound<'_, PyAny>,
     read: impl FnOnce(&[u8]) -> T,
 ) -> PyResult<T> {
-    let converted;
-    let bytes = if let Ok(text) = key.cast_exact::<PyString>() {
-        text.to_str()?.as_bytes()
-    } else if let Ok(bytes) = key.cast_exact::<PyBytes>() {
-        bytes.as_bytes()
-    } else {
-        converted = convert(ring, key)?;
-        &converted
-    };
-    Ok(read(bytes))
-}
-
-#[inline(never)]
-fn convert(ring: &Ring, key: &Bound<'_, PyAny>) -> PyResult<Vec<u8>> {
-    let integer = if key.is_instance_of::<PyBool>() { None } else { key.extract::<i128>().ok() };
-    if let Some(key) = integer.and_then(|integer| ring.integer_key(integer)) {
-        return Ok(key.as_ref().to_vec());
+    if let Some(bytes) = borrowed(key.as_borrowed()) {
+        return Ok(read(bytes));
+    }
+    if let Some(key) = integer(key).and_then(|integer| ring.integer_key(integer)) {
+        return Ok(read(key.as_ref()));
     }
     match written(key)? {
         (_, true) if ring.takes_integers() => Err(PyValueError::new_err(format!(
             "the key {key} does not fit in the 64 bits that this scheme takes"
         ))),
-        (bytes, _) => Ok(bytes),
+        (bytes, _) => Ok(read(&bytes)),
     }
+}
+
+fn integer(key: &Bound<'_, PyAny>) -> Option<i128> {
+    if key.is_instance_of::<PyBool>() || key.is_instance_of::<PyString>() || is_bytes_like(key) {
+        return None;
+    }
+    // The stable ABI reads more than 64 bits slowly.
+    key.extract::<i64>().map(i128::from).or_else(|_| key.extract()).ok()
 }
 
 /// The key's bytes whatever the ring, and whether they are an integer's decimal text.
@@ -63,28 +68,42 @@ fn is_bytes_like(value: &Bound<'_, PyAny>) -> bool {
         || value.is_instance_of::<PyMemoryView>()
 }
 
-/// Any iterable of keys as a list: the caller's own, if it is one.
-pub fn listed<'py>(keys: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>> {
-    if let Ok(list) = keys.cast_exact::<PyList>() {
-        return Ok(list.clone());
-    }
+/// Refuses one key in place of many, which iterating would take for its characters or bytes.
+pub fn ensure_several(keys: &Bound<'_, PyAny>) -> PyResult<()> {
     if keys.is_instance_of::<PyString>() || is_bytes_like(keys) {
         return Err(PyTypeError::new_err(format!(
             "keys must be a list, not one {}: put a single key in a list",
             keys.get_type().name()?
         )));
     }
-    Ok(keys.py().get_type::<PyList>().call1((keys,))?.cast_into()?)
+    Ok(())
 }
 
-/// Copies the keys, so that they can be read while other threads run.
-pub fn packed(ring: &Ring, keys: &Bound<'_, PyList>) -> PyResult<Keys> {
-    let mut packed = Keys::with_capacity(keys.len());
-    keys.iter().try_for_each(|key| with_key(ring, &key, |bytes| packed.push(bytes)))?;
-    Ok(packed)
+/// Any iterable of keys as a tuple, which holds them whatever other threads do meanwhile.
+pub fn snapshot<'py>(keys: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyTuple>> {
+    ensure_several(keys)?;
+    Ok(keys.py().get_type::<PyTuple>().call1((keys,))?.cast_into()?)
 }
 
-/// The keys in a list of our own, which still matches their indices after other threads have run.
-pub fn snapshot<'py>(keys: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>> {
-    listed(keys).map(|list| list.get_slice(0, usize::MAX))
+/// Calls `read` with the bytes of all the keys, which it may use while other threads run.
+pub fn with_keys<T>(
+    ring: &Ring,
+    keys: &Bound<'_, PyTuple>,
+    read: impl FnOnce(&[Key]) -> T,
+) -> PyResult<T> {
+    let (mut copies, mut copied) = (Vec::new(), Vec::new());
+    let mut all = Vec::with_capacity(keys.len());
+    for key in keys.iter_borrowed() {
+        let bytes = borrowed(key);
+        if bytes.is_none() {
+            let start = copies.len();
+            with_key(ring, &key, |bytes| copies.extend_from_slice(bytes))?;
+            copied.push((all.len(), start..copies.len()));
+        }
+        all.push(Key::new(bytes.unwrap_or_default()));
+    }
+    for (place, range) in copied {
+        all[place] = Key::new(&copies[range]);
+    }
+    Ok(read(&all))
 }

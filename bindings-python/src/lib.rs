@@ -2,7 +2,11 @@
 //!
 //! The package's Python modules hold the plain data types, and what is simpler to say there.
 
+mod arrow;
+mod batch;
+mod columns;
 mod convert;
+mod get;
 mod keys;
 mod ring;
 mod routing;
@@ -23,6 +27,11 @@ mod _anyring {
     const VERSION: &str = env!("CARGO_PKG_VERSION");
     #[pymodule_export]
     const NO_NODE: u32 = anyring::ANYRING_NO_NODE;
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        crate::get::add_to_ring(module.py())
+    }
 
     #[pyfunction]
     fn schemes_json() -> PyResult<String> {

@@ -6,13 +6,11 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBytes, PyDict, PyIterator, PyList, PyString, PyTuple, PyType};
 
+use crate::batch;
 use crate::convert::{self, Raise, call};
 use crate::keys::{self, with_key};
 
 type Object<'py> = Bound<'py, PyAny>;
-
-/// The fewest keys for which it pays to let other threads run.
-const LONG_BATCH: usize = 2048;
 
 /// An immutable placement of keys on nodes, under a named scheme.
 ///
@@ -42,10 +40,8 @@ impl Ring {
         self.names.get(index as usize).map(|name| name.bind(py))
     }
 
-    fn indices(&self, keys: &Bound<'_, PyList>) -> PyResult<Vec<u32>> {
-        let packed = keys::packed(&self.inner, keys)?;
-        let place = || self.inner.get_many(&packed);
-        if keys.len() < LONG_BATCH { place() } else { keys.py().detach(place) }.raise()
+    fn named<'py>(&self, py: Python<'py>, indices: Vec<u32>) -> PyResult<Bound<'py, PyList>> {
+        PyList::new(py, indices.into_iter().map(|index| self.name(py, index)))
     }
 
     fn described<'py>(&self, py: Python<'py>, field: &str) -> PyResult<Object<'py>> {
@@ -97,33 +93,17 @@ impl Ring {
         self.inner.to_json().raise()
     }
 
-    /// The name of the key's node, or None if it has none.
-    #[pyo3(signature = (key, /))]
-    fn get<'py>(&self, key: &Object<'py>) -> PyResult<Option<&Bound<'py, PyString>>> {
-        Ok(self.name(key.py(), with_key(&self.inner, key, |key| self.inner.get(key))?))
-    }
-
     /// What `get` gives for each key, many times faster.
     fn get_many<'py>(&self, keys: &Object<'py>) -> PyResult<Bound<'py, PyList>> {
-        let py = keys.py();
-        PyList::new(
-            py,
-            self.indices(&keys::listed(keys)?)?.into_iter().map(|index| self.name(py, index)),
-        )
+        self.named(keys.py(), batch::indices(&self.inner, keys)?)
     }
 
     /// Each key's index into `nodes`, or `NO_NODE`, as an array of uint32.
+    ///
+    /// Arrow, pandas and Polars columns and NumPy integer arrays are read in place. A null has no node.
     fn index_many<'py>(&self, keys: &Object<'py>) -> PyResult<Object<'py>> {
-        let indices = self.indices(&keys::listed(keys)?)?;
-        let bytes = PyBytes::new_with(keys.py(), size_of_val(&*indices), |bytes| {
-            bytes
-                .as_chunks_mut()
-                .0
-                .iter_mut()
-                .zip(indices)
-                .for_each(|(out, index)| *out = index.to_ne_bytes());
-            Ok(())
-        })?;
+        let indices = batch::indices(&self.inner, keys)?;
+        let bytes = PyBytes::new(keys.py(), bytemuck::cast_slice(&indices));
         keys.py().import("array")?.call_method1("array", ("I", bytes))
     }
 
@@ -131,7 +111,7 @@ impl Ring {
     fn group<'py>(&self, keys: &Object<'py>) -> PyResult<Bound<'py, PyDict>> {
         let (py, keys) = (keys.py(), keys::snapshot(keys)?);
         let (groups, mut lists) = (PyDict::new(py), vec![None; self.names.len()]);
-        for (key, index) in keys.iter().zip(self.indices(&keys)?) {
+        for (key, index) in keys.iter().zip(batch::indices(&self.inner, &keys)?) {
             match lists.get_mut(index as usize) {
                 Some(Some(list)) => PyListMethods::append(list, key)?,
                 Some(vacant) => groups
@@ -147,7 +127,7 @@ impl Ring {
         let wanted = convert::whole("n", n)?;
         let indices =
             with_key(&self.inner, key, |key| self.inner.replicas(key, wanted))?.raise()?;
-        PyList::new(key.py(), indices.into_iter().map(|index| self.name(key.py(), index)))
+        self.named(key.py(), indices)
     }
 
     /// The key's `n` replicas as they are with every node up, each with the node that serves for it.
@@ -198,9 +178,8 @@ impl Ring {
         factor: Option<&Object<'py>>,
     ) -> PyResult<Bound<'py, PyList>> {
         let (py, factor) = (keys.py(), crate::routing::factor(factor)?);
-        let packed = keys::packed(&self.inner, &keys::listed(keys)?)?;
-        let indices = py.detach(|| self.inner.assign(packed.iter(), factor)).raise()?;
-        PyList::new(py, indices.into_iter().map(|index| self.name(py, index)))
+        let assign = |keys: &[safe::Key]| py.detach(|| self.inner.assign(keys, factor));
+        self.named(py, keys::with_keys(&self.inner, &keys::snapshot(keys)?, assign)?.raise()?)
     }
 
     /// A ring in which exactly these nodes are down. The scheme fails over as its program does.

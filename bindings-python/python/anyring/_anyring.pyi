@@ -4,6 +4,7 @@ from typing import Final, TypeVar, final
 
 from typing_extensions import Self
 
+from ._columns import Column
 from ._diff import Diff, Move
 from ._records import Hop, Key, Node, Nodes, OptionValue, Preference
 
@@ -33,10 +34,14 @@ class Ring:
         """The whole ring as one versioned JSON document."""
     def get(self, key: Key, /) -> str | None:
         """The name of the key's node, or None if it has none."""
-    def get_many(self, keys: Iterable[Key]) -> list[str | None]:
+    def get_many(self, keys: Iterable[Key] | Column) -> list[str | None]:
         """What `get` gives for each key, many times faster."""
-    def index_many(self, keys: Iterable[Key]) -> array[int]:
-        """Each key's index into `nodes`, or `NO_NODE`, as an array of uint32."""
+    def index_many(self, keys: Iterable[Key] | Column) -> array[int]:
+        """Each key's index into `nodes`, or `NO_NODE`, as an array of uint32.
+
+        Arrow, pandas and Polars columns and NumPy integer arrays are read in place. A null has
+        no node.
+        """
     def group(self, keys: Iterable[_K]) -> dict[str, list[_K]]:
         """Each node's name with its keys, for multi-gets. Keys with no node are left out."""
     def replicas(self, key: Key, n: int) -> list[str]:

@@ -68,6 +68,6 @@ def read_diff(text: str, old: Ring, new: Ring) -> Diff:
     return Diff(**report, old=old, new=new)
 
 
-def moves(old: Ring, new: Ring, keys: list[Any]) -> list[Move]:
+def moves(old: Ring, new: Ring, keys: tuple[Any, ...]) -> list[Move]:
     placed = zip(keys, old.get_many(keys), new.get_many(keys), strict=True)
     return [Move(key, before, after) for key, before, after in placed if before != after]

@@ -15,22 +15,20 @@ pub(super) fn place<const N: usize>(
     size: usize,
     mut count: impl FnMut([Option<usize>; N]),
 ) {
-    let mut keys = [[0; 20]; BATCH];
+    let mut keys = [([0; 40], 0); BATCH];
     let mut indices = [[NO_NODE; BATCH]; N];
     for first in (0..size).step_by(BATCH) {
         let keys = &mut keys[..BATCH.min(size - first)];
-        for (key, number) in keys.iter_mut().zip(first as u64..) {
-            for (half, letters) in key.chunks_mut(10).enumerate() {
-                let bits = mix64(number, half as u64);
-                // '@' to DEL would include the braces of a hash tag; '0' to 'o' does not.
-                letters
-                    .iter_mut()
-                    .enumerate()
-                    .for_each(|(place, letter)| *letter = b'0' + (bits >> (6 * place) & 63) as u8);
+        for ((key, len), number) in keys.iter_mut().zip(first as u64..) {
+            for (letters, turn) in key.as_chunks_mut::<8>().0.iter_mut().zip(0..) {
+                // '0' to 'o', which leaves out the braces of a hash tag.
+                *letters = mix64(number, turn).to_le_bytes().map(|byte| b'0' + byte % 64);
             }
+            // Where failover takes the CRC of a counter and the key, the key's length matters.
+            *len = 9 + number as usize % 32;
         }
         for (ring, indices) in rings.iter().zip(&mut indices) {
-            ring.get_many(keys.iter().map(|key| &key[..]), indices);
+            ring.get_many(keys.iter().map(|(key, len)| &key[..*len]), indices);
         }
         for key in 0..keys.len() {
             count(indices.each_ref().map(|indices| crate::ring::index(indices[key])));

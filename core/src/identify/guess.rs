@@ -45,6 +45,11 @@ impl Guess {
         Self { weights, ..self.clone() }
     }
 
+    /// Whether the weights came from the observations, and not from the user.
+    pub fn has_inferred_weights(&self, evidence: &Evidence) -> bool {
+        self.weights != Self::new(evidence, self.scheme, self.options.clone()).weights
+    }
+
     /// `None` if the scheme refuses this pool.
     pub fn fit(self, evidence: &Evidence, sightings: &[Sighting]) -> Option<Fit> {
         let names = &evidence.spellings[self.spelling];

@@ -42,7 +42,7 @@ pub enum Verdict {
     Identified,
     /// Several fit equally well.
     Indistinguishable,
-    /// The best misses so many keys that it may be only a relative of the true scheme.
+    /// The best misses keys that a relative of it, or other weights, might explain.
     Partial,
     /// More observations are needed. Any candidates are provisional.
     TooFew,

@@ -198,8 +198,8 @@ impl Search<'_> {
     /// Whether other weights fit as well and place keys differently. Weights that the user gave
     /// and equal ones need no such proof.
     fn has_rival_weights(&self, fit: &Fit) -> bool {
-        let (guess, given) = (&fit.guess, self.evidence.servers.iter().map(|server| server.weight));
-        if !has_weights(guess.scheme) || given.eq(guess.weights.iter().copied()) {
+        let guess = &fit.guess;
+        if !has_weights(guess.scheme) || !guess.has_inferred_weights(self.evidence) {
             return false;
         }
         self.spent.set(BUDGET * 0.9);

@@ -104,6 +104,14 @@ fn with_candidates(evidence: &Evidence, fits: &[Fit]) -> (Verdict, String) {
     if (best.matches as f64) < FITS_WELL * keys as f64 {
         let doubt = "Either many keys are stale, or the cluster uses a relative of it with settings that were not tried";
         (Verdict::Partial, format!("only a partial fit: {name} places {score}. {doubt}"))
+    } else if best.matches < keys && best.guess.has_inferred_weights(evidence) {
+        let doubt = "Either the rest are stale, or the true weights differ a little: give the weights, if you know them";
+        (
+            Verdict::Partial,
+            format!(
+                "nearly a fit: {name} places {score}, with weights inferred from them. {doubt}"
+            ),
+        )
     } else if best.guess.unsure {
         too_few(
             evidence,
@@ -115,7 +123,7 @@ fn with_candidates(evidence: &Evidence, fits: &[Fit]) -> (Verdict, String) {
     } else if tied.len() > 1 {
         let names: Vec<_> = tied.iter().map(|fit| fit.guess.scheme.name).collect();
         let difference = match tied.iter().map(|fit| disagreement(best, fit)).fold(0.0, f64::max) {
-            0.0 => "They place this pool alike, and can differ once a server is added or goes down"
+            0.0 => "They agree on thousands of other keys too, but can differ once a server is added or goes down"
                 .into(),
             part => format!(
                 "They differ on about {:.1}% of other keys, so more observations would separate them",

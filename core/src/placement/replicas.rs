@@ -33,6 +33,7 @@ impl NodeSet {
     }
 
     /// Whether the node is new to the set.
+    #[expect(clippy::unnecessary_lazy_evaluations, reason = "the array is 8 KiB")]
     pub fn insert(&mut self, owner: Owner) -> bool {
         if self.contains(owner) {
             return false;

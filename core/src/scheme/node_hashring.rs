@@ -28,7 +28,7 @@ pub const SCHEME: Scheme = Scheme {
             "'default port': a port left out of the hash; 0 for none",
         ),
     ],
-    searched: &[("default_port", &["0", "11211"])],
+    searched: &[("default_port", &["0", "11211"]), ("points_per_digest", &["4", "3"])],
     // Only 0 counts as 1.
     weights: Weights::RealOrBelow(f64::from_bits(1)),
     ..Scheme::new(

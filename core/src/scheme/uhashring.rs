@@ -6,6 +6,7 @@ use crate::hash::Md5Wide;
 
 pub const DEFAULT: Scheme = Scheme {
     options: &[OptionSpec::number("vnodes", 160, [0, 1 << 26], "points for each unit of weight")],
+    searched: &[("vnodes", &["160", "40", "100", "200"])],
     weights: Weights::whole_from(0),
     repeats: true,
     ..Scheme::new("uhashring", "the PyPI package uhashring, with its default hash", default)
@@ -19,6 +20,7 @@ pub const KETAMA: Scheme = Scheme {
         OptionSpec::number("vnodes", 40, [0, 1 << 26], "digests for a node of average weight"),
         OptionSpec::number("points_per_digest", 4, [1, 4], "what uhashring calls replicas"),
     ],
+    searched: &[("points_per_digest", &["4", "3"])],
     ..DEFAULT
 };
 

@@ -12,7 +12,7 @@ pub fn keys(count: usize) -> Vec<String> {
 
 /// Keys with no pattern for a weak hash to trip on.
 pub fn random_keys(rng: &mut fastrand::Rng, count: usize) -> Vec<String> {
-    (0..count).map(|_| (0..24).map(|_| rng.alphanumeric()).collect()).collect()
+    (0..count).map(|_| (0..rng.usize(9..=40)).map(|_| rng.alphanumeric()).collect()).collect()
 }
 
 /// `127.4.0.1:11211` and onwards.
@@ -66,4 +66,10 @@ pub fn peak(shares: &[f64]) -> f64 {
 pub fn spread(shares: &[f64]) -> f64 {
     let count = shares.len() as f64;
     (shares.iter().map(|share| (share * count - 1.0).powi(2)).sum::<f64>() / count).sqrt()
+}
+
+/// Whether `count` of `all` random keys is within five standard errors of this share.
+pub fn agrees(share: f64, count: usize, all: usize) -> bool {
+    let expected = share * all as f64;
+    (count as f64 - expected).abs() <= 5.0 * (expected * (1.0 - share)).max(0.0).sqrt() + 3.0
 }

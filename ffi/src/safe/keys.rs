@@ -1,5 +1,7 @@
 //! Keys that a binding has converted from its language's values.
 
+use std::marker::PhantomData;
+
 use crate::{ANYRING_INTEGER_KEY_SIZE, anyring_key};
 
 /// The bytes that an integer stands for under one ring.
@@ -15,34 +17,51 @@ impl AsRef<[u8]> for IntegerKey {
     }
 }
 
-/// A batch of keys copied into one buffer, which no other thread of the language can change.
-pub struct Keys {
-    pub(super) data: Vec<u8>,
-    /// Starts with 0, and has the end of each key.
-    pub(super) offsets: Vec<u64>,
+/// Borrowed bytes, laid out as C takes them.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Key<'a> {
+    pub(super) raw: anyring_key,
+    bytes: PhantomData<&'a [u8]>,
 }
 
-impl Keys {
-    /// An empty batch with room for about `count` keys.
-    pub fn with_capacity(count: usize) -> Self {
-        let mut offsets = Vec::with_capacity(count + 1);
-        offsets.push(0);
-        Self { data: Vec::with_capacity(count * 24), offsets }
-    }
+// SAFETY: it stands for a `&[u8]`.
+unsafe impl Sync for Key<'_> {}
 
-    /// Adds a key.
+impl<'a> Key<'a> {
+    /// The key of these bytes.
     #[inline]
-    pub fn push(&mut self, key: &[u8]) {
-        self.data.extend_from_slice(key);
-        self.offsets.push(self.data.len() as u64);
-    }
-
-    /// The keys, in order.
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = &[u8]> {
-        self.offsets.windows(2).map(|pair| &self.data[pair[0] as usize..pair[1] as usize])
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self {
+            raw: anyring_key { data: bytes.as_ptr().cast(), len: bytes.len() },
+            bytes: PhantomData,
+        }
     }
 }
 
-pub(super) fn c_key(key: &[u8]) -> anyring_key {
-    anyring_key { data: key.as_ptr().cast(), len: key.len() }
+/// Many keys, in each of the forms that the C interface takes.
+#[derive(Clone, Copy)]
+pub enum Batch<'a> {
+    /// Each in its own place.
+    Keys(&'a [Key<'a>]),
+    /// One buffer, and the offsets that cut it into keys.
+    Packed32(&'a [u8], &'a [u32]),
+    /// The same with wider offsets.
+    Packed64(&'a [u8], &'a [u64]),
+    /// Integers.
+    Signed(&'a [i64]),
+    /// Integers from 0 up.
+    Unsigned(&'a [u64]),
+}
+
+impl Batch<'_> {
+    pub(super) fn len(self) -> usize {
+        match self {
+            Self::Keys(keys) => keys.len(),
+            Self::Packed32(_, offsets) => offsets.len().saturating_sub(1),
+            Self::Packed64(_, offsets) => offsets.len().saturating_sub(1),
+            Self::Signed(keys) => keys.len(),
+            Self::Unsigned(keys) => keys.len(),
+        }
+    }
 }

@@ -2,15 +2,20 @@
 //!
 //! Everything here goes through the `extern "C"` functions: a binding can do nothing that C cannot.
 
+mod analysis;
+mod builder;
 mod keys;
+mod lookup;
 mod ring;
 mod routing;
 
 use std::ffi::{CStr, CString, c_char};
 use std::ptr::null_mut;
 
-pub use keys::{IntegerKey, Keys};
-pub use ring::{Builder, Observation, Ring, identify_json};
+pub use analysis::{Observation, identify_json};
+pub use builder::Builder;
+pub use keys::{Batch, IntegerKey, Key};
+pub use ring::Ring;
 pub use routing::{Balancer, Chord, FlowTable, Lease};
 
 use crate::anyring_status::{ANYRING_ERROR_INVALID, ANYRING_OK};

@@ -1,9 +1,9 @@
 //! Balancers, flow tables and Chord networks.
 
-use super::{ErrorOut, Result, Ring, borrowed, call, check, take, take_text};
+use super::{ErrorOut, Key, Result, Ring, borrowed, call, check, take, take_text};
 use crate::*;
 
-pub(super) fn path<T: Clone>(
+fn path<T: Clone>(
     blank: T,
     function: impl FnOnce(*mut T, *mut usize, ErrorOut) -> anyring_status,
 ) -> Result<Vec<T>> {
@@ -117,5 +117,31 @@ impl Chord {
         path(0, |out, count, error| unsafe {
             anyring_chord_route(Some(&self.0), start, key, out, count, error)
         })
+    }
+}
+
+impl Ring {
+    /// The hops from a leaf of the key's tree towards its origin.
+    pub fn tree_path(&self, key: &[u8], arity: usize, leaf: u64) -> Result<Vec<anyring_hop>> {
+        let anyring_key { data, len } = Key::new(key).raw;
+        path(anyring_hop { position: 0, node: 0 }, |out, count, error| unsafe {
+            anyring_ring_tree_path(self.handle(), data, len, arity, leaf, out, count, error)
+        })
+    }
+
+    /// Each key's index, with no node above its cap.
+    pub fn assign(&self, keys: &[Key], factor: f64) -> Result<Vec<u32>> {
+        let mut out = vec![0; keys.len()];
+        call(|error| unsafe {
+            anyring_ring_assign(
+                self.handle(),
+                keys.as_ptr().cast(),
+                keys.len(),
+                factor,
+                out.as_mut_ptr(),
+                error,
+            )
+        })?;
+        Ok(out)
     }
 }

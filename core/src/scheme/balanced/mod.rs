@@ -37,20 +37,31 @@ fn balanced(pool: &Pool) -> Built {
     if race.len() <= race::LANES {
         return Ok(spread_over_zones(Route { hash: Xxh3, lookup: race }, pool));
     }
-    let table = Partitions(tabulate::winners(&race).into());
-    Ok(spread_over_zones(Route { hash: Xxh3, lookup: Tabulated { table, race } }, pool))
+    let winners = tabulate::winners(&race);
+    // Half the bytes keep more of the table in the CPU's cache.
+    Ok(match u8::try_from(pool.members.len() - 1) {
+        Ok(_) => tabulated(winners.iter().map(|&owner| owner as u8).collect(), race, pool),
+        Err(_) => tabulated(winners.into(), race, pool),
+    })
+}
+
+fn tabulated<T>(winners: Box<[T]>, race: Race, pool: &Pool) -> Box<dyn Placement>
+where
+    Tabulated<T>: Lookup<u64>,
+{
+    spread_over_zones(Route { hash: Xxh3, lookup: Tabulated { winners, race } }, pool)
 }
 
 /// The winners from a table, and the runners-up from the race.
-struct Tabulated {
-    table: Partitions,
+struct Tabulated<T> {
+    winners: Box<[T]>,
     race: Race,
 }
 
-impl Lookup<u64> for Tabulated {
+impl<T: Copy + Into<Owner> + Send + Sync + 'static> Lookup<u64> for Tabulated<T> {
     #[inline]
     fn owner(&self, position: u64) -> Owner {
-        self.table.owner(position)
+        self.winners[self.race.slot(position) as usize].into()
     }
 
     fn walk(&self, position: u64, visit: Visit) -> Walk {
@@ -58,10 +69,10 @@ impl Lookup<u64> for Tabulated {
     }
 
     fn runs(&self) -> Option<Runs<'_>> {
-        self.table.runs()
+        Some(Partitions::runs_of(self.winners.len(), |slot| self.winners[slot].into()))
     }
 
     fn heap_bytes(&self) -> usize {
-        self.table.heap_bytes() + self.race.heap_bytes()
+        size_of_val(&*self.winners) + self.race.heap_bytes()
     }
 }

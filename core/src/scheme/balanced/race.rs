@@ -61,7 +61,8 @@ impl Race {
         }
     }
 
-    fn slot(&self, position: u64) -> u32 {
+    #[inline]
+    pub fn slot(&self, position: u64) -> u32 {
         (position >> (64 - self.bits)) as u32
     }
 }

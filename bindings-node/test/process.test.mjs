@@ -1,0 +1,54 @@
+// Living in someone else's process: ES modules, worker threads and the collector.
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import { test } from 'node:test';
+import { setImmediate } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
+import { Worker } from 'node:worker_threads';
+
+import { Balancer, Ring } from 'anyring';
+import { KEYS, POOL } from './common.js';
+
+setFlagsFromString('--expose-gc');
+const collect = runInNewContext('gc');
+
+function worker(source, workerData) {
+  const preamble = `const { Ring } = require('anyring'), { parentPort, workerData } = require('node:worker_threads');`;
+  return new Worker(preamble + source, { eval: true, workerData });
+}
+
+test('worker threads agree while this thread swaps rings', async () => {
+  const rings = [new Ring(POOL, 'ketama'), new Ring(POOL, 'balanced')];
+  const source = 'parentPort.postMessage(Ring.fromJson(workerData.json).getMany(workerData.keys))';
+  const answers = rings.map((ring) => once(worker(source, { json: ring.toJson(), keys: KEYS }), 'message'));
+  const expected = rings.map((ring) => [Ring.fromJson(ring.toJson()).getMany(KEYS)]);
+  assert.deepEqual(await Promise.all(answers), expected);
+});
+
+test('a worker can be ended while it builds rings', async () => {
+  const source = `for (let made = 0; ; made++) { new Ring(workerData, 'ketama'); if (made === 3000) parentPort.postMessage(0); }`;
+  const busy = worker(source, POOL);
+  await once(busy, 'message');
+  assert.equal(await busy.terminate(), 1);
+});
+
+test('the collector knows what a ring weighs, and kept rings survive sweeps', () => {
+  const kept = new Ring(POOL, 'ketama');
+  const expected = kept.getMany(KEYS);
+  const before = process.memoryUsage.rss();
+  // A gigabyte in all, with no turn of the event loop.
+  for (let made = 0; made < 1000; made++) new Ring(POOL, 'ring', { vnodes: 16_000 });
+  assert.ok(process.memoryUsage.rss() - before < 400e6);
+  assert.deepEqual(kept.getMany(KEYS), expected);
+});
+
+test('a lease that is lost is released in the end', async () => {
+  const balancer = new Balancer(new Ring(['a'], 'balanced'));
+  (() => void balancer.acquire('k'))();
+  assert.equal(balancer.loads().get('a'), 1);
+  collect();
+  await setImmediate();
+  await setImmediate();
+  assert.equal(balancer.loads().get('a'), 0);
+});

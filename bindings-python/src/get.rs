@@ -1,0 +1,50 @@
+//! `Ring.get`, the hot call, as a bare one-argument method. PyO3's wrapper would cost as much
+//! again as the lookup.
+#![allow(unsafe_code)]
+
+use pyo3::prelude::*;
+use pyo3::{IntoPyObjectExt, ffi};
+
+use crate::keys;
+use crate::ring::Ring;
+
+pub fn add_to_ring(py: Python<'_>) -> PyResult<()> {
+    let definition = Box::leak(Box::new(ffi::PyMethodDef {
+        ml_name: c"get".as_ptr(),
+        ml_meth: ffi::PyMethodDefPointer { PyCFunction: get },
+        ml_flags: ffi::METH_O,
+        ml_doc: c"get($self, key, /)\n--\n\nThe name of the key's node, or None if it has none."
+            .as_ptr(),
+    }));
+    let class = py.get_type::<Ring>();
+    // SAFETY: the definition is never freed, and the call gives a new reference or an error.
+    let method = unsafe {
+        Bound::from_owned_ptr_or_err(py, ffi::PyDescr_NewMethod(class.as_type_ptr(), definition))
+    };
+    class.setattr("get", method?)
+}
+
+unsafe extern "C" fn get(ring: *mut ffi::PyObject, key: *mut ffi::PyObject) -> *mut ffi::PyObject {
+    // SAFETY: Python calls a method while attached, with live arguments of which the first is of
+    // the method's class.
+    let (ring, key) = unsafe {
+        let py = Python::assume_attached();
+        (Borrowed::from_ptr(py, ring).cast_unchecked::<Ring>(), Borrowed::from_ptr(py, key))
+    };
+    let ring = ring.get();
+    match keys::borrowed(key).and_then(|bytes| ring.name(key.py(), ring.inner.get(bytes))) {
+        Some(name) => name.clone().into_ptr(),
+        None => get_any(ring, &key),
+    }
+}
+
+/// Other types of key, keys with no node, and errors.
+#[inline(never)]
+fn get_any(ring: &Ring, key: &Bound<'_, PyAny>) -> *mut ffi::PyObject {
+    Python::attach(|py| {
+        keys::with_key(&ring.inner, key, |bytes| ring.name(py, ring.inner.get(bytes)))
+            .and_then(|name| name.into_py_any(py))
+            .map_err(|error| error.restore(py))
+            .map_or(std::ptr::null_mut(), Py::into_ptr)
+    })
+}

@@ -1,0 +1,117 @@
+"""Arrow, pandas, Polars and NumPy columns give what lists of their values give."""
+
+import array
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+from anyring import NO_NODE, Ring
+
+NAMES = [f"node{number}" for number in range(100)]
+RING = Ring(NAMES, "ketama")
+TEXTS = [None if at % 7 == 3 else "é" * (at % 3) + str(at) * (at % 20) for at in range(5000)]
+SMALL = [None if at % 5 == 1 else at % 128 for at in range(3000)]
+
+
+def expected(values, ring=RING):
+    return [NO_NODE if value is None else NAMES.index(ring.get(value)) for value in values]
+
+
+def assert_placed(column, values, ring=RING):
+    assert list(ring.index_many(column)) == expected(values, ring)
+
+
+ARROW = [
+    *[pa.array(TEXTS, kind) for kind in (pa.string(), pa.large_string(), pa.string_view())],
+    *[pa.array(TEXTS, kind) for kind in (pa.binary(), pa.large_binary(), pa.binary_view())],
+    *[pa.array(SMALL, f"{sign}int{bits}") for sign in ("", "u") for bits in (8, 16, 32, 64)],
+    pa.array([text and text.encode().ljust(16)[:16] or None for text in TEXTS], pa.binary(16)),
+    pa.array(TEXTS).dictionary_encode(),
+    pa.array(TEXTS).dictionary_encode(null_encoding="encode"),
+    pa.nulls(100),
+]
+
+
+@pytest.mark.parametrize("column", ARROW, ids=lambda column: str(column.type))
+def test_arrow_whole_sliced_and_chunked(column):
+    chunked = pa.chunked_array([column[13:70], column[:0], column[5:]])
+    for part in column, column[3:], column[11:90], column[40:40], chunked, chunked[50:]:
+        assert_placed(part, part.to_pylist())
+
+
+@pytest.mark.parametrize("dtype", [object, "string[pyarrow]", "string[python]", "category"])
+def test_pandas_text(dtype):
+    assert_placed(pd.Series(TEXTS, dtype=dtype)[5::2], TEXTS[5::2])
+
+
+def test_pandas_integers():
+    assert_placed(pd.Series(range(100)), range(100))
+    assert_placed(pd.Series(SMALL, dtype="Int64"), SMALL)
+
+
+@pytest.mark.parametrize("dtype", [pl.String, pl.Binary, pl.Categorical])
+def test_polars(dtype):
+    series = pl.Series(TEXTS).cast(dtype)
+    assert_placed(pl.concat([series[9:], series[:4]], rechunk=False), TEXTS[9:] + TEXTS[:4])
+    assert RING.get_many(series[:4]) == [*RING.get_many(TEXTS[:3]), None]
+
+
+@pytest.mark.parametrize("scheme", ["ketama", "jump"])
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", ">i8"])
+def test_numpy_integers(scheme, dtype):
+    column = np.frombuffer(np.random.default_rng(1).bytes(24_000), dtype)
+    for part in column, column[::-3], column[:0]:
+        assert_placed(part, part.tolist(), Ring(NAMES, scheme))
+
+
+def test_other_arrays_are_iterated():
+    assert_placed(array.array("q", [-5, 7]), [-5, 7])
+    assert_placed(np.array(["a", "bc"]), ["a", "bc"])
+
+
+def test_buffers_need_no_alignment():
+    offsets = pa.py_buffer(b"-" + array.array("i", [0, 1, 3]).tobytes())[1:]
+    assert_placed(pa.Array.from_buffers(pa.string(), 2, [None, offsets, pa.py_buffer(b"abc")]), ["a", "bc"])
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pa.array([1.5]),
+        pa.array([True]),
+        pa.array([0], pa.timestamp("s")),
+        pa.table({"key": ["a"]}),
+        pd.Series([1, None]),
+        np.array([1.0]),
+        np.array([True]),
+        np.array([0], "datetime64[s]"),
+        np.zeros((2, 2), int),
+        np.ma.array([1, 2], mask=[False, True]),
+    ],
+    ids=lambda column: type(column).__name__,
+)
+def test_other_types_are_refused(column):
+    with pytest.raises(TypeError, match="must"):
+        RING.index_many(column)
+
+
+def test_offsets_and_codes_that_point_outside_are_refused():
+    offsets = array.array("i", [0, 1, 3])
+    column = pa.Array.from_buffers(pa.string(), 2, [None, pa.py_buffer(offsets), pa.py_buffer(b"abc")])
+    offsets[1] = 1 << 30
+    codes = pa.DictionaryArray.from_arrays([0, 9], ["a"], safe=False)
+    for broken in column, codes:
+        with pytest.raises(ValueError):
+            RING.index_many(broken)
+
+
+def test_arrows_memory_is_released():
+    before = pa.total_allocated_bytes()
+    RING.index_many(pa.array(TEXTS))
+    RING.index_many(pa.chunked_array([TEXTS, TEXTS]))
+    with pytest.raises(TypeError):
+        RING.index_many(pa.chunked_array([[1.5] * 1000]))
+    assert pa.total_allocated_bytes() == before

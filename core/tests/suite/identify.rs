@@ -1,0 +1,155 @@
+//! Finding the scheme from what real programs answered.
+
+use std::collections::HashSet;
+
+use anyring_core::{Identification, Node, Observation, Ring, Verdict, identify, schemes};
+use fastrand::Rng;
+
+use crate::common;
+
+/// Some schemes differ on one hash value in 32,768, which no sample of this size can show.
+const ALL_BUT_CORNERS: f64 = 0.999;
+
+fn identified<'a>(
+    pairs: impl IntoIterator<Item = (&'a String, &'a str)>,
+    nodes: &[Node],
+) -> Identification {
+    let observation =
+        |(key, node): (&'a String, _)| Observation { key: key.as_bytes(), is_integer: false, node };
+    identify(&pairs.into_iter().map(observation).collect::<Vec<_>>(), nodes, &[]).unwrap()
+}
+
+fn seen_on<'a>(ring: &'a Ring, keys: &'a [String]) -> Vec<(&'a String, &'a str)> {
+    keys.iter().zip(common::batch(ring, keys).into_iter().flatten()).collect()
+}
+
+/// The part of 5,000 other keys that the best candidate puts where the true ring does.
+fn prediction(found: &Identification, truth: &Ring) -> f64 {
+    let keys = common::random_keys(&mut Rng::with_seed(1), 5000);
+    let Some(best) = found.candidates.first() else { return 0.0 };
+    let observed = |name| best.observed_names.get(name).map_or(name, String::as_str);
+    let pairs = common::batch(&best.ring, &keys).into_iter().zip(common::batch(truth, &keys));
+    pairs.filter(|&(ours, theirs)| ours.map(observed) == theirs).count() as f64 / 5000.0
+}
+
+/// The true ring, which the vector test holds to the program, stands in for it on unseen keys.
+#[test]
+fn recorded_answers_give_a_ring_that_predicts_other_keys() {
+    let mut identified = HashSet::new();
+    for case in common::vectors::all() {
+        let (ring, nodes) = (&case.ring, case.ring.nodes());
+        let is_plain = |(at, node): (usize, &Node)| {
+            *node == Node::new(&node.name, node.weight) && ring.index_of(&node.name) == Some(at)
+        };
+        let usual =
+            case.replicas.is_none() && ring.down().next().is_none() && case.keys.len() >= 200;
+        if !(usual && (2..=25).contains(&nodes.len()) && nodes.iter().enumerate().all(is_plain)) {
+            continue;
+        }
+        let observed: Vec<_> = (case.keys.iter().zip(&case.expected).take(200))
+            .filter_map(|(key, names)| {
+                let (key, is_integer) = (key.as_bytes(), case.integer_keys);
+                Some(Observation { key, is_integer, node: names.first()? })
+            })
+            .collect();
+        let found = identify(&observed, nodes, &[]).unwrap();
+        if prediction(&found, ring) > ALL_BUT_CORNERS {
+            identified.insert(ring.scheme().name());
+            continue;
+        }
+        // Options that are not searched, or a pool with one working node, must be owned up to.
+        let by_default = Ring::new(nodes.to_vec(), ring.scheme().name());
+        let is_hard = by_default.as_ref() != Ok(ring) || ring.shares().contains(&1.0);
+        let owns_up = matches!(found.verdict, Verdict::NothingFits | Verdict::TooFew);
+        assert!(is_hard && owns_up, "{}: {}", case.title, found.message);
+    }
+    let missed =
+        schemes().iter().map(|scheme| scheme.name()).filter(|name| !identified.contains(name));
+    assert_eq!(missed.collect::<Vec<_>>(), ["cassandra"], "only it needs more than names");
+}
+
+#[test]
+fn weights_that_are_only_near_the_truth_are_not_presented_as_certain() {
+    let ring =
+        Ring::new(common::weighted(&[100.0, 256.0, 600.0, 1024.0, 730.0]), "ketama").unwrap();
+    let found = identified(seen_on(&ring, &common::keys(1000)), &[]);
+    assert!(prediction(&found, &ring) > 0.9);
+    assert_eq!(found.verdict, Verdict::Partial, "{}", found.message);
+}
+
+#[test]
+fn random_placements_fit_nothing() {
+    let (mut rng, keys) = (Rng::with_seed(2), common::keys(200));
+    for count in [2, 3, 5, 10, 25] {
+        let names = common::names(count);
+        let found =
+            identified(keys.iter().map(|key| (key, rng.choice(&names).unwrap().as_str())), &[]);
+        assert_eq!(found.verdict, Verdict::NothingFits, "{count}: {}", found.message);
+        assert!(found.candidates.is_empty());
+    }
+}
+
+#[test]
+fn a_handful_of_keys_is_too_few() {
+    let (ring, keys) = (Ring::new(common::names(5), "ketama").unwrap(), common::keys(8));
+    assert_eq!(identified(seen_on(&ring, &keys), &[]).verdict, Verdict::TooFew);
+    assert_eq!(identified([], &[]).verdict, Verdict::TooFew);
+}
+
+#[test]
+fn schemes_that_place_a_pool_alike_are_indistinguishable() {
+    let names = (1..=5).map(|number| format!("127.4.0.{number}:11311"));
+    let (ring, keys) = (Ring::new(names, "libmemcached").unwrap(), common::keys(300));
+    let found = identified(seen_on(&ring, &keys), &[]);
+    assert_eq!(found.verdict, Verdict::Indistinguishable);
+    let schemes: Vec<_> = found.candidates.iter().map(|each| each.ring.scheme().name()).collect();
+    assert!(schemes.contains(&"libmemcached") && schemes.contains(&"ketama"), "{schemes:?}");
+}
+
+#[test]
+fn weights_are_recovered_despite_stale_keys() {
+    let (mut rng, keys) = (Rng::with_seed(3), common::keys(1000));
+    for scheme in ["php-memcache", "php-memcache-standard", "libmemcached", "nginx", "twemproxy"] {
+        let ring = Ring::new(common::weighted(&[1.0, 3.0, 2.0, 1.0, 2.0]), scheme).unwrap();
+        let mut seen = seen_on(&ring, &keys);
+        for (_, node) in seen.iter_mut().step_by(10) {
+            *node = &rng.choice(ring.nodes()).unwrap().name;
+        }
+        let found = identified(seen, &[]);
+        assert!(prediction(&found, &ring) > ALL_BUT_CORNERS, "{scheme}: {}", found.message);
+        assert!((0.9..0.95).contains(&found.candidates[0].agreement));
+    }
+}
+
+#[test]
+fn the_order_of_the_list_is_recovered() {
+    let (mut rng, keys) = (Rng::with_seed(4), common::keys(200));
+    for scheme in
+        ["libmemcached-modula", "python-memcached", "haproxy", "jump", "redis-cluster", "carp"]
+    {
+        let mut names = common::names(7);
+        rng.shuffle(&mut names);
+        let ring = Ring::new(names, scheme).unwrap();
+        let found = identified(seen_on(&ring, &keys), &[]);
+        assert!(prediction(&found, &ring) > ALL_BUT_CORNERS, "{scheme}: {}", found.message);
+    }
+}
+
+#[test]
+fn other_names_are_tried() {
+    let (hosts, addresses, keys) = (["a", "b", "c"], common::names(3), common::keys(200));
+    let ring = Ring::new(hosts, "php-memcache").unwrap();
+    let observed: Vec<_> = (keys.iter())
+        .map(|key| Observation {
+            key: key.as_bytes(),
+            is_integer: false,
+            node: &addresses[ring.get(key).unwrap()],
+        })
+        .collect();
+    assert_eq!(identify(&observed, &[], &[]).unwrap().verdict, Verdict::NothingFits);
+
+    let other_names: Vec<_> = addresses.iter().map(String::as_str).zip(hosts).collect();
+    let found = identify(&observed, &[], &other_names).unwrap();
+    assert_eq!(found.candidates[0].ring, ring);
+    assert_eq!(found.candidates[0].observed_names["b"], addresses[1]);
+}

@@ -1,0 +1,17 @@
+//! Properties of the schemes, the papers' figures, and the tools on top of a ring.
+//!
+//! One binary, so that it is linked once. Every random choice is seeded.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod analysis;
+mod balanced;
+mod every_scheme;
+mod identify;
+mod known_faults;
+mod papers;
+mod published;
+mod refusals;
+mod routing;
+mod server_lists;

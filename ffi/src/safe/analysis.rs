@@ -1,0 +1,69 @@
+//! Shares, diffs and identification.
+
+use super::{Builder, Key, Result, Ring, c_text, call, take_text};
+use crate::*;
+
+impl Ring {
+    /// Each node's fraction of all keys, by index.
+    pub fn shares(&self) -> Result<Vec<f64>> {
+        let mut out = vec![0.0; self.names().len()];
+        call(|error| unsafe {
+            anyring_ring_shares(self.handle(), out.as_mut_ptr(), out.len(), error)
+        })?;
+        Ok(out)
+    }
+
+    /// What moves from this ring to `new`.
+    pub fn diff_json(&self, new: &Self) -> Result<String> {
+        take_text(|out, error| unsafe {
+            anyring_ring_diff_json(self.handle(), new.handle(), out, error)
+        })
+    }
+
+    /// The ranges that move from this ring to `new`.
+    pub fn moved_ranges_json(&self, new: &Self) -> Result<String> {
+        take_text(|out, error| unsafe {
+            anyring_ring_moved_ranges_json(self.handle(), new.handle(), out, error)
+        })
+    }
+}
+
+/// A key, whether it is an integer's decimal text, and the server that it was seen on.
+pub type Observation = (Vec<u8>, bool, String);
+
+/// The rings that put keys where they were observed. `other_names` pairs a node with another name.
+pub fn identify_json(
+    observed: &[Observation],
+    nodes: &Builder,
+    other_names: &[(String, String)],
+) -> Result<String> {
+    let mut texts = Vec::new();
+    // A `CString`'s bytes stay where they are when the vector grows.
+    let mut keep = |text: &str| {
+        texts.push(c_text(text)?);
+        Ok(texts[texts.len() - 1].as_ptr())
+    };
+    let observed = observed.iter().map(|(key, is_integer, node)| {
+        Ok(anyring_observation {
+            key: Key::new(key).raw,
+            node: keep(node)?,
+            is_integer: *is_integer,
+        })
+    });
+    let observed = observed.collect::<Result<Vec<_>>>()?;
+    let others = other_names
+        .iter()
+        .map(|(node, name)| Ok(anyring_other_name { node: keep(node)?, name: keep(name)? }));
+    let others = others.collect::<Result<Vec<_>>>()?;
+    take_text(|out, error| unsafe {
+        anyring_identify_json(
+            observed.as_ptr(),
+            observed.len(),
+            Some(&nodes.0),
+            others.as_ptr(),
+            others.len(),
+            out,
+            error,
+        )
+    })
+}
