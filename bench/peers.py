@@ -18,14 +18,15 @@ class Peer(NamedTuple):
     works: tuple[str, ...] = ("get",)
     most_nodes: int = 10_000
     """Beyond this it aborts, fails, or takes too long or too much memory."""
+    keys: str = "20 bytes"
     key_count: int = KEY_COUNT
 
-    def entry(self, work: str = "get", nodes: int = 100, keys: str = "20 bytes") -> Entry:
+    def entry(self, work: str = "get", nodes: int = 100) -> Entry:
         scheme = self.scheme if self.matches else ""
-        return Entry(self.language, self.library, scheme, work, nodes, keys, self.key_count)
+        return Entry(self.language, self.library, scheme, work, nodes, self.keys, self.key_count)
 
-    def counterpart(self, work: str = "get", keys: str = "20 bytes") -> Entry:
-        return ours(self.language, self.scheme, work, keys=keys)
+    def counterpart(self, work: str = "get") -> Entry:
+        return ours(self.language, self.scheme, work, keys=self.keys)
 
 
 LIBMEMCACHED = Peer("C", "libmemcached", "libmemcached", works=MUTABLE, most_nodes=100)
@@ -64,7 +65,7 @@ ORIGINALS = (
     Peer("Python", "uhashring", "uhashring"),
     UHASHRING,
     Peer("Python", "hashring", "hash_ring"),
-    Peer("Python", "jump-consistent-hash", "jump"),
+    Peer("Python", "jump-consistent-hash", "jump", keys="integers"),
     Peer("Python", "redis", "redis-cluster"),
     Peer("Python", "cassandra-driver", "cassandra"),
     HASHRING,

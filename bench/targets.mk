@@ -2,7 +2,7 @@
 
 # Words that select rows, as in ONLY=targets, ONLY=rust or ONLY='targets python ketama'.
 ONLY ?=
-ROUNDS ?= 5
+ROUNDS ?= 4
 # fastring needs Python 3.13 or later. Name one here, or let micromamba fetch it.
 BENCH_PYTHON ?= build/bench/conda/bin/python
 

@@ -105,18 +105,12 @@ def peers() -> list[Row]:
 
 
 def originals() -> list[Row]:
-    keys = {
-        peer: "integers" if peer.library == "jump-consistent-hash" else "20 bytes"
-        for peer in ORIGINALS
-    }
-    return [
-        faster(peer.counterpart(keys=kind), peer.entry(keys=kind), 1) for peer, kind in keys.items()
-    ]
+    return [faster(peer.counterpart(), peer.entry(), 1) for peer in ORIGINALS]
 
 
 def batches() -> list[Row]:
     hard_cases = [
-        *(LIBMEMCACHED.counterpart("batch", keys) for keys in list(KEY_LENGTHS)[1:]),
+        *(ours("C", "libmemcached", "batch", keys=keys) for keys in list(KEY_LENGTHS)[1:]),
         # The first is built anew without the node, and the second hashes its keys again.
         *(ours("C", scheme, "batch+down") for scheme in ("libmemcached", "spymemcached")),
     ]

@@ -59,15 +59,20 @@ function lookups() {
   return work === 'batch' ? () => ring.getMany(keys) : () => keys.map((key) => ring.get(key));
 }
 
+/** @type {unknown[]} Held here, since the collector would free a local that is not read again. */
+const kept = [];
+
 /** No counter sees both V8's heap and the addon's, so many copies are weighed together. */
 function residentBytes() {
   const resident = () => (globalThis.gc?.(), process.memoryUsage.rss());
+  /** @param {number} length */
+  const copies = (length) => Array.from({ length }, () => library.build(nodes));
   // The first few grow the heaps to the size that building needs.
-  const rings = Array.from({ length: 3 }, () => library.build(nodes));
+  kept.push(copies(3));
   const before = resident();
-  const copies = Math.max(3, 3_000 / nodes.length);
-  for (let copy = 0; copy < copies; copy++) rings.push(library.build(nodes));
-  return (resident() - before) / copies;
+  const count = Math.max(3, 3_000 / nodes.length);
+  kept.push(copies(count));
+  return (resident() - before) / count;
 }
 
 /** @returns {() => number} */
