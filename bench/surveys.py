@@ -28,7 +28,8 @@ NEW_SYSTEM_SCHEMES = (
 def by_size(work: str) -> Table:
     rows = []
     for language, schemes in CONTENDERS.items():
-        for scheme in schemes:
+        # Node has no counter for the addon's heap, where our ring lives.
+        for scheme in () if (language, work) == ("Node", "memory") else schemes:
             entries = [ours(language, scheme, work, nodes) for nodes in SIZES]
             rows.append(plain_row([language, subject(entries[0])], entries))
         for peer in RIVALS:

@@ -62,22 +62,19 @@ function lookups() {
 /** @type {unknown[]} Held here, since the collector would free a local that is not read again. */
 const kept = [];
 
-/** No counter sees both V8's heap and the addon's, so many copies are weighed together. */
-function residentBytes() {
-  const resident = () => (globalThis.gc?.(), process.memoryUsage.rss());
-  /** @param {number} length */
-  const copies = (length) => Array.from({ length }, () => library.build(nodes));
-  // The first few grow the heaps to the size that building needs.
-  kept.push(copies(3));
-  const before = resident();
-  const count = Math.max(3, 3_000 / nodes.length);
-  kept.push(copies(count));
-  return (resident() - before) / count;
+/** V8's heap, which holds all of a peer's ring. Enough copies drown out compiled code. */
+function heapBytes() {
+  const used = () => (globalThis.gc?.(), process.memoryUsage().heapUsed);
+  const count = Math.ceil(1_000 / nodes.length);
+  kept.push(library.build(nodes));
+  const before = used();
+  for (let copy = 0; copy < count; copy++) kept.push(library.build(nodes));
+  return (used() - before) / count;
 }
 
 /** @returns {() => number} */
 function measurement() {
-  if (work === 'memory') return residentBytes;
+  if (work === 'memory') return heapBytes;
   if (work === 'build') return () => time(() => library.build(nodes));
   if (work === 'add') {
     return () => {
