@@ -44,7 +44,8 @@ impl Arbitrary<'_> for Draft {
             let given = given.filter(|value| !cost::is_costly_option(name, value));
             options.extend(given.or(small.map(|small| small.2.into())).map(|value| (name, value)));
         }
-        let count = input.int_in_range(0..=12)?;
+        // An input that has run out gives the least of each range: let that be three nodes, not none.
+        let count = input.int_in_range(3..=15)? % 13;
         let nodes = (0..count).map(|at| node(input, described, at)).collect::<Result<_>>()?;
         Ok(Self { scheme, options, nodes, spare: node(input, described, count)? })
     }

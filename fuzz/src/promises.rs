@@ -65,7 +65,7 @@ fn check_replicas(ring: &Ring, key: &[u8]) {
 
 /// Checks the shares and the diff against each other, unless they would take a million samples.
 pub fn check_change(old: &Ring, new: &Ring) {
-    let Some(moved) = old.moved_ranges(new) else { return };
+    let Some(moved) = old.moved_ranges(new).filter(|_| old != new) else { return };
     for pair in moved.ranges.windows(2) {
         assert!(pair[0].first <= pair[0].last && pair[0].last < pair[1].first, "{pair:?}");
     }

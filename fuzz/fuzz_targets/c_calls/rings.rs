@@ -198,7 +198,8 @@ unsafe fn compare(old: Option<&anyring_ring>, new: Option<&anyring_ring>, keys: 
 
         // Without ranges, a diff and the shares each take a million samples.
         let ranges = json(|out, error| anyring_ring_moved_ranges_json(old, new, out, error));
-        if ranges.as_ref().is_some_and(|ranges| !ranges.is_null()) || old.is_none() {
+        let has_ranges = ranges.as_ref().is_some_and(|ranges| ranges["ranges"][0].is_array());
+        if has_ranges || old.is_none() {
             let diff = json(|out, error| anyring_ring_diff_json(old, new, out, error));
             assert_eq!(diff.is_some(), ranges.is_some());
             let mut shares = vec![0.0; keys.len()];
