@@ -17,7 +17,7 @@ const { Ring } = require('./ring');
  * @property {Map<string, string>} observedNames For each node that the ring spells differently,
  *   the name that it was observed under.
  */
-/** @typedef {'identified' | 'indistinguishable' | 'partial' | 'too-few' | 'nothing-fits'} Verdict */
+/** @typedef {'identified' | 'indistinguishable' | 'likely' | 'partial' | 'too-few' | 'nothing-fits'} Verdict */
 /** @typedef {Candidate[] & { verdict: Verdict, message: string }} Identification */
 
 /** @param {string} what @param {unknown} pairs */

@@ -302,6 +302,11 @@ class Ring {
     return this.#described().down;
   }
 
+  /** Whether an integer key is taken as 64 bits, and not as its decimal text. */
+  get takesIntegers() {
+    return addon.takesIntegers(this.#handle);
+  }
+
   /** A short text that is equal for equal rings in every language, to log and compare. */
   get fingerprint() {
     return addon.fingerprint(this.#handle);

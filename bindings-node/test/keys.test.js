@@ -64,16 +64,12 @@ test('a batch may hold more than one string can', () => {
   assert.deepEqual(balanced.getMany(['k', ...Array(600).fill(long)]), expected);
 });
 
-test('a buffer that is detached or shrunk during a batch is read as it then is', () => {
-  const [detached, shrunk] = [new ArrayBuffer(2 ** 20), new ArrayBuffer(2 ** 20, { maxByteLength: 2 ** 20 })];
-  const keys = [new Uint8Array(detached), new Uint8Array(shrunk)];
-  Object.defineProperty(keys, 2, {
-    get() {
-      structuredClone(detached, { transfer: [detached] });
-      shrunk.resize(1);
-      return 'k';
-    },
-  });
-  assert.deepEqual(ring.getMany(keys), ring.getMany(['', '\0', 'k']));
-  assert.equal(ring.get(keys[0]), ring.get(''));
+test('a buffer that shrinks or is detached during a batch causes no bad read', () => {
+  const batch = (change) => {
+    const buffer = new ArrayBuffer(2 ** 20, { maxByteLength: 2 ** 20 });
+    const get = () => (change(buffer), 'k');
+    return ring.getMany(Object.defineProperty([new Uint8Array(buffer)], 1, { get }));
+  };
+  assert.deepEqual(batch((buffer) => buffer.resize(1)), ring.getMany(['\0', 'k']));
+  assert.throws(() => batch((buffer) => structuredClone(buffer, { transfer: [buffer] })), /detached/);
 });

@@ -266,6 +266,12 @@ impl Ring {
         self.described(py, "down")
     }
 
+    /// Whether an integer key is taken as 64 bits, and not as its decimal text.
+    #[getter]
+    fn takes_integers(&self) -> bool {
+        self.inner.takes_integers()
+    }
+
     /// A short text that is equal for equal rings in every language, to log and compare.
     #[getter]
     fn fingerprint(&self) -> PyResult<String> {

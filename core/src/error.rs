@@ -30,7 +30,14 @@ impl Error {
         self.kind
     }
 
-    pub(crate) fn new(kind: ErrorKind, message: String) -> Self {
+    pub(crate) fn new(kind: ErrorKind, mut message: String) -> Self {
+        // A message of serde's repeats its input whole, and ends with the place.
+        const KEPT: usize = 800;
+        let head = message.char_indices().nth(KEPT).map(|(at, _)| at);
+        let tail = message.char_indices().nth_back(KEPT).map(|(at, _)| at);
+        if let Some((head, tail)) = head.zip(tail).filter(|(head, tail)| head < tail) {
+            message.replace_range(head..tail, "...");
+        }
         Self { kind, message }
     }
 

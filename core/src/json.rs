@@ -1,6 +1,12 @@
-//! How numbers are spelled in JSON, so that every language reads back what was written.
+//! Where serde's own way with JSON would round a number, drop a repeat, or read without limit.
 
+use std::fmt;
+
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{self, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::{Node, limits};
 
 /// Any value of ours as compact JSON.
 pub(crate) fn text(value: &impl Serialize) -> String {
@@ -14,6 +20,96 @@ pub(crate) fn weight<S: Serializer>(weight: &f64, serializer: S) -> Result<S::Ok
         whole.serialize(serializer)
     } else {
         weight.serialize(serializer)
+    }
+}
+
+/// A list, of which no more is kept than it takes to see that it is past the limit on nodes.
+#[derive(Default)]
+pub(crate) struct Limited<T>(pub Vec<T>);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Limited<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Self(Vec::new()))
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for Limited<T> {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("a list")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<Self, A::Error> {
+        while self.0.len() <= limits::MAX_NODES {
+            let Some(item) = items.next_element()? else { return Ok(self) };
+            self.0.push(item);
+        }
+        while items.next_element::<IgnoredAny>()?.is_some() {}
+        Ok(self)
+    }
+}
+
+/// A node's name, or an object with its fields.
+pub(crate) struct Listed(Node);
+
+impl From<Listed> for Node {
+    fn from(Listed(node): Listed) -> Self {
+        node
+    }
+}
+
+impl<'de> Deserialize<'de> for Listed {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct NameOrObject;
+
+        impl<'de> Visitor<'de> for NameOrObject {
+            type Value = Node;
+
+            fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+                formatter.write_str("a name, or an object with a name and a weight")
+            }
+
+            fn visit_str<E: de::Error>(self, name: &str) -> Result<Node, E> {
+                Ok(name.into())
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, fields: A) -> Result<Node, A::Error> {
+                Node::deserialize(MapAccessDeserializer::new(fields))
+            }
+        }
+
+        deserializer.deserialize_any(NameOrObject).map(Self)
+    }
+}
+
+/// An object's members with any repeats, up to more than any scheme has options.
+pub(crate) struct Entries<T>(pub Vec<(String, T)>);
+
+impl<T> Default for Entries<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Entries<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self::default())
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for Entries<T> {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<Self, A::Error> {
+        while let Some(member) = members.next_entry()? {
+            self.0.extend(Some(member).filter(|_| self.0.len() < 64));
+        }
+        Ok(self)
     }
 }
 

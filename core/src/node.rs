@@ -48,6 +48,7 @@ impl Node {
                 excerpt(item)
             )
         };
+        ensure!(self.fields().all(|set| set != field), "node {name:?} has its `{field}` twice");
         match field {
             "alias" => self.alias = Some(value.into()),
             "zone" => self.zone = Some(value.into()),

@@ -227,6 +227,8 @@ pub unsafe extern "C" fn anyring_ring_preference_list(
     count: *mut usize,
 ) -> anyring_status {
     status(|| unsafe {
+        // Both buffers are blanked even if the other is NULL.
+        let _ = slice_mut(serving, wanted).map(|serving| serving.fill(NO_NODE));
         fill_indices(homes, wanted, |homes| {
             fill_indices(serving, wanted, |serving| {
                 write(count, 0)?;

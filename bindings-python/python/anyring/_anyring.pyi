@@ -81,6 +81,9 @@ class Ring:
     @property
     def down(self) -> frozenset[str]: ...
     @property
+    def takes_integers(self) -> bool:
+        """Whether an integer key is taken as 64 bits, and not as its decimal text."""
+    @property
     def fingerprint(self) -> str:
         """A short text that is equal for equal rings in every language, to log and compare."""
     def __len__(self) -> int: ...

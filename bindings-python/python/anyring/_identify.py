@@ -9,7 +9,7 @@ from ._anyring import Ring, identify_json
 from ._arguments import name_list
 from ._records import Key, Nodes
 
-Verdict = Literal["identified", "indistinguishable", "partial", "too-few", "nothing-fits"]
+Verdict = Literal["identified", "indistinguishable", "likely", "partial", "too-few", "nothing-fits"]
 
 
 @dataclass(frozen=True)

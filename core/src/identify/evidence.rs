@@ -37,7 +37,11 @@ impl<'a> Evidence<'a> {
         nodes: &[Node],
         other_names: &[(&str, &str)],
     ) -> Result<Self> {
-        let servers = if nodes.is_empty() { servers_in(observed) } else { nodes.to_vec() };
+        let servers = if nodes.is_empty() {
+            in_usual_order(observed.iter().map(|seen| seen.node))
+        } else {
+            nodes.to_vec()
+        };
         limits::check_nodes(servers.len())?;
         servers.iter().try_for_each(crate::scheme::Scheme::check_under_any)?;
         let spellings = spellings(&servers, other_names)?;
@@ -79,6 +83,22 @@ impl<'a> Evidence<'a> {
         Ok(Self { servers, listed: !nodes.is_empty(), spellings, sightings, counts })
     }
 
+    /// The servers, listed or only observed, that hold a tenth of the mean number of keys or more.
+    pub fn busy_servers(&self, observed: &[Observation]) -> Vec<Node> {
+        let mut strangers: HashMap<&str, usize> = HashMap::new();
+        let known: BTreeSet<&str> = self.spellings.iter().flatten().map(String::as_str).collect();
+        for seen in observed.iter().filter(|seen| !known.contains(seen.node)) {
+            *strangers.entry(seen.node).or_default() += 1;
+        }
+        let least =
+            self.sightings.len().div_ceil(10 * (self.servers.len() + strangers.len()).max(1));
+        let listed = self.servers.iter().zip(&self.counts).filter(|&(_, &count)| count >= least);
+        let unlisted = in_usual_order(
+            strangers.into_iter().filter(|&(_, count)| count >= least).map(|(name, _)| name),
+        );
+        listed.map(|(server, _)| server.clone()).chain(unlisted).collect()
+    }
+
     /// As many sightings as the search needs. The survivors are judged on all.
     pub fn sample(&self) -> &[Sighting<'a>] {
         &self.sightings[..self.sightings.len().min((40 * self.servers.len()).max(1000))]
@@ -100,10 +120,9 @@ pub(super) fn predict(
     indices.into_iter().map(crate::ring::index)
 }
 
-/// The observed servers, in the order that people usually list them: `cache2` before `cache10`.
-fn servers_in(observed: &[Observation]) -> Vec<Node> {
-    let mut names: Vec<&str> =
-        observed.iter().map(|seen| seen.node).collect::<BTreeSet<_>>().into_iter().collect();
+/// Each name once, in the order that people usually list servers: `cache2` before `cache10`.
+fn in_usual_order<'n>(names: impl Iterator<Item = &'n str>) -> Vec<Node> {
+    let mut names: Vec<&str> = names.collect::<BTreeSet<_>>().into_iter().collect();
     names.sort_by_cached_key(|&name| {
         let pieces = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
         pieces

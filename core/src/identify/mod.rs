@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::{Node, Result, Ring, json};
+use evidence::Evidence;
 
 /// A key that was seen on a server.
 #[derive(Clone, Copy, Debug)]
@@ -38,11 +39,13 @@ pub struct Candidate {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
-    /// One candidate fits better than all others.
+    /// One candidate, and no other, places every key.
     Identified,
-    /// Several fit equally well.
+    /// Several place every key.
     Indistinguishable,
-    /// The best misses keys that a relative of it, or other weights, might explain.
+    /// The best misses a few keys. They are stale, or the true ring differs a little.
+    Likely,
+    /// The best misses so many keys that it may be only a relative of the true scheme.
     Partial,
     /// More observations are needed. Any candidates are provisional.
     TooFew,
@@ -77,6 +80,18 @@ pub fn identify(
     nodes: &[Node],
     other_names: &[(&str, &str)],
 ) -> Result<Identification> {
-    let evidence = evidence::Evidence::new(observed, nodes, other_names)?;
-    Ok(verdict::judge(&evidence, search::run(&evidence)))
+    let attempt = |evidence: &Evidence| verdict::judge(evidence, search::run(evidence));
+    let agreement =
+        |found: &Identification| found.candidates.first().map_or(0.0, |best| best.agreement);
+    let evidence = Evidence::new(observed, nodes, other_names)?;
+    let found = attempt(&evidence);
+    // A retired server may still hold a few keys, and the user's list may lack a busy one.
+    let busy = evidence.busy_servers(observed);
+    if agreement(&found) == 1.0 || busy.is_empty() || busy == evidence.servers {
+        return Ok(found);
+    }
+    let is_busy = |&(name, _): &(&str, &str)| busy.iter().any(|server| server.name == name);
+    let other_names: Vec<_> = other_names.iter().copied().filter(is_busy).collect();
+    let second = Evidence::new(observed, &busy, &other_names).map(|evidence| attempt(&evidence));
+    Ok(second.ok().filter(|second| agreement(second) > agreement(&found)).unwrap_or(found))
 }

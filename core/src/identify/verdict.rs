@@ -96,22 +96,20 @@ fn without_candidates(evidence: &Evidence) -> (Verdict, String) {
     (Verdict::NothingFits, message.into())
 }
 
+/// The scheme, and the options that are not at their defaults.
+fn title(Fit { guess, .. }: &Fit) -> String {
+    let options = guess.options.changed(guess.scheme).into_iter();
+    options.fold(guess.scheme.name.into(), |title, (name, value)| format!("{title} {name}={value}"))
+}
+
 fn with_candidates(evidence: &Evidence, fits: &[Fit]) -> (Verdict, String) {
     let (best, keys) = (&fits[0], evidence.sightings.len());
     let score = format!("{} of {keys} keys", best.matches);
-    let name = best.guess.scheme.name;
+    let name = title(best);
     let tied: Vec<&Fit> = fits.iter().filter(|fit| fit.matches == best.matches).collect();
     if (best.matches as f64) < FITS_WELL * keys as f64 {
         let doubt = "Either many keys are stale, or the cluster uses a relative of it with settings that were not tried";
         (Verdict::Partial, format!("only a partial fit: {name} places {score}. {doubt}"))
-    } else if best.matches < keys && best.guess.has_inferred_weights(evidence) {
-        let doubt = "Either the rest are stale, or the true weights differ a little: give the weights, if you know them";
-        (
-            Verdict::Partial,
-            format!(
-                "nearly a fit: {name} places {score}, with weights inferred from them. {doubt}"
-            ),
-        )
     } else if best.guess.unsure {
         too_few(
             evidence,
@@ -120,8 +118,11 @@ fn with_candidates(evidence: &Evidence, fits: &[Fit]) -> (Verdict, String) {
     } else if !evidence.listed && evidence.counts.contains(&1) && keys < 7 * evidence.servers.len()
     {
         too_few(evidence, &format!("{name} places {score}, but a server may have gone unseen"))
+    } else if best.matches < keys {
+        let doubt = "The rest are stale, or the true ring differs a little in a weight, an option or a server";
+        (Verdict::Likely, format!("likely: {name} places {score}. {doubt}"))
     } else if tied.len() > 1 {
-        let names: Vec<_> = tied.iter().map(|fit| fit.guess.scheme.name).collect();
+        let names: Vec<_> = tied.iter().map(|fit| title(fit)).collect();
         let difference = match tied.iter().map(|fit| disagreement(best, fit)).fold(0.0, f64::max) {
             0.0 => "They agree on thousands of other keys too, but can differ once a server is added or goes down"
                 .into(),

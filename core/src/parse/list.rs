@@ -2,6 +2,8 @@
 //!
 //! A misread list misplaces keys in silence, so what could be read two ways is refused.
 
+use std::collections::HashSet;
+
 use super::save_path;
 use crate::error::{ensure, excerpt, invalid};
 use crate::node::split_port;
@@ -24,6 +26,9 @@ pub(super) fn read(text: &str) -> Result<Vec<(usize, Node)>> {
         several_lines: lines().nth(1).is_some(),
         numbers_are_names: all_words().all(is_number),
         has_addresses_or_weights: all_words().any(|word| !is_plain(word)),
+        has_weight_column: lines().any(|(_, line)| {
+            words(line).nth(1).is_some_and(is_number) && words(line).nth(2).is_none()
+        }),
     };
     for (index, (number, line)) in lines().enumerate() {
         let mut read = || {
@@ -36,7 +41,7 @@ pub(super) fn read(text: &str) -> Result<Vec<(usize, Node)>> {
 
 /// A line without its comment, and without the name of a PHP setting.
 fn content(line: &str) -> &str {
-    let line = line.trim();
+    let line = line.trim_start_matches('\u{feff}').trim();
     if line.starts_with(';') || line.starts_with("//") {
         return "";
     }
@@ -47,11 +52,18 @@ fn content(line: &str) -> &str {
 }
 
 fn is_separator(character: char) -> bool {
-    character.is_whitespace() || matches!(character, ',' | ';')
+    // Files that were joined have a BOM at the start of each.
+    character.is_whitespace() || matches!(character, ',' | ';' | '\u{feff}')
 }
 
 fn words(line: &str) -> impl Iterator<Item = &str> + Clone {
-    line.split(is_separator)
+    let is_list = |part: &str| {
+        part.split_once('=').is_some_and(|(field, _)| {
+            ["tokens", "slots"].iter().any(|list| list.eq_ignore_ascii_case(field))
+        })
+    };
+    line.split(|character| is_separator(character) && character != ',')
+        .flat_map(move |part| part.splitn(if is_list(part) { 1 } else { usize::MAX }, ','))
         .map(|word| word.trim_matches(['"', '\'']))
         .filter(|word| !word.is_empty())
 }
@@ -71,6 +83,8 @@ struct Reader {
     /// Numbered buckets, as `jump` has.
     numbers_are_names: bool,
     has_addresses_or_weights: bool,
+    /// Whether some line is a name and a number, as the rows of a table are.
+    has_weight_column: bool,
 }
 
 impl Reader {
@@ -83,8 +97,8 @@ impl Reader {
         };
         let is_name = |word: &str| is_among(&NAME_HEADINGS, word);
         match words(line).take(3).collect::<Vec<_>>()[..] {
-            _ if !self.several_lines => Ok(false),
             [name, weight] if is_name(name) && is_among(&WEIGHT_HEADINGS, weight) => Ok(true),
+            _ if !self.several_lines => Ok(false),
             [name] if is_name(name) => {
                 ensure!(
                     self.has_addresses_or_weights,
@@ -123,6 +137,9 @@ impl Reader {
             match (field.as_str(), self.nodes[first..].last_mut()) {
                 ("weight", Some((_, node))) if !weighed => {
                     node.weight = weight(&node.name, value)?;
+                    if value == word {
+                        check_column(node, word)?;
+                    }
                     weighed = true;
                 }
                 ("weight", _) => {
@@ -142,12 +159,22 @@ impl Reader {
                 }
             }
         }
-        self.check_strays(line, &self.nodes[first..])
+        let nodes = &self.nodes[first..];
+        if let ([_, (_, second)], false) = (nodes, weighed) {
+            ensure!(
+                !self.has_weight_column,
+                "{:?} stands where other lines have a weight",
+                excerpt(&second.name)
+            );
+        }
+        nodes.iter().try_for_each(|(_, node)| check_name(&node.name))?;
+        self.check_strays(line, nodes)
     }
 
     /// Refuses a title, or a mistyped weight, that would pass for a name beside other names.
     fn check_strays(&self, line: &str, nodes: &[(usize, Node)]) -> Result<()> {
-        let is_stray = |name: &str| is_plain(name) && words(line).any(|word| word == name);
+        let words: HashSet<&str> = words(line).collect();
+        let is_stray = |name: &str| is_plain(name) && words.contains(name);
         let bare = nodes.iter().filter(|(_, node)| is_plain(&node.name)).count();
         let ambiguous = if self.several_lines {
             self.has_addresses_or_weights
@@ -181,12 +208,51 @@ fn named(word: &str) -> Result<(Node, bool)> {
 }
 
 fn weight(name: &str, text: &str) -> Result<f64> {
-    let name = excerpt(name);
-    ensure!(
-        text != "11211",
-        "11211 after {name:?} looks like a port, not a weight: join it to the name with a colon, or use JSON"
-    );
     text.parse().map_err(|_| {
-        invalid!("node {name:?} has the weight {:?}, which is not a number", excerpt(text))
+        invalid!(
+            "node {:?} has the weight {:?}, which is not a number",
+            excerpt(name),
+            excerpt(text)
+        )
     })
+}
+
+/// Refuses a number after a name that may be something other than its weight.
+fn check_column(node: &Node, number: &str) -> Result<()> {
+    let name = excerpt(&node.name);
+    let is_port =
+        matches!(number.parse(), Ok(80_u16 | 443 | 1024..)) && split_port(&node.name).1.is_none();
+    ensure!(
+        !is_port,
+        "{number} after {name:?} looks like a port: join it to the name with a colon, or write weight={number}"
+    );
+    let is_grouped = node.weight >= 1.0
+        && number.split_once('.').is_some_and(|(whole, rest)| whole.len() <= 3 && rest.len() == 3);
+    ensure!(
+        !is_grouped,
+        "the dot in {number} could separate thousands: write the weight of {name:?} without it, or as weight={number}"
+    );
+    Ok(())
+}
+
+/// Refuses what is more likely a slip, or part of a table, than a name.
+fn check_name(name: &str) -> Result<()> {
+    let is_odd = |c: char| {
+        c.is_control() || matches!(c, '"' | '{' | '}' | '\u{200b}'..='\u{200f}' | '\u{2060}')
+    };
+    let port =
+        name.rsplit_once(':').filter(|(host, _)| !host.contains(':')).map_or("", |(_, port)| port);
+    let problem = if name.contains(is_odd) {
+        "holds a quote, a brace or an invisible character"
+    } else if port.starts_with(|c: char| c.is_ascii_digit()) && split_port(name).1.is_none() {
+        "has a port that is not a number"
+    } else if !name.contains(char::is_alphanumeric) || name.eq_ignore_ascii_case("total") {
+        "does not look like a server"
+    } else {
+        return Ok(());
+    };
+    Err(invalid!(
+        "{:?} {problem}: if that is its name, give the nodes as a JSON list",
+        excerpt(name)
+    ))
 }

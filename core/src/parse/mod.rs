@@ -5,10 +5,9 @@ mod save_path;
 
 use std::collections::HashSet;
 
-use serde_json::Value as Json;
-
 use crate::error::{ensure, invalid};
-use crate::{Node, Options, Result, Ring, Scheme, limits};
+use crate::json::{Limited, Listed};
+use crate::{Node, Options, Result, Ring, Scheme};
 
 impl Ring {
     /// A ring from a server list: names with optional weights and comments, PHP's
@@ -81,14 +80,7 @@ fn nodes(text: &str, scheme: &Scheme) -> Result<Vec<Node>> {
 }
 
 fn json_list(text: &str) -> Result<Vec<Node>> {
-    let unreadable = |error| invalid!("this is not a JSON list of names or nodes: {error}");
-    let count = serde_json::from_str::<Vec<serde::de::IgnoredAny>>(text).map_err(unreadable)?.len();
-    limits::check_nodes(count)?;
-    let node = |item| match item {
-        Json::String(name) => Ok(name.into()),
-        item => serde_json::from_value(item),
-    };
-    serde_json::from_str::<Vec<Json>>(text)
-        .and_then(|items| items.into_iter().map(node).collect())
-        .map_err(unreadable)
+    let Limited::<Listed>(nodes) = serde_json::from_str(text)
+        .map_err(|error| invalid!("this is not a JSON list of names or nodes: {error}"))?;
+    Ok(nodes.into_iter().map(Node::from).collect())
 }

@@ -1,13 +1,10 @@
 //! The ring's JSON document, and its identity: equality and the fingerprint.
 
-use std::collections::BTreeMap;
-use std::fmt;
-
-use serde::de::{self, SeqAccess};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 
 use super::Ring;
 use crate::error::{ensure, invalid};
+use crate::json::{Entries, Limited, Listed};
 use crate::scheme::Order;
 use crate::{Node, Options, Result, Value, json, limits};
 
@@ -36,40 +33,10 @@ struct Read {
     _version: u64,
     scheme: String,
     #[serde(default)]
-    options: BTreeMap<String, Value>,
-    #[serde(deserialize_with = "limited")]
-    nodes: Vec<Node>,
-    #[serde(default, deserialize_with = "limited")]
-    down: Vec<String>,
-}
-
-/// Reads a list, keeping no more than it takes to see that it is past the limit on nodes.
-fn limited<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
-    deserializer: D,
-) -> std::result::Result<Vec<T>, D::Error> {
-    struct Limited<T>(Vec<T>);
-
-    impl<'de, T: Deserialize<'de>> de::Visitor<'de> for Limited<T> {
-        type Value = Vec<T>;
-
-        fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-            formatter.write_str("a list")
-        }
-
-        fn visit_seq<A: SeqAccess<'de>>(
-            mut self,
-            mut items: A,
-        ) -> std::result::Result<Vec<T>, A::Error> {
-            while self.0.len() <= limits::MAX_NODES {
-                let Some(item) = items.next_element()? else { return Ok(self.0) };
-                self.0.push(item);
-            }
-            while items.next_element::<de::IgnoredAny>()?.is_some() {}
-            Ok(self.0)
-        }
-    }
-
-    deserializer.deserialize_seq(Limited(Vec::new()))
+    options: Entries<Value>,
+    nodes: Limited<Listed>,
+    #[serde(default)]
+    down: Limited<String>,
 }
 
 impl Ring {
@@ -88,10 +55,10 @@ impl Ring {
             "the document has version {version}, and this release of anyring reads version {VERSION}"
         );
         let read: Read = serde_json::from_str(text).map_err(unreadable)?;
-        limits::check_nodes(read.down.len())?;
+        limits::check_nodes(read.down.0.len())?;
         let options: Vec<_> =
-            read.options.iter().map(|(name, value)| (name, value.to_string())).collect();
-        Self::with_options(read.nodes, &read.scheme, &options)?.with_down(read.down)
+            read.options.0.iter().map(|(name, value)| (name, value.to_string())).collect();
+        Self::with_options(read.nodes.0, &read.scheme, &options)?.with_down(read.down.0)
     }
 
     /// Sixteen hex digits that are equal for equal rings, in every language and release.

@@ -31,13 +31,14 @@ pub(crate) use spec::{Capacity, Order, Weights};
 
 use crate::error::{excerpt, invalid};
 
+/// `identify` lists candidates that fit equally well in this order.
 static SCHEMES: &[&Scheme] = &[
     &php_memcache::CONSISTENT,
     &php_memcache::STANDARD,
-    &ketama::SCHEME,
     &libmemcached::WEIGHTED,
     &libmemcached::CONSISTENT,
     &libmemcached::MODULA,
+    &ketama::SCHEME,
     &twemproxy::SCHEME,
     &nginx::SCHEME,
     &haproxy::SCHEME,

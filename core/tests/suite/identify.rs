@@ -65,7 +65,11 @@ fn recorded_answers_give_a_ring_that_predicts_other_keys() {
     }
     let missed =
         schemes().iter().map(|scheme| scheme.name()).filter(|name| !identified.contains(name));
-    assert_eq!(missed.collect::<Vec<_>>(), ["cassandra"], "only it needs more than names");
+    assert_eq!(
+        missed.collect::<Vec<_>>(),
+        ["cassandra", "dynamo"],
+        "their nodes are more than names"
+    );
 }
 
 #[test]
@@ -74,7 +78,18 @@ fn weights_that_are_only_near_the_truth_are_not_presented_as_certain() {
         Ring::new(common::weighted(&[100.0, 256.0, 600.0, 1024.0, 730.0]), "ketama").unwrap();
     let found = identified(seen_on(&ring, &common::keys(1000)), &[]);
     assert!(prediction(&found, &ring) > 0.9);
-    assert_eq!(found.verdict, Verdict::Partial, "{}", found.message);
+    assert_eq!(found.verdict, Verdict::Likely, "{}", found.message);
+}
+
+#[test]
+fn a_retired_server_is_left_out_and_a_forgotten_one_is_put_in() {
+    let (keys, stale) = (common::keys(1000), "old".to_string());
+    for scheme in ["php-memcache", "libmemcached-modula"] {
+        let ring = Ring::new(common::names(12), scheme).unwrap();
+        let with_stale = seen_on(&ring, &keys).into_iter().chain([(&stale, "127.4.0.99:11211")]);
+        assert_eq!(identified(with_stale, &[]).candidates[0].ring, ring);
+        assert_eq!(identified(seen_on(&ring, &keys), &ring.nodes()[..11]).candidates[0].ring, ring);
+    }
 }
 
 #[test]

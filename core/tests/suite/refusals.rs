@@ -79,6 +79,13 @@ fn a_bad_document_is_refused() {
     assert_invalid(document(r#""version":1"#), &["nodes"]);
     assert_invalid(document(r#""version":1,"nodes":[{"name":"a","wieght":2}]"#), &["wieght"]);
     assert_invalid(document(r#""version":1,"nodes":[],"down":["a"]"#), &["\"a\""]);
+    assert_invalid(document(r#""version":1,"nodes":[["a",2]]"#), &["a name, or an object"]);
+    assert_invalid(document(r#""version":1,"nodes":[{"name":"a","name":"b"}]"#), &["duplicate"]);
+    let twice = r#"{"version":1,"scheme":"ring","options":{"vnodes":1,"vnodes":2},"nodes":[]}"#;
+    assert_invalid(Ring::from_json(twice), &["twice"]);
+    let long =
+        document(&format!(r#""version":1,"{}":1"#, "x".repeat(1 << 20))).unwrap_err().to_string();
+    assert!(long.len() < 2000 && long.contains("line 1"), "{long}");
     assert_invalid(Ring::from_json("a,b"), &["not a ring's JSON document"]);
 }
 

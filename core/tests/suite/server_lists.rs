@@ -15,6 +15,7 @@ fn every_spelling_gives_the_same_ring() {
     for text in [
         "10.0.0.1:11211,Cache-2:11211=3",
         "10.0.0.1:11211 Cache-2:11211 weight=3",
+        "10.0.0.1:11211\n\u{feff}Cache-2:11211 3",
         "10.0.0.1:11211:1; Cache-2:11211:3",
         "#------ Server -------  -Mem-#\n10.0.0.1:11211\t1\nCache-2:11211\t3 # the big one\n",
         "Server,Weight\n\"10.0.0.1:11211\",1\n\"Cache-2:11211\",3\n,\n",
@@ -46,6 +47,26 @@ fn names_are_kept_verbatim() {
 }
 
 #[test]
+fn tokens_and_slots_keep_their_commas() {
+    let first = |text, scheme| {
+        Ring::parse(text, scheme, &[] as &[(&str, &str)]).unwrap().nodes()[0].clone()
+    };
+    assert_eq!(
+        first("a tokens=10,2, b tokens=7", "ring"),
+        Node { tokens: Some(vec![10, 2]), .."a".into() }
+    );
+    assert_eq!(
+        first("a slots=0-99,200-299", "redis-cluster").slots,
+        Some(vec![(0, 99), (200, 299)])
+    );
+}
+
+#[test]
+fn a_header_alone_lists_no_node() {
+    assert_eq!(parse("name,weight").unwrap().nodes(), []);
+}
+
+#[test]
 fn a_malformed_line_is_named_by_its_number() {
     for (line, cause) in [
         ("b:11211 -2", "-2"),
@@ -53,6 +74,15 @@ fn a_malformed_line_is_named_by_its_number() {
         ("b:11211 heavy", "\"heavy\""),
         ("b:11211 2 3", "\"3\""),
         ("b 11211", "looks like a port"),
+        ("10.0.0.2,6379", "looks like a port"),
+        ("b:1121l", "not a number"),
+        ("b:11211;1.000", "thousands"),
+        ("b:11211,n/a\nc:11211,2", "where other lines have a weight"),
+        ("Total,1003", "does not look like a server"),
+        (",-", "does not look like a server"),
+        ("b\u{200b}:11211", "invisible"),
+        (r#"["b:1", {"name": "c:1"}]"#, "quote"),
+        ("b:11211 alias=x alias=y", "twice"),
         ("a:11211", "repeated"),
         ("tcp://b", "no port"),
     ] {

@@ -11,7 +11,6 @@ from pathlib import Path
 from .. import Candidate, Identification, Node, identify
 from . import memcached, observations, snippets
 from .files import blame
-from .keys import takes_integers
 from .observations import Observation
 from .output import (
     Status,
@@ -26,7 +25,7 @@ from .output import (
 )
 from .rings import Source, add_list_arguments, assignment, parse_nodes, positive_integer
 
-_TRUSTED = ("identified", "indistinguishable")
+_TRUSTED = ("identified", "indistinguishable", "likely")
 _CANONICAL_INTEGER = re.compile(rb"0|-?[1-9][0-9]{0,19}")
 
 
@@ -125,11 +124,6 @@ def _search(
 def _verdict(found: Identification) -> str:
     if found.verdict == "nothing-fits":
         return f"{found.message}. See --other-name, --strip-prefix and --nodes."
-    if found.verdict in _TRUSTED and found[0].agreement < 1:
-        return (
-            f"{found.message}. The other {percent(1 - found[0].agreement)} are stale, or else a "
-            "weight, an option or a server differs: check the ring against a client's settings."
-        )
     return f"{found.message}."
 
 
@@ -165,7 +159,7 @@ def _print_code(found: Identification, integer_keys: bool, prefix: bytes) -> Non
     print()
     if found.verdict not in _TRUSTED:
         print("This is a guess. Confirm it with more keys before you rely on it.")
-    if takes_integers(ring):
+    if ring.takes_integers:
         print(f"Give it the keys as {'integers' if integer_keys else 'text'}.")
     if prefix:
         print(f"Give it the keys without the prefix {printable(os.fsdecode(prefix))}")

@@ -50,15 +50,6 @@ def read_batches(path: str) -> Iterator[list[bytes]]:
                 return
 
 
-def takes_integers(ring: Ring) -> bool:
-    """Whether an integer key is used as 64 bits, and not as its decimal text."""
-    try:
-        ring.get(1 << 64)
-    except ValueError:
-        return True
-    return False
-
-
 def typed(keys: list[bytes], key_type: str | None, *rings: Ring) -> Sequence[bytes | int]:
     """The keys as the rings are to take them."""
     if key_type == "integer":
@@ -66,7 +57,7 @@ def typed(keys: list[bytes], key_type: str | None, *rings: Ring) -> Sequence[byt
             if not _INTEGER.fullmatch(key):
                 raise ValueError(f"the key {_text(key)[:80]!r} is not a 64-bit decimal integer")
         return list(map(int, keys))
-    for ring in filter(takes_integers, () if key_type else rings):
+    for ring in (ring for ring in rings if ring.takes_integers and not key_type):
         for key in filter(_INTEGER.fullmatch, keys):
             raise ValueError(
                 f"{ring.scheme} places the integer {_text(key)} and the text {_text(key)!r} "
