@@ -70,7 +70,7 @@ $(NPM_TOOLS): package-lock.json
 demo: all build/demo
 	@sh examples/demo/run.sh
 
-build/demo: examples/demo/where.c include/anyring.h build/lib/libanyring.so
+build/demo: examples/c/find_server.c include/anyring.h build/lib/libanyring.so
 	$(CC) $(C_FLAGS) $< $(C_LIBS) -o $@
 
 # --- Testing
@@ -95,7 +95,7 @@ test-node: node $(NPM_TOOLS)
 	node --test bindings-node/test/*.test.*js
 
 # What spans the languages, such as the examples in the manual.
-test-shared: all build/demo $(call installed,requirements/test.txt)
+test-shared: all $(call installed,requirements/test.txt)
 	$(BIN)/pytest -q tests/test_*.py
 
 soak: python node
@@ -136,4 +136,4 @@ typings: $(NPM_TOOLS)
 clean:
 	rm -rf target build dist .venv node_modules bindings-node/*.node bindings-python/python/anyring/*.so
 
--include bench/targets.mk examples/targets.mk fuzz/targets.mk packaging/targets.mk
+include bench/targets.mk fuzz/targets.mk packaging/targets.mk
