@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import recorded
 from pages import ROOT, blocks
 
 NO_NODE = 2**32 - 1
@@ -15,24 +16,11 @@ OLDEST = ROOT / "build/runtimes/oldest"
 OLD_SYSTEM = OLDEST / "x86_64-conda-linux-gnu/sysroot"
 
 
-def recorded_cases():
-    """The vectors that give one node for each text key: a title, a line of input, and answers.
-
-    A replay program reads one case from each line: the ring's JSON document, then each key in
-    hex, separated by tabs. It answers with a line of indices.
-    """
-    for path in sorted((ROOT / "tests/vectors").glob("*.json")):
-        file = json.loads(path.read_bytes())
-        for case in file["cases"]:
-            if "key_type" in file or "replicas" in case:
-                continue
-            ring = {field: case[field] for field in ("nodes", "options", "down") if field in case}
-            document = json.dumps({"version": 1, "scheme": file["scheme"], **ring})
-            keys = (key.encode().hex() for key in case.get("keys", file["keys"]))
-            # A name that is listed twice is answered with its first index.
-            names = [node["name"] for node in case["nodes"]]
-            indices = [NO_NODE if at is None else names.index(names[at]) for at in case["expect"]]
-            yield f"{path.name}: {case['name']}", "\t".join([document, *keys]) + "\n", indices
+def as_line(case):
+    """A replay program's input: the ring's JSON document, then each key in hex, between tabs."""
+    ring = {field: getattr(case, field) for field in ("scheme", "options", "nodes", "down")}
+    keys = (key.encode().hex() for key in case.keys)
+    return "\t".join([json.dumps({"version": 1, **ring}), *keys]) + "\n"
 
 
 class User:
@@ -86,10 +74,15 @@ class User:
         return f"LD_LIBRARY_PATH={loader.parent}:{OLDEST}/lib ./{copy}"
 
     def check_answers(self, command):
-        titles, lines, expected = zip(*recorded_cases(), strict=True)
-        answers = self.run(command, stdin="".join(lines)).stdout.splitlines()
-        for title, indices, answer in zip(titles, expected, answers, strict=True):
-            assert [int(index) for index in answer.split()] == indices, title
+        cases = [
+            case for case in recorded.cases() if isinstance(case.keys[0], str) and not case.replicas
+        ]
+        answers = self.run(command, stdin="".join(map(as_line, cases))).stdout.splitlines()
+        assert answers
+        for case, answer in zip(cases, answers, strict=True):
+            indices = map(int, answer.split())
+            names = [[] if index == NO_NODE else [case.nodes[index]["name"]] for index in indices]
+            assert names == case.expected, case.title
 
 
 @pytest.fixture(scope="session")
