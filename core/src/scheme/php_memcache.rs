@@ -90,9 +90,20 @@ fn slots(pool: &Pool) -> Vec<Owner> {
     owners
 }
 
+/// Whether any byte is a space or below, eight at a time.
+#[inline]
+fn has_blanks(key: &[u8]) -> bool {
+    let Some(last) = key.last_chunk() else { return key.iter().any(|&byte| byte <= b' ') };
+    let borrows = |&bytes: &[u8; 8]| {
+        let word = u64::from_ne_bytes(bytes);
+        word.wrapping_sub(u64::from_ne_bytes([b' ' + 1; 8])) & !word & u64::from_ne_bytes([0x80; 8])
+    };
+    key.as_chunks().0.iter().chain([last]).any(|bytes| borrows(bytes) != 0)
+}
+
 struct PhpKey {
     hash: Hash32,
-    prefix: Vec<u8>,
+    prefix: String,
     session: bool,
     fifteen_bits: bool,
 }
@@ -101,8 +112,7 @@ impl PhpKey {
     /// The position of the prepared key, or of one of the draws that follow it.
     #[inline]
     fn position(&self, key: &[u8], draw: Option<u32>) -> u32 {
-        let plain =
-            key.len() <= LONGEST_KEY && key.iter().fold(true, |plain, &byte| plain & (byte > b' '));
+        let plain = key.len() <= LONGEST_KEY && !has_blanks(key);
         let hash = if plain && draw.is_none() && self.prefix.is_empty() {
             self.hash.hash(key)
         } else {
@@ -114,7 +124,7 @@ impl PhpKey {
     fn hash_prepared(&self, key: &[u8], draw: Option<u32>) -> u32 {
         let mut text = [b'-'; LONGEST_KEY + "-4294967295".len()];
         let mut len = 0;
-        for part in [&self.prefix, key] {
+        for part in [self.prefix.as_bytes(), key] {
             for (out, &byte) in text[len..LONGEST_KEY].iter_mut().zip(part) {
                 *out = if byte <= b' ' { b'_' } else { byte };
             }
@@ -159,12 +169,9 @@ fn place(pool: &Pool, owners: Vec<Owner>, fifteen_bits: bool) -> Box<dyn Placeme
     let (session, attempts) =
         (options.flag("session"), options.number("max_failover_attempts") as u32);
     let reachable = if session { owners.iter().collect::<HashSet<_>>().len() } else { 0 };
-    // The extension compares the prefix's bytes with a space as signed ones, unlike the key's.
-    let prefix =
-        options.text("prefix").bytes().map(|byte| if byte.is_ascii() { byte } else { b'_' });
     let hash = PhpKey {
         hash: options.choice("hash", &HASHES),
-        prefix: prefix.collect(),
+        prefix: options.text("prefix").into(),
         session,
         fifteen_bits,
     };

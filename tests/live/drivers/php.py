@@ -22,7 +22,9 @@ def run_memcache(action, case, strategy, copies=1):
     settings = {"hash_strategy": strategy, "redundancy": copies, "session_redundancy": copies}
     for option, value in case["options"].items():
         settings |= dict.fromkeys(MEMCACHE_SETTINGS[option], value)
-    flags = [f"-dmemcache.{name}={json.dumps(value)}" for name, value in settings.items()]
+    # An ini value has no \u escapes.
+    texts = {name: json.dumps(value, ensure_ascii=False) for name, value in settings.items()}
+    flags = [f"-dmemcache.{name}={text}" for name, text in texts.items()]
     return json.loads(run(["php", *flags, HERE / "memcache.php", action], json.dumps(case)))
 
 
