@@ -218,6 +218,9 @@ void anyring_error_free(struct anyring_error *error);
 // The index of the key's node, or ANYRING_NO_NODE.
 uint32_t anyring_ring_get(const struct anyring_ring *ring, const void *key, size_t len);
 
+// As anyring_ring_get, for an integer key: see anyring_ring_takes_integers.
+uint32_t anyring_ring_get_i64(const struct anyring_ring *ring, int64_t key);
+
 // Writes the index of each key's node to `out`. Many times faster than single calls for MD5 schemes.
 enum anyring_status anyring_ring_get_many(const struct anyring_ring *ring,
                                           const struct anyring_key *keys,

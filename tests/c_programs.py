@@ -10,7 +10,9 @@ BUILD = Path(__file__).parents[1] / "build"
 
 
 def run(name, script="", under=()):
-    done = subprocess.run([*under, BUILD / f"test-{name}"], input=script.encode(), capture_output=True)
+    done = subprocess.run(
+        [*under, BUILD / f"test-{name}"], input=script.encode(), capture_output=True
+    )
     assert done.returncode == 0, done.stderr.decode()
     return done.stdout.decode()
 

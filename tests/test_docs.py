@@ -19,11 +19,20 @@ PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), ROOT / "tests/vectors/R
 
 @pytest.mark.parametrize(
     "page",
-    ["README.md", "docs/python.md", "docs/routing.md", "docs/analysis.md", "docs/document.md", "docs/schemes/published.md"],
+    [
+        "README.md",
+        "docs/python.md",
+        "docs/routing.md",
+        "docs/analysis.md",
+        "docs/document.md",
+        "docs/schemes/published.md",
+    ],
 )
 def test_python(page):
     test = doctest.DocTestParser().get_doctest("\n".join(blocks(page, "pycon")), {}, page, page, 0)
-    failed, attempted = doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS).run(test)
+    failed, attempted = doctest.DocTestRunner(
+        optionflags=doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS
+    ).run(test)
     assert attempted and not failed
 
 
@@ -76,7 +85,9 @@ def anchors(page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links(page):
-    for path, anchor in re.findall(r"\]\(([^)#\s]*)#?([^)\s]*)\)", page.read_text(encoding="utf-8")):
+    for path, anchor in re.findall(
+        r"\]\(([^)#\s]*)#?([^)\s]*)\)", page.read_text(encoding="utf-8")
+    ):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"

@@ -24,6 +24,7 @@ const path = require('node:path');
  * @property {(ring: Handle, integer: bigint) => number[] | null} integerKey
  * @property {(ring: Handle, key: string) => number} getShortText
  * @property {(ring: Handle, key: Uint8Array) => number} getBytes
+ * @property {(ring: Handle, key: number) => number} getInteger
  * @property {(ring: Handle, data: Uint8Array, offsets: Uint32Array, out: Uint32Array) => void} getPacked
  * @property {(ring: Handle, key: Uint8Array, wanted: number) => number[]} replicas
  * @property {(ring: Handle) => number[]} shares

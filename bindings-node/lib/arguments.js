@@ -17,6 +17,7 @@ const { inspect } = require('node:util');
  */
 /** @typedef {Iterable<string | Node> | ReadonlyMap<string, number> | Readonly<Record<string, number>>} Nodes */
 /** @typedef {Readonly<Record<string, string | number | boolean | undefined>>} Options */
+/** @typedef {number | { factor: number }} Factor Of bounded loads; 1.25 by default. */
 
 const MAX_NODES = 65535;
 const FIELDS = ['name', 'weight', 'alias', 'zone', 'tokens', 'slots'];
@@ -39,6 +40,11 @@ function text(what, value) {
 function real(what, value) {
   if (typeof value !== 'number') throw wrongType(what, 'a number', value);
   return value;
+}
+
+/** @param {unknown} given */
+function factor(given = 1.25) {
+  return real('the factor', Object(given).factor ?? given);
 }
 
 /** @param {string} what @param {unknown} value */
@@ -179,6 +185,7 @@ module.exports = {
   camelCase,
   count,
   entriesOf,
+  factor,
   limited,
   nameList,
   nodeEntries,

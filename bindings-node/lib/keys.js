@@ -49,9 +49,11 @@ function keyList(keys) {
 
 /** @param {Handle} ring @param {unknown} key */
 function indexOf(ring, key) {
-  return typeof key === 'string' && key.length <= SHORT_TEXT && key.isWellFormed()
-    ? addon.getShortText(ring, key)
-    : addon.getBytes(ring, keyBytes(ring, key));
+  if (typeof key === 'string' && key.length <= SHORT_TEXT && key.isWellFormed()) {
+    return addon.getShortText(ring, key);
+  }
+  if (typeof key === 'number' && Number.isSafeInteger(key)) return addon.getInteger(ring, key);
+  return addon.getBytes(ring, keyBytes(ring, key));
 }
 
 /**

@@ -7,7 +7,7 @@ const { diff } = require('./diff');
 const { indexOf, indicesOf, keyBytes, keyList } = require('./keys');
 
 /** @import { Handle } from './addon' */
-/** @import { Node, Nodes, Options } from './arguments' */
+/** @import { Factor, Node, Nodes, Options } from './arguments' */
 /** @import { Key } from './keys' */
 
 /**
@@ -200,10 +200,11 @@ class Ring {
   /**
    * A name for each of a whole set of keys, with no node above `factor` times its part of them.
    * @param {Iterable<Key>} keys
+   * @param {Factor} [factor]
    */
-  assign(keys, factor = 1.25) {
+  assign(keys, factor) {
     const bytes = Array.from(keyList(keys), (key) => keyBytes(this.#handle, key));
-    return this.#named(addon.assign(this.#handle, bytes, check.real('the factor', factor)));
+    return this.#named(addon.assign(this.#handle, bytes, check.factor(factor)));
   }
 
   /**

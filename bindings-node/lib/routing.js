@@ -8,6 +8,7 @@ const { keyBytes } = require('./keys');
 const { handleOf } = require('./ring');
 
 /** @import { Handle } from './addon' */
+/** @import { Factor } from './arguments' */
 /** @import { Key } from './keys' */
 /** @import { Ring } from './ring' */
 
@@ -40,9 +41,10 @@ class Balancer {
   /**
    * A request goes to its key's node, unless that holds `factor` times its part of all leases.
    * @param {Ring} ring
+   * @param {Factor} [factor]
    */
-  constructor(ring, factor = 1.25) {
-    this.#handle = addon.balancerNew(handleOf(ring), check.real('the factor', factor));
+  constructor(ring, factor) {
+    this.#handle = addon.balancerNew(handleOf(ring), check.factor(factor));
     this.#ring = ring;
   }
 

@@ -44,6 +44,11 @@ fn get_bytes(ring: Held<Ring>, key: &[u8]) -> u32 {
 }
 
 #[napi(catch_unwind)]
+fn get_integer(ring: Held<Ring>, key: i64) -> u32 {
+    ring.get_integer(key)
+}
+
+#[napi(catch_unwind)]
 fn get_packed(
     env: &Env,
     ring: Held<Ring>,

@@ -14,7 +14,10 @@ test('text is its UTF-8, at every length', () => {
   for (const unit of ['k', 'é', '€', '🔑']) {
     const texts = Array.from({ length: 300 }, (_, count) => unit.repeat(count));
     const expected = texts.map((text) => ring.get(Buffer.from(text)));
-    assert.deepEqual(texts.map((text) => ring.get(text)), expected);
+    assert.deepEqual(
+      texts.map((text) => ring.get(text)),
+      expected,
+    );
     assert.deepEqual(ring.getMany(texts), expected);
     assert.deepEqual(ring.getMany(texts.map((text) => new TextEncoder().encode(text))), expected);
   }
@@ -24,7 +27,10 @@ test('text is its UTF-8, at every length', () => {
 test('an integer is its decimal text', () => {
   const integers = [0, -1, 2 ** 53 - 1, 2n ** 64n, 10n ** 60n];
   const expected = integers.map((integer) => ring.get(String(integer)));
-  assert.deepEqual([integers.map((key) => ring.get(key)), ring.getMany(integers)], [expected, expected]);
+  assert.deepEqual(
+    [integers.map((key) => ring.get(key)), ring.getMany(integers)],
+    [expected, expected],
+  );
 });
 
 test('jump takes an integer as its 64 bits', () => {
@@ -35,7 +41,17 @@ test('jump takes an integer as its 64 bits', () => {
 });
 
 test('other values are refused', () => {
-  for (const key of [undefined, null, true, 1.5, 2 ** 53, {}, ['k'], new Uint16Array(1), '\ud800']) {
+  for (const key of [
+    undefined,
+    null,
+    true,
+    1.5,
+    2 ** 53,
+    {},
+    ['k'],
+    new Uint16Array(1),
+    '\ud800',
+  ]) {
     assert.throws(() => ring.get(key), /a key/);
     assert.throws(() => ring.getMany([...KEYS, key]), /a key/);
   }
@@ -47,7 +63,10 @@ test('other values are refused', () => {
 
 test('a batch takes any iterable of mixed keys', () => {
   const keys = KEYS.map((key, at) => (at < 2000 ? key : [key, Buffer.from(key), at][at % 3]));
-  assert.deepEqual(ring.getMany(keys.values()), keys.map((key) => ring.get(key)));
+  assert.deepEqual(
+    ring.getMany(keys.values()),
+    keys.map((key) => ring.get(key)),
+  );
   assert.deepEqual(ring.indexMany([]), new Uint32Array());
 });
 
@@ -70,6 +89,12 @@ test('a buffer that shrinks or is detached during a batch causes no bad read', (
     const get = () => (change(buffer), 'k');
     return ring.getMany(Object.defineProperty([new Uint8Array(buffer)], 1, { get }));
   };
-  assert.deepEqual(batch((buffer) => buffer.resize(1)), ring.getMany(['\0', 'k']));
-  assert.throws(() => batch((buffer) => structuredClone(buffer, { transfer: [buffer] })), /detached/);
+  assert.deepEqual(
+    batch((buffer) => buffer.resize(1)),
+    ring.getMany(['\0', 'k']),
+  );
+  assert.throws(
+    () => batch((buffer) => structuredClone(buffer, { transfer: [buffer] })),
+    /detached/,
+  );
 });

@@ -38,15 +38,22 @@ test('a shared point leaves no trace after a removal', () => {
 
 test('maglev builds one table from all orders', () => {
   const orders = (names) =>
-    names.length === 0 ? [[]] : names.flatMap((name, at) => orders(names.toSpliced(at, 1)).map((rest) => [name, ...rest]));
-  const tables = orders([...'abcde']).map((order) => new Ring(order, 'maglev').getMany(KEYS).join());
+    names.length === 0
+      ? [[]]
+      : names.flatMap((name, at) => orders(names.toSpliced(at, 1)).map((rest) => [name, ...rest]));
+  const tables = orders([...'abcde']).map((order) =>
+    new Ring(order, 'maglev').getMany(KEYS).join(),
+  );
   assert.deepEqual([tables.length, new Set(tables).size], [120, 1]);
 });
 
 test('jump loses a middle node only by marking it down', () => {
   const ring = new Ring(['n0', 'n1', 'n2', 'n3'], 'jump');
   assert.throws(() => ring.withRemoved(['n1']), /withDown/);
-  assert.deepEqual(new Set(ring.moves(ring.withDown(['n1']), KEYS).map(({ from }) => from)), new Set(['n1']));
+  assert.deepEqual(
+    new Set(ring.moves(ring.withDown(['n1']), KEYS).map(({ from }) => from)),
+    new Set(['n1']),
+  );
 });
 
 test('a light node, and too many replicas', () => {
@@ -65,7 +72,11 @@ test('tiny bounded loads', () => {
 });
 
 test('pools that crash the originals', () => {
-  for (const [scheme, count] of [['libmemcached', 101], ['libmemcached', 1000], ['ketama', 118]]) {
+  for (const [scheme, count] of [
+    ['libmemcached', 101],
+    ['libmemcached', 1000],
+    ['ketama', 118],
+  ]) {
     assert.ok(Math.min(...new Ring(numbered(count), scheme).shares().values()) > 0);
   }
 });
@@ -73,14 +84,23 @@ test('pools that crash the originals', () => {
 test('no server', () => {
   const allDown = new Ring(POOL, 'ketama').withDown(POOL);
   for (const ring of [new Ring([], 'ketama'), allDown]) {
-    assert.deepEqual([ring.get('k'), ring.getMany(['k']), ring.indexMany(['k'])[0]], [undefined, [undefined], NO_NODE]);
+    assert.deepEqual(
+      [ring.get('k'), ring.getMany(['k']), ring.indexMany(['k'])[0]],
+      [undefined, [undefined], NO_NODE],
+    );
     assert.deepEqual([ring.replicas('k', 2), ring.group(['k'])], [[], new Map()]);
   }
   assert.equal(allDown.withDown(POOL.slice(1)).get('k'), POOL[0]);
 });
 
 test('long names that differ in the last byte', () => {
-  assert.equal(new Ring(['a', 'b'].map((last) => 'x'.repeat(252) + last), 'ketama').group(KEYS).size, 2);
+  assert.equal(
+    new Ring(
+      ['a', 'b'].map((last) => 'x'.repeat(252) + last),
+      'ketama',
+    ).group(KEYS).size,
+    2,
+  );
 });
 
 test('special words are ordinary text', () => {

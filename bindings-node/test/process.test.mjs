@@ -21,7 +21,9 @@ function worker(source, workerData) {
 test('worker threads agree while this thread swaps rings', async () => {
   const rings = [new Ring(POOL, 'ketama'), new Ring(POOL, 'balanced')];
   const source = 'parentPort.postMessage(Ring.fromJson(workerData.json).getMany(workerData.keys))';
-  const answers = rings.map((ring) => once(worker(source, { json: ring.toJson(), keys: KEYS }), 'message'));
+  const answers = rings.map((ring) =>
+    once(worker(source, { json: ring.toJson(), keys: KEYS }), 'message'),
+  );
   const expected = rings.map((ring) => [Ring.fromJson(ring.toJson()).getMany(KEYS)]);
   assert.deepEqual(await Promise.all(answers), expected);
 });

@@ -22,19 +22,30 @@ test('nodes come in several forms', () => {
 });
 
 test('attributes, which cannot be changed', () => {
-  const nodes = [{ name: 'a', weight: 2, alias: 's1' }, { name: 'b', weight: 1 }];
+  const nodes = [
+    { name: 'a', weight: 2, alias: 's1' },
+    { name: 'b', weight: 1 },
+  ];
   const ring = new Ring(nodes, 'twemproxy', { hashTag: '{}' }).withDown(['b']);
   assert.deepEqual([ring.nodes, ring.scheme, ring.down], [nodes, 'twemproxy', ['b']]);
   assert.deepEqual(ring.options, { hash: 'fnv1a_64', hashTag: '{}' });
-  assert.deepEqual([ring.size, [...ring], ring.has('a'), ring.has('s1')], [2, ['a', 'b'], true, false]);
+  assert.deepEqual(
+    [ring.size, [...ring], ring.has('a'), ring.has('s1')],
+    [2, ['a', 'b'], true, false],
+  );
   assert.throws(() => (ring.nodes[0].weight = 3), TypeError);
   assert.throws(() => ring.names.pop(), TypeError);
-  assert.deepEqual(new Ring([{ name: 'a', tokens: [-(2n ** 63n), 5] }], 'cassandra').nodes[0].tokens, [-(2n ** 63n), 5n]);
+  assert.deepEqual(
+    new Ring([{ name: 'a', tokens: [-(2n ** 63n), 5] }], 'cassandra').nodes[0].tokens,
+    [-(2n ** 63n), 5n],
+  );
 });
 
 test('schemes list options that work', () => {
   for (const { name, options } of schemes()) {
-    const defaults = Object.fromEntries(Object.values(options).map((each) => [each.name, each.default]));
+    const defaults = Object.fromEntries(
+      Object.values(options).map((each) => [each.name, each.default]),
+    );
     assert.deepEqual(new Ring([], name, defaults).options, defaults);
   }
 });

@@ -8,7 +8,13 @@ const { Balancer, Chord, FlowTable, Ring, identify } = require('anyring');
 const { KEYS, POOL, numbered } = require('./common');
 
 test('an exact diff', () => {
-  const old = new Ring([{ name: 'a', tokens: [-(2n ** 62n)] }, { name: 'b', tokens: [0] }], 'cassandra');
+  const old = new Ring(
+    [
+      { name: 'a', tokens: [-(2n ** 62n)] },
+      { name: 'b', tokens: [0] },
+    ],
+    'cassandra',
+  );
   const diff = old.diff(old.withAdded([{ name: 'c', tokens: [2n ** 62n] }]));
   const flows = [{ from: 'a', to: 'c', share: 0.25 }];
   assert.deepEqual(diff, { moved: 0.25, least: 0.25, needless: 0, exact: true, error: 0, flows });
@@ -25,9 +31,15 @@ test('identify', () => {
   const pairs = KEYS.slice(0, 500).map((key) => [key, ring.get(key)]);
   for (const observed of [pairs, new Map(pairs), Object.fromEntries(pairs)]) {
     const found = identify(observed);
-    assert.deepEqual([found.verdict, found[0].ring.equals(ring), found[0].agreement], ['identified', true, 1]);
+    assert.deepEqual(
+      [found.verdict, found[0].ring.equals(ring), found[0].agreement],
+      ['identified', true, 1],
+    );
   }
-  const nothing = identify(pairs.map(([key], at) => [key, POOL[at % 5]]), POOL);
+  const nothing = identify(
+    pairs.map(([key], at) => [key, POOL[at % 5]]),
+    POOL,
+  );
   assert.deepEqual([nothing.length, nothing.verdict], [0, 'nothing-fits']);
 });
 
@@ -46,7 +58,10 @@ test('leases', () => {
 test('a preference list says who covers for whom', () => {
   const ring = new Ring(POOL, 'ring');
   const [first, second, third] = ring.replicas('k', 3);
-  assert.deepEqual(ring.withDown([first]).preferenceList('k', 2), [{ node: third, covers: first }, { node: second, covers: undefined }]);
+  assert.deepEqual(ring.withDown([first]).preferenceList('k', 2), [
+    { node: third, covers: first },
+    { node: second, covers: undefined },
+  ]);
 });
 
 test('a flow stays until it is forgotten', () => {
@@ -60,7 +75,10 @@ test('a flow stays until it is forgotten', () => {
 
 test('a tree path climbs to a child of the origin', () => {
   const ring = new Ring(numbered(14), 'balanced');
-  assert.deepEqual(ring.treePath('hot', 2, 0).map(({ position }) => position), [14, 6, 2]);
+  assert.deepEqual(
+    ring.treePath('hot', 2, 0).map(({ position }) => position),
+    [14, 6, 2],
+  );
   assert.ok(ring.treePath('hot', 2).every(({ node }) => ring.has(node)));
 });
 

@@ -25,18 +25,28 @@ function replay(file, { name, nodes, options, down, replicas, expect, ...rest })
   for (const ring of [built, Ring.fromJson(built.toJson())]) {
     const singly = keys.map((key) => ring.get(key));
     assert.deepEqual(ring.getMany(keys), singly, name);
-    assert.deepEqual(Array.from(ring.indexMany(keys), (index) => ring.nodes[index]?.name), singly, name);
-    const ours = keys.map((key, at) => replicas ? ring.replicas(key, replicas) : [singly[at] ?? []].flat());
+    assert.deepEqual(
+      Array.from(ring.indexMany(keys), (index) => ring.nodes[index]?.name),
+      singly,
+      name,
+    );
+    const ours = keys.map((key, at) =>
+      replicas ? ring.replicas(key, replicas) : [singly[at] ?? []].flat(),
+    );
     assert.deepEqual(ours, expected, name);
   }
 }
 
 for (const file of files) {
-  test(`${file.scheme}, from ${file.source}`, () => file.cases.forEach((each) => replay(file, each)));
+  test(`${file.scheme}, from ${file.source}`, () =>
+    file.cases.forEach((each) => replay(file, each)));
 }
 
 test('every scheme has vectors', () => {
-  assert.deepEqual(new Set(files.map((file) => file.scheme)), new Set(schemes().map(({ name }) => name)));
+  assert.deepEqual(
+    new Set(files.map((file) => file.scheme)),
+    new Set(schemes().map(({ name }) => name)),
+  );
 });
 
 test('stored documents open', () => {
@@ -44,6 +54,9 @@ test('stored documents open', () => {
   for (const { document, fingerprint, nodes } of rings) {
     const ring = Ring.fromJson(document);
     assert.equal(ring.fingerprint, fingerprint);
-    assert.deepEqual(ring.getMany(keys).map((name) => name ?? null), nodes);
+    assert.deepEqual(
+      ring.getMany(keys).map((name) => name ?? null),
+      nodes,
+    );
   }
 });

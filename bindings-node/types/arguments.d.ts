@@ -26,6 +26,12 @@ export type Node = {
 };
 export type Nodes = Iterable<string | Node> | ReadonlyMap<string, number> | Readonly<Record<string, number>>;
 export type Options = Readonly<Record<string, string | number | boolean | undefined>>;
+/**
+ * Of bounded loads; 1.25 by default.
+ */
+export type Factor = number | {
+    factor: number;
+};
 /** @param {string} name */
 export function camelCase(name: string): string;
 /** @param {string} what @param {unknown} value */
@@ -36,6 +42,8 @@ export function count(what: string, value: unknown): number;
  * @returns {Iterable<[unknown, unknown]> | undefined}
  */
 export function entriesOf(value: unknown): Iterable<[unknown, unknown]> | undefined;
+/** @param {unknown} given */
+export function factor(given?: unknown): number;
 /**
  * Converts items up to one past the limit on nodes, which is enough for the refusal.
  * @template T, U

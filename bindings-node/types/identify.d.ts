@@ -13,7 +13,7 @@ export type Candidate = {
      */
     observedNames: Map<string, string>;
 };
-export type Verdict = "identified" | "indistinguishable" | "partial" | "too-few" | "nothing-fits";
+export type Verdict = "identified" | "indistinguishable" | "likely" | "partial" | "too-few" | "nothing-fits";
 export type Identification = Candidate[] & {
     verdict: Verdict;
     message: string;

@@ -2,6 +2,8 @@
  * A number must be an integer.
  */
 export type Key = string | Uint8Array | number | bigint;
+/** @param {Handle} ring @param {unknown} key */
+export function indexOf(ring: Handle, key: unknown): number;
 /** @param {Handle} ring @param {Key[]} keys */
 export function indicesOf(ring: Handle, keys: Key[]): Uint32Array<ArrayBuffer>;
 /** @param {unknown} key @returns {key is number | bigint} */
@@ -10,13 +12,6 @@ export function isInteger(key: unknown): key is number | bigint;
 export function keyBytes(ring: Handle, key: unknown): Uint8Array<ArrayBufferLike>;
 /** @template {Key} K @param {Iterable<K>} keys @returns {K[]} */
 export function keyList<K extends Key>(keys: Iterable<K>): K[];
-/**
- * The keys in one buffer, and the offsets that cut them from it.
- * @param {Handle} ring
- * @param {Key[]} keys
- * @returns {[Uint8Array, Uint32Array]}
- */
-export function pack(ring: Handle, keys: Key[]): [Uint8Array, Uint32Array];
 /**
  * The key's bytes whatever the ring: an integer is its decimal text.
  * @param {unknown} key

@@ -8,7 +8,7 @@ export type Description = {
     down: readonly string[];
 };
 /** @import { Handle } from './addon' */
-/** @import { Node, Nodes, Options } from './arguments' */
+/** @import { Factor, Node, Nodes, Options } from './arguments' */
 /** @import { Key } from './keys' */
 /**
  * @typedef {object} Description
@@ -101,8 +101,9 @@ export class Ring {
     /**
      * A name for each of a whole set of keys, with no node above `factor` times its part of them.
      * @param {Iterable<Key>} keys
+     * @param {Factor} [factor]
      */
-    assign(keys: Iterable<Key>, factor?: number): (string | undefined)[];
+    assign(keys: Iterable<Key>, factor?: check.Factor): (string | undefined)[];
     /**
      * A ring in which exactly these nodes are down. The scheme fails over as its program does.
      * @param {Iterable<string | Node>} names
@@ -154,6 +155,8 @@ export class Ring {
     get options(): Readonly<Record<string, string | number | boolean | undefined>>;
     /** The names of the nodes that are down. */
     get down(): readonly string[];
+    /** Whether an integer key is taken as 64 bits, and not as its decimal text. */
+    get takesIntegers(): boolean;
     /** A short text that is equal for equal rings in every language, to log and compare. */
     get fingerprint(): string;
     /** How many nodes there are, down ones included. */

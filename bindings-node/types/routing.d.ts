@@ -4,8 +4,9 @@ export class Balancer {
     /**
      * A request goes to its key's node, unless that holds `factor` times its part of all leases.
      * @param {Ring} ring
+     * @param {Factor} [factor]
      */
-    constructor(ring: Ring, factor?: number);
+    constructor(ring: Ring, factor?: check.Factor);
     /**
      * A lease on the key's node, or on the next with room.
      * @param {Key} key
@@ -69,6 +70,7 @@ export class FlowTable {
     #private;
 }
 /** @import { Handle } from './addon' */
+/** @import { Factor } from './arguments' */
 /** @import { Key } from './keys' */
 /** @import { Ring } from './ring' */
 /** One request's hold on a node. Release it, or declare it with `using`. */
@@ -84,4 +86,5 @@ export class Lease {
 }
 import type { Key } from './keys';
 import type { Ring } from './ring';
+import check = require("./arguments");
 import type { Handle } from './addon';

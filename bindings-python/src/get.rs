@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 use pyo3::prelude::*;
+use pyo3::types::PyInt;
 use pyo3::{IntoPyObjectExt, ffi};
 
 use crate::keys;
@@ -32,10 +33,19 @@ unsafe extern "C" fn get(ring: *mut ffi::PyObject, key: *mut ffi::PyObject) -> *
         (Borrowed::from_ptr(py, ring).cast_unchecked::<Ring>(), Borrowed::from_ptr(py, key))
     };
     let ring = ring.get();
-    match keys::borrowed(key).and_then(|bytes| ring.name(key.py(), ring.inner.get(bytes))) {
+    let index = match keys::borrowed(key) {
+        Some(bytes) => Some(ring.inner.get(bytes)),
+        None => small_integer(key).map(|integer| ring.inner.get_integer(integer)),
+    };
+    match index.and_then(|index| ring.name(key.py(), index)) {
         Some(name) => name.clone().into_ptr(),
         None => get_any(ring, &key),
     }
+}
+
+#[inline]
+fn small_integer(key: Borrowed<'_, '_, PyAny>) -> Option<i64> {
+    key.is_exact_instance_of::<PyInt>().then(|| key.extract().ok())?
 }
 
 /// Other types of key, keys with no node, and errors.

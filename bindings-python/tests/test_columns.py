@@ -28,7 +28,7 @@ ARROW = [
     *[pa.array(TEXTS, kind) for kind in (pa.string(), pa.large_string(), pa.string_view())],
     *[pa.array(TEXTS, kind) for kind in (pa.binary(), pa.large_binary(), pa.binary_view())],
     *[pa.array(SMALL, f"{sign}int{bits}") for sign in ("", "u") for bits in (8, 16, 32, 64)],
-    pa.array([text and text.encode().ljust(16)[:16] or None for text in TEXTS], pa.binary(16)),
+    pa.array([text.encode().ljust(16)[:16] if text else None for text in TEXTS], pa.binary(16)),
     pa.array(TEXTS).dictionary_encode(),
     pa.array(TEXTS).dictionary_encode(null_encoding="encode"),
     pa.nulls(100),
@@ -74,7 +74,9 @@ def test_other_arrays_are_iterated():
 
 def test_buffers_need_no_alignment():
     offsets = pa.py_buffer(b"-" + array.array("i", [0, 1, 3]).tobytes())[1:]
-    assert_placed(pa.Array.from_buffers(pa.string(), 2, [None, offsets, pa.py_buffer(b"abc")]), ["a", "bc"])
+    assert_placed(
+        pa.Array.from_buffers(pa.string(), 2, [None, offsets, pa.py_buffer(b"abc")]), ["a", "bc"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -100,7 +102,9 @@ def test_other_types_are_refused(column):
 
 def test_offsets_and_codes_that_point_outside_are_refused():
     offsets = array.array("i", [0, 1, 3])
-    column = pa.Array.from_buffers(pa.string(), 2, [None, pa.py_buffer(offsets), pa.py_buffer(b"abc")])
+    column = pa.Array.from_buffers(
+        pa.string(), 2, [None, pa.py_buffer(offsets), pa.py_buffer(b"abc")]
+    )
     offsets[1] = 1 << 30
     codes = pa.DictionaryArray.from_arrays([0, 9], ["a"], safe=False)
     for broken in column, codes:

@@ -57,7 +57,12 @@ def test_one_key_is_not_a_batch(keys):
 def test_a_batch_takes_any_iterable_of_mixed_keys():
     keys = [[key, key.encode(), bytearray(key.encode()), at][at % 4] for at, key in enumerate(KEYS)]
     expected = [RING.get(key) for key in keys]
-    assert RING.get_many(keys) == RING.get_many(iter(keys)) == RING.get_many(keys=tuple(keys)) == expected
+    assert (
+        RING.get_many(keys)
+        == RING.get_many(iter(keys))
+        == RING.get_many(keys=tuple(keys))
+        == expected
+    )
     assert RING.get_many([]) == []
     assert memoryview(RING.index_many(keys)).format == "I"
 

@@ -62,7 +62,9 @@ def test_tiny_bounded_loads():
         Balancer(one, factor=0.9)
 
 
-@pytest.mark.parametrize(("scheme", "count"), [("libmemcached", 101), ("libmemcached", 1000), ("ketama", 118)])
+@pytest.mark.parametrize(
+    ("scheme", "count"), [("libmemcached", 101), ("libmemcached", 1000), ("ketama", 118)]
+)
 def test_pools_that_crash_the_originals(scheme, count):
     assert min(Ring(map(str, range(count)), scheme).shares().values()) > 0
 

@@ -96,7 +96,8 @@ def refused(build, *arguments, **options):
 
 def refused_both_ways(nodes, scheme, **options):
     refused(Ring, nodes, scheme, **options)
-    refused(Ring.from_json, json.dumps({"version": 1, "scheme": scheme, "options": options, "nodes": nodes}))
+    document = {"version": 1, "scheme": scheme, "options": options, "nodes": nodes}
+    refused(Ring.from_json, json.dumps(document))
 
 many = [{"name": str(number)} for number in range(65_536)]
 for scheme in schemes():
@@ -113,7 +114,8 @@ refused_both_ways(many[:2], "varnish", points=2**26)
 refused(Ring, map(str, itertools.count()), "ketama")
 refused(Ring.parse, "a:1\n" * 10**7, "nginx")
 refused(Ring.parse, json.dumps(["a"] * 10**7), "nginx")
-refused(Ring.from_json, '{"version":1,"scheme":"nginx","nodes":[%s{"name":"a"}]}' % ('{"name":"a"},' * 5 * 10**6))
+nodes = '{"name":"a"},' * 5_000_000
+refused(Ring.from_json, '{"version":1,"scheme":"nginx","nodes":[%s"a"]}' % nodes)
 """
 
 

@@ -9,7 +9,13 @@ from pools_and_keys import KEYS, POOL
 def test_an_exact_diff():
     old = Ring([Node("a", tokens=[-(2**62)]), Node("b", tokens=[0])], "cassandra")
     diff = old.diff(old.with_added([Node("c", tokens=[2**62])]))
-    assert (diff.moved, diff.least, diff.needless, diff.exact, diff.error) == (0.25, 0.25, 0, True, 0)
+    assert (diff.moved, diff.least, diff.needless, diff.exact, diff.error) == (
+        0.25,
+        0.25,
+        0,
+        True,
+        0,
+    )
     assert (diff.flows, diff.ranges) == ({("a", "c"): 0.25}, [(1, 2**62, "a", "c")])
 
 

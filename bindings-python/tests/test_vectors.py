@@ -33,6 +33,9 @@ def test_every_scheme_has_vectors():
 
 @pytest.mark.parametrize("stored", STORED["rings"], ids=lambda stored: stored["fingerprint"])
 def test_stored_rings_open(stored):
-    for ring in Ring.from_json(stored["document"]), pickle.loads(base64.b64decode(stored["pickle"])):
+    for ring in (
+        Ring.from_json(stored["document"]),
+        pickle.loads(base64.b64decode(stored["pickle"])),
+    ):
         assert ring.fingerprint == stored["fingerprint"]
         assert ring.get_many(STORED["keys"]) == stored["nodes"]

@@ -78,6 +78,15 @@ impl<'a> Pool<'a> {
         live
     }
 
+    /// If a name is repeated, the pool with each entry as a node of its own.
+    pub fn by_entry(&self) -> Option<Self> {
+        let entries = || self.members.iter().zip(0..NOBODY);
+        let members = entries().map(|(&member, owner)| Member { owner, ..member });
+        entries()
+            .any(|(member, entry)| member.owner != entry)
+            .then(|| Self { members: members.collect(), ..*self })
+    }
+
     /// Refuses a pool in which two members would hash alike.
     pub fn ensure_distinct<'l>(&self, labels: impl IntoIterator<Item = &'l str>) -> Result<()> {
         let mut seen = HashSet::new();

@@ -52,6 +52,12 @@ pub unsafe extern "C" fn anyring_ring_get(
     guarded(|| Ok(index_or_none(core(ring)?.get(unsafe { bytes(key, len) }?)))).unwrap_or(NO_NODE)
 }
 
+/// As anyring_ring_get, for an integer key: see anyring_ring_takes_integers.
+#[unsafe(no_mangle)]
+pub extern "C" fn anyring_ring_get_i64(ring: Option<&anyring_ring>, key: i64) -> u32 {
+    guarded(|| Ok(index_or_none(core(ring)?.get_integer(key)))).unwrap_or(NO_NODE)
+}
+
 /// Writes the index of each key's node to `out`. Many times faster than single calls for MD5 schemes.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn anyring_ring_get_many(

@@ -55,6 +55,7 @@ fn look_up(ring: Option<&anyring_ring>) {
         }
         for len in (0..KEYS).step_by(13) {
             anyring_ring_node_name(ring, anyring_ring_get(ring, data, len));
+            anyring_ring_get_i64(ring, -(len as i64));
             for wanted in [3, 40] {
                 assert_eq!(
                     anyring_ring_replicas(ring, data, len, wanted, out, &mut count),

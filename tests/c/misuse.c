@@ -109,6 +109,7 @@ static void lookups(void) {
     uint8_t key[ANYRING_INTEGER_KEY_SIZE];
     CHECK(anyring_ring_get(NULL, "a", 1) == ANYRING_NO_NODE && anyring_ring_get(ring, NULL, 1) == ANYRING_NO_NODE);
     CHECK(anyring_ring_get(ring, "a", SIZE_MAX) == ANYRING_NO_NODE);
+    CHECK(anyring_ring_get_i64(NULL, 1) == ANYRING_NO_NODE);
     CHECK(anyring_ring_get(ring, NULL, 0) == anyring_ring_get(ring, "", 0));
     OK(anyring_ring_get_many(ring, NULL, 0, NULL));
     OK(anyring_ring_get_packed32(ring, NULL, 0, NULL, 0, NULL));

@@ -76,7 +76,7 @@ class Draw(random.Random):
         return [node["name"] for node in self.sample(nodes, count)]
 
     def keys(self, count=KEYS, longest=250, extra=""):
-        """Distinct keys of up to `longest` bytes, ASCII and not, with `extra` characters mixed in."""
+        """Distinct keys of up to `longest` bytes, ASCII and not, with some `extra` characters."""
         keys = {f"user:{self.randrange(10**7)}:profile": None for _ in range(count // 4)}
         while len(keys) < count:
             lengths = [self.randint(1, 40), self.randint(1, longest), self.choice(EDGE_LENGTHS)]
@@ -126,6 +126,8 @@ def libmemcached(draw):
     action = draw.in_turn("find", "eject", "find", "copies")
     if action == "copies":
         nodes = draw.nodes(draw.addresses(draw.randint(2, 7)))
+        if draw.chance():
+            nodes.insert(-1, dict(nodes[0]))
         return case(nodes, draw.keys(100, 240), options, draw.down(nodes, 0.5), draw.randint(2, 4))
     if action == "eject":
         nodes = draw.nodes(draw.addresses(draw.size(2, 26)))
@@ -198,6 +200,8 @@ def python_memcached(draw):
 def pymemcache(draw):
     forms = ["Cache{}.test", "[::{}]", "[::{}]:011212", "unix:/run/{}.sock", "/run/nœud{}.sock"]
     nodes = unweighted(draw.mixed_names(draw.size(most=50), *forms))
+    if draw.chance(0.25):
+        nodes += unweighted(["twice.test", "twice.test:11211"])
     options = {"bytes_keys": draw.in_turn(False, True)}
     return case(nodes, draw.keys(200, extra="'\"\\\x7f"), options, draw.down(nodes))
 
@@ -209,6 +213,13 @@ def python_ring(draw, **choices):
     on_points = [f"{draw.choice(nodes)['name']}-{draw.randrange(20)}" for _ in range(50)]
     keys = ["", *on_points, *draw.keys(500, longest=600)]
     return case(nodes, keys, draw.options(**choices), down, draw.in_turn(None, 3, None, 10))
+
+
+def hash_ring(draw):
+    drawn = python_ring(draw)
+    if draw.chance(0.25):
+        drawn["nodes"].append({**drawn["nodes"][0], "weight": 3})
+    return drawn
 
 
 def uhashring(draw):
@@ -286,7 +297,7 @@ POOLS = {
     "dalli": (dalli, 12),
     "guava": (numbered_buckets, 6),
     "haproxy": (haproxy, 20),
-    "hash_ring": (python_ring, 12),
+    "hash_ring": (hash_ring, 12),
     "jump": (numbered_buckets, 12),
     "ketama": (ketama, 24),
     "libmemcached": (libmemcached, 22),

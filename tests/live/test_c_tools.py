@@ -28,4 +28,6 @@ def test_the_header_is_clean_cpp_and_links(tmp_path):
     source = "#include <anyring.h>\nint main() { return anyring_version() == nullptr; }\n"
     flags = ["-std=c++11", "-Wall", "-Wextra", "-Wpedantic", "-Werror", f"-I{ROOT / 'include'}"]
     library = ["-x", "none", ROOT / "build/lib/libanyring.so", "-o", tmp_path / "program"]
-    subprocess.run([program("c++"), *flags, "-x", "c++", "-", *library], input=source.encode(), check=True)
+    subprocess.run(
+        [program("c++"), *flags, "-x", "c++", "-", *library], input=source.encode(), check=True
+    )

@@ -13,7 +13,7 @@ from servers import LOCALHOST, TIMEOUT, reserve
 
 
 class HeldRequest:
-    """A request that HAProxy has forwarded to `backend`, and that stays unanswered until finished."""
+    """A request that HAProxy forwarded to `backend`, and that is unanswered until finished."""
 
     def __init__(self, proxy, backend, key, stack):
         self.client = stack.enter_context(proxy.connect())
@@ -24,7 +24,7 @@ class HeldRequest:
         self.index = int(re.search(rb"x-node: (\d+)", head, re.IGNORECASE)[1])
 
     def finish(self):
-        """HAProxy has stopped counting the request by the time it closes the client's connection."""
+        """HAProxy has stopped counting the request once it closes the client's connection."""
         self.upstream.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
         while self.client.recv(4096):
             pass

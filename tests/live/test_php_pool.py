@@ -23,7 +23,7 @@ WRITERS = {
 
 @pytest.fixture(scope="module")
 def locators(tmp_path_factory):
-    """For each language, a function from a scheme, nodes and down nodes to the server of each key."""
+    """For each language, a function from a scheme, nodes and down nodes to each key's server."""
     program = tmp_path_factory.mktemp("c") / "locate"
     library = ROOT / "build" / "lib"
     flags = [f"-I{ROOT / 'include'}", f"-L{library}", f"-Wl,-rpath,{library}", "-lanyring"]

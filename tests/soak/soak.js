@@ -36,7 +36,9 @@ function soak(what, total, step, each) {
     return process.resourceUsage().maxRSS * 1024;
   });
   const [first, last] = [peaks[0], peaks[9]].map((bytes) => Math.round(bytes / 2 ** 20));
-  console.log(`Node, ${total.toLocaleString('en')} ${what}: ${first} MiB after a tenth, ${last} at the end`);
+  console.log(
+    `Node, ${total.toLocaleString('en')} ${what}: ${first} MiB after a tenth, ${last} at the end`,
+  );
   assert.ok(peaks[9] - peaks[0] <= ALLOWED_GROWTH, 'memory grew');
 }
 

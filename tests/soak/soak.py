@@ -40,7 +40,8 @@ def soak(what, total, step, each):
         for _ in range(total // each // 10):
             step()
         peaks.append(peak_bytes())
-    print(f"Python, {total:,} {what}: {peaks[0] >> 20} MiB after a tenth, {peaks[-1] >> 20} at the end")
+    first, last = peaks[0] >> 20, peaks[-1] >> 20
+    print(f"Python, {total:,} {what}: {first} MiB after a tenth, {last} at the end")
     if peaks[-1] - peaks[0] > ALLOWED_GROWTH:
         sys.exit("memory grew")
 

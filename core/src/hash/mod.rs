@@ -77,6 +77,11 @@ pub(crate) trait KeyHash: Send + Sync + 'static {
         hash_each(keys, out, |key| self.hash(key));
     }
 
+    /// The position of a key whose XXH3-64 is `hash`.
+    fn of_xxh3(&self, hash: u64) -> Self::Position {
+        self.hash(&xxh3_preimage(hash))
+    }
+
     /// A key that the program refuses has no node.
     fn accepts(&self, _key: &[u8]) -> bool {
         true

@@ -5,7 +5,8 @@ use sha2::{Digest, Sha256};
 use super::{KeyHash, Space, bent, hash_each, md5};
 use crate::simd::Backend;
 
-pub(crate) static XMODEM: crc::Crc<u16> = crc::Crc::<u16>::new(&crc::CRC_16_XMODEM);
+pub(crate) static XMODEM: crc::Crc<u16, crc::Table<16>> =
+    crc::Crc::<u16, crc::Table<16>>::new(&crc::CRC_16_XMODEM);
 
 /// A 32-bit hash of a key's bytes, taken as they are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,11 +35,9 @@ pub(crate) enum Hash32 {
     Wt6,
 }
 
-impl KeyHash for Hash32 {
-    type Position = u32;
-
-    #[inline]
-    fn hash(&self, key: &[u8]) -> u32 {
+impl Hash32 {
+    #[inline(never)]
+    fn hash_any(self, key: &[u8]) -> u32 {
         let murmur_seed = || 0xdead_beef_u32.wrapping_mul(key.len() as u32);
         match self {
             Self::Md5 => md5::first_word(key),
@@ -58,6 +57,20 @@ impl KeyHash for Hash32 {
             Self::Sdbm => bent::polynomial(key, 0, 65599),
             Self::Djb2 => bent::polynomial(key, 5381, 33),
             Self::Wt6 => bent::wt6(key),
+        }
+    }
+}
+
+impl KeyHash for Hash32 {
+    type Position = u32;
+
+    /// The two usual hashes are reached without the registers that the others need saved.
+    #[inline(always)]
+    fn hash(&self, key: &[u8]) -> u32 {
+        match self {
+            Self::Md5 => md5::first_word(key),
+            Self::Crc32 => crc32fast::hash(key),
+            _ => self.hash_any(key),
         }
     }
 

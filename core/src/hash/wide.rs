@@ -16,6 +16,10 @@ impl KeyHash for Xxh3 {
         xxh3_64(key)
     }
 
+    fn of_xxh3(&self, hash: u64) -> u64 {
+        hash
+    }
+
     fn space(&self) -> Space {
         Space::new("XXH3", u64::MAX)
     }

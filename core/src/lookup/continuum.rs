@@ -4,7 +4,7 @@ use super::{Lookup, Run, Runs, Visit, Walk, walk_circle};
 use crate::hash::Position;
 use crate::pool::{NOBODY, Owner};
 
-/// How many points a lookup compares without a branch. A part of the index holds two or three.
+/// How many points a lookup searches without a branch. A part of the index holds two or three.
 const WINDOW: usize = 8;
 
 /// A position belongs to the first point at or above it, wrapping to the first of all.
@@ -35,14 +35,19 @@ impl<P: Position> Continuum<P> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn entry(&self, position: P) -> usize {
         let start = self.index[position.part(self.index.len())] as usize;
         let window = &self.points[start..start + WINDOW];
         if window[WINDOW - 1] < position {
             return self.search(start, position);
         }
-        start + window.iter().map(|&point| u32::from(point < position)).sum::<u32>() as usize
+        // This fetches the owners' cache line while the points are still on their way.
+        std::hint::black_box(self.owners[start]);
+        let halve = |below: usize, half: usize| {
+            below + half * usize::from(window[below + half - 1] < position)
+        };
+        start + [4, 2, 1].into_iter().fold(0, halve)
     }
 
     #[cold]
@@ -52,7 +57,7 @@ impl<P: Position> Continuum<P> {
 }
 
 impl<P: Position> Lookup<P> for Continuum<P> {
-    #[inline]
+    #[inline(always)]
     fn owner(&self, position: P) -> Owner {
         self.owners[self.entry(position)]
     }

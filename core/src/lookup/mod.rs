@@ -13,7 +13,7 @@ pub(crate) use continuum::Continuum;
 pub(crate) use draws::{Draw, Drawn, mix64};
 pub(crate) use layout::{Layout, Run, Runs};
 pub(crate) use points::{Labels, Points};
-pub(crate) use shortlist::{Contest, Shortlist};
+pub(crate) use shortlist::{Contest, Shortlist, lowest};
 pub(crate) use table::{Partitions, Residues};
 
 use crate::pool::Owner;

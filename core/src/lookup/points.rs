@@ -2,34 +2,38 @@
 
 use super::Continuum;
 use crate::hash::{BATCH, Position};
-use crate::pool::{NOBODY, Owner, Pool};
+use crate::pool::{Owner, Pool};
 
 /// Points in ascending order. Equal ones stay in the order given, so the first wins.
 #[derive(Clone)]
 pub(crate) struct Points<P>(pub Vec<(P, Owner)>);
 
 impl<P: Position> Points<P> {
-    /// Sorts in linear time: hashes are even, so their top bits all but place them.
-    pub fn sort(unsorted: Vec<(P, Owner)>) -> Self {
-        let parts = unsorted.len().max(1);
-        let mut next = vec![0; parts];
-        for (point, _) in &unsorted {
-            next[point.part(parts)] += 1;
+    /// Sorts in linear time: hashes are even, so their top bits all but place them. They are dealt
+    /// into piles that fit the CPU's cache, then each pile into parts of about one point.
+    pub fn sort(mut points: Vec<(P, Owner)>) -> Self {
+        const PILE: usize = 1 << 14;
+        let pile_count = points.len().div_ceil(PILE);
+        let parts = 2 * points.len().min(PILE);
+        let mut piled = points.clone();
+        let mut ends = vec![points.len() as u32; pile_count];
+        if pile_count > 1 {
+            deal(&points, &mut piled, &mut ends, |point| point.part(pile_count));
         }
-        let crowded = next.iter().any(|&count| count > 32);
-        counts_to_starts(&mut next);
-        let mut sorted = vec![(P::default(), NOBODY); unsorted.len()];
-        for entry in unsorted {
-            let next = &mut next[entry.0.part(parts)];
-            sorted[*next as usize] = entry;
-            *next += 1;
+        let (mut start, mut counts) = (0, vec![0; parts]);
+        for (number, end) in ends.into_iter().enumerate() {
+            let pile = std::mem::replace(&mut start, end as usize)..end as usize;
+            let (from, to) = (&piled[pile.clone()], &mut points[pile]);
+            let fullest = deal(from, to, &mut counts, |point| {
+                point.part(pile_count * parts) - number * parts
+            });
+            if fullest > 32 {
+                to.sort_by_key(|&(point, _)| point);
+            } else {
+                insertion_sort(to);
+            }
         }
-        if crowded {
-            sorted.sort_by_key(|&(point, _)| point);
-        } else {
-            insertion_sort(&mut sorted);
-        }
-        Self(sorted)
+        Self(points)
     }
 
     /// Of equal points only the first remains, even for walks and when its owner is down.
@@ -97,6 +101,27 @@ impl<P: Position> Points<P> {
     }
 }
 
+/// A stable counting sort by part. It leaves each part's end in `ends`, and gives the largest size.
+fn deal<P: Position>(
+    from: &[(P, Owner)],
+    to: &mut [(P, Owner)],
+    ends: &mut [u32],
+    part: impl Fn(P) -> usize,
+) -> u32 {
+    ends.fill(0);
+    for &(point, _) in from {
+        ends[part(point)] += 1;
+    }
+    let fullest = ends.iter().copied().max().unwrap_or(0);
+    counts_to_starts(ends);
+    for &entry in from {
+        let next = &mut ends[part(entry.0)];
+        to[*next as usize] = entry;
+        *next += 1;
+    }
+    fullest
+}
+
 pub(super) fn counts_to_starts(counts: &mut [u32]) {
     let mut start = 0;
     for count in counts {
@@ -161,5 +186,24 @@ impl Labels {
             points.extend(hashes.iter().copied().zip(owners.iter().copied()));
         });
         Ok(Points::sort(points))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_sort_is_a_stable_sort_however_the_points_cluster() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for count in [0, 1, 2, 100, 16_384, 16_385, 70_000] {
+            for highest in [u32::MAX, 1 << 30, 1000] {
+                let mut points: Vec<_> =
+                    (0..count).map(|_| (rng.u32(..=highest), rng.u16(..))).collect();
+                let sorted = Points::sort(points.clone());
+                points.sort_by_key(|&(point, _)| point);
+                assert_eq!(sorted.0, points);
+            }
+        }
     }
 }

@@ -7,6 +7,12 @@ use crate::pool::{NOBODY, Owner};
 type Entry = u128;
 const VACANT: Entry = Entry::MAX;
 
+/// The lowest lane. Hiding where they came from keeps the optimiser from taking them one by one.
+#[inline(always)]
+pub(crate) fn lowest<const LANES: usize>(lanes: &[u32; LANES]) -> u32 {
+    std::hint::black_box(lanes).iter().fold(u32::MAX, |lowest, &lane| lowest.min(lane))
+}
+
 /// The `N` lowest entries from `floor` up. It lets a race be ranked without allocating.
 pub(crate) struct Shortlist<const N: usize> {
     floor: Entry,
@@ -41,17 +47,17 @@ impl<const N: usize> Shortlist<N> {
         scores: &[u32; LANES],
         ranks_and_owners: &[(u16, Owner)],
     ) {
-        let lowest = scores.iter().fold(u32::MAX, |lowest, &score| lowest.min(score));
-        if u64::from(lowest) > self.cutoff() {
+        let least = lowest(scores);
+        if u64::from(least) > self.cutoff() {
             return;
         }
         if N == 1 {
-            let lanes = scores
-                .iter()
-                .zip(0..)
-                .map(|(&score, lane)| if score == lowest { lane } else { u32::MAX });
-            let (rank, owner) = ranks_and_owners[lanes.fold(u32::MAX, u32::min) as usize];
-            return self.offer(lowest.into(), rank, owner);
+            let mut lanes = [0; LANES];
+            for (index, lane) in lanes.iter_mut().enumerate() {
+                *lane = if scores[index] == least { index as u32 } else { u32::MAX };
+            }
+            let (rank, owner) = ranks_and_owners[lowest(&lanes) as usize];
+            return self.offer(least.into(), rank, owner);
         }
         for (&score, &(rank, owner)) in scores.iter().zip(ranks_and_owners) {
             self.offer(score.into(), rank, owner);

@@ -5,37 +5,48 @@ use crate::hash::Position;
 use crate::pool::{NOBODY, Owner};
 
 /// A table indexed by the position's remainder.
-pub(crate) struct Residues(Box<[Owner]>);
+pub(crate) struct Residues {
+    owners: Box<[Owner]>,
+    /// 2^64 over the length, rounded up.
+    reciprocal: u64,
+}
 
 impl Residues {
     pub fn new(owners: impl IntoIterator<Item = Owner>) -> Self {
         let owners: Box<[Owner]> = owners.into_iter().collect();
-        Self(if owners.is_empty() { [NOBODY].into() } else { owners })
+        let owners = if owners.is_empty() { [NOBODY].into() } else { owners };
+        Self { reciprocal: (u64::MAX / owners.len() as u64).wrapping_add(1), owners }
     }
 
+    /// A 32-bit position needs no division (Lemire, Kaser and Kurz, 2019).
     #[inline]
     pub fn slot(&self, position: impl Into<u64>) -> usize {
-        (position.into() % self.0.len() as u64) as usize
+        match position.into() {
+            narrow @ ..0x1_0000_0000 => {
+                Partitions::of(self.reciprocal.wrapping_mul(narrow), self.owners.len())
+            }
+            wide => (wide % self.owners.len() as u64) as usize,
+        }
     }
 }
 
 impl<P: Position + Into<u64>> Lookup<P> for Residues {
     #[inline]
     fn owner(&self, position: P) -> Owner {
-        self.0[self.slot(position)]
+        self.owners[self.slot(position)]
     }
 
     fn walk(&self, position: P, visit: Visit) -> Walk {
-        walk_circle(&self.0, self.slot(position), visit)
+        walk_circle(&self.owners, self.slot(position), visit)
     }
 
     fn runs(&self) -> Option<Runs<'_>> {
-        let runs = self.0.iter().zip(0..).map(|(&owner, last)| Run { last, owner });
-        Some(Runs { modulus: Some(self.0.len() as u128), runs: Box::new(runs) })
+        let runs = self.owners.iter().zip(0..).map(|(&owner, last)| Run { last, owner });
+        Some(Runs { modulus: Some(self.owners.len() as u128), runs: Box::new(runs) })
     }
 
     fn heap_bytes(&self) -> usize {
-        size_of_val(&*self.0)
+        size_of_val(&*self.owners)
     }
 }
 

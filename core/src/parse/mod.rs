@@ -2,6 +2,7 @@
 
 mod list;
 mod save_path;
+mod words;
 
 use std::collections::HashSet;
 

@@ -8,13 +8,18 @@ pub(crate) use failover::Failover;
 pub(crate) use replicas::{NodeSet, Replicas, Replicating};
 pub(crate) use zones::{Zones, spread_over_zones};
 
-use crate::hash::{BATCH, KeyHash};
+use crate::hash::{BATCH, KeyHash, xxh3_preimage};
 use crate::lookup::{Layout, Lookup, Visit, Walk};
 use crate::pool::{NOBODY, Owner};
 
 /// Where keys go, for one pool. A ring makes one dynamic call into it per key or per batch.
 pub(crate) trait Placement: Send + Sync + 'static {
     fn get(&self, key: &[u8]) -> Owner;
+
+    /// Places an integer, for a scheme that takes it as the key's XXH3-64.
+    fn get_hashed(&self, hash: u64) -> Owner {
+        self.get(&xxh3_preimage(hash))
+    }
 
     /// Places up to [`BATCH`] keys.
     fn get_many(&self, keys: &[&[u8]], out: &mut [Owner]) {
@@ -74,6 +79,10 @@ impl<H: KeyHash, L: Lookup<H::Position>> Placement for Route<H, L> {
     #[inline]
     fn get(&self, key: &[u8]) -> Owner {
         if self.hash.accepts(key) { self.lookup.owner(self.hash.hash(key)) } else { NOBODY }
+    }
+
+    fn get_hashed(&self, hash: u64) -> Owner {
+        self.lookup.owner(self.hash.of_xxh3(hash))
     }
 
     fn get_many(&self, keys: &[&[u8]], out: &mut [Owner]) {

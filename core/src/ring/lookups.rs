@@ -14,6 +14,11 @@ pub(crate) fn index(entry: u32) -> Option<usize> {
     (entry != NO_NODE).then_some(entry as usize)
 }
 
+#[inline]
+fn found(owner: Owner) -> Option<usize> {
+    (owner != NOBODY).then_some(owner.into())
+}
+
 /// The bytes that an integer key stands for under one ring.
 #[derive(Clone, Copy, Default)]
 pub struct IntegerKey {
@@ -39,7 +44,17 @@ impl Ring {
     /// The index of the key's node.
     #[inline]
     pub fn get(&self, key: impl AsRef<[u8]>) -> Option<usize> {
-        Some(self.placement.get(key.as_ref())).filter(|&owner| owner != NOBODY).map(usize::from)
+        found(self.placement.get(key.as_ref()))
+    }
+
+    /// As [`Self::get`] of [`Self::signed_key`], without making the bytes where none are needed.
+    #[inline]
+    pub fn get_integer(&self, key: i64) -> Option<usize> {
+        if self.takes_integers() {
+            found(self.placement.get_hashed(key as u64))
+        } else {
+            self.get(self.signed_key(key))
+        }
     }
 
     /// The name of the key's node.

@@ -9,7 +9,13 @@ pub const SCHEME: Scheme = Scheme {
     ..Scheme::new("hash_ring", "the PyPI packages hash_ring and hashring", build)
 };
 
-fn build(pool: &Pool) -> Built {
-    let labels = md5_ring::labels(&pool.members, Count::Exact { average: 40 }, name_and_hyphen);
+fn build<'a>(pool: &Pool<'a>) -> Built {
+    // Weights are kept by name, so every entry of a repeated one has the last.
+    let mut weights = vec![0.0; pool.members.len()];
+    pool.members.iter().for_each(|member| weights[usize::from(member.owner)] = member.weight);
+    let by_name =
+        |&member: &Member<'a>| Member { weight: weights[usize::from(member.owner)], ..member };
+    let members: Vec<Member> = pool.members.iter().map(by_name).collect();
+    let labels = md5_ring::labels(&members, Count::Exact { average: 40 }, name_and_hyphen);
     Ok(md5_ring::route(md5_ring::points(&labels, 3)?.last_hides_equals().live(pool).above()))
 }

@@ -67,36 +67,44 @@ fn stem(member: &Member) -> String {
 
 /// An ejected node is left out, and the others' counts are taken afresh.
 fn weighted(pool: &Pool) -> Built {
-    let points = md5_ring::points(&md5_ring::labels(&pool.live(), Count::Single, stem), 4)?;
-    Ok(with_replicas(Route { hash: Prefixed::new(pool), lookup: points.at_or_above() }, pool))
+    with_replicas(pool, |pool| {
+        let points = md5_ring::points(&md5_ring::labels(&pool.live(), Count::Single, stem), 4)?;
+        Ok(Route { hash: Prefixed::new(pool), lookup: points.at_or_above() })
+    })
 }
 
 fn consistent(pool: &Pool) -> Built {
     if pool.members.iter().any(|member| member.weight > 1.0) {
         return weighted(pool);
     }
-    let key = Prefixed::new(pool);
-    let labels = md5_ring::labels(&pool.live(), Count::Fixed(100), stem);
-    let points = Labels::points(&labels, |labels, out| key.hash.hash_many(labels, out))?;
-    Ok(with_replicas(Route { hash: key, lookup: points.at_or_above() }, pool))
+    with_replicas(pool, |pool| {
+        let key = Prefixed::new(pool);
+        let labels = md5_ring::labels(&pool.live(), Count::Fixed(100), stem);
+        let points = Labels::points(&labels, |labels, out| key.hash.hash_many(labels, out))?;
+        Ok(Route { hash: key, lookup: points.at_or_above() })
+    })
 }
 
 fn modula(pool: &Pool) -> Built {
-    let lookup = Residues::new(pool.members.iter().map(|member| member.owner));
-    Ok(with_replicas(Failover::none(Route { hash: Prefixed::new(pool), lookup }, pool), pool))
+    with_replicas(pool, |pool| {
+        let lookup = Residues::new(pool.members.iter().map(|member| member.owner));
+        Ok(Failover::none(Route { hash: Prefixed::new(pool), lookup }, pool))
+    })
 }
 
-/// `OPT_NUMBER_OF_REPLICAS`: copies go to the nodes that follow in the list, up or not.
-fn with_replicas(placement: impl Placement, pool: &Pool) -> Box<dyn Placement> {
+/// `OPT_NUMBER_OF_REPLICAS`: copies go to the entries that follow in the list, up or not.
+fn with_replicas<P: Placement>(pool: &Pool, place: impl Fn(&Pool) -> Result<P>) -> Built {
     let list: Vec<Owner> = pool.members.iter().map(|member| member.owner).collect();
-    Box::new(Replicating::new(placement, move |placement, key, replicas| {
+    let by_entry = pool.by_entry().as_ref().map(&place).transpose()?;
+    Ok(Box::new(Replicating::new(place(pool)?, move |placement, key, replicas| {
+        let entry = by_entry.as_ref().unwrap_or(placement).get(key);
         let Some((before, from)) =
-            list.split_at_checked(placement.get(key).into()).filter(|(_, from)| !from.is_empty())
+            list.split_at_checked(entry.into()).filter(|(_, from)| !from.is_empty())
         else {
             return Walk::Break(());
         };
         from.iter().chain(before).try_for_each(|&owner| replicas.count(owner))
-    }))
+    })))
 }
 
 const LONGEST_KEY: usize = 250;
@@ -139,7 +147,7 @@ impl Prefixed {
 impl KeyHash for Prefixed {
     type Position = u32;
 
-    #[inline]
+    #[inline(always)]
     fn hash(&self, key: &[u8]) -> u32 {
         let Some(prefix) = &self.prefix else { return self.hash.hash(key) };
         let mut out = [0];

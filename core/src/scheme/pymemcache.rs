@@ -140,12 +140,17 @@ struct Pymemcache {
 fn build(pool: &Pool) -> Built {
     let mut nodes = Vec::new();
     for member in &pool.members {
-        nodes.extend(Some((identity(&member.name)?, member.owner)).filter(|_| !member.down));
+        nodes.push((identity(&member.name)?, member.owner));
     }
+    // Two spellings of one server are one node, which is down if either is.
     nodes.sort_by(|a, b| b.0.cmp(&a.0));
-    nodes.dedup_by(|later, kept| later.0 == kept.0);
+    let is_up = |spellings: &&[(String, Owner)]| {
+        spellings.iter().all(|&(_, owner)| pool.down.is_live(owner))
+    };
     let mut nodes: Vec<_> = nodes
-        .iter()
+        .chunk_by(|a, b| a.0 == b.0)
+        .filter(is_up)
+        .map(|spellings| &spellings[0])
         .zip(0..NOBODY)
         .map(|((identity, owner), rank)| (Midstate::after(identity), rank, *owner))
         .collect();

@@ -48,6 +48,7 @@ fn a_batch_of_integers_equals_single_lookups() {
                 true => ring.get(ring.unsigned_key(key as u64)),
                 false => ring.get(key.to_string()),
             };
+            assert_eq!(ring.get_integer(key), single, "{ring:?}");
             assert_eq!(single.map_or(NO_NODE, |index| index as u32), index, "{ring:?}");
         }
     });

@@ -10,6 +10,12 @@ impl Ring {
         unsafe { anyring_ring_get(self.handle(), key.as_ptr().cast(), key.len()) }
     }
 
+    /// The index of an integer key's node.
+    #[inline]
+    pub fn get_integer(&self, key: i64) -> u32 {
+        anyring_ring_get_i64(self.handle(), key)
+    }
+
     /// Writes the index of each key's node, as far as `out` has room.
     pub fn get_many(&self, batch: Batch, out: &mut [u32]) -> Result<()> {
         let (ring, count, out) = (self.handle(), batch.len().min(out.len()), out.as_mut_ptr());

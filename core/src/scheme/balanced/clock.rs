@@ -38,11 +38,38 @@ impl Clock {
     pub fn time(self, step: u32, weight: f64) -> f64 {
         -ln(1.0 - self.progress(step)) / weight
     }
+
+    /// The least and the most that half the time at weight 1 can be, with room for the rounding
+    /// of one more product. This is the series of atanh, and quick to compute in vectors.
+    #[inline(always)]
+    pub fn bounds(self, step: u32) -> [f32; 2] {
+        let progress = (step as f32 + 0.5) * self.slot_width as f32;
+        let z = progress / (2.0 - progress);
+        let (square, fourth) = (z * z, z * z * (z * z));
+        let series = 1.0 + square * (1.0 / 3.0) + fourth * 0.2;
+        [z * (series - 1e-5), z * (series + 1e-4 + 11.0 * fourth * fourth)]
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_bounds_hold_with_room_to_spare() {
+        for bits in [8, 13, 20, 32] {
+            let (clock, last) = (Clock::new(bits), u32::MAX >> (32 - bits));
+            let ends = (0..256).flat_map(|step| [step, last - step]);
+            for step in (0..=last).step_by(1 << bits.saturating_sub(20)).chain(ends) {
+                let [least, most] = clock.bounds(step).map(f64::from);
+                let half = clock.time(step, 2.0);
+                assert!(
+                    least * (1.0 + 1e-6) < half && half < most * (1.0 - 1e-6),
+                    "{bits}, {step}"
+                );
+            }
+        }
+    }
 
     #[test]
     fn time_is_the_logarithm_and_rises_with_every_step() {

@@ -2,7 +2,7 @@
 
 use super::clock::Clock;
 use super::permutation::{self, Keys, Permutations, ROUNDS};
-use crate::lookup::{Contest, Lookup, Partitions, Runs, Shortlist, Visit, Walk};
+use crate::lookup::{Contest, Lookup, Partitions, Runs, Shortlist, Visit, Walk, lowest};
 use crate::pool::{NOBODY, Owner, Pool, relative_weights};
 use crate::simd::Backend;
 
@@ -19,6 +19,8 @@ pub(super) struct Race {
     pub ranks_and_owners: Vec<(u16, Owner)>,
     /// The permutations' keys, a vector of nodes at a time. Spare lanes repeat earlier ones.
     keys: Vec<[[u32; LANES]; ROUNDS]>,
+    /// One over each weight, laid out as the keys are. Spare lanes never arrive.
+    slowness: Vec<[f32; LANES]>,
     /// With equal weights the earliest step is the earliest time.
     equal_weights: bool,
 }
@@ -30,12 +32,19 @@ impl Race {
         let vector = |keys: &[Keys]| {
             std::array::from_fn(|round| std::array::from_fn(|lane| keys[lane % keys.len()][round]))
         };
+        let weights = relative_weights(live.iter().map(|member| member.weight));
+        let slowness = |weights: &[f64]| {
+            std::array::from_fn(|lane| {
+                weights.get(lane).map_or(f32::INFINITY, |weight| weight.recip() as f32)
+            })
+        };
         Self {
             bits,
             permutations: Permutations::new(bits),
             clock: Clock::new(bits),
             backend: Backend::best(),
-            weights: relative_weights(live.iter().map(|member| member.weight)),
+            slowness: weights.chunks(LANES).map(slowness).collect(),
+            weights,
             ranks_and_owners: (0..NOBODY).zip(live.iter().map(|member| member.owner)).collect(),
             keys: keys.chunks(LANES).map(vector).collect(),
             equal_weights: live.iter().all(|member| member.weight == live[0].weight),
@@ -59,6 +68,58 @@ impl Race {
         } else {
             self.clock.time(step, self.weights[rank]).to_bits()
         }
+    }
+
+    /// The slot's owner. Rough times settle all but the closest races.
+    #[inline]
+    pub fn first(&self, slot: u32) -> Owner {
+        let clear = self.backend.run(
+            #[inline(always)]
+            || match self.equal_weights {
+                true => self.clear_winner(
+                    slot,
+                    #[inline(always)]
+                    |step| [step as f32 + 0.5; 2],
+                ),
+                false => self.clear_winner(
+                    slot,
+                    #[inline(always)]
+                    |step| self.clock.bounds(step),
+                ),
+            },
+        );
+        clear.unwrap_or_else(|| self.winner(slot))
+    }
+
+    /// The node whose latest possible time is before the earliest of every other, if there is one.
+    #[inline(always)]
+    fn clear_winner(&self, slot: u32, bounds: impl Fn(u32) -> [f32; 2]) -> Option<Owner> {
+        // For each lane: its two earliest times, the rank with the first, and its least latest time.
+        // Positive floats order as their bits do.
+        let [mut first, mut second, mut ranks, mut latest] = [[u32::MAX; LANES]; 4];
+        for ((keys, slowness), start) in
+            self.keys.iter().zip(&self.slowness).zip((0..).step_by(LANES))
+        {
+            for index in 0..LANES {
+                let [least, most] = bounds(self.permutations.step(lane(keys, index), slot));
+                let (least, most) =
+                    ((least * slowness[index]).to_bits(), (most * slowness[index]).to_bits());
+                ranks[index] =
+                    if least < first[index] { start + index as u32 } else { ranks[index] };
+                second[index] = second[index].min(least.max(first[index]));
+                first[index] = first[index].min(least);
+                latest[index] = latest[index].min(most);
+            }
+        }
+        let deadline = lowest(&latest);
+        // One sum counts those who may make the deadline, and gives the rank if there is just one.
+        const ONE: u32 = 1 << 16;
+        let mut sum = 0;
+        for index in 0..LANES {
+            sum += u32::from(first[index] <= deadline) * (ONE + ranks[index] % ONE)
+                + u32::from(second[index] <= deadline) * ONE;
+        }
+        (sum / ONE == 1).then(|| self.ranks_and_owners[(sum % ONE) as usize].1)
     }
 
     #[inline]
@@ -106,7 +167,7 @@ impl Contest<u32> for Race {
 impl Lookup<u64> for Race {
     #[inline]
     fn owner(&self, position: u64) -> Owner {
-        self.winner(self.slot(position))
+        self.first(self.slot(position))
     }
 
     fn walk(&self, position: u64, visit: Visit) -> Walk {
@@ -115,7 +176,7 @@ impl Lookup<u64> for Race {
 
     fn runs(&self) -> Option<Runs<'_>> {
         (self.bits < 32)
-            .then(|| Partitions::runs_of(1 << self.bits, |slot| self.winner(slot as u32)))
+            .then(|| Partitions::runs_of(1 << self.bits, |slot| self.first(slot as u32)))
     }
 
     fn shares(&self) -> Option<Vec<(Owner, f64)>> {
@@ -135,6 +196,7 @@ impl Lookup<u64> for Race {
 
     fn heap_bytes(&self) -> usize {
         size_of_val(&*self.keys)
+            + size_of_val(&*self.slowness)
             + size_of_val(&*self.weights)
             + size_of_val(&*self.ranks_and_owners)
     }

@@ -4,7 +4,6 @@
 //! settled, and two nodes that reach one in the same slice compare their times.
 
 use super::race::Race;
-use crate::lookup::Contest;
 use crate::pool::{NOBODY, Owner};
 
 /// A slice settles about one in this many of the open slots.
@@ -31,7 +30,13 @@ pub(super) fn winners(race: &Race) -> Vec<Owner> {
         reached: vec![0; slots / 32],
     };
     let slice = 1.0 / (SLICE * race.weights.iter().sum::<f64>());
-    let mut steps = vec![0; race.len()];
+    // Nodes of one weight keep in step, so the clock is read once for them all.
+    let mut weights = race.weights.clone();
+    weights.sort_by(f64::total_cmp);
+    weights.dedup();
+    let class = |own: &f64| weights.partition_point(|weight| weight < own);
+    let classes: Vec<usize> = race.weights.iter().map(class).collect();
+    let mut steps = vec![0..0; weights.len()];
     let (mut open, mut now) = (slots, 0.0);
     // The last slots are cheaper to race one by one than to wait for.
     while open.saturating_mul(race.len()) > 2 * slots {
@@ -39,9 +44,11 @@ pub(super) fn winners(race: &Race) -> Vec<Owner> {
         race.backend.run(
             #[inline(always)]
             || {
-                for (rank, step) in steps.iter_mut().enumerate() {
-                    let until = steps_by(race, rank, now);
-                    board.advance(rank, std::mem::replace(step, until), until);
+                for (weight, steps) in weights.iter().zip(&mut steps) {
+                    *steps = steps.end..steps_by(race, *weight, now);
+                }
+                for (rank, &class) in classes.iter().enumerate() {
+                    board.advance(rank, steps[class].start, steps[class].end);
                 }
             },
         );
@@ -53,15 +60,15 @@ pub(super) fn winners(race: &Race) -> Vec<Owner> {
         *owner = race
             .ranks_and_owners
             .get(usize::from(*owner))
-            .map_or_else(|| race.winner(slot), |&(_, owner)| owner);
+            .map_or_else(|| race.first(slot), |&(_, owner)| owner);
     }
     owners
 }
 
 /// How many steps a node has taken at a time. The estimate only saves work: the clock decides.
 #[inline(always)]
-fn steps_by(race: &Race, rank: usize, now: f64) -> u32 {
-    let (weight, slots) = (race.weights[rank], 1_u32 << race.bits);
+fn steps_by(race: &Race, weight: f64, now: f64) -> u32 {
+    let slots = 1_u32 << race.bits;
     let mut steps = (-libm::expm1(-now * weight) * f64::from(slots)) as u32;
     while steps < slots && race.clock.time(steps, weight) <= now {
         steps += 1;
@@ -82,19 +89,18 @@ impl Board<'_> {
     fn advance(&mut self, rank: usize, from: u32, until: u32) {
         let (permutations, keys) = (self.race.permutations, self.race.keys(rank));
         for first in (from..until).step_by(STRIDE) {
+            // A whole stride has no remainder to compute, and its spare steps are not read.
             let mut slots = [0; STRIDE];
-            let slots = &mut slots[..STRIDE.min((until - first) as usize)];
-            for (slot, step) in slots.iter_mut().zip(first..) {
-                *slot = permutations.slot(keys, step);
+            for (offset, slot) in slots.iter_mut().enumerate() {
+                *slot = permutations.slot(keys, first + offset as u32);
             }
             // Most slots are settled, and which ones is unpredictable: drop them without a branch.
-            let mut open = 0;
-            for index in 0..slots.len() {
-                let slot = slots[index];
-                slots[open] = slot;
-                open += usize::from(!has(&self.settled, slot));
+            let (mut open, mut count) = ([0; STRIDE], 0);
+            for &slot in &slots[..STRIDE.min((until - first) as usize)] {
+                open[count % STRIDE] = slot;
+                count += usize::from(!has(&self.settled, slot));
             }
-            for &slot in &slots[..open] {
+            for &slot in &open[..count] {
                 self.claim(rank, slot);
             }
         }
@@ -103,12 +109,17 @@ impl Board<'_> {
     #[inline(always)]
     fn claim(&mut self, rank: usize, slot: u32) {
         let race = self.race;
-        let score = |rank| race.score(rank, race.permutations.step(race.keys(rank), slot));
         let leader = &mut self.leaders[slot as usize];
-        // Nodes come in order of rank, so an equal time leaves the slot with the smaller name.
-        if !has(&self.reached, slot) || score(rank) < score(usize::from(*leader)) {
+        if !has(&self.reached, slot) || overtakes(race, rank, usize::from(*leader), slot) {
             *leader = rank as u16;
         }
         self.reached[slot as usize / 32] |= 1 << (slot % 32);
     }
+}
+
+/// Nodes come in order of rank, so an equal time leaves the slot with the smaller name.
+#[inline(never)]
+fn overtakes(race: &Race, rank: usize, leader: usize, slot: u32) -> bool {
+    let score = |rank| race.score(rank, race.permutations.step(race.keys(rank), slot));
+    score(rank) < score(leader)
 }
