@@ -28,7 +28,7 @@
 #define ANYRING_VERSION_PATCH 0
 
 // In place of an index: the key has no node.
-#define ANYRING_NO_NODE 4294967295
+#define ANYRING_NO_NODE UINT32_MAX
 
 // The most nodes in a ring.
 #define ANYRING_MAX_NODES 65535

@@ -15,9 +15,9 @@ const { inspect } = require('node:util');
  * @property {readonly (bigint | number | string)[]} [tokens] Explicit positions on the ring.
  * @property {readonly (readonly [number, number])[]} [slots] Ranges, both ends included.
  */
-/** @typedef {Iterable<string | Node> | ReadonlyMap<string, number> | Readonly<Record<string, number>>} Nodes */
+/** @typedef {(Iterable<string | Node> & object) | ReadonlyMap<string, number> | Readonly<Record<string, number>>} Nodes */
 /** @typedef {Readonly<Record<string, string | number | boolean | undefined>>} Options */
-/** @typedef {number | { factor: number }} Factor Of bounded loads; 1.25 by default. */
+/** @typedef {number | { factor?: number }} Factor Of bounded loads; 1.25 by default. */
 
 const MAX_NODES = 65535;
 const FIELDS = ['name', 'weight', 'alias', 'zone', 'tokens', 'slots'];
@@ -42,9 +42,27 @@ function real(what, value) {
   return value;
 }
 
+/**
+ * The one setting that an object of options may have.
+ * @param {string} name
+ * @param {unknown} options
+ */
+function onlyOption(name, options = {}) {
+  const entries = entriesOf(options);
+  if (!entries) throw wrongType('the options', 'an object', options);
+  const given = new Map(entries);
+  const unknown = [...given.keys()].find((key) => key !== name);
+  if (unknown !== undefined)
+    throw new TypeError(`unknown option ${unknown}: there is only ${name}`);
+  return given.get(name);
+}
+
 /** @param {unknown} given */
-function factor(given = 1.25) {
-  return real('the factor', Object(given).factor ?? given);
+function factor(given) {
+  return real(
+    'the factor',
+    (typeof given === 'object' ? onlyOption('factor', given) : given) ?? 1.25,
+  );
 }
 
 /** @param {string} what @param {unknown} value */
@@ -150,8 +168,12 @@ function limited(items, convert) {
 
 /** @param {unknown} nodes */
 function nodeEntries(nodes) {
+  // A ring iterates over its names alone, and its weights would be lost.
+  if (typeof Object(nodes).withDown === 'function')
+    throw wrongType('the nodes', "a list, such as a Ring's `nodes`", nodes);
   const weights = entriesOf(nodes);
-  if (weights) return limited(weights, ([name, weight]) => nodeEntry({ name, weight }));
+  if (weights)
+    return limited(weights, ([name, weight]) => nodeEntry({ name, weight: weight ?? null }));
   return limited(several('the nodes', nodes), nodeEntry);
 }
 
@@ -189,6 +211,7 @@ module.exports = {
   limited,
   nameList,
   nodeEntries,
+  onlyOption,
   optionTexts,
   real,
   several,

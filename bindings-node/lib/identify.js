@@ -38,7 +38,7 @@ function pairsOf(what, pairs) {
  *   For a node, further names by which its clients may know it.
  * @returns {Identification}
  */
-function identify(observed, nodes, { otherNames = {} } = {}) {
+function identify(observed, nodes, options) {
   const json = addon.identifyJson(
     pairsOf('the observations', observed).map(([key, node]) => [
       writtenKey(key),
@@ -46,10 +46,13 @@ function identify(observed, nodes, { otherNames = {} } = {}) {
       check.text("a node's name", node),
     ]),
     check.nodeEntries(nodes ?? []),
-    pairsOf('the other names', otherNames).flatMap(([node, names]) =>
-      check
-        .nameList(names)
-        .map((name) => /** @type {[string, string]} */ ([check.text("a node's name", node), name])),
+    pairsOf('the other names', check.onlyOption('otherNames', options) ?? {}).flatMap(
+      ([node, names]) =>
+        check
+          .nameList(names)
+          .map(
+            (name) => /** @type {[string, string]} */ ([check.text("a node's name", node), name]),
+          ),
     ),
   );
   const { verdict, message, candidates } = JSON.parse(json);

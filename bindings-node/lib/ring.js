@@ -14,7 +14,7 @@ const { indexOf, indicesOf, keyBytes, keyList } = require('./keys');
  * @typedef {object} Description
  * @property {string} scheme
  * @property {Options} options
- * @property {readonly Readonly<Node & { weight: number, tokens?: readonly bigint[] }>[]} nodes
+ * @property {readonly Readonly<Omit<Node, 'tokens'> & { weight: number, tokens?: readonly bigint[] }>[]} nodes
  * @property {readonly string[]} down
  */
 

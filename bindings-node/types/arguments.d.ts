@@ -24,13 +24,13 @@ export type Node = {
      */
     slots?: readonly (readonly [number, number])[] | undefined;
 };
-export type Nodes = Iterable<string | Node> | ReadonlyMap<string, number> | Readonly<Record<string, number>>;
+export type Nodes = (Iterable<string | Node> & object) | ReadonlyMap<string, number> | Readonly<Record<string, number>>;
 export type Options = Readonly<Record<string, string | number | boolean | undefined>>;
 /**
  * Of bounded loads; 1.25 by default.
  */
 export type Factor = number | {
-    factor: number;
+    factor?: number;
 };
 /** @param {string} name */
 export function camelCase(name: string): string;
@@ -43,7 +43,7 @@ export function count(what: string, value: unknown): number;
  */
 export function entriesOf(value: unknown): Iterable<[unknown, unknown]> | undefined;
 /** @param {unknown} given */
-export function factor(given?: unknown): number;
+export function factor(given: unknown): number;
 /**
  * Converts items up to one past the limit on nodes, which is enough for the refusal.
  * @template T, U
@@ -55,6 +55,12 @@ export function limited<T, U>(items: Iterable<T>, convert: (item: T) => U): U[];
 export function nameList(names: unknown): string[];
 /** @param {unknown} nodes */
 export function nodeEntries(nodes: unknown): NodeEntry[];
+/**
+ * The one setting that an object of options may have.
+ * @param {string} name
+ * @param {unknown} options
+ */
+export function onlyOption(name: string, options?: unknown): unknown;
 /** @param {unknown} options @returns {Texts} */
 export function optionTexts(options: unknown): Texts;
 /** @param {string} what @param {unknown} value */

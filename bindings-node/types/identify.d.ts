@@ -28,7 +28,7 @@ export type Identification = Candidate[] & {
  *   For a node, further names by which its clients may know it.
  * @returns {Identification}
  */
-export function identify(observed: Iterable<readonly [Key, string]> | Readonly<Record<string, string>>, nodes?: check.Nodes, { otherNames }?: {
+export function identify(observed: Iterable<readonly [Key, string]> | Readonly<Record<string, string>>, nodes?: check.Nodes, options?: {
     otherNames?: ReadonlyMap<string, string[]> | Readonly<Record<string, string[]>>;
 }): Identification;
 import { Ring } from "./ring";

@@ -1,7 +1,7 @@
 export type Description = {
     scheme: string;
     options: check.Options;
-    nodes: readonly Readonly<check.Node & {
+    nodes: readonly Readonly<Omit<check.Node, "tokens"> & {
         weight: number;
         tokens?: readonly bigint[];
     }>[];
@@ -14,7 +14,7 @@ export type Description = {
  * @typedef {object} Description
  * @property {string} scheme
  * @property {Options} options
- * @property {readonly Readonly<Node & { weight: number, tokens?: readonly bigint[] }>[]} nodes
+ * @property {readonly Readonly<Omit<Node, 'tokens'> & { weight: number, tokens?: readonly bigint[] }>[]} nodes
  * @property {readonly string[]} down
  */
 /** In `indexMany`'s answer, a key that has no node. */
@@ -144,7 +144,7 @@ export class Ring {
         to: string | undefined;
     }[];
     /** The nodes, in the order given. */
-    get nodes(): readonly Readonly<check.Node & {
+    get nodes(): readonly Readonly<Omit<check.Node, "tokens"> & {
         weight: number;
         tokens?: readonly bigint[];
     }>[];

@@ -1,7 +1,7 @@
 //! Arrow's C data and stream interfaces, through which a column is read with no dependency.
 //!
-//! They do not say how long a buffer is, so this file trusts a producer to follow them. What is
-//! inside the buffers is checked when it is read.
+//! They do not say how long a buffer is, so this file trusts an array's length and last offset,
+//! as every reader must. Other offsets, views and dictionary codes are checked when they are read.
 #![allow(unsafe_code)]
 
 use std::borrow::Cow;
@@ -11,12 +11,13 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
-use crate::columns::{Integers, malformed, numbers};
+use crate::columns::{Integers, malformed, not_keys, numbers};
 
 #[repr(C)]
 struct Schema {
     format: *const c_char,
-    name_and_metadata: [*const c_char; 2],
+    name: *const c_char,
+    metadata: *const u8,
     flags: i64,
     child_count: i64,
     children: *const c_void,
@@ -46,6 +47,26 @@ struct Stream {
     get_last_error: unsafe extern "C" fn(*mut Self) -> *const c_char,
     release: Option<unsafe extern "C" fn(*mut Self)>,
     private: *mut c_void,
+}
+
+impl Schema {
+    /// Whether the values stand for something else, such as UUIDs or periods.
+    fn is_extension(&self) -> bool {
+        // SAFETY: metadata is a count of pairs, then each key and value behind its length.
+        !self.metadata.is_null()
+            && unsafe {
+                let number = |at: *const u8| at.cast::<u32>().read_unaligned() as usize;
+                let mut next = self.metadata.add(4);
+                let texts = (0..2 * number(self.metadata)).map(|_| {
+                    let text = std::slice::from_raw_parts(next.add(4), number(next));
+                    next = text.as_ptr_range().end;
+                    text
+                });
+                texts
+                    .enumerate()
+                    .any(|(place, text)| place % 2 == 0 && text == b"ARROW:extension:name")
+            }
+    }
 }
 
 macro_rules! released_on_drop {
@@ -135,6 +156,11 @@ impl<'a> Chunk<'a> {
             || schema.dictionary.is_null() != array.dictionary.is_null()
         {
             return Err(malformed());
+        }
+        if schema.is_extension() {
+            return Err(not_keys(
+                "an extension type: cast it to the text or bytes that you use as keys",
+            ));
         }
         let chunk = Self { schema, array, validity: &[] };
         let bytes = (chunk.offset() + chunk.len()).div_ceil(8);

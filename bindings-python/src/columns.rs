@@ -21,6 +21,12 @@ pub fn malformed() -> PyErr {
     PyValueError::new_err("the Arrow array is malformed")
 }
 
+pub fn not_keys(what: &str) -> PyErr {
+    PyTypeError::new_err(format!(
+        "a column of keys must hold strings, bytes or integers, not {what}"
+    ))
+}
+
 pub enum Integers<'a> {
     Signed(Cow<'a, [i64]>),
     Unsigned(Cow<'a, [u64]>),
@@ -34,9 +40,9 @@ impl<'a> Integers<'a> {
             "s" | "S" => Ok(2),
             "i" | "I" => Ok(4),
             "l" | "L" => Ok(8),
-            _ => Err(PyTypeError::new_err(format!(
-                "a column of keys must hold strings, bytes or integers, not the Arrow type {format:?}"
-            ))),
+            "e" | "f" | "g" => Err(not_keys("floats")),
+            "+s" => Err(not_keys("rows of a table: pass one column")),
+            _ => Err(not_keys(&format!("the Arrow type {format:?}"))),
         }
     }
 

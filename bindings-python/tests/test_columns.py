@@ -69,6 +69,7 @@ def test_numpy_integers(scheme, dtype):
 
 def test_other_arrays_are_iterated():
     assert_placed(array.array("q", [-5, 7]), [-5, 7])
+    assert_placed(pd.Series(["x", 1, 2**70]), ["x", 1, 2**70])
     assert_placed(np.array(["a", "bc"]), ["a", "bc"])
 
 
@@ -84,6 +85,8 @@ def test_buffers_need_no_alignment():
     [
         pa.array([1.5]),
         pa.array([True]),
+        pa.array([bytes(16)], pa.uuid()),
+        pd.Series(pd.period_range("2020", periods=2, freq="D")),
         pa.array([0], pa.timestamp("s")),
         pa.table({"key": ["a"]}),
         pd.Series([1, None]),

@@ -66,6 +66,7 @@ def test_group_keeps_the_keys_and_their_order():
         (lambda: Ring.parse("a,b"), ValueError, "no default"),
         (lambda: Ring(POOL, "php-memcached"), ValueError, "OPT_LIBKETAMA_COMPATIBLE"),
         (lambda: Ring("a,b", "ketama"), TypeError, "must be a list"),
+        (lambda: Ring(Ring({"a": 5}, "ketama"), "balanced"), TypeError, "pass its `nodes`"),
         (lambda: Ring([("a", 11211)], "ketama"), TypeError, "Node"),
         (lambda: Ring([{"name": "a", "wieght": 2}], "ketama"), TypeError, "wieght"),
         (lambda: Ring({"a": "2"}, "ketama"), TypeError, "'2'"),

@@ -71,7 +71,7 @@ impl Node {
             }
             _ => {
                 return Err(invalid!(
-                    "node {name:?} has the unknown field {:?}: a node has name, weight, alias, zone, tokens and slots",
+                    "node {name:?} has the unknown field {:?}: beside its name and weight a node has alias, zone, tokens and slots",
                     excerpt(field)
                 ));
             }

@@ -34,7 +34,7 @@ pub const ANYRING_VERSION_MINOR: u32 = 1;
 /// The library's patch version.
 pub const ANYRING_VERSION_PATCH: u32 = 0;
 /// In place of an index: the key has no node.
-pub const ANYRING_NO_NODE: u32 = 0xFFFF_FFFF;
+pub const ANYRING_NO_NODE: u32 = u32::MAX;
 /// The most nodes in a ring.
 pub const ANYRING_MAX_NODES: usize = 65535;
 

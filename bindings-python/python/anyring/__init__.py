@@ -8,7 +8,7 @@
 from ._anyring import NO_NODE, VERSION, Balancer, Chord, FlowTable, Lease, Ring
 from ._diff import Diff, Move, MovedRange
 from ._identify import Candidate, Identification, identify
-from ._records import Hop, Key, Node, Preference
+from ._records import Hop, Key, Node, Nodes, Preference
 from ._schemes import Option, Scheme, schemes
 
 __version__ = VERSION
@@ -26,6 +26,7 @@ __all__ = [
     "Move",
     "MovedRange",
     "Node",
+    "Nodes",
     "Option",
     "Preference",
     "Ring",

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from numbers import Real
 from typing import Any, SupportsIndex
 
+from ._anyring import Ring
 from ._records import Node
 
 _Entry = tuple[str, float, list[tuple[str, str]]]
@@ -73,6 +74,8 @@ def _entry(node: object) -> _Entry:
 
 def node_entries(nodes: object) -> Iterator[_Entry]:
     """Each node's name, weight and other fields."""
+    if isinstance(nodes, Ring):
+        raise TypeError("the nodes must be a list, not a Ring: pass its `nodes`")
     if isinstance(nodes, Mapping):
         return (_entry(Node(name, weight)) for name, weight in nodes.items())
     entries = map(_entry, _several("the nodes", nodes))

@@ -38,5 +38,5 @@ def arrow_capsules(keys: Any) -> object:
     export = getattr(keys, "__arrow_c_array__", None) or getattr(keys, "__arrow_c_stream__", None)
     try:
         return export and export()
-    except ImportError:
-        return None  # pandas without pyarrow, whose columns can still be iterated.
+    except (ImportError, OverflowError, TypeError, ValueError):
+        return None  # pandas without pyarrow, or with mixed values. It can still be iterated.

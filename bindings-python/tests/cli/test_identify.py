@@ -84,7 +84,9 @@ def test_keys_that_do_not_fit_are_owned_up_to():
     def with_stale(count):
         return table([(key, P5[P5.index(node) - 1]) for key, node in SEEN[:count]] + SEEN[count:])
 
-    assert "The other 1.00% are stale" in output("identify", "-", stdin=with_stale(10))
+    assert "likely: php-memcache places 990 of 1000 keys" in output(
+        "identify", "-", stdin=with_stale(10)
+    )
     assert "This is a guess" in output("identify", "-", stdin=with_stale(220), status=1)
 
 

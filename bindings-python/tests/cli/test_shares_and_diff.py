@@ -52,6 +52,24 @@ def test_the_summary_agrees_with_those_counts():
     assert sum(flow["share"] for flow in found["flows"]) == pytest.approx(found["moved"])
 
 
+@pytest.mark.parametrize("scheme", ["dynamo", "redis-cluster"])
+def test_a_plain_list_starts_from_the_old_assignment(scheme, tmp_path):
+    old = Ring(list("abc"), scheme).with_added(["d"]).with_removed(["a"])
+    (tmp_path / "old.json").write_text(old.to_json())
+    for nodes, moved in ("d,c,b", 0), ("b,c,d,e", 0.25):
+        assert report("diff", str(tmp_path / "old.json"), "--new-nodes", nodes)["moved"] == moved
+
+
+def test_dynamo_is_dealt_afresh_for_another_number_of_partitions():
+    change = ["--new-option", "partitions=8192"]
+    assert report("diff", "--scheme", "dynamo", "--nodes", "a,b", *change)["moved"] > 0.4
+
+
+def test_lists_are_joined_and_errors_name_flags():
+    pool = ["diff", "--scheme", "jump", "--nodes", "a", "--nodes", "b,c"]
+    assert b"Use --new-down" in run(*pool, "--remove", "a").stderr
+
+
 def test_moves_of_integer_keys_keep_their_spelling():
     arguments = ["diff", "--scheme", "jump", "--nodes", "a", "--new-nodes", "b", "--keys", "-"]
     assert output(*arguments, "--key-type", "integer", stdin="07\n7\n") == "07\ta\tb\n7\ta\tb\n"

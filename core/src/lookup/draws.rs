@@ -3,7 +3,7 @@
 use super::{Lookup, Visit, Walk};
 use crate::pool::{Down, NOBODY, Owner, Pool};
 
-/// How many draws a walk makes before it takes the nodes in list order.
+/// How many draws a walk makes before it turns to the last resort.
 const DRAWS: u64 = 128;
 
 pub(crate) trait Draw: Send + Sync + 'static {
@@ -20,41 +20,44 @@ pub(crate) trait Draw: Send + Sync + 'static {
     }
 }
 
-pub(crate) struct Drawn<D> {
+pub(crate) struct Drawn<D, L> {
     rule: D,
+    /// Over the live nodes alone, for when they are so few that the draws miss them all.
+    last_resort: L,
     down: Down,
     /// Each node's chance of being drawn.
     chances: Vec<f64>,
 }
 
-impl<D: Draw> Drawn<D> {
-    pub fn new(rule: D, pool: &Pool) -> Self {
+impl<D: Draw, L> Drawn<D, L> {
+    pub fn new(rule: D, last_resort: L, pool: &Pool) -> Self {
         let weights =
             crate::pool::relative_weights(pool.members.iter().map(|member| member.weight));
         let total: f64 = weights.iter().sum();
         Self {
             rule,
+            last_resort,
             down: pool.down.clone(),
             chances: weights.iter().map(|weight| weight / total).collect(),
         }
     }
 
-    fn candidates(&self, position: u64) -> impl Iterator<Item = Owner> {
-        let count = self.chances.len() as u64;
-        let draws =
-            (0..if count == 0 { 0 } else { DRAWS }).map(move |turn| self.rule.draw(position, turn));
-        draws.chain((0..count).map(move |offset| ((position % count + offset) % count) as Owner))
+    fn draws(&self, position: u64) -> impl Iterator<Item = Owner> {
+        let count = if self.chances.is_empty() { 0 } else { DRAWS };
+        (0..count).map(move |turn| self.rule.draw(position, turn))
     }
 }
 
-impl<D: Draw> Lookup<u64> for Drawn<D> {
+impl<D: Draw, L: Lookup<u64>> Lookup<u64> for Drawn<D, L> {
     #[inline]
     fn owner(&self, position: u64) -> Owner {
-        self.candidates(position).find(|&owner| self.down.is_live(owner)).unwrap_or(NOBODY)
+        let drawn = self.draws(position).find(|&owner| self.down.is_live(owner));
+        drawn.unwrap_or_else(|| self.last_resort.owner(mix64(position, DRAWS)))
     }
 
     fn walk(&self, position: u64, visit: Visit) -> Walk {
-        self.candidates(position).try_for_each(visit)
+        self.draws(position).try_for_each(&mut *visit)?;
+        self.last_resort.walk(mix64(position, DRAWS), visit)
     }
 
     fn shares(&self) -> Option<Vec<(Owner, f64)>> {
@@ -62,11 +65,13 @@ impl<D: Draw> Lookup<u64> for Drawn<D> {
     }
 
     fn cost(&self) -> usize {
-        self.rule.cost()
+        let live = (0..NOBODY).zip(&self.chances).filter(|&(owner, _)| self.down.is_live(owner));
+        let draws = live.map(|(_, chance)| chance).sum::<f64>().abs().recip().min(DRAWS as f64);
+        self.rule.cost() * draws.round() as usize
     }
 
     fn heap_bytes(&self) -> usize {
-        size_of_val(&*self.chances) + self.rule.heap_bytes()
+        size_of_val(&*self.chances) + self.rule.heap_bytes() + self.last_resort.heap_bytes()
     }
 }
 

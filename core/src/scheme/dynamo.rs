@@ -3,6 +3,7 @@
 //! The assignment depends on history, so it lives in the nodes' `slots` and travels with them.
 
 use super::parts::handover;
+use super::parts::tagged::{HASH_TAG, Tagged};
 use super::prelude::*;
 use crate::Options;
 use crate::hash::Xxh3;
@@ -10,12 +11,15 @@ use crate::lookup::{Partitions, mix64};
 use crate::placement::spread_over_zones;
 
 pub const SCHEME: Scheme = Scheme {
-    options: &[OptionSpec::number(
-        "partitions",
-        4096,
-        [1, 1 << 20],
-        "how many equal partitions the keys fall into",
-    )],
+    options: &[
+        OptionSpec::number(
+            "partitions",
+            4096,
+            [1, 1 << 20],
+            "how many equal partitions the keys fall into",
+        ),
+        HASH_TAG,
+    ],
     fields: &["zone", "slots"],
     settle: Some(assign),
     ..Scheme::published(
@@ -61,5 +65,8 @@ fn build(pool: &Pool) -> Built {
         }
         *holder = next;
     }
-    Ok(spread_over_zones(Route { hash: Xxh3, lookup: Partitions(holders.into()) }, pool))
+    Ok(spread_over_zones(
+        Route { hash: Tagged::new(Xxh3, pool)?, lookup: Partitions(holders.into()) },
+        pool,
+    ))
 }

@@ -2,6 +2,7 @@
 //!
 //! Neither knows of down nodes. Their keys alone move, by jumping again with a remixed key.
 
+use super::balanced::rendezvous;
 use super::prelude::*;
 use crate::Options;
 use crate::hash::Xxh3;
@@ -36,7 +37,7 @@ const TWO_TO_31: f64 = (1_u32 << 31) as f64;
 /// `propose` takes the number after the current bucket and a draw from 1 to 2^31.
 fn build(pool: &Pool, propose: impl Fn(f64, u32) -> f64 + Send + Sync + 'static) -> Built {
     let jump = Jump { buckets: pool.members.len() as u64, propose };
-    Ok(Box::new(Route { hash: Xxh3, lookup: Drawn::new(jump, pool) }))
+    Ok(Box::new(Route { hash: Xxh3, lookup: Drawn::new(jump, rendezvous(pool), pool) }))
 }
 
 struct Jump<F> {
@@ -59,6 +60,10 @@ impl<F: Fn(f64, u32) -> f64 + Send + Sync + 'static> Draw for Jump<F> {
             }
             bucket = proposal;
         }
+    }
+
+    fn cost(&self) -> usize {
+        16
     }
 }
 

@@ -2,6 +2,7 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::parts::tagged::{HASH_TAG, Tagged};
 use super::prelude::*;
 use crate::error::invalid;
 use crate::hash::Xxh3;
@@ -17,6 +18,7 @@ pub const SCHEME: Scheme = Scheme {
             [0, 1 << 26],
             "place this many equal partitions instead of single keys; 0 for none",
         ),
+        HASH_TAG,
     ],
     fields: &["zone", "tokens"],
     ..Scheme::published(
@@ -56,7 +58,10 @@ fn build(pool: &Pool) -> Built {
         0 => Points::sort(points),
         partitions => at_partition_ends(Points::sort(points), partitions),
     };
-    Ok(spread_over_zones(Route { hash: Xxh3, lookup: points.at_or_above() }, pool))
+    Ok(spread_over_zones(
+        Route { hash: Tagged::new(Xxh3, pool)?, lookup: points.at_or_above() },
+        pool,
+    ))
 }
 
 /// A partition goes where its last position would, so each point moves down to such a position.

@@ -4,6 +4,8 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::balanced::rendezvous;
+use super::parts::tagged::{HASH_TAG, Tagged};
 use super::prelude::*;
 use crate::hash::Xxh3;
 use crate::lookup::{Draw, Drawn, mix64};
@@ -11,6 +13,7 @@ use crate::placement::Zones;
 use crate::pool::relative_weights;
 
 pub const SCHEME: Scheme = Scheme {
+    options: &[HASH_TAG],
     order: Order::Ties,
     ..Scheme::published("rush", "RUSH, for storage that grows by weighted sub-clusters", build)
 };
@@ -52,7 +55,10 @@ fn build(pool: &Pool) -> Built {
                 .map_or_else(|| xxh3_64(node.name.as_bytes()), |zone| !xxh3_64(zone.as_bytes()));
             Subcluster { seed, chance: (weight / total * u64::MAX as f64) as u64, servers }
         });
-    Ok(Box::new(Route { hash: Xxh3, lookup: Drawn::new(Rush(subclusters.collect()), pool) }))
+    Ok(Box::new(Route {
+        hash: Tagged::new(Xxh3, pool)?,
+        lookup: Drawn::new(Rush(subclusters.collect()), rendezvous(pool), pool),
+    }))
 }
 
 impl Draw for Rush {

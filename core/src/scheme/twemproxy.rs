@@ -1,8 +1,8 @@
 //! twemproxy's `ketama` distribution. A down node is one that `auto_eject_hosts` has ejected.
 
 use super::parts::md5_ring::{self, Count};
+use super::parts::tagged::{HASH_TAG, Tagged};
 use super::prelude::*;
-use crate::hash::{BATCH, hash_tag};
 use crate::node::{split_port, without_leading_zeros};
 
 const HASHES: [(&str, Hash32); 12] = [
@@ -21,10 +21,7 @@ const HASHES: [(&str, Hash32); 12] = [
 ];
 
 pub const SCHEME: Scheme = Scheme {
-    options: &[
-        OptionSpec::choice("hash", "fnv1a_64", &HASHES, "the pool's hash"),
-        OptionSpec::text("hash_tag", "the pool's hash_tag: two bytes, such as {}"),
-    ],
+    options: &[OptionSpec::choice("hash", "fnv1a_64", &HASHES, "the pool's hash"), HASH_TAG],
     searched: &[("hash", &[]), ("hash_tag", &["", "{}"])],
     fields: &["alias"],
     repeats: true,
@@ -43,14 +40,7 @@ fn label(member: &Member) -> String {
 }
 
 fn build(pool: &Pool) -> Built {
-    let tag = pool.options.text("hash_tag");
-    ensure!(
-        matches!(tag.len(), 0 | 2),
-        "the option `hash_tag` cannot be {tag:?}: it takes exactly two bytes, such as \"{{}}\""
-    );
-    let hash =
-        Tagged { hash: pool.options.choice("hash", &HASHES), tag: tag.as_bytes().try_into().ok() };
-
+    let hash = Tagged::new(ZeroIfEmpty(pool.options.choice("hash", &HASHES)), pool)?;
     let all: Vec<_> = pool.members.iter().map(label).collect();
     pool.ensure_distinct(all.iter().map(String::as_str))?;
     // The program sorts its servers like this, which decides who wins a shared point.
@@ -61,35 +51,22 @@ fn build(pool: &Pool) -> Built {
     Ok(Box::new(Route { hash, lookup: points.at_or_above() }))
 }
 
-struct Tagged {
-    hash: Hash32,
-    tag: Option<[u8; 2]>,
-}
+struct ZeroIfEmpty(Hash32);
 
-impl Tagged {
-    fn part<'k>(&self, key: &'k [u8]) -> &'k [u8] {
-        self.tag.map_or(key, |tag| hash_tag(key, tag))
-    }
-}
-
-impl KeyHash for Tagged {
+impl KeyHash for ZeroIfEmpty {
     type Position = u32;
 
     #[inline]
     fn hash(&self, key: &[u8]) -> u32 {
-        if key.is_empty() { 0 } else { self.hash.hash(self.part(key)) }
+        if key.is_empty() { 0 } else { self.0.hash(key) }
     }
 
     fn hash_many(&self, keys: &[&[u8]], out: &mut [u32]) {
-        let mut parts: [&[u8]; BATCH] = [b""; BATCH];
-        for (part, key) in parts.iter_mut().zip(keys) {
-            *part = self.part(key);
-        }
-        self.hash.hash_many(&parts[..keys.len()], out);
+        self.0.hash_many(keys, out);
         out.iter_mut().zip(keys).filter(|(_, key)| key.is_empty()).for_each(|(out, _)| *out = 0);
     }
 
     fn space(&self) -> Space {
-        self.tag.iter().fold(self.hash.space(), Space::prepared)
+        self.0.space()
     }
 }

@@ -173,6 +173,28 @@ fn whole_partitions_are_handed_over_and_the_fewest_of_them() {
 }
 
 #[test]
+fn the_last_live_nodes_share_the_keys_by_weight() {
+    let rush = Ring::new([("big", 1000.0), ("b", 1.0), ("c", 9.0)], "rush").unwrap();
+    assert!((rush.with_down(["big"]).unwrap().shares()[1] - 0.1).abs() < 0.005);
+    let names = common::names(1000);
+    let jump = Ring::new(names.clone(), "jump").unwrap().with_down(&names[10..]).unwrap();
+    assert!(common::peak(&jump.shares()[..10]) < 1.05);
+}
+
+#[test]
+fn a_key_with_a_hash_tag_goes_where_the_tag_would() {
+    for scheme in ZONED.into_iter().chain(["rush"]) {
+        let plain = Ring::new(common::names(20), scheme).unwrap();
+        let tagged = Ring::with_options(common::names(20), scheme, &[("hash_tag", "{}")]).unwrap();
+        let tags = common::keys(300);
+        let keys: Vec<_> = tags.iter().map(|tag| format!("a{{{tag}}}b{{c}}")).collect();
+        assert_eq!(common::batch(&tagged, &keys), common::batch(&plain, &tags));
+        assert_eq!(common::replicas(&tagged, &keys[0], 3), common::replicas(&plain, &tags[0], 3));
+        assert_eq!(common::replicas(&tagged, "{}a", 3), common::replicas(&plain, "{}a", 3));
+    }
+}
+
+#[test]
 fn explicit_tokens_are_the_nodes_points() {
     let node = |name: &str, token: i128| Node { tokens: Some(vec![token]), ..name.into() };
     let ring = Ring::new([node("a", 1 << 62), node("b", 1 << 63)], "ring").unwrap();

@@ -3,6 +3,7 @@
 import argparse
 import io
 import os
+import re
 import signal
 import sys
 from collections.abc import Sequence
@@ -18,6 +19,7 @@ _COMMANDS = {
     "identify": identify,
     "schemes": schemes,
 }
+_FLAGS = {"down": "--new-down", "weight": "--weight", "removed": "--remove"}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -67,4 +69,4 @@ def _parser() -> argparse.ArgumentParser:
 def _explain(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return str(error)
+    return re.sub("`with_(down|weight|removed)`", lambda name: _FLAGS[name[1]], str(error))

@@ -80,6 +80,7 @@ def _rings(args: argparse.Namespace) -> tuple[Ring, Ring]:
         after = replace(after, file=before.file, nodes=before.nodes)
     if after.lists_nodes:
         new = replace(after, pool=after.pool or before.pool).load(like=old.ring)
+        new = new._replace(ring=_handed_over(old.ring, new.ring))
     else:
         new = _with_settings(old, after)
     ring = new.ring
@@ -97,13 +98,35 @@ def _rings(args: argparse.Namespace) -> tuple[Ring, Ring]:
     return old.with_down(before.down or []), new._replace(ring=ring).with_down(down)
 
 
+def _handed_over(old: Ring, new: Ring) -> Ring:
+    """Where nodes hold slots and the new list assigns none, it is reached from the old ring."""
+    holds_slots = any(each.name == old.scheme and "slots" in each.fields for each in schemes())
+    if not holds_slots or (old.scheme, old.options) != (new.scheme, new.options):
+        return new
+    listed = [replace(node, slots=None) for node in new.nodes]
+    if new != Ring(listed, new.scheme, **new.options):
+        return new
+    ring = old.with_down([]).with_added(node for node in listed if node.name not in old)
+    ring = ring.with_removed(name for name in old if name not in new)
+    weights = {node.name: node.weight for node in ring.nodes}
+    for node in listed:
+        if node.weight != weights[node.name]:
+            ring = ring.with_weight(node.name, node.weight)
+    return ring
+
+
 def _with_settings(old: Pool, source: Source) -> Pool:
     """The same servers under another scheme or other options."""
     if not (source.scheme or source.option):
         return old
     scheme, options = source.settings(like=old.ring)
     if scheme == old.ring.scheme:
-        return old._replace(ring=Ring(old.ring.nodes, scheme, **options).with_down(old.ring.down))
+        nodes = list(old.ring.nodes)
+        if Ring([], scheme, **options).options.get("partitions") != old.ring.options.get(
+            "partitions"
+        ):
+            nodes = [replace(node, slots=None) for node in nodes]
+        return old._replace(ring=Ring(nodes, scheme, **options).with_down(old.ring.down))
     # Aliases, tokens and slots mean something else under each scheme.
     has_zones = any(each.name == scheme and "zone" in each.fields for each in schemes())
     nodes = [Node(n.name, n.weight, zone=n.zone if has_zones else None) for n in old.ring.nodes]

@@ -153,13 +153,26 @@ def positive_integer(text: str) -> int:
     return int(text)
 
 
+class _Joined(argparse.Action):
+    """Makes one list of all that are given."""
+
+    def __call__(
+        self, _: object, namespace: argparse.Namespace, text: object, __: object = None
+    ) -> None:
+        earlier = getattr(namespace, self.dest)
+        setattr(namespace, self.dest, text if earlier is None else f"{earlier}\n{text}")
+
+
 def add_list_arguments(
     group: argparse._ArgumentGroup, prefix: str = "", operand: str | None = None
 ) -> None:
     """The arguments that name the servers. With `operand`, the file can also stand alone."""
     either = group.add_mutually_exclusive_group()
     either.add_argument(
-        f"--{prefix}nodes", metavar="LIST", help="the servers, as in a:11211,b:11211=2"
+        f"--{prefix}nodes",
+        action=_Joined,
+        metavar="LIST",
+        help="the servers, as in a:11211,b:11211=2",
     )
     file = either.add_argument(
         f"--{prefix}file",

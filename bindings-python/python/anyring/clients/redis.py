@@ -35,7 +35,7 @@ def _hash_tag(ring: Ring, given: str | None) -> bytes:
     if "hash_tag" in ring.options or ring.scheme == "redis-cluster":
         return b""
     if given is None:
-        return b"{}" if ring.scheme in _OWN_SCHEMES else b""
+        return b""
     if not isinstance(given, str) or len(given.encode()) not in (0, 2):
         raise ValueError(f'`hash_tag` cannot be {given!r}: it takes two bytes, such as "{{}}"')
     return given.encode()
@@ -60,6 +60,8 @@ class ShardedRedis(CoreCommands):
 
     # redis-py's annotations choose between a reply and an awaitable by this.
     _is_async_client: Literal[False] = False
+    # Its protocol asks for one, which only the nodes' own clients use.
+    _event_dispatcher: Any = None
 
     def __init__(
         self,
@@ -75,6 +77,8 @@ class ShardedRedis(CoreCommands):
         known = scheme_options(getattr(servers, "scheme", scheme))
         options = {name: value for name, value in keywords.items() if name in known}
         arguments = {name: value for name, value in keywords.items() if name not in known}
+        if hash_tag is None and scheme in _OWN_SCHEMES and not isinstance(servers, Ring):
+            hash_tag = "{}"
         if "hash_tag" in known and hash_tag is not None:
             options["hash_tag"] = hash_tag
         ring = ring_of(servers, scheme, options, pairs_have_ports=True)

@@ -9,6 +9,7 @@ mod permutation;
 mod race;
 mod tabulate;
 
+use super::parts::tagged::{HASH_TAG, Tagged};
 use super::prelude::*;
 use crate::hash::Xxh3;
 use crate::lookup::{Partitions, Runs, Visit};
@@ -16,40 +17,51 @@ use crate::placement::spread_over_zones;
 use race::Race;
 
 pub const BALANCED: Scheme = Scheme {
-    options: &[OptionSpec::number(
-        "slot_bits",
-        20,
-        [8, 26],
-        "the key space has 2^slot_bits slots; a change moves every key",
-    )],
+    options: &[
+        OptionSpec::number(
+            "slot_bits",
+            20,
+            [8, 26],
+            "the key space has 2^slot_bits slots; a change moves every key",
+        ),
+        HASH_TAG,
+    ],
     ..Scheme::published("balanced", "anyring's own scheme, recommended for new systems", balanced)
 };
 
-pub const RENDEZVOUS: Scheme = Scheme::published(
-    "rendezvous",
-    "weighted rendezvous (highest random weight) hashing",
-    |pool| Ok(spread_over_zones(Route { hash: Xxh3, lookup: Race::new(pool, 32) }, pool)),
-);
+pub const RENDEZVOUS: Scheme = Scheme {
+    options: &[HASH_TAG],
+    ..Scheme::published(
+        "rendezvous",
+        "weighted rendezvous (highest random weight) hashing",
+        |pool| placed(rendezvous(pool), pool),
+    )
+};
+
+/// The race among the live nodes, with no table.
+pub(super) fn rendezvous(pool: &Pool) -> impl Lookup<u64> + use<> {
+    Race::new(pool, 32)
+}
 
 fn balanced(pool: &Pool) -> Built {
     let race = Race::new(pool, pool.options.number("slot_bits") as u32);
-    // One vector of nodes is raced about as quickly as a table is read.
+    // One vector of nodes is quick to race, and not worth a table.
     if race.len() <= race::LANES {
-        return Ok(spread_over_zones(Route { hash: Xxh3, lookup: race }, pool));
+        return placed(race, pool);
     }
     let winners = tabulate::winners(&race);
     // Half the bytes keep more of the table in the CPU's cache.
-    Ok(match u8::try_from(pool.members.len() - 1) {
-        Ok(_) => tabulated(winners.iter().map(|&owner| owner as u8).collect(), race, pool),
-        Err(_) => tabulated(winners.into(), race, pool),
-    })
+    match u8::try_from(pool.members.len() - 1) {
+        Ok(_) => placed(
+            Tabulated { winners: winners.iter().map(|&owner| owner as u8).collect(), race },
+            pool,
+        ),
+        Err(_) => placed(Tabulated { winners: winners.into(), race }, pool),
+    }
 }
 
-fn tabulated<T>(winners: Box<[T]>, race: Race, pool: &Pool) -> Box<dyn Placement>
-where
-    Tabulated<T>: Lookup<u64>,
-{
-    spread_over_zones(Route { hash: Xxh3, lookup: Tabulated { winners, race } }, pool)
+fn placed(lookup: impl Lookup<u64>, pool: &Pool) -> Built {
+    Ok(spread_over_zones(Route { hash: Tagged::new(Xxh3, pool)?, lookup }, pool))
 }
 
 /// The winners from a table, and the runners-up from the race.

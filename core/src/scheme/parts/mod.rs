@@ -2,4 +2,5 @@
 
 pub(super) mod handover;
 pub(super) mod md5_ring;
+pub(super) mod tagged;
 pub(super) mod weighted_slots;
