@@ -71,19 +71,18 @@ def at_most(entry: Entry, limit: float, work: str, spell: Callable[[float], str]
 
 
 def bytes_a_point(limit: float) -> Row:
-    """A `jump` ring has no points, so it weighs what any ring spends on its list of nodes."""
-    ring, node_list = (ours("Rust", scheme, "memory") for scheme in ("nginx", "jump"))
+    ring = PINGORA.counterpart("memory")
     peer, points = PINGORA.entry("memory"), 160 * ring.nodes
 
     def cells(figures: Figures) -> list[str]:
-        size = (figures[ring] - figures[node_list]) / points
+        size = figures[ring] / points
         return [
-            *("Rust, `nginx`, memory of points and index", show(ring, figures)),
+            *("Rust, `nginx`, memory of the whole ring", show(ring, figures)),
             *(peer.library, show(peer, figures)),
             *(f"{digits(size)} B a point", f"≤ {limit} B", verdict(size <= limit)),
         ]
 
-    return Row([ring, node_list, peer], cells)
+    return Row([ring, peer], cells)
 
 
 def peers() -> list[Row]:

@@ -11,7 +11,8 @@ from typing import Any
 
 from .libraries import LIBRARIES, Library
 
-BATCHES_PER_THREAD = 20
+# The kernel takes some tens of milliseconds to move a new thread to an idle core.
+THREAD_NANOSECONDS = 250_000_000
 
 
 class Mallinfo2(ctypes.Structure):
@@ -65,8 +66,10 @@ def lookups(
 
 
 def cost_on_two_threads(look_up: Callable[[], object]) -> float:
+    batches = 1 + THREAD_NANOSECONDS // min(cost(look_up) for _ in range(3))
+
     def repeat() -> None:
-        for _ in range(BATCHES_PER_THREAD):
+        for _ in range(batches):
             look_up()
 
     def both() -> None:
@@ -75,7 +78,7 @@ def cost_on_two_threads(look_up: Callable[[], object]) -> float:
         repeat()
         other.join()
 
-    return cost(both) / (2 * BATCHES_PER_THREAD)
+    return cost(both) / (2 * batches)
 
 
 def cost_of_adding(library: Library, names: list[str]) -> int:

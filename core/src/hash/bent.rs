@@ -33,6 +33,7 @@ pub(super) fn crc16_uncut(key: &[u8]) -> u32 {
         .fold(0, |hash, &byte| hash << 8 ^ u32::from(table[usize::from((hash >> 8) as u8 ^ byte)]))
 }
 
+#[inline(never)]
 pub(super) fn one_at_a_time(key: &[u8]) -> u32 {
     let hash = W(9)
         * key.iter().fold(W(0), |hash, &byte| {

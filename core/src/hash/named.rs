@@ -64,12 +64,13 @@ impl Hash32 {
 impl KeyHash for Hash32 {
     type Position = u32;
 
-    /// The two usual hashes are reached without the registers that the others need saved.
+    /// The usual hashes are reached without the registers that the others need saved.
     #[inline(always)]
     fn hash(&self, key: &[u8]) -> u32 {
         match self {
             Self::Md5 => md5::first_word(key),
             Self::Crc32 => crc32fast::hash(key),
+            Self::OneAtATime => bent::one_at_a_time(key),
             _ => self.hash_any(key),
         }
     }

@@ -4,8 +4,10 @@ use super::{Lookup, Run, Runs, Visit, Walk, walk_circle};
 use crate::hash::Position;
 use crate::pool::{NOBODY, Owner};
 
-/// How many points a lookup searches without a branch. A part of the index holds two or three.
+/// How many points a lookup searches without a branch. A part of the index holds about two.
 const WINDOW: usize = 8;
+/// How many parts share a base. The index then takes under a byte for each point.
+const GROUP: usize = 32;
 
 /// A position belongs to the first point at or above it, wrapping to the first of all.
 /// [`Points`](super::Points) turns the programs' other rules into this one.
@@ -14,30 +16,35 @@ pub(crate) struct Continuum<P> {
     points: Box<[P]>,
     /// Followed by the first owner again, so that a lookup need not wrap.
     owners: Box<[Owner]>,
-    /// For each equal part of the circle, the first point in it or after it.
-    index: Box<[u32]>,
+    /// For each equal part of the circle, the first point in it or after it, counted from its
+    /// group's base. Among crowded points the count stops at 255, and a search goes on from there.
+    offsets: Box<[u8]>,
+    bases: Box<[u32]>,
 }
 
 impl<P: Position> Continuum<P> {
     pub(super) fn new(sorted: &[(P, Owner)]) -> Self {
-        // Just under one entry for two points keeps a 32-bit ring below 8 bytes a point.
-        let parts = sorted.len() * 7 / 16 + 1;
-        let mut index = vec![0; parts];
+        let parts = sorted.len() / 2 + 1;
+        let mut starts = vec![0; parts];
         for (point, _) in sorted {
-            index[point.part(parts)] += 1;
+            starts[point.part(parts)] += 1;
         }
-        super::points::counts_to_starts(&mut index);
+        super::points::counts_to_starts(&mut starts);
+        let offset =
+            |(part, start): (usize, &u32)| (start - starts[part / GROUP * GROUP]).min(255) as u8;
         let first = sorted.first().map_or(NOBODY, |&(_, owner)| owner);
         Self {
             points: sorted.iter().map(|&(point, _)| point).chain([P::MAX; WINDOW]).collect(),
             owners: sorted.iter().map(|&(_, owner)| owner).chain([first]).collect(),
-            index: index.into(),
+            offsets: starts.iter().enumerate().map(offset).collect(),
+            bases: starts.iter().step_by(GROUP).copied().collect(),
         }
     }
 
     #[inline(always)]
     fn entry(&self, position: P) -> usize {
-        let start = self.index[position.part(self.index.len())] as usize;
+        let part = position.part(self.offsets.len());
+        let start = self.bases[part / GROUP] as usize + usize::from(self.offsets[part]);
         let window = &self.points[start..start + WINDOW];
         if window[WINDOW - 1] < position {
             return self.search(start, position);
@@ -75,7 +82,10 @@ impl<P: Position> Lookup<P> for Continuum<P> {
     }
 
     fn heap_bytes(&self) -> usize {
-        size_of_val(&*self.points) + size_of_val(&*self.owners) + size_of_val(&*self.index)
+        size_of_val(&*self.points)
+            + size_of_val(&*self.owners)
+            + self.offsets.len()
+            + size_of_val(&*self.bases)
     }
 }
 
@@ -86,7 +96,7 @@ mod tests {
     #[test]
     fn agrees_with_a_linear_search_however_the_points_cluster() {
         let mut rng = fastrand::Rng::with_seed(1);
-        for count in 0..200 {
+        for count in (0..200).chain([1000; 20]) {
             let highest = u32::MAX >> rng.u32(..32);
             let mut sorted: Vec<_> = (0..count).map(|owner| (rng.u32(..=highest), owner)).collect();
             sorted.sort_unstable();

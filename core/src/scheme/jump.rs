@@ -80,7 +80,10 @@ impl<F: Fn(f64, u32) -> f64> Jump<F> {
 fn quick_proposal(next: u32, draw: u32) -> Option<u64> {
     // The reciprocal is off by less than 1, and `next` is at most 2^16.
     const DOUBT: u64 = 1 << 17;
-    let reciprocal = (TWO_TO_31 * TWO_TO_31 / f64::from(draw)) as i64 as u64;
+    // Adding this leaves a number in the low bits, or if it is larger, one past every bucket.
+    const ROUNDER: f64 = (1_u64 << 52) as f64;
+    let reciprocal =
+        (TWO_TO_31 * TWO_TO_31 / f64::from(draw) + ROUNDER).to_bits() - ROUNDER.to_bits();
     let scaled = reciprocal.checked_mul(next.into())?;
     (scaled.wrapping_add(DOUBT) % (1 << 31) >= 2 * DOUBT).then_some(scaled >> 31)
 }
@@ -104,6 +107,7 @@ mod tests {
     #[test]
     fn a_quick_proposal_is_that_of_both_programs() {
         let mut rng = fastrand::Rng::with_seed(1);
+        assert!(quick_proposal(1, 3).is_none_or(|bucket| bucket > 1 << 16));
         for _ in 0..500_000 {
             let (next, bucket) = (rng.u32(1..=1 << 16), rng.u64(1..=1 << 16));
             // Draws on both sides of a bucket's edge, and a little way off.
