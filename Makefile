@@ -58,7 +58,7 @@ $(BIN)/python:
 
 .venv/installed/anyring: $(FFI_SOURCES) $(call rust_sources,bindings-python) pyproject.toml \
 		$(call installed,requirements/build.txt)
-	VIRTUAL_ENV='$(CURDIR)/.venv' $(BIN)/maturin develop --release --locked --quiet
+	PIP_QUIET=1 VIRTUAL_ENV='$(CURDIR)/.venv' $(BIN)/maturin develop --release --locked --quiet
 	touch $@
 
 bindings-node/anyring.node: $(FFI_SOURCES) $(call rust_sources,bindings-node)

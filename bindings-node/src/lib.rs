@@ -7,6 +7,7 @@
 )]
 
 mod errors;
+mod get;
 mod handles;
 mod lookups;
 mod ring;

@@ -2,16 +2,26 @@
 
 use anyring::safe::{Key, Ring};
 use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyByteArray, PyBytes, PyMemoryView, PyString, PyTuple};
 
 /// The bytes of a key that cannot change.
 #[inline(always)]
+#[allow(unsafe_code, reason = "`extract` is not inlined, and checks the type again by a call")]
 pub fn borrowed<'a>(key: Borrowed<'a, '_, PyAny>) -> Option<&'a [u8]> {
-    if key.is_exact_instance_of::<PyString>() {
-        key.extract().ok().map(str::as_bytes)
-    } else {
-        key.is_exact_instance_of::<PyBytes>().then(|| key.extract().ok())?
+    if !key.is_exact_instance_of::<PyString>() {
+        return key.is_exact_instance_of::<PyBytes>().then(|| key.extract().ok())?;
+    }
+    // SAFETY: a string keeps its UTF-8 as long as it lives. If it has none, `written` says why.
+    unsafe {
+        let mut len = 0;
+        let text = ffi::PyUnicode_AsUTF8AndSize(key.as_ptr(), &raw mut len);
+        if text.is_null() {
+            ffi::PyErr_Clear();
+            return None;
+        }
+        Some(std::slice::from_raw_parts(text.cast(), len as usize))
     }
 }
 

@@ -85,10 +85,12 @@ fn consistent(pool: &Pool) -> Built {
     })
 }
 
+/// There is no failover: a down node's keys have no node.
 fn modula(pool: &Pool) -> Built {
     with_replicas(pool, |pool| {
-        let lookup = Residues::new(pool.members.iter().map(|member| member.owner));
-        Ok(Failover::none(Route { hash: Prefixed::new(pool), lookup }, pool))
+        let owners =
+            pool.members.iter().map(|member| if member.down { NOBODY } else { member.owner });
+        Ok(Route { hash: Prefixed::new(pool), lookup: Residues::new(owners) })
     })
 }
 
