@@ -19,7 +19,7 @@ def test_every_recorded_answer():
     c_programs.replay_vectors()
 
 
-@pytest.mark.parametrize("program", ["misuse", "usage"])
+@pytest.mark.parametrize("program", ["known_faults", "misuse", "usage"])
 def test_program(program):
     c_programs.run(program)
 

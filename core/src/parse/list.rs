@@ -168,7 +168,7 @@ impl Reader {
                 excerpt(&second.name)
             );
             ensure!(
-                !self.has_weight_column,
+                !self.has_weight_column || second.name.contains(['.', ':']),
                 "{:?} stands where other lines have a weight",
                 excerpt(&second.name)
             );

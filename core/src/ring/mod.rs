@@ -71,7 +71,7 @@ impl Ring {
         Self::build(scheme, collect_nodes(nodes), Options::resolve(scheme, options)?, None)
     }
 
-    /// A ring with every node up. `before` is the list that `nodes` was changed from.
+    /// A ring with every node up. `before` is the list from which `nodes` derives.
     pub(crate) fn build(
         scheme: &'static Scheme,
         mut nodes: Vec<Node>,

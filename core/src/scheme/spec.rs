@@ -10,7 +10,7 @@ use crate::pool::Pool;
 use crate::{Node, Options, Result};
 
 pub(crate) type Built = Result<Box<dyn Placement>>;
-/// Checks or completes a node list, given the list that it was changed from, if any.
+/// Checks or completes a node list, given the list from which it derives, if any.
 pub(crate) type Settle = fn(Option<&[Node]>, &mut [Node], &Options) -> Result<()>;
 
 /// A named placement rule.

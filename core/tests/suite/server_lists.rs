@@ -62,6 +62,14 @@ fn tokens_and_slots_keep_their_commas() {
 }
 
 #[test]
+fn lines_may_mix_several_names_with_weights() {
+    assert_eq!(
+        parse("a:1, b:1\nc:1 2"),
+        Ring::new([("a:1", 1.0), ("b:1", 1.0), ("c:1", 2.0)], "ketama")
+    );
+}
+
+#[test]
 fn a_header_alone_lists_no_node() {
     assert_eq!(parse("name,weight").unwrap().nodes(), []);
 }
