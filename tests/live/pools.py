@@ -200,10 +200,12 @@ def python_memcached(draw):
 def pymemcache(draw):
     forms = ["Cache{}.test", "[::{}]", "[::{}]:011212", "unix:/run/{}.sock", "/run/nœud{}.sock"]
     nodes = unweighted(draw.mixed_names(draw.size(most=50), *forms))
-    if draw.chance(0.25):
+    down = draw.down(nodes)
+    if draw.in_turn(False, False, True):
         nodes += unweighted(["twice.test", "twice.test:11211"])
+        down.append("twice.test")
     options = {"bytes_keys": draw.in_turn(False, True)}
-    return case(nodes, draw.keys(200, extra="'\"\\\x7f"), options, draw.down(nodes))
+    return case(nodes, draw.keys(200, extra="'\"\\\x7f"), options, down)
 
 
 def python_ring(draw, **choices):

@@ -32,6 +32,12 @@ const NOWHERE = '(none for this key)';
 const KEYED_METHODS =
   'add append cas decr decrement del delete get getMulti gets incr increment prepend replace set touch';
 
+/**
+ * Whether a command found every connection busy or still opening, and so was never sent.
+ * @param {unknown} error
+ */
+const foundNoConnection = (error) => /pool is full/.test(String(error));
+
 /** @param {Client} client @param {AttachOptions} options */
 function refuseSettings(client, options) {
   const keepsItsPlace = 'a dead server keeps its place, and the scheme says where its keys go';
@@ -87,7 +93,7 @@ function trackHealth(client) {
   client.connectionIssue = (error, socket) => {
     // A server that refuses a value, or has every connection busy, is not dead. And the client
     // would take a second report of one death, from a concurrent command, for the last straw.
-    const isAlive = socket.readyState === 'open' || /pool is full/.test(String(error));
+    const isAlive = socket.readyState === 'open' || foundNoConnection(error);
     if (isAlive || client.issues[socket.serverAddress]?.failed) socket.end?.();
     else report(error, socket);
   };
@@ -139,7 +145,8 @@ function placeKeys(client, pool) {
 }
 
 /**
- * A method that sends its command again if it fails and its keys have failed over since.
+ * A method that sends its command again if it fails and its keys have failed over since. One that
+ * found no connection gets back the retries that `trackHealth` took away.
  * @param {Pool} pool @param {(...all: unknown[]) => void} method
  */
 function withFailover(pool, method) {
@@ -149,7 +156,11 @@ function withFailover(pool, method) {
     const moved = (/** @type {string} */ key) => pool.current().get(key) !== before.get(key);
     /** @type {Callback} */
     const answer = function (error, result) {
-      if (error && attempt < before.size && [keys].flat().some(moved)) {
+      const waits = attempt < DEFAULTS.retries && foundNoConnection(error);
+      if (
+        waits ||
+        (error && attempt < before.size + DEFAULTS.retries && [keys].flat().some(moved))
+      ) {
         send(keys, rest, callback, attempt + 1);
       } else {
         callback.call(this, error, result);

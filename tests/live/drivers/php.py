@@ -76,7 +76,7 @@ def pool(case):
     """A real memcached for each live node, and a closed port for each down one."""
     with contextlib.ExitStack() as stack:
         servers = []
-        for name in names(case):
+        for name in dict.fromkeys(names(case)):
             host, port = loopback(name)
             if name in case["down"]:
                 stack.enter_context(reserve(name))

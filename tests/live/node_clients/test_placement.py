@@ -48,7 +48,7 @@ def test_a_server_stops_and_returns(memcached_pool, start, library, extension):
     during = profiles(1000, "during")
     site.store(during)
     # No command fails, though until the death is known, some may ask a server that lost the key.
-    assert not any(str(answer).startswith("Error") for answer in fetch_at_once(app, keys))
+    assert not {answer for answer in map(str, fetch_at_once(app, keys)) if "Error" in answer}
     assert app.fetch(keys) == during
     answers = profiles(1000, "node")
     app.store(answers)
