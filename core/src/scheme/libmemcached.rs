@@ -94,7 +94,7 @@ fn modula(pool: &Pool) -> Built {
     })
 }
 
-/// `OPT_NUMBER_OF_REPLICAS`: copies go to the entries that follow in the list, up or not.
+/// `OPT_NUMBER_OF_REPLICAS`: copies go to the next entries in the list, even down or repeated ones.
 fn with_replicas<P: Placement>(pool: &Pool, place: impl Fn(&Pool) -> Result<P>) -> Built {
     let list: Vec<Owner> = pool.members.iter().map(|member| member.owner).collect();
     let by_entry = pool.by_entry().as_ref().map(&place).transpose()?;
@@ -105,7 +105,8 @@ fn with_replicas<P: Placement>(pool: &Pool, place: impl Fn(&Pool) -> Result<P>) 
         else {
             return Walk::Break(());
         };
-        from.iter().chain(before).try_for_each(|&owner| replicas.count(owner))
+        let mut entries = from.iter().chain(before).take(replicas.wanted());
+        entries.try_for_each(|&owner| replicas.count(owner))
     })))
 }
 
