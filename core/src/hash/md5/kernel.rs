@@ -131,10 +131,11 @@ pub(super) fn digest_one(message: &[u8]) -> [u32; 4] {
     state[0]
 }
 
-/// Digests exactly `N` vectors of messages into `out`, from position `at`.
+/// Digests exactly `N` vectors of messages into `out`, from position `at`. `words` is scratch.
 #[inline(always)]
 unsafe fn digest_group<V: Vector, const N: usize>(
     messages: &[&[u8]],
+    words: &mut [[V; 16]; N],
     out: &mut Digests,
     at: usize,
 ) {
@@ -147,12 +148,11 @@ unsafe fn digest_group<V: Vector, const N: usize>(
     unsafe {
         let [a, b, c, d] = INITIAL;
         let mut states = [[V::splat(a), V::splat(b), V::splat(c), V::splat(d)]; N];
-        let mut words = [[V::splat(0); 16]; N];
         for block in 0..=longest {
             for (words, messages) in words.iter_mut().zip(messages.chunks_exact(V::LANES)) {
                 V::load(messages, block, words);
             }
-            compress(&mut states, &words);
+            compress(&mut states, words);
             if block < shortest {
                 continue;
             }
@@ -181,6 +181,8 @@ pub(super) unsafe fn digest_batch<V: Vector, const N: usize>(
     messages: &[&[u8]],
     out: &mut Digests,
 ) {
+    // SAFETY: the caller vouches for the instruction set.
+    let mut words = [[unsafe { V::splat(0) }; 16]; N];
     let mut at = 0;
     while at < messages.len() {
         let rest = &messages[at..];
@@ -196,9 +198,9 @@ pub(super) unsafe fn digest_batch<V: Vector, const N: usize>(
         // SAFETY: the caller vouches for the instruction set.
         unsafe {
             if width == V::LANES {
-                digest_group::<V, 1>(group, out, at);
+                digest_group(group, std::array::from_mut(&mut words[0]), out, at);
             } else {
-                digest_group::<V, N>(group, out, at);
+                digest_group(group, &mut words, out, at);
             }
         }
         at += width;

@@ -75,31 +75,54 @@ impl Vector for __m256i {
     }
 
     #[inline(always)]
-    unsafe fn load(messages: &[&[u8]], block: usize, words: &mut [Self; 16]) {
+    unsafe fn load(messages: &[&[u8]], block: usize, rows: &mut [Self; 16]) {
         // SAFETY: the caller vouches for AVX2.
-        load_padded(
-            messages,
-            block,
-            words,
-            #[inline(always)]
-            |mut rows: [Self; 8]| unsafe {
-                for four in rows.as_chunks_mut::<4>().0 {
-                    *four = transpose_words!(
-                        *four,
-                        _mm256_unpacklo_epi32,
-                        _mm256_unpackhi_epi32,
-                        _mm256_unpacklo_epi64,
-                        _mm256_unpackhi_epi64
-                    );
-                }
-                for row in 0..4 {
-                    let (a, b) = (rows[row], rows[row + 4]);
-                    rows[row] = _mm256_permute2x128_si256::<0x20>(a, b);
-                    rows[row + 4] = _mm256_permute2x128_si256::<0x31>(a, b);
-                }
-                rows
-            },
-        );
+        unsafe {
+            for (row, message) in messages[..8].iter().enumerate() {
+                [rows[row], rows[row + 8]] = padded_halves(message, block);
+            }
+            for four in rows.as_chunks_mut::<4>().0 {
+                *four = transpose_words!(
+                    *four,
+                    _mm256_unpacklo_epi32,
+                    _mm256_unpackhi_epi32,
+                    _mm256_unpacklo_epi64,
+                    _mm256_unpackhi_epi64
+                );
+            }
+            for row in [0, 1, 2, 3, 8, 9, 10, 11] {
+                let (a, b) = (rows[row], rows[row + 4]);
+                rows[row] = _mm256_permute2x128_si256::<0x20>(a, b);
+                rows[row + 4] = _mm256_permute2x128_si256::<0x31>(a, b);
+            }
+        }
+    }
+}
+
+/// One padded block, made in two registers. AVX2 masks whole words only, so the word in which the
+/// message ends is made apart.
+#[inline(always)]
+unsafe fn padded_halves(message: &[u8], block: usize) -> [__m256i; 2] {
+    let end = match message.last_chunk() {
+        Some(&last) => {
+            (0x80 << 32 | u64::from(u32::from_le_bytes(last))) >> (32 - message.len() % 4 * 8)
+        }
+        None => message.iter().rfold(0x80, |word, &byte| word << 8 | u64::from(byte)),
+    };
+    let whole_words = (message.len() as isize / 4 - block as isize * 16).clamp(-1, 16) as u32;
+    let length = if block == last_block(message) { bit_length(message) } else { 0 };
+    let start = message.as_ptr().wrapping_add(block * 64).cast::<i32>();
+    // SAFETY: the caller vouches for AVX2, and the masks admit only whole words of `message`.
+    unsafe {
+        let (whole_words, end) = (__m256i::splat(whole_words), __m256i::splat(end as u32));
+        let mut halves = [_mm256_setzero_si256(), _mm256_setr_epi64x(0, 0, 0, length as i64)];
+        for (half, first) in halves.iter_mut().zip([0, 8]) {
+            let numbers = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7).add(__m256i::splat(first));
+            let present = _mm256_cmpgt_epi32(whole_words, numbers);
+            let words = _mm256_maskload_epi32(start.wrapping_add(first as usize), present);
+            *half = half.or(words).or(_mm256_cmpeq_epi32(whole_words, numbers).and(end));
+        }
+        halves
     }
 }
 
