@@ -4,6 +4,9 @@ use super::Continuum;
 use crate::hash::{BATCH, Position};
 use crate::pool::{Owner, Pool};
 
+/// How many points are sorted at a time, on average.
+const PILE: usize = 1 << 14;
+
 /// Points in ascending order. Equal ones stay in the order given, so the first wins.
 #[derive(Clone)]
 pub(crate) struct Points<P>(pub Vec<(P, Owner)>);
@@ -12,21 +15,14 @@ impl<P: Position> Points<P> {
     /// Sorts in linear time: hashes are even, so their top bits all but place them. They are dealt
     /// into piles that fit the CPU's cache, then each pile into parts of about one point.
     pub fn sort(mut points: Vec<(P, Owner)>) -> Self {
-        const PILE: usize = 1 << 14;
-        let pile_count = points.len().div_ceil(PILE);
-        let parts = 2 * points.len().min(PILE);
-        let mut piled = points.clone();
-        let mut ends = vec![points.len() as u32; pile_count];
-        if pile_count > 1 {
-            deal(&points, &mut piled, &mut ends, |point| point.part(pile_count));
-        }
-        let (mut start, mut counts) = (0, vec![0; parts]);
-        for (number, end) in ends.into_iter().enumerate() {
-            let pile = std::mem::replace(&mut start, end as usize)..end as usize;
-            let (from, to) = (&piled[pile.clone()], &mut points[pile]);
-            let fullest = deal(from, to, &mut counts, |point| {
-                point.part(pile_count * parts) - number * parts
-            });
+        let piles = piles(&points);
+        let (parts_in_pile, mut rest) = (2 * points.len().min(PILE), &mut points[..]);
+        let (parts, mut counts) = (piles.len() * parts_in_pile, vec![0; parts_in_pile]);
+        for (number, pile) in piles.into_iter().enumerate() {
+            let to;
+            (to, rest) = rest.split_at_mut(pile.len());
+            let fullest =
+                deal(&pile, to, &mut counts, |point| point.part(parts) - number * parts_in_pile);
             if fullest > 32 {
                 to.sort_by_key(|&(point, _)| point);
             } else {
@@ -101,21 +97,34 @@ impl<P: Position> Points<P> {
     }
 }
 
-/// A stable counting sort by part. It leaves each part's end in `ends`, and gives the largest size.
+/// The points of equal parts of the circle, each in the order given.
+fn piles<P: Position>(points: &[(P, Owner)]) -> Vec<Vec<(P, Owner)>> {
+    let count = points.len().div_ceil(PILE);
+    if count <= 1 {
+        return vec![points.to_vec()];
+    }
+    let mut piles: Vec<_> = (0..count).map(|_| Vec::with_capacity(PILE + PILE / 16)).collect();
+    for &entry in points {
+        piles[entry.0.part(count)].push(entry);
+    }
+    piles
+}
+
+/// A stable counting sort by part. It gives the size of the largest.
 fn deal<P: Position>(
     from: &[(P, Owner)],
     to: &mut [(P, Owner)],
-    ends: &mut [u32],
+    counts: &mut [u32],
     part: impl Fn(P) -> usize,
 ) -> u32 {
-    ends.fill(0);
+    counts.fill(0);
     for &(point, _) in from {
-        ends[part(point)] += 1;
+        counts[part(point)] += 1;
     }
-    let fullest = ends.iter().copied().max().unwrap_or(0);
-    counts_to_starts(ends);
+    let fullest = counts.iter().copied().max().unwrap_or(0);
+    counts_to_starts(counts);
     for &entry in from {
-        let next = &mut ends[part(entry.0)];
+        let next = &mut counts[part(entry.0)];
         to[*next as usize] = entry;
         *next += 1;
     }
