@@ -41,7 +41,13 @@ impl Ring {
     }
 
     fn named<'py>(&self, py: Python<'py>, indices: Vec<u32>) -> PyResult<Bound<'py, PyList>> {
-        PyList::new(py, indices.into_iter().map(|index| self.name(py, index)))
+        // Under the stable ABI, appending is one call for each name, and filling a list is two.
+        let list = PyList::empty(py);
+        indices.into_iter().try_for_each(|index| match self.name(py, index) {
+            Some(name) => list.append(name),
+            None => list.append(py.None()),
+        })?;
+        Ok(list)
     }
 
     fn described<'py>(&self, py: Python<'py>, field: &str) -> PyResult<Object<'py>> {
