@@ -2,8 +2,9 @@
 
 Every runner takes the arguments MODE LIBRARY SCHEME WORK NODES KEYS, the last two being files of
 one name or key a line. Keys that are all digits are integers. If MODE is `answers`, it prints each
-key's node. Otherwise it repeats the work for MODE nanoseconds, and prints what the best pass cost
-in nanoseconds or bytes. A process for each figure keeps libraries from sharing a heap or a JIT.
+key's node. Otherwise it does the work once, repeats it for MODE nanoseconds, and prints what the
+best pass cost in nanoseconds or bytes. So slow work is never judged by a cold first pass alone.
+A process for each figure keeps libraries from sharing a heap or a JIT.
 """
 
 import os

@@ -186,10 +186,11 @@ int main(int argc, char **argv) {
             puts(answers[i] < nodes.count ? (const char *)nodes.at[answers[i]].data : "None");
         return 0;
     }
-    double best = INFINITY, deadline = now() + atof(argv[1]);
+    double best = INFINITY, deadline = 0;
     do {
         double figure = look_up ? time_lookups(look_up, ring) : measure_building(library, work);
         if (figure < best) best = figure;
+        if (deadline == 0) deadline = now() + atof(argv[1]);
     } while (now() < deadline);
     printf("%.0f\n", best);
     return 0;

@@ -90,7 +90,6 @@ if (mode === 'answers') {
   console.log(lookups()().join('\n'));
 } else {
   const pass = measurement();
-  // The first pass runs before the compiler has seen the code, so it never stands alone.
   let best = pass();
   const deadline = process.hrtime.bigint() + BigInt(mode);
   while (process.hrtime.bigint() < deadline) best = Math.min(best, pass());

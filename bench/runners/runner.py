@@ -114,8 +114,8 @@ def main(mode: str, name: str, scheme: str, work: str, nodes_file: str, keys_fil
         print("\n".join(names[each] if isinstance(each, int) else each for each in answers))
         return
     one_pass = measurement(library, work, names, keys)
-    deadline = time.perf_counter_ns() + int(mode)
     best = one_pass()
+    deadline = time.perf_counter_ns() + int(mode)
     while time.perf_counter_ns() < deadline:
         best = min(best, one_pass())
     print(best)

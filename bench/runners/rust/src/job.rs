@@ -40,8 +40,8 @@ impl Job<'_> {
     }
 
     pub fn print_best(&self, mut pass: impl FnMut() -> u128) {
-        let deadline = Instant::now() + self.span.expect("only lookups have answers");
         let mut best = pass();
+        let deadline = Instant::now() + self.span.expect("only lookups have answers");
         while Instant::now() < deadline {
             best = best.min(pass());
         }
