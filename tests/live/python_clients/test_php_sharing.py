@@ -147,8 +147,9 @@ def test_an_unnoticed_restart_moves_no_key_and_a_death_costs_no_call(adapter, me
 
 def test_a_dead_time_of_zero_still_fails_over(adapter, memcached_pool):
     client = adapter(weights_of(memcached_pool), scheme="php-memcache", dead_time=0)
-    memcached_pool[4].stop()
-    memcached_pool[2].stop()
+    # Light servers: with most of the weight down, PHP's twenty tries can all miss.
+    memcached_pool[0].stop()
+    memcached_pool[1].stop()
     values = dict.fromkeys(KEYS[:100], b"1")
     assert client.set_many(values) == []
     assert {key: client.get(key) for key in values} == values
