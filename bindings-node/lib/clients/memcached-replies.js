@@ -1,5 +1,6 @@
 // npm memcached reads replies as lines of text. On some of PHP's values it would give noise, hang,
-// or throw where nothing can catch it. Here those become errors for the caller.
+// or throw where nothing can catch it. It takes a server's refusal of one command for its death.
+// Here all of those become a CLIENT_ERROR, which fails that command alone.
 'use strict';
 
 /** @param {number} flags @param {number} length @param {string} line The value's first line. */
@@ -14,16 +15,18 @@ function obstacle(flags, length, line) {
 }
 
 /**
- * Puts an error in place of each complete reply that holds such a value.
+ * Puts an error in place of each refusal, and each complete reply that holds such a value.
  * @param {string[]} lines
  */
-function refuseUnreadable(lines) {
+function containFailures(lines) {
   let start = 0;
-  for (let at = 0; at + 1 < lines.length; at++) {
+  for (let at = 0; at < lines.length; at++) {
     if (!lines[at].startsWith('VALUE ')) {
+      lines[at] = lines[at].replace(/^SERVER_ERROR/, 'CLIENT_ERROR');
       start = at + 1;
       continue;
     }
+    if (at + 1 === lines.length) return;
     const [, key, flags, length] = lines[at++].split(' ');
     const reason = obstacle(Number(flags), Number(length), lines[at]);
     if (!reason) continue;
@@ -35,4 +38,4 @@ function refuseUnreadable(lines) {
   }
 }
 
-module.exports = { refuseUnreadable };
+module.exports = { containFailures };

@@ -5,7 +5,7 @@ const { isUtf8 } = require('node:buffer');
 
 const { text, wrongType } = require('../arguments');
 const { schemes } = require('../schemes');
-const { refuseUnreadable } = require('./memcached-replies');
+const { containFailures } = require('./memcached-replies');
 const { Pool, optionsObject } = require('./pool');
 
 /** @import { PoolOptions } from './pool' */
@@ -22,11 +22,13 @@ const { Pool, optionsObject } = require('./pool');
  * @property {(socket: Socket) => void} rawDataReceived
  */
 /** @typedef {Internals & Record<string, any>} Client */
-/** @typedef {{ serverAddress: string, bufferArray: string[], readyState?: string, end?: () => void }} Socket */
+/** @typedef {{ serverAddress: string, bufferArray: string[], end?: () => void }} Socket */
 /** @typedef {(this: unknown, error: unknown, result: any) => void} Callback */
 
 /** The package's own defaults for when to give a server up. */
 const DEFAULTS = { retries: 5, failures: 5, reconnect: 18_000_000 };
+/** How often a command asks for a free connection, as under the package's own defaults. */
+const MAX_WAITS = DEFAULTS.retries;
 /** The server of a key that has none. The client fails its commands, as for any dead server. */
 const NOWHERE = '(none for this key)';
 const KEYED_METHODS =
@@ -91,10 +93,9 @@ function trackHealth(client) {
   }
   const report = client.connectionIssue.bind(client);
   client.connectionIssue = (error, socket) => {
-    // A server that refuses a value, or has every connection busy, is not dead. And the client
-    // would take a second report of one death, from a concurrent command, for the last straw.
-    const isAlive = socket.readyState === 'open' || foundNoConnection(error);
-    if (isAlive || client.issues[socket.serverAddress]?.failed) socket.end?.();
+    // A server with every connection busy is not dead. And the client would take a second report
+    // of one death, from a concurrent command, for the last straw.
+    if (foundNoConnection(error) || client.issues[socket.serverAddress]?.failed) socket.end?.();
     else report(error, socket);
   };
 }
@@ -156,15 +157,10 @@ function withFailover(pool, method) {
     const moved = (/** @type {string} */ key) => pool.current().get(key) !== before.get(key);
     /** @type {Callback} */
     const answer = function (error, result) {
-      const waits = attempt < DEFAULTS.retries && foundNoConnection(error);
-      if (
-        waits ||
-        (error && attempt < before.size + DEFAULTS.retries && [keys].flat().some(moved))
-      ) {
-        send(keys, rest, callback, attempt + 1);
-      } else {
-        callback.call(this, error, result);
-      }
+      const waits = attempt < MAX_WAITS && foundNoConnection(error);
+      const failsOver = error && attempt < MAX_WAITS + before.size && [keys].flat().some(moved);
+      if (waits || failsOver) send(keys, rest, callback, attempt + 1);
+      else callback.call(this, error, result);
     };
     method(keys, ...rest, answer);
   };
@@ -204,7 +200,7 @@ function attach(client, scheme, options = {}) {
 
   const parse = memcached.rawDataReceived.bind(client);
   memcached.rawDataReceived = (socket) => {
-    refuseUnreadable(socket.bufferArray);
+    containFailures(socket.bufferArray);
     parse(socket);
   };
   return client;

@@ -1,5 +1,5 @@
 /**
- * Puts an error in place of each complete reply that holds such a value.
+ * Puts an error in place of each refusal, and each complete reply that holds such a value.
  * @param {string[]} lines
  */
-export function refuseUnreadable(lines: string[]): void;
+export function containFailures(lines: string[]): void;

@@ -23,7 +23,6 @@ export type Client = Internals & Record<string, any>;
 export type Socket = {
     serverAddress: string;
     bufferArray: string[];
-    readyState?: string;
     end?: () => void;
 };
 export type Callback = (this: unknown, error: unknown, result: any) => void;

@@ -77,16 +77,30 @@ def test_memcached_never_gives_a_server_up(memcached_pool, start):
     wait_until(lambda: app.fetch(["key"]) == {"key": "value"}, "the server to be tried again")
 
 
-def test_memcached_keeps_a_server_that_is_busy_or_refuses_a_value(memcached_pool, start):
+def test_memcached_keeps_a_server_that_is_busy(memcached_pool, start):
+    site = PhpSite("php-memcache", weighted(memcached_pool))
+    app = start(NodeApp("memcached", site.weights, site.scheme, {"retries": 0, "poolSize": 1}))
+    values = profiles(200, "php")
+    site.store(values)
+    assert any("pool is full" in answer for answer in fetch_at_once(app, values))
+    assert app.fetch(values) == values
+
+
+def test_memcached_keeps_a_server_that_refuses_values(memcached_pool, start):
     site = PhpSite("php-memcache", weighted(memcached_pool))
     settings = {"retries": 0, "poolSize": 1, "maxValue": 2**22}
     app = start(NodeApp("memcached", site.weights, site.scheme, settings))
     values = profiles(200, "php")
     site.store(values)
-    assert any("pool is full" in answer for answer in fetch_at_once(app, values))
-    app.run("set(data, 'x'.repeat(2 ** 21))", "user:0:profile")
-    del values["user:0:profile"]
     assert app.fetch(values) == values
+
+    # One expression, so that the reads follow the refusals with no time for a socket to close.
+    refuse = "[1, 2].map(() => set('big', 'x'.repeat(2 ** 21)).catch(String))"
+    read = "data.map((key) => get(key).catch(String))"
+    source = f"[await Promise.all({refuse}), await Promise.all({read})]"
+    refusals, answers = app.run(source, list(values))
+    assert answers == list(values.values())
+    assert refusals == ["Error: object too large for cache"] * 2
 
 
 @each_library
