@@ -16,8 +16,10 @@ impl<P: Position> Points<P> {
     /// into piles that fit the CPU's cache, then each pile into parts of about one point.
     pub fn sort(mut points: Vec<(P, Owner)>) -> Self {
         let piles = piles(&points);
-        let (parts_in_pile, mut rest) = (2 * points.len().min(PILE), &mut points[..]);
-        let (parts, mut counts) = (piles.len() * parts_in_pile, vec![0; parts_in_pile]);
+        let parts_in_pile = 2 * points.len().min(PILE);
+        let parts = piles.len() * parts_in_pile;
+        let mut counts = vec![0; parts_in_pile];
+        let mut rest = &mut points[..];
         for (number, pile) in piles.into_iter().enumerate() {
             let to;
             (to, rest) = rest.split_at_mut(pile.len());

@@ -283,21 +283,21 @@ macro_rules! lanewise {
 #[allow(unused_imports, reason = "as for the macro")]
 pub(super) use lanewise;
 
-/// Loads a block of `LANES` messages for a vector with no masked load: pads them in memory,
-/// then turns each square of `LANES` rows into columns with `transpose`.
+/// Loads a block of four messages for a four-lane vector, which has no masked load: pads them in
+/// memory, then turns each square of four rows into columns with `transpose`.
 #[allow(dead_code, reason = "a CPU without a kernel of its own has no use for it")]
 #[inline(always)]
-pub(super) fn load_padded<V: Vector, const LANES: usize>(
+pub(super) fn load_padded<V: Vector>(
     messages: &[&[u8]],
     block: usize,
     words: &mut [V; 16],
-    transpose: impl Fn([V; LANES]) -> [V; LANES],
+    transpose: impl Fn([V; 4]) -> [V; 4],
 ) {
-    let mut blocks = [[0; 64]; LANES];
+    let mut blocks = [[0; 64]; 4];
     for (out, message) in blocks.iter_mut().zip(messages) {
         pad(message, block, out);
     }
-    for (square, columns) in words.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
+    for (square, columns) in words.as_chunks_mut::<4>().0.iter_mut().enumerate() {
         for (row, bytes) in columns.iter_mut().zip(&blocks) {
             let bytes = &bytes[square * size_of::<V>()..][..size_of::<V>()];
             // SAFETY: the slice is as long as the vector, in which any bits are valid.
