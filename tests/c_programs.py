@@ -7,6 +7,8 @@ from pathlib import Path
 import recorded
 
 BUILD = Path(__file__).parents[1] / "build"
+# Every program but the one that replays vectors checks its own answers.
+SELF_CHECKING = sorted({path.stem for path in Path(__file__).parent.glob("c/*.c")} - {"replay"})
 
 
 def run(name, script="", under=()):

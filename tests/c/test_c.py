@@ -19,7 +19,7 @@ def test_every_recorded_answer():
     c_programs.replay_vectors()
 
 
-@pytest.mark.parametrize("program", ["known_faults", "misuse", "page_edges", "usage"])
+@pytest.mark.parametrize("program", c_programs.SELF_CHECKING)
 def test_program(program):
     c_programs.run(program)
 

@@ -19,7 +19,7 @@ def test_the_vectors_replay_cleanly(valgrind):
     c_programs.replay_vectors(under=valgrind)
 
 
-@pytest.mark.parametrize("name", ["known_faults", "misuse", "usage"])
+@pytest.mark.parametrize("name", c_programs.SELF_CHECKING)
 def test_a_program_runs_cleanly(valgrind, name):
     c_programs.run(name, under=valgrind)
 
