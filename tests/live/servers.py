@@ -4,6 +4,7 @@ import contextlib
 import ipaddress
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
@@ -111,6 +112,16 @@ class Server:
         """Start afresh on the same address, with no data kept."""
         self.stop()
         return self.start()
+
+    @contextlib.contextmanager
+    def frozen(self):
+        """For the block, the kernel accepts connections but nothing answers them."""
+        self._process.send_signal(signal.SIGSTOP)
+        os.waitpid(self._process.pid, os.WUNTRACED)
+        try:
+            yield
+        finally:
+            self._process.send_signal(signal.SIGCONT)
 
     def output(self):
         """All that the running process has printed."""

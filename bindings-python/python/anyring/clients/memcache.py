@@ -1,6 +1,5 @@
 """python-memcached's Client, placing keys by a named scheme."""
 
-import socket
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -10,6 +9,7 @@ from .. import Node, Ring
 from ._compression import inflate
 from ._extras import needs_extra
 from ._foreign import require_python_value
+from ._health import PROBE_KEY, is_stale
 from ._keys import KeyRules
 from ._pool import Pool
 from ._servers import Servers, address, host_and_port, ring_of, split_arguments
@@ -43,6 +43,13 @@ class _Received:
         return self.data
 
 
+@dataclass(frozen=True)
+class _Encoded:
+    """Stands in for a value that has been serialized already."""
+
+    store_info: tuple[int, int, bytes]
+
+
 class _Host(memcache._Host):
     def __init__(self, node: Node, client: "Client") -> None:
         where = address(node.name)
@@ -52,24 +59,38 @@ class _Host(memcache._Host):
             spec = ("inet6:" if ":" in where[0] else "inet:") + host_and_port(*where)
         settings = client.debug, client.dead_retry, client.socket_timeout, client.flush_on_reconnect
         super().__init__((spec, node.weight), *settings)
+        self._spec = spec
         self._name, self._pool, self._failover = node.name, client._pool, client._failover
 
+    def connect(self) -> int:
+        """The stock client would take a closed or broken connection for a dead server."""
+        if self._pool.is_up(self._name):
+            self.deaduntil = 0
+        if is_stale(self.socket):
+            self.close_socket()
+        connected: int = super().connect()
+        return connected
+
     def mark_dead(self, reason: object) -> None:
+        was_connected = self.socket is not None
         super().mark_dead(reason)
+        if was_connected and self._is_dead():
+            self.mark_down()
+
+    def mark_down(self) -> None:
         self._pool.mark_down(self._name, self.dead_retry, failover=self._failover)
 
-    def drop_stale_connection(self) -> None:
-        """The stock client would take a server that has only restarted for a dead one."""
-        if not self.socket:
-            return
-        self.socket.setblocking(False)
+    def _is_dead(self) -> bool:
+        probe = memcache._Host(self._spec, socket_timeout=self.socket_timeout)
         try:
-            is_open = bool(self.socket.recv(1, socket.MSG_PEEK))
-        except OSError as error:
-            is_open = isinstance(error, BlockingIOError)
-        self.socket.settimeout(self.socket_timeout)
-        if not is_open:
-            self.close_socket()
+            if not probe.connect():
+                return True
+            probe.send_cmd(f"get {PROBE_KEY}")
+            return not probe.readline()
+        except OSError:
+            return True
+        finally:
+            probe.close_socket()
 
 
 class Client(memcache.Client):
@@ -139,7 +160,12 @@ class Client(memcache.Client):
         noreply: bool = False,
     ) -> list[Any]:
         stored = {key: self._prefixed(key_prefix, key) for key in mapping}
-        items = {stored[key]: value for key, value in mapping.items()}
+        # The stock client would wait for a reply to a value that it found too large to send.
+        items = {
+            stored[key]: _Encoded(store_info)
+            for key, value in mapping.items()
+            if (store_info := self._val_to_store_info(value, min_compress_len))
+        }
         with self._no_unread_replies():
             failed = set(super().set_multi(items, time, "", min_compress_len, noreply))
         # The stock client counts a key as stored if it had no server, or lost it on the way.
@@ -206,10 +232,14 @@ class Client(memcache.Client):
         host = self._hosts[name]
         # The pool named the host, so its time out is over, whatever the wall clock says.
         host.deaduntil = 0
-        host.drop_stale_connection()
-        return bool(host.connect())
+        if host.connect():
+            return True
+        host.mark_down()
+        return False
 
     def _val_to_store_info(self, val: object, min_compress_len: int) -> Any:
+        if isinstance(val, _Encoded):
+            return val.store_info
         if not self._values:
             return super()._val_to_store_info(val, min_compress_len)
         values = self._values

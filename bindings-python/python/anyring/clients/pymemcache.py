@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from .. import Node, Ring
 from ._extras import needs_extra
 from ._foreign import require_python_value, require_uncompressed
+from ._health import PROBE_KEY, is_own_shortage, is_stale
 from ._keys import KeyRules
 from ._pool import Pool
 from ._servers import Server, Servers, address, node, ring_of, scheme_options, split_arguments
@@ -27,7 +28,9 @@ with needs_extra("pymemcache"):
 _Key = str | bytes
 _T = TypeVar("_T")
 _NETWORK_ERRORS = (OSError, MemcacheUnexpectedCloseError)
-_STALE_CONNECTION = (BrokenPipeError, ConnectionResetError, MemcacheUnexpectedCloseError)
+_BROKEN_CONNECTION = (BrokenPipeError, ConnectionResetError, MemcacheUnexpectedCloseError)
+# A second run of these would change the value, or the answer.
+_RUN_ONCE = frozenset(["add", "append", "cas", "decr", "incr", "prepend"])
 
 
 class _StoredKey(bytes):
@@ -66,6 +69,13 @@ def _serde(values: PhpValues | None, arguments: dict[str, Any]) -> _Serde:
     if unpickles or serde.deserialize is serdes.python_memcache_deserializer:
         return _Serde(serde, require_python_value)
     return _Serde(serde, None if own or deserializer else require_uncompressed)
+
+
+def _refreshed(client: Any) -> Any:
+    """A write that asks for no reply would be lost, with no error, on a closed connection."""
+    if is_stale(client.sock):
+        client.close()
+    return client
 
 
 class HashClient(pymemcache.HashClient):
@@ -195,6 +205,8 @@ class HashClient(pymemcache.HashClient):
             return self.client_class(address(name), **self.default_kwargs)
         client = pymemcache.PooledClient(address(name), **self.default_kwargs)
         client.client_class = self.client_class
+        take = client.client_pool.get
+        client.client_pool.get = lambda: _refreshed(take())
         return client
 
     def _stored(self, key: _Key) -> bytes:
@@ -214,12 +226,14 @@ class HashClient(pymemcache.HashClient):
 
     def _run_cmd(self, cmd: str, key: _Key, default_val: Any, /, *args: Any, **kwargs: Any) -> Any:
         replies, _ = self._spread(
-            [self._stored(key)], lambda client, keys: getattr(client, cmd)(*keys, *args, **kwargs)
+            [self._stored(key)],
+            lambda client, keys: getattr(client, cmd)(*keys, *args, **kwargs),
+            once=cmd in _RUN_ONCE,
         )
         return replies[0] if replies else default_val
 
     def _spread(
-        self, stored: Iterable[bytes], send: Callable[[Any, list[bytes]], _T]
+        self, stored: Iterable[bytes], send: Callable[[Any, list[bytes]], _T], once: bool = False
     ) -> tuple[list[_T], list[bytes]]:
         """Sends each server its keys. Gives the replies, and the keys that nobody served."""
         keys = list(stored)
@@ -232,11 +246,12 @@ class HashClient(pymemcache.HashClient):
             replies = []
             for name, group in groups.items():
                 try:
-                    replies.append(self._call(name, send, group))
-                except _NETWORK_ERRORS as error:
-                    failure = error
-                    break
-                except Exception:
+                    replies.append(self._call(name, send, group, once))
+                except Exception as error:
+                    if isinstance(error, _NETWORK_ERRORS) and self._is_dead(name):
+                        self._mark_down(name)
+                        failure = error
+                        break
                     if not self.ignore_exc:
                         raise
                     unserved += group
@@ -251,24 +266,41 @@ class HashClient(pymemcache.HashClient):
                 raise MemcacheError("All servers seem to be down right now")
         return replies, unserved
 
-    def _call(self, name: str, send: Callable[[Any, list[bytes]], _T], keys: list[bytes]) -> _T:
+    def _call(
+        self,
+        name: str,
+        send: Callable[[Any, list[bytes]], _T],
+        keys: list[bytes],
+        once: bool = False,
+    ) -> _T:
         # Another thread may be adding or removing the server just now.
         client = self.clients.get(name) or self._new_client(name)
-        try:
-            reply = self._send_past_stale_connections(client, lambda: send(client, keys))
-        except _NETWORK_ERRORS:
-            self._failures[name] += 1
-            if self._failures[name] > self.retry_attempts:
-                self.hasher.mark_down(name, self.dead_timeout, failover=self._failover)
+        if not self.use_pooling:
+            _refreshed(client)
+        # A connection may also have broken unseen. Each failure drops one.
+        resends = 0 if once else 1 + (len(client.client_pool.free) if self.use_pooling else 0)
+        while True:
+            try:
+                reply = send(client, keys)
+            except _BROKEN_CONNECTION:
+                if not resends:
+                    raise
+                resends -= 1
             else:
-                self.hasher.mark_down(name, self.retry_timeout, failover=False)
-            raise
-        self._failures.pop(name, None)
-        return reply
+                self._failures.pop(name, None)
+                return reply
 
-    def _send_past_stale_connections(self, client: Any, send: Callable[[], _T]) -> _T:
-        """A server that has only restarted keeps its keys. Each failure drops one connection."""
-        for _ in range(1 + (len(client.client_pool.free) if self.use_pooling else 0)):
-            with suppress(*_STALE_CONNECTION):
-                return send()
-        return send()
+    def _is_dead(self, name: str) -> bool:
+        try:
+            with closing(self._new_client(name)) as probe:
+                probe.get(PROBE_KEY)
+        except (OSError, MemcacheError) as error:
+            return isinstance(error, _NETWORK_ERRORS) and not is_own_shortage(error)
+        return False
+
+    def _mark_down(self, name: str) -> None:
+        self._failures[name] += 1
+        if self._failures[name] > self.retry_attempts:
+            self.hasher.mark_down(name, self.dead_timeout, failover=self._failover)
+        else:
+            self.hasher.mark_down(name, self.retry_timeout, failover=False)

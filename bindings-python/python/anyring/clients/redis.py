@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 from .. import Ring
 from ._extras import needs_extra
+from ._health import is_own_shortage
 from ._pool import Pool
 from ._redis_routing import EVERY_NODE, NETWORK_ERRORS, Command, CrossNodeError, Plan, Router
 from ._servers import Servers, address, ring_of, scheme_options
@@ -15,7 +16,7 @@ with needs_extra("redis"):
     from redis.backoff import NoBackoff
     from redis.client import Pipeline
     from redis.commands import CoreCommands
-    from redis.exceptions import AuthenticationError, AuthorizationError, MaxConnectionsError
+    from redis.exceptions import AuthenticationError, AuthorizationError, MaxClientsReachedError
     from redis.retry import Retry
 
 __all__ = ["CrossNodeError", "ShardedPipeline", "ShardedRedis"]
@@ -194,13 +195,18 @@ class ShardedRedis(CoreCommands):
         return [_merged(plan, answers) for plan, answers in zip(plans, replies, strict=True)]
 
     def _is_dead(self, name: str) -> bool:
-        """A slow command or a wrong password fails in the same way, but must move no keys."""
+        """A slow command, a wrong password or a busy pool fails alike, but must move no keys."""
+        pool = self.clients[name].connection_pool
+        probe = pool.connection_class(**pool.connection_kwargs)
         try:
-            self.clients[name].ping()
-        except (AuthenticationError, AuthorizationError, MaxConnectionsError):
+            probe.send_command("PING")
+            probe.read_response()
+        except (AuthenticationError, AuthorizationError, MaxClientsReachedError):
             return False
-        except NETWORK_ERRORS:
-            return True
+        except NETWORK_ERRORS as error:
+            return not is_own_shortage(error.__context__)
+        finally:
+            probe.disconnect()
         return False
 
 

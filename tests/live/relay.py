@@ -1,0 +1,60 @@
+"""A TCP relay on loopback, which breaks connections while the server behind it stays up."""
+
+import contextlib
+import select
+import socket
+import struct
+import threading
+
+from servers import LOCALHOST
+
+
+class Relay:
+    """Stands for `server` under a name of its own. As a context manager it runs for the block."""
+
+    def __init__(self, server):
+        self._server = server
+        self._listener = socket.create_server((LOCALHOST, 0))
+        self.name = f"{LOCALHOST}:{self._listener.getsockname()[1]}"
+        self._connections = []
+        self.replies_to_lose = 0
+        """For each of the next so many replies, the client gets a reset instead."""
+
+    def close_connections(self):
+        """End every open connection, as a server does with idle ones."""
+        while self._connections:
+            client, thread = self._connections.pop()
+            with contextlib.suppress(OSError):
+                client.shutdown(socket.SHUT_RDWR)
+            thread.join()
+
+    def _accept(self):
+        with contextlib.suppress(OSError):
+            while True:
+                client, _ = self._listener.accept()
+                thread = threading.Thread(target=self._carry, args=[client])
+                self._connections.append((client, thread))
+                thread.start()
+
+    def _carry(self, client):
+        with contextlib.suppress(OSError), client, self._server.connect() as server:
+            while True:
+                source, *_ = select.select([client, server], [], [])[0]
+                if not (data := source.recv(1 << 16)):
+                    return
+                if source is server and self.replies_to_lose:
+                    self.replies_to_lose -= 1
+                    client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+                    return
+                (client if source is server else server).sendall(data)
+
+    def __enter__(self):
+        self._acceptor = threading.Thread(target=self._accept)
+        self._acceptor.start()
+        return self
+
+    def __exit__(self, *exception):
+        self._listener.shutdown(socket.SHUT_RDWR)
+        self._acceptor.join()
+        self._listener.close()
+        self.close_connections()
