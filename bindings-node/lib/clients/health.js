@@ -4,32 +4,42 @@
 
 const { connect } = require('node:net');
 
-/** @typedef {{ host: string, port: number, hasFailed: () => boolean }} Watched */
+/** @typedef {{ host: string, port: number, request: string | Buffer }} Probed */
+/** @typedef {Probed & { hasFailed: () => boolean }} Watched */
 
 const PROBE_INTERVAL_MS = 500;
 const PROBE_TIMEOUT_MS = 2000;
 
 /**
+ * Finds out whether a server answers on a new connection. A frozen one would still accept it, and
+ * so would a forwarder in front of a dead one.
+ * @param {Probed} server @param {(answered: boolean) => void} callback
+ */
+function probe({ host, port, request }, callback) {
+  const socket = connect({ host, port, timeout: PROBE_TIMEOUT_MS });
+  for (const event of ['data', 'error', 'timeout']) socket.on(event, () => socket.destroy());
+  socket.on('close', () => callback(socket.bytesRead > 0));
+  socket.write(request);
+  return socket;
+}
+
+/**
  * A test that is true from when the client reports a failure until it has forgotten that and the
- * server accepts connections. Probing never keeps the process alive.
+ * server answers. Watching never keeps the process alive.
  * @param {Watched} server
  */
-function watch({ host, port, hasFailed }) {
+function watch(server) {
   let unreachable = false;
 
-  const probeLater = () => setTimeout(probe, PROBE_INTERVAL_MS).unref();
-  function probe() {
-    const socket = connect({ host, port, timeout: PROBE_TIMEOUT_MS }).unref();
-    socket.on('timeout', () => socket.destroy(new Error('timed out')));
-    socket.on('error', probeLater);
-    socket.on('connect', () => {
-      unreachable = false;
-      socket.destroy();
-    });
+  const probeLater = () => setTimeout(() => probe(server, note).unref(), PROBE_INTERVAL_MS).unref();
+  /** @param {boolean} answered */
+  function note(answered) {
+    if (answered) unreachable = false;
+    else probeLater();
   }
 
   return function isDown() {
-    if (!unreachable && hasFailed()) {
+    if (!unreachable && server.hasFailed()) {
       unreachable = true;
       probeLater();
     }
@@ -37,4 +47,4 @@ function watch({ host, port, hasFailed }) {
   };
 }
 
-module.exports = { watch };
+module.exports = { probe, watch };

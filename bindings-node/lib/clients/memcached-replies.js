@@ -3,39 +3,67 @@
 // Here all of those become a CLIENT_ERROR, which fails that command alone.
 'use strict';
 
-/** @param {number} flags @param {number} length @param {string} line The value's first line. */
-function obstacle(flags, length, line) {
+const { isUtf8 } = require('node:buffer');
+
+const CRLF = '\r\n';
+
+/** @param {number} flags @param {Buffer} value */
+function obstacle(flags, value) {
   // The client takes flag 2 for JSON. To PHP it marks a zlib stream, which starts with "x", or a float.
-  const hasFlag2 = (flags & 2) !== 0;
+  const start = (flags & 2) !== 0 ? value.toString('latin1', 0, 32) : '';
   const byPhpMemcached = (flags & 0x10) !== 0 && (flags & 0xe0) !== 0;
-  if (byPhpMemcached || (hasFlag2 && line.startsWith('x'))) return 'it is compressed';
-  if (hasFlag2 && /^-?[.IN]/.test(line)) return `the float ${line} is not JSON`;
-  if (Buffer.byteLength(line) !== length) return 'it holds a CRLF, or is not UTF-8';
+  if (byPhpMemcached || start.startsWith('x')) return 'it is compressed';
+  if (/^-?[.IN]/.test(start)) return `the float ${start} is not JSON`;
+  if (value.includes(CRLF)) return 'it holds a CRLF';
+  if (!isUtf8(value)) return 'it is not UTF-8';
   return undefined;
 }
 
-/**
- * Puts an error in place of each refusal, and each complete reply that holds such a value.
- * @param {string[]} lines
- */
-function containFailures(lines) {
-  let start = 0;
-  for (let at = 0; at < lines.length; at++) {
-    if (!lines[at].startsWith('VALUE ')) {
-      lines[at] = lines[at].replace(/^SERVER_ERROR/, 'CLIENT_ERROR');
-      start = at + 1;
-      continue;
+/** Cuts one connection's bytes into replies that the client can read. */
+class Replies {
+  #unread = Buffer.alloc(0);
+  /** The values of a reply that has not ended yet. */
+  #values = '';
+  /** @type {string | undefined} */
+  #error;
+
+  /**
+   * The text of the replies that this chunk completes.
+   * @param {Buffer} chunk
+   */
+  read(chunk) {
+    const bytes = Buffer.concat([this.#unread, chunk]);
+    let replies = '';
+    let at = 0;
+    for (let lineEnd; (lineEnd = bytes.indexOf(CRLF, at)) >= 0;) {
+      const line = bytes.toString('utf8', at, lineEnd);
+      const next = lineEnd + CRLF.length;
+      if (!line.startsWith('VALUE ')) {
+        replies += this.#endedBy(line) + CRLF;
+        at = next;
+        continue;
+      }
+      const [, key, flags, length] = line.split(' ');
+      const valueEnd = next + Number(length);
+      if (!(valueEnd + CRLF.length <= bytes.length)) break;
+      const value = bytes.subarray(next, valueEnd);
+      const reason = obstacle(Number(flags), value);
+      if (reason) this.#error ??= `cannot read the key ${key}: ${reason}. Use anyring/memjs`;
+      else this.#values += line + CRLF + value.toString() + CRLF;
+      at = valueEnd + CRLF.length;
     }
-    if (at + 1 === lines.length) return;
-    const [, key, flags, length] = lines[at++].split(' ');
-    const reason = obstacle(Number(flags), Number(length), lines[at]);
-    if (!reason) continue;
-    const end = lines.indexOf('END', at);
-    if (end < 0) return;
-    const error = `CLIENT_ERROR cannot read the key ${key}: ${reason}. Use anyring/memjs`;
-    lines.splice(start, end + 1 - start, error);
-    at = start++;
+    this.#unread = bytes.subarray(at);
+    return replies;
+  }
+
+  /** @param {string} line */
+  #endedBy(line) {
+    const error = /^SERVER_ERROR (.*)/.exec(line)?.[1] ?? this.#error;
+    const reply = error ? `CLIENT_ERROR ${error}` : this.#values + line;
+    this.#values = '';
+    this.#error = undefined;
+    return reply;
   }
 }
 
-module.exports = { containFailures };
+module.exports = { Replies };

@@ -5,9 +5,16 @@ const { isUtf8 } = require('node:buffer');
 
 const { text, wrongType } = require('../arguments');
 const { schemes } = require('../schemes');
-const { containFailures } = require('./memcached-replies');
+const {
+  MAX_TRIES,
+  PROBE,
+  foundNoConnection,
+  lostConnection,
+  watchConnections,
+} = require('./memcached-connections');
 const { Pool, optionsObject } = require('./pool');
 
+/** @import { Connections } from './memcached-connections' */
 /** @import { PoolOptions } from './pool' */
 /** @typedef {PoolOptions & Readonly<Record<string, unknown>>} AttachOptions */
 
@@ -17,28 +24,16 @@ const { Pool, optionsObject } = require('./pool');
  * @property {string[]} servers
  * @property {string} namespace
  * @property {{ get: (key: string) => string, servers?: { string: string, weight: number, vnodes: number }[] }} HashRing
- * @property {Record<string, { failed: boolean } | undefined>} issues
- * @property {(error: unknown, socket: Socket) => void} connectionIssue
- * @property {(socket: Socket) => void} rawDataReceived
  */
-/** @typedef {Internals & Record<string, any>} Client */
-/** @typedef {{ serverAddress: string, bufferArray: string[], end?: () => void }} Socket */
+/** @typedef {Internals & Connections & Record<string, any>} Client */
 /** @typedef {(this: unknown, error: unknown, result: any) => void} Callback */
 
-/** The package's own defaults for when to give a server up. */
-const DEFAULTS = { retries: 5, failures: 5, reconnect: 18_000_000 };
-/** How often a command asks for a free connection, as under the package's own defaults. */
-const MAX_WAITS = DEFAULTS.retries;
 /** The server of a key that has none. The client fails its commands, as for any dead server. */
 const NOWHERE = '(none for this key)';
 const KEYED_METHODS =
   'add append cas decr decrement del delete get getMulti gets incr increment prepend replace set touch';
-
-/**
- * Whether a command found every connection busy or still opening, and so was never sent.
- * @param {unknown} error
- */
-const foundNoConnection = (error) => /pool is full/.test(String(error));
+/** A second run of these would change the value, or the answer. */
+const RUN_ONCE = /^(add|append|cas|decr|incr|prepend)/;
 
 /** @param {Client} client @param {AttachOptions} options */
 function refuseSettings(client, options) {
@@ -77,27 +72,15 @@ function serversOf(client) {
     const [, host = name, port = '11211'] = /(.+):(\d+)$/.exec(name) ?? [];
     const address = `${host}:${port}`;
     const hasFailed = () => Boolean(client.issues[address]?.failed);
-    return { name, weight: weights.get(name) ?? 1, host, port: Number(port), hasFailed };
+    return {
+      name,
+      weight: weights.get(name) ?? 1,
+      host,
+      port: Number(port),
+      request: PROBE,
+      hasFailed,
+    };
   });
-}
-
-/**
- * Makes the client's record of failures fit to move keys by.
- * @param {Client} client
- */
-function trackHealth(client) {
-  // By default it takes two minutes to notice a death, and soon gives the server up for five hours.
-  if (client.retries === DEFAULTS.retries) client.retries = 1;
-  if (client.failures === DEFAULTS.failures && client.reconnect === DEFAULTS.reconnect) {
-    Object.assign(client, { failures: Number.MAX_SAFE_INTEGER, failuresTimeout: 0 });
-  }
-  const report = client.connectionIssue.bind(client);
-  client.connectionIssue = (error, socket) => {
-    // A server with every connection busy is not dead. And the client would take a second report
-    // of one death, from a concurrent command, for the last straw.
-    if (foundNoConnection(error) || client.issues[socket.serverAddress]?.failed) socket.end?.();
-    else report(error, socket);
-  };
 }
 
 /**
@@ -122,7 +105,7 @@ function placeKeys(client, pool) {
 
   for (const method of KEYED_METHODS.split(' ')) {
     const original = client[method].bind(client);
-    const send = withFailover(pool, original);
+    const send = withResending(pool, original, !RUN_ONCE.test(method));
     /** @param {unknown} key @param {any[]} rest */
     client[method] = (key, ...rest) => {
       // With no callback the client sends nothing.
@@ -146,20 +129,21 @@ function placeKeys(client, pool) {
 }
 
 /**
- * A method that sends its command again if it fails and its keys have failed over since. One that
- * found no connection gets back the retries that `trackHealth` took away.
- * @param {Pool} pool @param {(...all: unknown[]) => void} method
+ * A method that sends its command again if it never had a connection, or if it failed and its keys
+ * have failed over since. One that may run twice is also sent again if its connection broke.
+ * @param {Pool} pool @param {(...all: unknown[]) => void} method @param {boolean} mayRunTwice
  */
-function withFailover(pool, method) {
+function withResending(pool, method, mayRunTwice) {
   /** @param {string | string[]} keys @param {unknown[]} rest @param {Callback} callback */
   return function send(keys, rest, callback, attempt = 1) {
     const before = pool.current();
     const moved = (/** @type {string} */ key) => pool.current().get(key) !== before.get(key);
     /** @type {Callback} */
     const answer = function (error, result) {
-      const waits = attempt < MAX_WAITS && foundNoConnection(error);
-      const failsOver = error && attempt < MAX_WAITS + before.size && [keys].flat().some(moved);
-      if (waits || failsOver) send(keys, rest, callback, attempt + 1);
+      const needsConnection = foundNoConnection(error) || (mayRunTwice && lostConnection(error));
+      const reconnects = needsConnection && attempt < MAX_TRIES;
+      const failsOver = error && attempt < MAX_TRIES + before.size && [keys].flat().some(moved);
+      if (reconnects || failsOver) send(keys, rest, callback, attempt + 1);
       else callback.call(this, error, result);
     };
     method(keys, ...rest, answer);
@@ -196,13 +180,7 @@ function attach(client, scheme, options = {}) {
   const pool = new Pool(client, serversOf(memcached), scheme, withPrefix(memcached, scheme, given));
 
   placeKeys(memcached, pool);
-  trackHealth(memcached);
-
-  const parse = memcached.rawDataReceived.bind(client);
-  memcached.rawDataReceived = (socket) => {
-    containFailures(socket.bufferArray);
-    parse(socket);
-  };
+  watchConnections(memcached);
   return client;
 }
 

@@ -3,7 +3,7 @@
 
 const { wrongType } = require('../arguments');
 const { PhpValues } = require('./php-values');
-const { Pool, optionsObject } = require('./pool');
+const { MAX_KEY_BYTES, Pool, optionsObject } = require('./pool');
 
 /** @import { PoolOptions } from './pool' */
 
@@ -21,7 +21,7 @@ const { Pool, optionsObject } = require('./pool');
  * @property {{ failover?: boolean, serializer?: unknown }} options
  * @property {object} serializer
  * @property {(key: string) => object | null} server
- * @property {(key: string, request: Buffer, ...rest: unknown[]) => void} perform
+ * @property {(key: string, request: Buffer, sequence: number, callback?: (error: unknown, reply: any) => void, retries?: number) => void} perform
  * @property {(key: string, callback?: GetCallback) => unknown} get
  */
 /** @typedef {(error: unknown, value: any, flags: Buffer | null) => void} GetCallback */
@@ -31,6 +31,7 @@ const HEADER_BYTES = 24;
 const KEY_LENGTH_AT = 2;
 const EXTRAS_LENGTH_AT = 4;
 const BODY_LENGTH_AT = 8;
+const NO_OP = Buffer.concat([Buffer.of(0x80, 0x0a)], HEADER_BYTES);
 
 /** @param {Buffer} request @param {Buffer} key */
 function withKey(request, key) {
@@ -50,6 +51,7 @@ function placeKeys(client, scheme, options) {
     weight: 1,
     host: server.host,
     port: server.port,
+    request: NO_OP,
     hasFailed: () => server.wakeupAt !== undefined && server.wakeupAt > Date.now(),
   }));
   const pool = new Pool(client, named, scheme, { failover: client.options.failover, ...options });
@@ -59,9 +61,15 @@ function placeKeys(client, scheme, options) {
   client.server = (key) => servers.get(pool.current().get(key) ?? '') ?? null;
 
   const perform = client.perform.bind(client);
-  client.perform = (key, request, ...rest) => {
+  client.perform = (key, request, sequence, callback, retries) => {
     const stored = pool.storedKey(key);
-    perform(key, stored ? withKey(request, stored) : request, ...rest);
+    const length = stored?.length ?? request.readUInt16BE(KEY_LENGTH_AT);
+    // memcached hangs up on such a key, and the client would give up one server after another.
+    if (length === 0 || length > MAX_KEY_BYTES) {
+      const reason = `a key must have 1 to ${MAX_KEY_BYTES} bytes, not ${length}`;
+      return callback?.(new RangeError(reason), null);
+    }
+    perform(key, stored ? withKey(request, stored) : request, sequence, callback, retries);
   };
 }
 

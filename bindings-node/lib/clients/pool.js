@@ -102,4 +102,4 @@ function optionsObject(options) {
   return /** @type {T} */ (Object.fromEntries(entries));
 }
 
-module.exports = { Pool, optionsObject };
+module.exports = { MAX_KEY_BYTES, Pool, optionsObject };

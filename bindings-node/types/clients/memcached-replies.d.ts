@@ -1,5 +1,9 @@
-/**
- * Puts an error in place of each refusal, and each complete reply that holds such a value.
- * @param {string[]} lines
- */
-export function containFailures(lines: string[]): void;
+/** Cuts one connection's bytes into replies that the client can read. */
+export class Replies {
+    /**
+     * The text of the replies that this chunk completes.
+     * @param {Buffer} chunk
+     */
+    read(chunk: Buffer): string;
+    #private;
+}

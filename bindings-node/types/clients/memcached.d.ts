@@ -13,18 +13,8 @@ export type Internals = {
             vnodes: number;
         }[];
     };
-    issues: Record<string, {
-        failed: boolean;
-    } | undefined>;
-    connectionIssue: (error: unknown, socket: Socket) => void;
-    rawDataReceived: (socket: Socket) => void;
 };
-export type Client = Internals & Record<string, any>;
-export type Socket = {
-    serverAddress: string;
-    bufferArray: string[];
-    end?: () => void;
-};
+export type Client = Internals & Connections & Record<string, any>;
 export type Callback = (this: unknown, error: unknown, result: any) => void;
 /**
  * Makes a client put each key where the scheme's own program does. Call it before first use.
@@ -36,3 +26,4 @@ export type Callback = (this: unknown, error: unknown, result: any) => void;
  */
 export function attach<T extends object>(client: T, scheme: string, options?: AttachOptions): T;
 import type { PoolOptions } from './pool';
+import type { Connections } from './memcached-connections';

@@ -24,7 +24,7 @@ export type Client = {
     };
     serializer: object;
     server: (key: string) => object | null;
-    perform: (key: string, request: Buffer, ...rest: unknown[]) => void;
+    perform: (key: string, request: Buffer, sequence: number, callback?: (error: unknown, reply: any) => void, retries?: number) => void;
     get: (key: string, callback?: GetCallback) => unknown;
 };
 export type GetCallback = (error: unknown, value: any, flags: Buffer | null) => void;

@@ -19,6 +19,16 @@ export type Server = Watched & {
     name: string;
     weight: number;
 };
+/** @import { Options } from '../arguments' */
+/** @import { Watched } from './health' */
+/**
+ * @typedef {object} PoolOptions Any other field is one of the scheme's options, in camelCase.
+ * @property {ReadonlyMap<string, number> | Readonly<Record<string, number>>} [weights] By server.
+ * @property {boolean} [failover] If false, a dead server's keys fail instead of moving.
+ * @property {string} [prefix] What PHP puts before every key.
+ */
+/** @typedef {Watched & { name: string, weight: number }} Server */
+export const MAX_KEY_BYTES: 250;
 export class Pool {
     /**
      * @param {object} client

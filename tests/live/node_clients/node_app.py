@@ -57,5 +57,9 @@ class NodeApp:
     def fetch(self, keys):
         return self.run("fetch(data)", list(keys))
 
+    def fetch_at_once(self, keys):
+        """Each key's value or error, with all commands under way together, as in a busy program."""
+        return self.run("Promise.all(data.map((key) => get(key).catch(String)))", list(keys))
+
     def store(self, values):
         self.run("store(data)", values)

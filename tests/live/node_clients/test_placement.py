@@ -22,11 +22,6 @@ def assert_shared(site, app, values):
     assert site.fetch(answers) == answers
 
 
-def fetch_at_once(app, keys):
-    """Each key's value or error, with every command under way together, as in a busy program."""
-    return app.run("Promise.all(data.map((key) => get(key).catch(String)))", list(keys))
-
-
 @each_library
 @each_extension
 def test_a_weighted_pool_is_shared(memcached_pool, start, library, extension):
@@ -48,7 +43,7 @@ def test_a_server_stops_and_returns(memcached_pool, start, library, extension):
     during = profiles(1000, "during")
     site.store(during)
     # No command fails, though until the death is known, some may ask a server that lost the key.
-    assert not {answer for answer in map(str, fetch_at_once(app, keys)) if "Error" in answer}
+    assert not {answer for answer in map(str, app.fetch_at_once(keys)) if "Error" in answer}
     assert app.fetch(keys) == during
     answers = profiles(1000, "node")
     app.store(answers)
@@ -58,49 +53,6 @@ def test_a_server_stops_and_returns(memcached_pool, start, library, extension):
     site.store({homed: "home again"})
     wait_until(lambda: app.fetch([homed]) == {homed: "home again"}, "the server to be tried again")
     assert_shared(site, app, profiles(1000, "after"))
-
-
-def test_memcached_never_gives_a_server_up(memcached_pool, start):
-    site = PhpSite("php-memcache", weighted(memcached_pool))
-    settings = {"retry": 5, "minTimeout": 5}
-    app = start(NodeApp("memcached", site.weights, site.scheme, settings, failover=False))
-    (home,) = (server for server in memcached_pool if [server.name] == site.locate(["key"]))
-    home.stop()
-
-    def failures():
-        app.fetch(["key"])
-        return app.run("client.issues[data].totalFailures", home.name)
-
-    wait_until(lambda: failures() > 10, "more failures than the client's default allows")
-    home.start()
-    site.store({"key": "value"})
-    wait_until(lambda: app.fetch(["key"]) == {"key": "value"}, "the server to be tried again")
-
-
-def test_memcached_keeps_a_server_that_is_busy(memcached_pool, start):
-    site = PhpSite("php-memcache", weighted(memcached_pool))
-    app = start(NodeApp("memcached", site.weights, site.scheme, {"retries": 0, "poolSize": 1}))
-    values = profiles(200, "php")
-    site.store(values)
-    assert any("pool is full" in answer for answer in fetch_at_once(app, values))
-    assert app.fetch(values) == values
-
-
-def test_memcached_keeps_a_server_that_refuses_values(memcached_pool, start):
-    site = PhpSite("php-memcache", weighted(memcached_pool))
-    settings = {"retries": 0, "poolSize": 1, "maxValue": 2**22}
-    app = start(NodeApp("memcached", site.weights, site.scheme, settings))
-    values = profiles(200, "php")
-    site.store(values)
-    assert app.fetch(values) == values
-
-    # One expression, so that the reads follow the refusals with no time for a socket to close.
-    refuse = "[1, 2].map(() => set('big', 'x'.repeat(2 ** 21)).catch(String))"
-    read = "data.map((key) => get(key).catch(String))"
-    source = f"[await Promise.all({refuse}), await Promise.all({read})]"
-    refusals, answers = app.run(source, list(values))
-    assert answers == list(values.values())
-    assert refusals == ["Error: object too large for cache"] * 2
 
 
 @each_library
@@ -119,7 +71,7 @@ def test_without_failover_only_a_dead_servers_keys_fail(
     homes = dict(zip(values, site.locate(values), strict=True))
     lost = [key for key in values if homes[key] == memcached_pool[2].name]
     memcached_pool[2].stop()
-    fetch_at_once(app, values)
+    app.fetch_at_once(values)
 
     assert app.fetch(values) == {key: values[key] for key in values if key not in lost}
     with pytest.raises(NodeError, match=r"available|ECONNREFUSED"):

@@ -148,9 +148,11 @@ def test_what_cannot_be_read_is_named(connect, extension, value, message):
         ("php-memcached", 0.5),
         ("php-memcached", -math.inf),
         ("php-memcached", "two\r\nlines"),
+        ("php-memcached", "a\r\nEND\r\nb"),
         ("php-memcached", b"\xff"),
+        ("php-memcached", "ab😀".encode()[:-1]),
     ],
-    ids=["zlib", "zlib array", "fastlz", "fraction", "infinity", "CRLF", "bytes"],
+    ids=["zlib", "zlib array", "fastlz", "fraction", "infinity", "CRLF", "END", "bytes", "cut"],
 )
 def test_memcached_gives_an_error_for_what_it_cannot_read(connect, extension, value):
     site, app = connect(extension, "memcached")
@@ -165,5 +167,6 @@ def test_memcached_gives_an_error_for_what_it_cannot_read(connect, extension, va
 def test_memcached_still_reads_its_own_values(connect):
     _, app = connect("php-memcache", "memcached")
     sources = ["''", "'VALUE a 2 1'", "'Zoë\\r\\n'", "-0.5", "{ x: [null] }", "Buffer.of(0, 255)"]
+    sources += ["'END'", "'SERVER_ERROR x'", "'\\ufffd'", "'日'.repeat(300000)"]
     for source in sources:
         assert app.run(f"set('key', {source}).then(() => holds('key', {source}))") is True, source

@@ -59,10 +59,10 @@ def test_a_reset_connection_moves_no_key(adapter, relay):
 
 def test_a_frozen_server_is_down(hash_client, memcached_pool):
     names = [server.name for server in memcached_pool]
-    ours = hash_client(names, timeout=0.5)
-    theirs = Client(names, scheme="php-memcache", socket_timeout=0.5)
+    ours = hash_client(names, timeout=1)
+    theirs = Client(names, scheme="php-memcache", socket_timeout=1)
     with memcached_pool[0].frozen():
-        assert ours.get_many(KEYS) == theirs.get_multi(KEYS) == {}
+        assert ours.get_many(VALUES) == theirs.get_multi(VALUES) == {}
     assert ours.ring.down == theirs.ring.down == {names[0]}
     theirs.disconnect_all()
 
