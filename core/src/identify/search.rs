@@ -92,6 +92,13 @@ fn nudged(guess: &Guess, server: usize) -> impl Iterator<Item = Guess> + use<> {
     guesses.into_iter().filter(move |guess| guess.weights[server] >= 1.0)
 }
 
+/// The guess with its weights' common factor taken out, which many schemes do not notice.
+fn in_lowest_terms(guess: &Guess) -> Option<Guess> {
+    let factor = guess.weights.iter().map(|&weight| weight as u64).fold(0, crate::gcd);
+    let reduced = guess.weights.iter().map(|weight| weight / factor as f64);
+    (factor > 1).then(|| guess.with_weights(reduced.collect()))
+}
+
 impl Search<'_> {
     fn fit(&self, guess: Guess) -> Option<Fit> {
         let fit = guess.fit(self.evidence, self.evidence.sample())?;
@@ -175,7 +182,8 @@ impl Search<'_> {
             }
             best = self.better(best, Some(self.climbed(fit)));
         }
-        best
+        let reduced = in_lowest_terms(&best.guess).and_then(|guess| self.fit(guess));
+        self.better(best, reduced)
     }
 
     fn climbed(&self, mut fit: Fit) -> Fit {

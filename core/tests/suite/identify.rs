@@ -137,6 +137,21 @@ fn weights_are_recovered_despite_stale_keys() {
 }
 
 #[test]
+fn weights_are_given_in_lowest_terms_only_where_their_scale_moves_no_key() {
+    let keys = common::keys(1000);
+    for (scheme, first_port, weights) in [
+        ("libmemcached", 11465, [1.0, 2.0, 3.0, 1.0, 2.0]),
+        ("libmemcached", 11515, [1.0, 2.0, 3.0, 1.0, 2.0]),
+        ("php-memcache", 11465, [2.0, 4.0, 6.0, 2.0, 4.0]),
+    ] {
+        let names = (first_port..).map(|port| format!("127.0.0.1:{port}"));
+        let ring = Ring::new(names.zip(weights), scheme).unwrap();
+        let found = identified(seen_on(&ring, &keys), &[]);
+        assert_eq!(found.candidates[0].ring.nodes(), ring.nodes(), "{scheme}");
+    }
+}
+
+#[test]
 fn the_order_of_the_list_is_recovered() {
     let (mut rng, keys) = (Rng::with_seed(4), common::keys(200));
     for scheme in
