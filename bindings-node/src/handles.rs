@@ -18,7 +18,8 @@ use napi::{check_status, sys};
 
 /// About what Node and the registry keep for any handle.
 const OVERHEAD: usize = 512;
-/// How much may pile up between sweeps, besides as much as survived the last.
+/// How much may pile up between sweeps, besides a quarter of what survived the last. Survivors
+/// include garbage that the collector has yet to take, so a larger part would let that compound.
 const SLACK: usize = 8 << 20;
 
 /// What a handle points to.
@@ -91,7 +92,7 @@ thread_local!(static REGISTRY: RefCell<Registry> = RefCell::default());
 
 impl Registry {
     fn add(&mut self, number: usize, entry: Entry) {
-        if self.bytes > 2 * self.survivors + SLACK {
+        if self.bytes > self.survivors + self.survivors / 4 + SLACK {
             let collected = self.entries.extract_if(|_, entry| entry.is_collected());
             self.bytes -= collected.map(|(_, entry)| entry.release()).sum::<usize>();
             self.survivors = self.bytes;
