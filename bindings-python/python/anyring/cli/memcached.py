@@ -63,12 +63,6 @@ class _Server:
         line, _, self._received = self._received.partition(b"\n")
         return line.rstrip()
 
-    def pause(self) -> None:
-        """Waits for another crawl to end."""
-        if time.monotonic() + 0.2 > self._deadline:
-            raise ValueError("its crawler stayed busy: try again, or raise --timeout")
-        time.sleep(0.1)
-
     def close(self) -> None:
         self._socket.close()
 
@@ -147,9 +141,15 @@ def _dump(server: _Server) -> Iterator[bytes]:
 
 
 def _start_dump(server: _Server, order: bytes) -> bytes:
-    while True:
-        server.send(b"lru_crawler metadump " + order)
-        line = server.line()
-        if not line.startswith(b"BUSY"):
-            return line
-        server.pause()
+    line = b""
+    try:
+        while True:
+            server.send(b"lru_crawler metadump " + order)
+            line = server.line()
+            if not line.startswith(b"BUSY"):
+                return line
+            time.sleep(0.1)
+    except TimeoutError:
+        if line:
+            raise ValueError("its crawler stayed busy: try again, or raise --timeout") from None
+        raise
