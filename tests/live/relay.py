@@ -6,7 +6,7 @@ import socket
 import struct
 import threading
 
-from servers import LOCALHOST
+from servers import LOCALHOST, free_port
 
 
 class Relay:
@@ -14,7 +14,7 @@ class Relay:
 
     def __init__(self, server):
         self._server = server
-        self._listener = socket.create_server((LOCALHOST, 0))
+        self._listener = socket.create_server((LOCALHOST, free_port()))
         self.name = f"{LOCALHOST}:{self._listener.getsockname()[1]}"
         self._connections = []
         self.replies_to_lose = 0

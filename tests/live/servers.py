@@ -1,5 +1,6 @@
 """Real server processes on loopback, for root and plain users alike."""
 
+import collections
 import contextlib
 import ipaddress
 import os
@@ -13,6 +14,9 @@ from urllib.parse import unquote_to_bytes
 
 LOCALHOST = "127.0.0.1"
 TIMEOUT = 30
+
+# The kernel may offer a port again before its server has bound it, or while that is stopped.
+_promised_ports = collections.deque(maxlen=256)
 
 
 class NotLocal(ValueError):
@@ -53,8 +57,12 @@ def reserve(name):
 
 
 def free_port(host=LOCALHOST):
-    with reserve(f"{host}:0") as holder:
-        return holder.getsockname()[1]
+    while True:
+        with reserve(f"{host}:0") as holder:
+            port = holder.getsockname()[1]
+        if port not in _promised_ports:
+            _promised_ports.append(port)
+            return port
 
 
 def wait_until(condition, what):
