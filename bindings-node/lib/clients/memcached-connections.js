@@ -13,12 +13,13 @@ const { Replies } = require('./memcached-replies');
  * @property {number} retries
  * @property {number} failures
  * @property {number} reconnect
+ * @property {number} idle
  * @property {Record<string, { failed: boolean } | undefined>} issues
  * @property {(server: string, callback: (error: unknown, socket?: Socket) => void) => void} connect
  * @property {(error: unknown, socket: Socket) => void} connectionIssue
  * @property {(callback: unknown, error: Error) => void} makeCallback
  */
-/** @typedef {NetSocket & { serverAddress: string, tokens: string[], metaData: { callback: unknown }[] }} Socket */
+/** @typedef {NetSocket & { serverAddress: string, tokens: string[], metaData: { callback: unknown, start: number }[] }} Socket */
 
 /** The package's own defaults for when to give a server up. */
 const DEFAULTS = { retries: 5, failures: 5, reconnect: 18_000_000 };
@@ -49,6 +50,21 @@ function screenReplies(socket) {
     const text = replies.read(Buffer.from(chunk, 'latin1'));
     if (text) parse(text);
   });
+}
+
+/**
+ * Closes a connection that leaves a command unanswered. The client's own timer starts again at
+ * each write, and then waits for the server to take all that was written.
+ * @param {Socket} socket @param {number} idle
+ */
+function closeOnSilence(socket, idle) {
+  let read = 0;
+  const timer = setInterval(() => {
+    const [oldest] = socket.metaData;
+    if (oldest && socket.bytesRead === read && Date.now() - oldest.start >= idle) socket.destroy();
+    read = socket.bytesRead;
+  }, idle).unref();
+  socket.once('close', () => clearInterval(timer));
 }
 
 /**
@@ -94,6 +110,7 @@ function watchConnections(client) {
       if (socket && !error && !established.has(socket)) {
         established.add(socket);
         screenReplies(socket);
+        if (client.idle) closeOnSilence(socket, client.idle);
         socket.once('close', () => failUnanswered(client, socket, reportDeath));
       }
       callback(error, socket);

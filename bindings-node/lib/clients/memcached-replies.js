@@ -22,8 +22,8 @@ function obstacle(flags, value) {
 /** Cuts one connection's bytes into replies that the client can read. */
 class Replies {
   #unread = Buffer.alloc(0);
-  /** The values of a reply that has not ended yet. */
-  #values = '';
+  /** A reply that has not ended yet. The client would forget its start between two chunks. */
+  #body = '';
   /** @type {string | undefined} */
   #error;
 
@@ -39,7 +39,8 @@ class Replies {
       const line = bytes.toString('utf8', at, lineEnd);
       const next = lineEnd + CRLF.length;
       if (!line.startsWith('VALUE ')) {
-        replies += this.#endedBy(line) + CRLF;
+        if (/^(STAT|ITEM) /.test(line)) this.#body += line + CRLF;
+        else replies += this.#endedBy(line) + CRLF;
         at = next;
         continue;
       }
@@ -49,7 +50,7 @@ class Replies {
       const value = bytes.subarray(next, valueEnd);
       const reason = obstacle(Number(flags), value);
       if (reason) this.#error ??= `cannot read the key ${key}: ${reason}. Use anyring/memjs`;
-      else this.#values += line + CRLF + value.toString() + CRLF;
+      else this.#body += line + CRLF + value.toString() + CRLF;
       at = valueEnd + CRLF.length;
     }
     this.#unread = bytes.subarray(at);
@@ -59,8 +60,8 @@ class Replies {
   /** @param {string} line */
   #endedBy(line) {
     const error = /^SERVER_ERROR (.*)/.exec(line)?.[1] ?? this.#error;
-    const reply = error ? `CLIENT_ERROR ${error}` : this.#values + line;
-    this.#values = '';
+    const reply = error ? `CLIENT_ERROR ${error}` : this.#body + line;
+    this.#body = '';
     this.#error = undefined;
     return reply;
   }

@@ -5,6 +5,7 @@ export type Connections = {
     retries: number;
     failures: number;
     reconnect: number;
+    idle: number;
     issues: Record<string, {
         failed: boolean;
     } | undefined>;
@@ -17,6 +18,7 @@ export type Socket = NetSocket & {
     tokens: string[];
     metaData: {
         callback: unknown;
+        start: number;
     }[];
 };
 /** How often a command asks for a connection, as under those defaults. */

@@ -78,7 +78,9 @@ def test_memcached_fails_over_from_a_frozen_server(memcached_pool, start):
     (home,) = (server for server in memcached_pool if [server.name] == site.locate(["key"]))
     site.store({"key": "at home"})
     with home.frozen():
-        assert app.run("get('key')") is None
+        # Each write starts the client's own timer again.
+        app.run("void (globalThis.traffic = setInterval(() => get('key').catch(String), 100))")
+        assert app.run("get('key').finally(() => clearInterval(traffic))") is None
     wait_until(lambda: app.fetch(["key"]) == {"key": "at home"}, "the server to be tried again")
 
 

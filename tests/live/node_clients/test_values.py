@@ -7,6 +7,7 @@ import pytest
 
 from node_clients.node_app import EXTENSIONS, NodeApp, NodeError, profiles, weighted
 from php_site import COMPRESSIONS, SERIALIZERS, PhpSite, Serialized
+from servers import Memcached
 
 # Each value in Python, which stands for PHP's, and in JavaScript.
 BOTH_WAYS = [
@@ -162,6 +163,15 @@ def test_memcached_gives_an_error_for_what_it_cannot_read(connect, extension, va
         with pytest.raises(NodeError, match=r"cannot read the key key: .*anyring/memjs"):
             app.run("get(data)", keys)
     assert app.fetch(plain) == plain
+
+
+def test_memcached_reads_the_whole_of_a_long_listing(start):
+    server = start(Memcached(arguments=["-o", "no_lru_maintainer"]))
+    app = start(NodeApp("memcached", {server.name: 1}, "php-memcache"))
+    app.store({f"key:{number:05}": "v" for number in range(5000)})
+    # The client empties the list as soon as the callback returns.
+    count = "new Promise((done) => client.cachedump(data, 1, 0, (_, items) => done(items.length)))"
+    assert app.run(count, server.name) == 5000
 
 
 def test_memcached_still_reads_its_own_values(connect):
