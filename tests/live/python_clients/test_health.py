@@ -7,15 +7,18 @@ import resource
 
 import pytest
 import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
 
 from anyring.clients.memcache import Client
 from anyring.clients.pymemcache import HashClient
 from anyring.clients.redis import ShardedRedis
 from python_clients.adapters import KEYS, weights_of
 from relay import Relay
-from servers import Memcached, Redis
+from servers import Memcached, Redis, Server, free_port
 
 VALUES = {key: key.encode() for key in KEYS[:100]}
+NO_RETRY = Retry(NoBackoff(), 0)
 
 pooled_or_not = pytest.mark.parametrize("use_pooling", [False, True])
 
@@ -125,6 +128,19 @@ def test_python_memcached_reaches_every_server_past_closed_connections(server, r
     client.disconnect_all()
 
 
+def test_python_memcached_flushes_only_a_server_that_was_down(server, relay):
+    client = Client([relay.name], scheme="php-memcache", flush_on_reconnect=1, socket_timeout=1)
+    client.set("key", 1)
+    relay.replies_to_lose = 1
+    client.get("key")
+    assert client.get("key") == 1
+    with server.frozen():
+        client.get("key")
+    client.forget_dead_hosts()
+    assert client.get("key", "miss") == "miss"
+    client.disconnect_all()
+
+
 @pytest.mark.parametrize("values", [None, "php-memcache"])
 def test_python_memcached_fails_only_the_value_that_is_too_large(memcached_pool, values):
     client = Client(weights_of(memcached_pool), scheme="php-memcache", values=values)
@@ -145,13 +161,35 @@ def test_a_redis_whose_pool_is_in_use_is_not_dead(start):
         assert not shards.ring.down
 
 
-def test_a_redis_with_too_many_clients_is_not_dead(start):
+@pytest.mark.parametrize("protocol", [2, 3])
+def test_a_redis_with_too_many_clients_is_not_dead(start, protocol):
     node = start(Redis())
-    with ShardedRedis([node.name], "balanced", failover=True) as shards:
+    with ShardedRedis([node.name], "balanced", failover=True, protocol=protocol) as shards:
         shards.get("key")
         own = shards.clients[node.name]
         own.config_set("maxclients", 1)
         own.connection_pool.get_connection()
-        with pytest.raises(redis.ConnectionError):
-            shards.get("key")
+        for _ in range(20):
+            with pytest.raises(redis.ConnectionError):
+                shards.get("key")
+            assert not shards.ring.down
+
+
+def test_a_redis_behind_a_sentinel_is_probed_at_its_own_address(start, tmp_path):
+    node, port = start(Redis()), free_port()
+    settings = tmp_path / "sentinel.conf"
+    settings.write_text(f"sentinel monitor m {node.host} {node.port} 1")
+    command = ["redis-server", settings, "--sentinel", "--bind", node.host, "--port", port]
+    start(Server(command, port))
+    with (
+        redis.Sentinel([(node.host, port)]) as sentinel,
+        ShardedRedis(
+            ["m"],
+            "balanced",
+            failover=True,
+            connect=lambda name: sentinel.master_for(name, socket_timeout=0.5, retry=NO_RETRY),
+        ) as shards,
+    ):
+        with pytest.raises(redis.TimeoutError):
+            shards.blpop("list", 0)
         assert not shards.ring.down

@@ -57,8 +57,11 @@ class _Host(memcache._Host):
             spec = f"unix:{where}"
         else:
             spec = ("inet6:" if ":" in where[0] else "inet:") + host_and_port(*where)
-        settings = client.debug, client.dead_retry, client.socket_timeout, client.flush_on_reconnect
-        super().__init__((spec, node.weight), *settings)
+        super().__init__(
+            (spec, node.weight), client.debug, client.dead_retry, client.socket_timeout
+        )
+        # The stock host would flush after any broken connection, though no key had moved.
+        self._flushes_on_return = client.flush_on_reconnect
         self._spec = spec
         self._name, self._pool, self._failover = node.name, client._pool, client._failover
 
@@ -78,6 +81,7 @@ class _Host(memcache._Host):
             self.mark_down()
 
     def mark_down(self) -> None:
+        self.flush_on_next_connect = self._flushes_on_return
         self._pool.mark_down(self._name, self.dead_retry, failover=self._failover)
 
     def _is_dead(self) -> bool:

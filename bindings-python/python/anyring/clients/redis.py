@@ -6,8 +6,8 @@ from typing import Any, Literal, TypeAlias
 
 from .. import Ring
 from ._extras import needs_extra
-from ._health import is_own_shortage
 from ._pool import Pool
+from ._redis_health import is_dead
 from ._redis_routing import EVERY_NODE, NETWORK_ERRORS, Command, CrossNodeError, Plan, Router
 from ._servers import Servers, address, ring_of, scheme_options
 
@@ -16,7 +16,6 @@ with needs_extra("redis"):
     from redis.backoff import NoBackoff
     from redis.client import Pipeline
     from redis.commands import CoreCommands
-    from redis.exceptions import AuthenticationError, AuthorizationError, MaxClientsReachedError
     from redis.retry import Retry
 
 __all__ = ["CrossNodeError", "ShardedPipeline", "ShardedRedis"]
@@ -179,7 +178,8 @@ class ShardedRedis(CoreCommands):
             try:
                 answers = send(name, list(batch.values()))
             except NETWORK_ERRORS:
-                if not self._failover or failures == len(self.clients) or not self._is_dead(name):
+                may_fail_over = self._failover and failures < len(self.clients)
+                if not (may_fail_over and is_dead(self.clients[name])):
                     raise
                 self._pool.mark_down(name, self._dead_timeout, failover=True)
                 if not any(map(self._pool.is_up, self.clients)):
@@ -193,21 +193,6 @@ class ShardedRedis(CoreCommands):
             for index, answer in zip(batch, answers, strict=True):
                 replies[index][name] = answer
         return [_merged(plan, answers) for plan, answers in zip(plans, replies, strict=True)]
-
-    def _is_dead(self, name: str) -> bool:
-        """A slow command, a wrong password or a busy pool fails alike, but must move no keys."""
-        pool = self.clients[name].connection_pool
-        probe = pool.connection_class(**pool.connection_kwargs)
-        try:
-            probe.send_command("PING")
-            probe.read_response()
-        except (AuthenticationError, AuthorizationError, MaxClientsReachedError):
-            return False
-        except NETWORK_ERRORS as error:
-            return not is_own_shortage(error.__context__)
-        finally:
-            probe.disconnect()
-        return False
 
 
 def _merged(plan: Plan, answers: dict[str, Any]) -> Any:
