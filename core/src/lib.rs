@@ -35,12 +35,13 @@ mod simd;
 
 pub use analysis::{Diff, Flow, MovedRange, MovedRanges};
 pub use error::{Error, ErrorKind, Result};
+pub use hash::hash_tag;
 pub use identify::{Candidate, Identification, Observation, Verdict, identify};
 pub use node::Node;
 pub use options::{Options, Value};
 pub use ring::{IntegerKey, NO_NODE, Ring};
 pub use routing::{Balancer, Chord, FlowTable, Hop, Lease};
-pub use scheme::{Scheme, schemes, schemes_json};
+pub use scheme::{Braces, Conventions, Scheme, schemes, schemes_json};
 
 /// The MD5 kernels, for benchmarks and fuzzing. Not a stable interface.
 #[doc(hidden)]

@@ -98,7 +98,7 @@ fn hash_each<P>(keys: &[&[u8]], out: &mut [P], hash: impl Fn(&[u8]) -> P) {
 }
 
 /// The bytes between the first `open` and the next `close`, if there are any; else the whole key.
-pub(crate) fn hash_tag(key: &[u8], [open, close]: [u8; 2]) -> &[u8] {
+pub fn hash_tag(key: &[u8], [open, close]: [u8; 2]) -> &[u8] {
     let tag = || {
         let rest = &key[key.iter().position(|&byte| byte == open)? + 1..];
         Some(&rest[..rest.iter().position(|&byte| byte == close)?])

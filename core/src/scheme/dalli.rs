@@ -11,6 +11,7 @@ use crate::node::{split_port, without_brackets};
 pub const SCHEME: Scheme = Scheme {
     options: &[OptionSpec::flag("failover", true, "try other nodes when the chosen one is down")],
     weights: Weights::whole_from(0),
+    conventions: Conventions::FAILS_OVER,
     ..Scheme::new("dalli", "the Ruby gem dalli; Rails' mem_cache_store", build)
 };
 

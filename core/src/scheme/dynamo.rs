@@ -22,6 +22,7 @@ pub const SCHEME: Scheme = Scheme {
     ],
     fields: &["zone", "slots"],
     settle: Some(assign),
+    conventions: Conventions::TAGS_ON_REQUEST,
     ..Scheme::published(
         "dynamo",
         "Dynamo's strategy 3: whole partitions, handed over at joins and departures",

@@ -21,6 +21,7 @@ pub const SCHEME: Scheme = Scheme {
         HASH_TAG,
     ],
     fields: &["zone", "tokens"],
+    conventions: Conventions::TAGS_ON_REQUEST,
     ..Scheme::published(
         "ring",
         "Karger's ring with virtual nodes; Dynamo's strategies 1 and 2",

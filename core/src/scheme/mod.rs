@@ -3,6 +3,7 @@
 mod balanced;
 mod carp;
 mod cassandra;
+mod conventions;
 mod dalli;
 mod dynamo;
 mod envoy;
@@ -26,6 +27,7 @@ mod twemproxy;
 mod uhashring;
 mod varnish;
 
+pub use conventions::{Braces, Conventions};
 pub use spec::Scheme;
 pub(crate) use spec::{Capacity, Order, Weights};
 
@@ -104,7 +106,7 @@ pub(crate) fn find(name: &str) -> crate::Result<&'static Scheme> {
 
 /// What every scheme's file starts with.
 mod prelude {
-    pub(super) use super::{Order, Scheme, Weights, spec::Built};
+    pub(super) use super::{Braces, Conventions, Order, Scheme, Weights, spec::Built};
     pub(super) use crate::error::ensure;
     pub(super) use crate::hash::{Hash32, KeyHash, Space};
     pub(super) use crate::lookup::{Labels, Lookup, Points, Walk};

@@ -25,6 +25,11 @@ pub const CONSISTENT: Scheme = Scheme {
     ],
     searched: &[("hash", &[]), ("session", &[])],
     repeats: true,
+    conventions: Conventions {
+        mends_keys: true,
+        socket_mark: "unix://",
+        ..Conventions::FAILS_OVER
+    },
     ..Scheme::new(
         "php-memcache",
         "PHP's Memcache class (no d), with memcache.hash_strategy=consistent",

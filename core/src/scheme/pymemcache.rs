@@ -20,6 +20,7 @@ pub const SCHEME: Scheme = Scheme {
     searched: &[("bytes_keys", &[])],
     weights: Weights::Equal,
     repeats: true,
+    conventions: Conventions { hashes_prefix: false, ..Conventions::FAILS_OVER },
     ..Scheme::new("pymemcache", "pymemcache's HashClient; Django's PyMemcacheCache", build)
 };
 

@@ -8,6 +8,7 @@ pub const SCHEME: Scheme = Scheme {
     weights: Weights::whole_from(0),
     repeats: true,
     order: Order::WeightedPlaces,
+    conventions: Conventions::FAILS_OVER,
     ..Scheme::new("python-memcached", "the PyPI package python-memcached, 1.60 and later", build)
 };
 

@@ -14,6 +14,7 @@ pub const SCHEME: Scheme = Scheme {
     fields: &["slots"],
     order: Order::Places,
     settle: Some(reshard),
+    conventions: Conventions { braces: Braces::Tag, ..Conventions::PLAIN },
     ..Scheme::new("redis-cluster", "Redis Cluster and its clients", build)
 };
 

@@ -15,6 +15,7 @@ use crate::pool::relative_weights;
 pub const SCHEME: Scheme = Scheme {
     options: &[HASH_TAG],
     order: Order::Ties,
+    conventions: Conventions::TAGS_ON_REQUEST,
     ..Scheme::published("rush", "RUSH, for storage that grows by weighted sub-clusters", build)
 };
 

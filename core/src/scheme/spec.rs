@@ -3,6 +3,7 @@
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
+use super::Conventions;
 use crate::error::{ensure, invalid};
 use crate::options::OptionSpec;
 use crate::placement::Placement;
@@ -34,6 +35,7 @@ pub struct Scheme {
     pub(crate) integer_keys: bool,
     pub(crate) capacity: Capacity,
     pub(crate) settle: Option<Settle>,
+    pub(crate) conventions: Conventions,
 }
 
 /// The part that the order of the node list plays.
@@ -142,6 +144,7 @@ impl Scheme {
             integer_keys: false,
             capacity: Capacity::EachRoundedUp,
             settle: None,
+            conventions: Conventions::PLAIN,
         }
     }
 
@@ -168,6 +171,16 @@ impl Scheme {
     /// The program whose placement it reproduces, or the algorithm that it is.
     pub fn matches(&self) -> &'static str {
         self.matches
+    }
+
+    /// What a cache client must copy from the program, beside placement.
+    pub fn conventions(&self) -> Conventions {
+        self.conventions
+    }
+
+    /// Whether the scheme has an option of this name.
+    pub fn has_option(&self, name: &str) -> bool {
+        self.options.iter().any(|option| option.name == name)
     }
 
     /// Refuses a node that no scheme would take.

@@ -38,6 +38,7 @@ pub const SCHEME: Scheme = Scheme {
     ],
     searched: &[("weighted", &[])],
     weights: Weights::whole_from(0),
+    conventions: Conventions::FAILS_OVER,
     ..Scheme::new("spymemcached", "spymemcached for Java, with KetamaConnectionFactory", build)
 };
 

@@ -9,6 +9,7 @@ pub const DEFAULT: Scheme = Scheme {
     searched: &[("vnodes", &["160", "40", "100", "200"])],
     weights: Weights::whole_from(0),
     repeats: true,
+    conventions: Conventions { hashes_prefix: false, ..Conventions::PLAIN },
     ..Scheme::new("uhashring", "the PyPI package uhashring, with its default hash", default)
 };
 

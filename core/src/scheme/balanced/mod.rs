@@ -26,11 +26,13 @@ pub const BALANCED: Scheme = Scheme {
         ),
         HASH_TAG,
     ],
+    conventions: Conventions::TAGS_ON_REQUEST,
     ..Scheme::published("balanced", "anyring's own scheme, recommended for new systems", balanced)
 };
 
 pub const RENDEZVOUS: Scheme = Scheme {
     options: &[HASH_TAG],
+    conventions: Conventions::TAGS_ON_REQUEST,
     ..Scheme::published(
         "rendezvous",
         "weighted rendezvous (highest random weight) hashing",

@@ -1,0 +1,1 @@
+//! What a cache client decides. This crate does no I/O and reads no clock.

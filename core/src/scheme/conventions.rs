@@ -1,0 +1,41 @@
+//! What a scheme's program does around placement, which a cache client beside it must do too.
+
+/// How the program treats keys, names and dead servers under its default settings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Conventions {
+    /// Whether it sends a dead server's keys to other servers.
+    pub fails_over: bool,
+    /// Whether it stores any key, with `_` for each space or control byte and cut to 250 bytes.
+    pub mends_keys: bool,
+    /// Whether it hashes a client's key prefix. A scheme with the option `prefix` does that itself.
+    pub hashes_prefix: bool,
+    /// What it writes before a socket's path in a node's name.
+    pub socket_mark: &'static str,
+    /// What it makes of braces in a key, where the option `hash_tag` is not given.
+    pub braces: Braces,
+}
+
+/// What `{...}` in a key means to a Redis client that was told nothing of hash tags.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Braces {
+    /// Ordinary text.
+    Text,
+    /// A hash tag, which cannot be turned off.
+    Tag,
+    /// Either, as there is no program to follow. The user must say which.
+    Undecided,
+}
+
+impl Conventions {
+    /// Those of a program that takes keys as they are and leaves them on a dead server.
+    pub(super) const PLAIN: Self = Self {
+        fails_over: false,
+        mends_keys: false,
+        hashes_prefix: true,
+        socket_mark: "",
+        braces: Braces::Text,
+    };
+    pub(super) const FAILS_OVER: Self = Self { fails_over: true, ..Self::PLAIN };
+    /// For a scheme of our own that has the option `hash_tag`.
+    pub(super) const TAGS_ON_REQUEST: Self = Self { braces: Braces::Undecided, ..Self::PLAIN };
+}
