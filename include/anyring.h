@@ -8,6 +8,7 @@
  * - After a failure a handle or text output is NULL, and a buffer of indices holds ANYRING_NO_NODE.
  * - A NULL argument gives ANYRING_ERROR_NULL, except with a length of 0. A function that returns
  *   a value instead of a status then returns NULL, ANYRING_NO_NODE, 0 or false.
+ * - An output need not be initialised, and must not overlap another argument.
  * - Names and options are NUL-terminated UTF-8. A key is any bytes, with a length.
  */
 

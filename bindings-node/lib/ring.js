@@ -356,4 +356,4 @@ Object.defineProperty(Ring.prototype, Symbol.for('nodejs.util.inspect.custom'), 
   value: Ring.prototype.toString,
 });
 
-module.exports = { NO_NODE, Ring, handleOf };
+module.exports = { NO_NODE, Ring, handleOf, wrap };

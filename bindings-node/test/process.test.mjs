@@ -1,13 +1,17 @@
 // Living in someone else's process: ES modules, worker threads and the collector.
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
+import { createRequire } from 'node:module';
+import { copyFileSync, mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { test } from 'node:test';
 import { setImmediate } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { Worker } from 'node:worker_threads';
 
-import { Balancer, Ring } from 'anyring';
+import { Balancer, Lease, Ring } from 'anyring';
 import { KEYS, POOL } from './common.js';
 
 setFlagsFromString('--expose-gc');
@@ -53,4 +57,18 @@ test('a lease that is lost is released in the end', async () => {
   await setImmediate();
   await setImmediate();
   assert.equal(balancer.loads().get('a'), 0);
+});
+
+test('a handle of another addon or class is a TypeError', (t) => {
+  const require = createRequire(import.meta.url);
+  const folder = mkdtempSync(join(tmpdir(), 'anyring-'));
+  t.after(() => rmSync(folder, { recursive: true }));
+  copyFileSync(require.resolve('../anyring.node'), join(folder, 'other.node'));
+  const [ours, other] = [require('../anyring.node'), require(join(folder, 'other.node'))];
+  const json = new Ring(POOL, 'ketama').toJson();
+  const foreign = Array.from({ length: 100 }, () => other.fromJson(json));
+  for (const handle of [...foreign, ours.fromJson(json), {}, 7, undefined]) {
+    assert.throws(() => new Lease(handle, 'a').release(), TypeError);
+  }
+  for (const handle of foreign) assert.throws(() => ours.getShortText(handle, 'k'), TypeError);
 });

@@ -172,6 +172,8 @@ export class Ring {
 }
 /** @type {(ring: Ring) => Handle} */
 export let handleOf: (ring: Ring) => Handle;
+/** @param {Handle} handle */
+export function wrap(handle: Handle): Ring;
 import check = require("./arguments");
 import type { Key } from './keys';
 import type { Handle } from './addon';

@@ -30,9 +30,12 @@ impl Ring {
         py: Python<'_>,
         build: impl FnOnce() -> safe::Result<safe::Ring> + Send,
     ) -> PyResult<Self> {
-        let inner = py.detach(build).raise()?;
+        Ok(Self::wrap(py, py.detach(build).raise()?))
+    }
+
+    pub fn wrap(py: Python<'_>, inner: safe::Ring) -> Self {
         let names = inner.names().map(|name| PyString::new(py, name).unbind()).collect();
-        Ok(Self { inner, names, description: PyOnceLock::new() })
+        Self { inner, names, description: PyOnceLock::new() }
     }
 
     #[inline]

@@ -2,9 +2,9 @@
 
 use std::ffi::c_char;
 
-use anyring_core::Observation;
+use anyring_core::{NO_NODE, Observation};
 
-use crate::boundary::{RANGE, bytes, give_text, report, slice, slice_mut, text, write};
+use crate::boundary::{RANGE, bytes, give_text, output, report, slice, text, write};
 use crate::builder::draft;
 use crate::lookup::key_list;
 use crate::ring::core;
@@ -58,7 +58,7 @@ pub unsafe extern "C" fn anyring_ring_shares(
             if count != ring.nodes().len() {
                 return Err(RANGE);
             }
-            slice_mut(out, count)?.copy_from_slice(&ring.shares());
+            output(out, count, 0.0)?.copy_from_slice(&ring.shares());
             Ok(())
         })
     }
@@ -108,7 +108,8 @@ pub unsafe extern "C" fn anyring_ring_moves(
     unsafe {
         report(error, || {
             write(moved, 0)?;
-            let (out, mut len) = (slice_mut(out, count)?, 0);
+            let blank = anyring_move { key: 0, from: NO_NODE, to: NO_NODE };
+            let (out, mut len) = (output(out, count, blank)?, 0);
             core(ring)?.moves(core(other)?, key_list(keys, count)?, |key, from, to| {
                 out[len] = anyring_move { key, from, to };
                 len += 1;

@@ -4,6 +4,7 @@
 
 use std::borrow::Cow;
 use std::ffi::{CStr, CString, c_char};
+use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::null_mut;
 
@@ -12,7 +13,7 @@ use anyring_core::{ErrorKind, NO_NODE};
 use crate::anyring_status::*;
 use crate::{anyring_error, anyring_status};
 
-/// Its message is borrowed where a lookup can fail, so that failing allocates nothing either.
+/// The message is static text where a lookup can fail, so that a failed lookup does not allocate.
 #[derive(Clone)]
 pub(crate) struct Failure(pub anyring_status, pub Cow<'static, str>);
 
@@ -45,6 +46,17 @@ pub(crate) fn guarded<T>(body: impl FnOnce() -> Outcome<T>) -> Outcome<T> {
 #[inline]
 pub(crate) fn status(body: impl FnOnce() -> Outcome) -> anyring_status {
     guarded(body).map_or_else(|failure| failure.0, |()| ANYRING_OK)
+}
+
+/// For a function that returns a value: `fallback` stands for any failure.
+#[inline]
+pub(crate) fn value_or<T>(fallback: T, body: impl FnOnce() -> Outcome<T>) -> T {
+    guarded(body).unwrap_or(fallback)
+}
+
+/// The body of every `*_free`.
+pub(crate) fn free<T>(handle: Option<T>) {
+    value_or((), || needed(handle).map(drop));
 }
 
 /// As [`status`], also writing the error if the caller wants it.
@@ -100,7 +112,7 @@ pub(crate) unsafe fn fill_indices(
     count: usize,
     body: impl FnOnce(&mut [u32]) -> Outcome,
 ) -> Outcome {
-    let out = unsafe { slice_mut(out, count) }?;
+    let out = unsafe { output(out, count, NO_NODE) }?;
     guarded(|| body(out)).inspect_err(|_| out.fill(NO_NODE))
 }
 
@@ -139,9 +151,19 @@ pub(crate) unsafe fn slice<'a, T>(data: *const T, len: usize) -> Outcome<&'a [T]
     Ok(unsafe { std::slice::from_raw_parts(checked(data, len)?, len) })
 }
 
+/// The caller's output buffer, filled with `blank`. C may pass uninitialised memory, of which
+/// Rust cannot make a slice.
 #[inline]
-pub(crate) unsafe fn slice_mut<'a, T>(data: *mut T, len: usize) -> Outcome<&'a mut [T]> {
-    Ok(unsafe { std::slice::from_raw_parts_mut(checked(data, len)?, len) })
+pub(crate) unsafe fn output<'a, T: Copy>(
+    data: *mut T,
+    len: usize,
+    blank: T,
+) -> Outcome<&'a mut [T]> {
+    let data = checked(data, len)?;
+    unsafe {
+        std::slice::from_raw_parts_mut(data.cast(), len).fill(MaybeUninit::new(blank));
+        Ok(std::slice::from_raw_parts_mut(data, len))
+    }
 }
 
 #[inline]

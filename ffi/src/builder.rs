@@ -5,7 +5,7 @@ use std::ffi::c_char;
 use anyring_core::{Node, Ring, limits::MAX_NODES};
 
 use crate::anyring_status::ANYRING_ERROR_RANGE;
-use crate::boundary::{Failure, Outcome, give, guarded, needed, slice, text, utf8};
+use crate::boundary::{Failure, Outcome, free, give, guarded, needed, slice, text, utf8};
 use crate::{anyring_error, anyring_ring, anyring_status};
 
 /// Collects a scheme, nodes and options. The first bad call is reported when it is used.
@@ -122,5 +122,5 @@ pub unsafe extern "C" fn anyring_builder_parse(
 /// Frees a builder. Rings built from it live on.
 #[unsafe(no_mangle)]
 pub extern "C" fn anyring_builder_free(builder: Option<Box<anyring_builder>>) {
-    drop(builder);
+    free(builder);
 }

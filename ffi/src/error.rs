@@ -2,6 +2,8 @@
 
 use std::ffi::{CString, c_char};
 
+use crate::boundary::{free, needed, value_or};
+
 /// Whether a call succeeded, and if not, the broad cause.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,11 +32,11 @@ pub struct anyring_error {
 /// The message, in UTF-8. It lives as long as the error.
 #[unsafe(no_mangle)]
 pub extern "C" fn anyring_error_message(error: Option<&anyring_error>) -> *const c_char {
-    error.map_or(std::ptr::null(), |error| error.message.as_ptr())
+    value_or(std::ptr::null(), || Ok(needed(error)?.message.as_ptr()))
 }
 
 /// Frees an error.
 #[unsafe(no_mangle)]
 pub extern "C" fn anyring_error_free(error: Option<Box<anyring_error>>) {
-    drop(error);
+    free(error);
 }

@@ -63,7 +63,5 @@ pub unsafe extern "C" fn anyring_schemes_json(
 /// Frees text that a `char **out` received.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn anyring_string_free(text: *mut c_char) {
-    if !text.is_null() {
-        drop(unsafe { CString::from_raw(text) });
-    }
+    boundary::free((!text.is_null()).then(|| unsafe { CString::from_raw(text) }));
 }

@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use anyring_core::{IntegerKey, NO_NODE, Ring};
 
 use crate::boundary::{
-    Outcome, RANGE, bytes, fill_indices, guarded, index_or_none, slice, slice_mut, status, write,
+    Outcome, RANGE, bytes, fill_indices, index_or_none, output, slice, status, value_or, write,
 };
 use crate::ring::core;
 use crate::{anyring_ring, anyring_status};
@@ -49,13 +49,13 @@ pub unsafe extern "C" fn anyring_ring_get(
     key: *const c_void,
     len: usize,
 ) -> u32 {
-    guarded(|| Ok(index_or_none(core(ring)?.get(unsafe { bytes(key, len) }?)))).unwrap_or(NO_NODE)
+    value_or(NO_NODE, || Ok(index_or_none(core(ring)?.get(unsafe { bytes(key, len) }?))))
 }
 
 /// As anyring_ring_get, for an integer key: see anyring_ring_takes_integers.
 #[unsafe(no_mangle)]
 pub extern "C" fn anyring_ring_get_i64(ring: Option<&anyring_ring>, key: i64) -> u32 {
-    guarded(|| Ok(index_or_none(core(ring)?.get_integer(key)))).unwrap_or(NO_NODE)
+    value_or(NO_NODE, || Ok(index_or_none(core(ring)?.get_integer(key))))
 }
 
 /// Writes the index of each key's node to `out`. Many times faster than single calls for MD5 schemes.
@@ -169,12 +169,12 @@ pub unsafe extern "C" fn anyring_ring_get_many_i64(
 /// To the others it is its decimal text.
 #[unsafe(no_mangle)]
 pub extern "C" fn anyring_ring_takes_integers(ring: Option<&anyring_ring>) -> bool {
-    core(ring).is_ok_and(Ring::takes_integers)
+    value_or(false, || Ok(core(ring)?.takes_integers()))
 }
 
 unsafe fn write_key(key: IntegerKey, out: *mut u8, len: *mut usize) -> Outcome {
     let key = key.as_ref();
-    unsafe { slice_mut(out, key.len()) }?.copy_from_slice(key);
+    unsafe { output(out, key.len(), 0) }?.copy_from_slice(key);
     unsafe { write(len, key.len()) }
 }
 
@@ -234,7 +234,7 @@ pub unsafe extern "C" fn anyring_ring_preference_list(
 ) -> anyring_status {
     status(|| unsafe {
         // Both buffers are blanked even if the other is NULL.
-        let _ = slice_mut(serving, wanted).map(|serving| serving.fill(NO_NODE));
+        let _ = output(serving, wanted, NO_NODE);
         fill_indices(homes, wanted, |homes| {
             fill_indices(serving, wanted, |serving| {
                 write(count, 0)?;

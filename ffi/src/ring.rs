@@ -3,10 +3,11 @@
 use std::ffi::{CString, c_char};
 use std::ptr::null;
 
-use anyring_core::Ring;
+use anyring_core::{NO_NODE, Ring};
 
 use crate::boundary::{
-    Outcome, c_string, give, give_text, index_or_none, needed, slice, text, texts, utf8,
+    Outcome, c_string, free, give, give_text, index_or_none, needed, slice, text, texts, utf8,
+    value_or,
 };
 use crate::builder::draft;
 use crate::{anyring_builder, anyring_error, anyring_status};
@@ -31,20 +32,20 @@ pub(crate) fn core(ring: Option<&anyring_ring>) -> Outcome<&Ring> {
 /// Frees a ring. Rings, balancers and tables made from it live on.
 #[unsafe(no_mangle)]
 pub extern "C" fn anyring_ring_free(ring: Option<Box<anyring_ring>>) {
-    drop(ring);
+    free(ring);
 }
 
 /// How many nodes the ring lists, down ones included.
 #[unsafe(no_mangle)]
 pub extern "C" fn anyring_ring_node_count(ring: Option<&anyring_ring>) -> usize {
-    ring.map_or(0, |ring| ring.names.len())
+    value_or(0, || Ok(core(ring)?.nodes().len()))
 }
 
 /// The name of the node at an index, which lives as long as the ring. NULL if there is no such
 /// node, as for ANYRING_NO_NODE.
 #[unsafe(no_mangle)]
 pub extern "C" fn anyring_ring_node_name(ring: Option<&anyring_ring>, index: u32) -> *const c_char {
-    ring.and_then(|ring| ring.names.get(index as usize)).map_or(null(), |name| name.as_ptr())
+    value_or(null(), || Ok(needed(needed(ring)?.names.get(index as usize))?.as_ptr()))
 }
 
 /// The index of the first node with this name, or ANYRING_NO_NODE.
@@ -53,18 +54,13 @@ pub unsafe extern "C" fn anyring_ring_node_index(
     ring: Option<&anyring_ring>,
     name: *const c_char,
 ) -> u32 {
-    index_or_none(
-        core(ring)
-            .ok()
-            .zip(unsafe { text(name) }.ok())
-            .and_then(|(ring, name)| ring.index_of(name)),
-    )
+    value_or(NO_NODE, || Ok(index_or_none(core(ring)?.index_of(unsafe { text(name) }?))))
 }
 
 /// About how many bytes the ring keeps, for a garbage collector to weigh.
 #[unsafe(no_mangle)]
 pub extern "C" fn anyring_ring_heap_bytes(ring: Option<&anyring_ring>) -> usize {
-    core(ring).map_or(0, Ring::heap_bytes)
+    value_or(0, || Ok(core(ring)?.heap_bytes()))
 }
 
 /// Whether the rings have the same scheme, options, nodes and down nodes.
@@ -73,7 +69,7 @@ pub extern "C" fn anyring_ring_equal(
     ring: Option<&anyring_ring>,
     other: Option<&anyring_ring>,
 ) -> bool {
-    ring.zip(other).is_some_and(|(ring, other)| ring.ring == other.ring)
+    value_or(false, || Ok(core(ring)? == core(other)?))
 }
 
 /// Sixteen hex digits that are equal for equal rings, in every language.

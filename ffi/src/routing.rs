@@ -5,8 +5,8 @@ use std::ffi::{CString, c_char, c_void};
 use anyring_core::{Balancer, Chord, FlowTable, Lease, NO_NODE};
 
 use crate::boundary::{
-    Outcome, bytes, c_string, fill_indices, give, give_text, guarded, index_or_none, needed,
-    report, slice, slice_mut, status, write,
+    Outcome, bytes, c_string, fill_indices, free, give, give_text, index_or_none, needed, output,
+    report, slice, status, value_or, write,
 };
 use crate::lookup::key_list;
 use crate::ring::core;
@@ -40,14 +40,15 @@ pub struct anyring_hop {
     pub node: u32,
 }
 
-unsafe fn write_path<T>(
+unsafe fn write_path<T: Copy>(
     out: *mut T,
     count: *mut usize,
+    blank: T,
     path: impl FnOnce() -> Outcome<Vec<T>>,
 ) -> Outcome {
     unsafe {
         write(count, 0)?;
-        let slots = slice_mut(out, ANYRING_MAX_PATH)?.iter_mut();
+        let slots = output(out, ANYRING_MAX_PATH, blank)?.iter_mut();
         write(count, slots.zip(path()?).map(|(slot, stop)| *slot = stop).count())
     }
 }
@@ -105,13 +106,13 @@ pub unsafe extern "C" fn anyring_balancer_loads_json(
 /// Frees a balancer. Its leases stay valid.
 #[unsafe(no_mangle)]
 pub extern "C" fn anyring_balancer_free(balancer: Option<Box<anyring_balancer>>) {
-    drop(balancer);
+    free(balancer);
 }
 
 /// The name of the lease's node, which lives as long as the lease, or NULL if it has none.
 #[unsafe(no_mangle)]
 pub extern "C" fn anyring_lease_node(lease: Option<&anyring_lease>) -> *const c_char {
-    lease.and_then(|lease| lease.held.as_ref()).map_or(std::ptr::null(), |(_, name)| name.as_ptr())
+    value_or(std::ptr::null(), || Ok(needed(needed(lease)?.held.as_ref())?.1.as_ptr()))
 }
 
 /// Ends the request. Doing so again has no effect.
@@ -123,7 +124,7 @@ pub extern "C" fn anyring_lease_release(lease: Option<&anyring_lease>) -> anyrin
 /// Releases a lease if it is still out, and frees it.
 #[unsafe(no_mangle)]
 pub extern "C" fn anyring_lease_free(lease: Option<Box<anyring_lease>>) {
-    drop(lease);
+    free(lease);
 }
 
 /// Places a whole set of keys so that no node has more than `factor` times its part of them,
@@ -165,8 +166,7 @@ pub unsafe extern "C" fn anyring_flow_table_get(
     key: *const c_void,
     len: usize,
 ) -> u32 {
-    guarded(|| Ok(index_or_none(needed(table)?.0.get(unsafe { bytes(key, len) }?))))
-        .unwrap_or(NO_NODE)
+    value_or(NO_NODE, || Ok(index_or_none(needed(table)?.0.get(unsafe { bytes(key, len) }?))))
 }
 
 /// Forgets a flow that has ended.
@@ -193,13 +193,13 @@ pub extern "C" fn anyring_flow_table_set_ring(
 /// How many flows are tracked.
 #[unsafe(no_mangle)]
 pub extern "C" fn anyring_flow_table_count(table: Option<&anyring_flow_table>) -> usize {
-    table.map_or(0, |table| table.0.tracked())
+    value_or(0, || Ok(needed(table)?.0.tracked()))
 }
 
 /// Frees a table.
 #[unsafe(no_mangle)]
 pub extern "C" fn anyring_flow_table_free(table: Option<Box<anyring_flow_table>>) {
-    drop(table);
+    free(table);
 }
 
 /// Writes the caches that a request for a hot key passes, from a leaf of the key's own tree up
@@ -221,7 +221,7 @@ pub unsafe extern "C" fn anyring_ring_tree_path(
     };
     unsafe {
         report(error, || {
-            write_path(out, count, || {
+            write_path(out, count, anyring_hop { position: 0, node: NO_NODE }, || {
                 Ok(core(ring)?.tree_path(bytes(key, len)?, arity, leaf)?.map(hop).collect())
             })
         })
@@ -260,7 +260,7 @@ pub unsafe extern "C" fn anyring_chord_fingers(
     count: *mut usize,
     error: *mut *mut anyring_error,
 ) -> anyring_status {
-    unsafe { report(error, || write_path(out, count, || Ok(needed(chord)?.0.fingers(node)?))) }
+    unsafe { report(error, || write_path(out, count, 0, || Ok(needed(chord)?.0.fingers(node)?))) }
 }
 
 /// Writes the nodes that a query passes, from `start` to the holder of `key`. `out` has room for
@@ -274,11 +274,13 @@ pub unsafe extern "C" fn anyring_chord_route(
     count: *mut usize,
     error: *mut *mut anyring_error,
 ) -> anyring_status {
-    unsafe { report(error, || write_path(out, count, || Ok(needed(chord)?.0.route(start, key)?))) }
+    unsafe {
+        report(error, || write_path(out, count, 0, || Ok(needed(chord)?.0.route(start, key)?)))
+    }
 }
 
 /// Frees a network.
 #[unsafe(no_mangle)]
 pub extern "C" fn anyring_chord_free(chord: Option<Box<anyring_chord>>) {
-    drop(chord);
+    free(chord);
 }
