@@ -136,4 +136,4 @@ typings: $(NPM_TOOLS)
 clean:
 	rm -rf target build dist .venv node_modules bindings-node/*.node bindings-python/python/anyring/*.so
 
-include bench/targets.mk fuzz/targets.mk packaging/targets.mk
+include bench/targets.mk bench/values/targets.mk fuzz/targets.mk packaging/targets.mk

@@ -40,6 +40,77 @@
 // The room that a tree path, a finger table or a Chord route needs.
 #define ANYRING_MAX_PATH 66
 
+// A token's kind: null.
+#define ANYRING_TOKEN_NULL 0
+
+// `value` is 0 or 1.
+#define ANYRING_TOKEN_BOOL 1
+
+// `value` is an int64_t.
+#define ANYRING_TOKEN_INT 2
+
+// `value` is the bits of a double.
+#define ANYRING_TOKEN_FLOAT 3
+
+// `len` bytes of the text, from the offset in the low half of `value`. Strings with the same
+// high half, unless that is 0, are equal and need be made only once.
+#define ANYRING_TOKEN_STRING 4
+
+// `len` keys follow, each an integer or a string and each with its value, and then an END.
+#define ANYRING_TOKEN_ARRAY 5
+
+// The class's name follows, then `len` members' names, each with its value, and an END.
+// `value` is the object's form: write it back as it was read, or 0 for a new object.
+#define ANYRING_TOKEN_OBJECT 6
+
+// The class's name and the case's follow.
+#define ANYRING_TOKEN_ENUM 7
+
+// A Serializable: the class's name and its own bytes follow. `value` is a form, as for an object.
+#define ANYRING_TOKEN_CUSTOM 8
+
+// The same value as the earlier token whose index is `value`. That may still be open.
+#define ANYRING_TOKEN_LINK 9
+
+// Closes an array or an object.
+#define ANYRING_TOKEN_END 10
+
+// A token's mark: it is a key, or the class, case or bytes of the token before, and not a value.
+#define ANYRING_MARK_LABEL 1
+
+// The array's keys are 0, 1, 2, ... in that order.
+#define ANYRING_MARK_LIST 2
+
+// The array's keys are all strings of UTF-8.
+#define ANYRING_MARK_TEXT_KEYS 4
+
+// A later link names this token.
+#define ANYRING_MARK_SHARED 8
+
+// This place is a PHP reference, as made by `&`.
+#define ANYRING_MARK_REFERENCE 16
+
+// One of this array's or object's own places is a reference.
+#define ANYRING_MARK_HOLDS_REFERENCE 32
+
+// The string is ASCII.
+#define ANYRING_MARK_ASCII 64
+
+// The string is not UTF-8.
+#define ANYRING_MARK_BINARY 128
+
+// The most bytes in a value before compression.
+#define ANYRING_MAX_VALUE_BYTES 536870912
+
+// A client that returns the stored bytes.
+#define ANYRING_READER_BYTES 0
+
+// A client that unpickles, as python-memcached does.
+#define ANYRING_READER_PICKLE 1
+
+// npm memcached.
+#define ANYRING_READER_NPM_MEMCACHED 2
+
 // Whether a call succeeded, and if not, the broad cause.
 typedef enum anyring_status {
   // Success.
@@ -67,6 +138,9 @@ typedef struct anyring_builder anyring_builder;
 // A settled Chord network.
 typedef struct anyring_chord anyring_chord;
 
+// Reads and writes values as one of PHP's extensions does.
+typedef struct anyring_codec anyring_codec;
+
 // A failure, with a message that names the value and what is allowed.
 typedef struct anyring_error anyring_error;
 
@@ -78,6 +152,12 @@ typedef struct anyring_lease anyring_lease;
 
 // An immutable placement of keys on nodes.
 typedef struct anyring_ring anyring_ring;
+
+// Bytes and flags that the library made.
+typedef struct anyring_stored anyring_stored;
+
+// A value that was read.
+typedef struct anyring_value anyring_value;
 
 // A key in a batch.
 typedef struct anyring_key {
@@ -122,6 +202,48 @@ typedef struct anyring_hop {
   // The index of the cache that holds it, or ANYRING_NO_NODE.
   uint32_t node;
 } anyring_hop;
+
+// A setting by its name.
+typedef struct anyring_setting {
+  // The name.
+  const char *name;
+  // The value, as text.
+  const char *value;
+} anyring_setting;
+
+// Bytes, and the flags that memcached keeps beside them. For Redis those are 0.
+typedef struct anyring_item {
+  // The bytes.
+  const void *data;
+  // How many.
+  size_t len;
+  // The flags.
+  uint32_t flags;
+} anyring_item;
+
+// One step through a value.
+typedef struct anyring_token {
+  // An ANYRING_TOKEN_*, which gives `len` and `value` their meaning.
+  uint16_t kind;
+  // Any ANYRING_MARK_*.
+  uint16_t marks;
+  // A count of bytes or of entries.
+  uint32_t len;
+  // The content.
+  uint64_t value;
+} anyring_token;
+
+// One value, as its tokens in order and the bytes that their strings point into.
+typedef struct anyring_tape {
+  // The tokens.
+  const struct anyring_token *tokens;
+  // How many.
+  size_t count;
+  // The strings' bytes, with no NULs to end them.
+  const char *text;
+  // How many.
+  size_t text_len;
+} anyring_tape;
 
 #ifdef __cplusplus
 extern "C" {
@@ -466,6 +588,52 @@ enum anyring_status anyring_chord_route(const struct anyring_chord *chord,
 
 // Frees a network.
 void anyring_chord_free(struct anyring_chord *chord);
+
+// A codec for the writer "php-memcache", "php-memcached", "phpredis" or "session". The options
+// are "serializer", "compression", "compress_threshold" and "max_size".
+enum anyring_status anyring_codec_new(const char *writer,
+                                      const struct anyring_setting *options,
+                                      size_t count,
+                                      struct anyring_codec **out,
+                                      struct anyring_error **error);
+
+// Reads a stored item. The value keeps no pointer into it.
+enum anyring_status anyring_codec_decode(const struct anyring_codec *codec,
+                                         struct anyring_item item,
+                                         struct anyring_value **out,
+                                         struct anyring_error **error);
+
+// Writes a value. The tape is checked. It needs no `len` but those of its strings, and no mark
+// but REFERENCE on a link. Any other link to an array is written as a copy, if it is no cycle.
+enum anyring_status anyring_codec_encode(const struct anyring_codec *codec,
+                                         struct anyring_tape tape,
+                                         struct anyring_stored **out,
+                                         struct anyring_error **error);
+
+// Frees a codec.
+void anyring_codec_free(struct anyring_codec *codec);
+
+// The value's tape, which lives as long as the value.
+struct anyring_tape anyring_value_tape(const struct anyring_value *value);
+
+// Frees a value.
+void anyring_value_free(struct anyring_value *value);
+
+// The bytes and flags, which live as long as `stored`.
+struct anyring_item anyring_stored_item(const struct anyring_stored *stored);
+
+// Frees bytes that the library made.
+void anyring_stored_free(struct anyring_stored *stored);
+
+// Expands a zlib stream, such as another client's own, to at most the default "max_size".
+enum anyring_status anyring_inflate(const void *data,
+                                    size_t len,
+                                    struct anyring_stored **out,
+                                    struct anyring_error **error);
+
+// Why an ANYRING_READER_* would misread this item, as static text, or NULL if it would not.
+// A bad argument is a reason too.
+const char *anyring_item_obstacle(struct anyring_item item, uint32_t reader);
 
 #ifdef __cplusplus
 }  // extern "C"

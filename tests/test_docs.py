@@ -26,6 +26,7 @@ PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), ROOT / "tests/vectors/R
         "docs/analysis.md",
         "docs/document.md",
         "docs/schemes/published.md",
+        "docs/values.md",
     ],
 )
 def test_python(page):
@@ -47,14 +48,15 @@ def assert_prints_its_comments(command, source):
     assert printed and printed == re.findall(r"// prints (.*)", source)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/node.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/node.md", "docs/values.md"])
 def test_javascript(page):
     source = "".join(blocks(page, "js"))
     assert_prints_its_comments(["node", "-e", source], source)
 
 
-def test_c(tmp_path):
-    source, library = "".join(blocks("docs/c.md", "c")), ROOT / "build" / "lib"
+@pytest.mark.parametrize("page", ["docs/c.md", "docs/values.md"])
+def test_c(page, tmp_path):
+    source, library = "".join(blocks(page, "c")), ROOT / "build" / "lib"
     flags = ["-std=c99", "-Wall", "-Werror", f"-I{ROOT / 'include'}", "-o", tmp_path / "example"]
     linking = [f"-L{library}", f"-Wl,-rpath,{library}", "-lanyring"]
     subprocess.run(["cc", *flags, "-x", "c", "-", *linking], input=source.encode(), check=True)

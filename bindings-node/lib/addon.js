@@ -49,6 +49,10 @@ const path = require('node:path');
  * @property {(chord: Handle, key: bigint) => bigint} chordSuccessor
  * @property {(chord: Handle, node: bigint) => bigint[]} chordFingers
  * @property {(chord: Handle, start: bigint, key: bigint) => bigint[]} chordRoute
+ * @property {(writer: string, options: Texts) => Handle} codecNew
+ * @property {(codec: Handle, data: Uint8Array, flags: number, room: Buffer) => Buffer | null} codecDecode
+ * @property {(codec: Handle, tape: Buffer, text: Buffer) => Buffer | null} codecEncode
+ * @property {(data: Uint8Array, flags: number) => string | null} npmMemcachedObstacle
  */
 
 /** @returns {Addon} */

@@ -12,3 +12,4 @@ mod handles;
 mod lookups;
 mod ring;
 mod routing;
+mod values;

@@ -3,12 +3,9 @@
 
 const assert = require('node:assert/strict');
 const { test } = require('node:test');
-const { deflateSync } = require('node:zlib');
 
 const Memcached = require('memcached');
 const memjs = require('memjs');
-
-const { PhpValues } = require('../lib/clients/php-values');
 
 const SERVERS = ['127.0.0.1:1', '127.0.0.1:2'];
 const adapters = {
@@ -75,57 +72,4 @@ test('memjs: options for values are checked', async () => {
   assert.throws(tryWith({ values, maxDecompressedBytes: 0 }), /maxDecompressedBytes/);
   assert.throws(tryWith({ maxDecompressedBytes: 9 }), /needs the option values/);
   await assert.rejects(tryWith({ values })().append('key', 'more'), /append/);
-});
-
-test('a value that PHP would not get back is refused', () => {
-  const values = new PhpValues('php-memcached');
-  const refused = [
-    [undefined, /undefined/],
-    [new Date(0), /1970/],
-    [new Set([1]), /Set/],
-    [{ call() {} }, /Function/],
-    [new Map([[1.5, 1]]), /key/],
-    [2n ** 63n, /64-bit/],
-    [[2n ** 63n], /64-bit/],
-    [[Infinity], /Infinity/],
-    [[1e20], /100000000000000000000/],
-    [[Buffer.of(255)], /not UTF-8/],
-    ['\ud800', /surrogate/],
-  ];
-  for (const [value, message] of refused) assert.throws(() => values.encode(value), message);
-});
-
-test('a stored value that is not what its flags say is refused', () => {
-  const values = new PhpValues('php-memcached', 1000);
-  const sized = (size, block) => Buffer.concat([Buffer.from(Uint32Array.of(size).buffer), block]);
-  const refused = [
-    ['12 apples', 1, /integer/],
-    ['', 2, /float/],
-    ['yes', 3, /boolean/],
-    ['a:2:{i:0;i:1;}', 4, /corrupt/],
-    ['s:9:"cut";', 4, /corrupt/],
-    ['O:8:"toString":0:{}', 4, /class toString/],
-    ['a:1:{i:0;'.repeat(100_000), 4, /corrupt/],
-    ['text', 16, /flags, 16,/],
-    ['42', 768, /flags, 768,/],
-    ['data', 0x90, /zstd.*memcached.compression_type/],
-    ['abc', 0x30, /cut short/],
-    [sized(5, Buffer.from('noise')), 0x30, /zlib data is corrupt/],
-    [sized(5, deflateSync('four')), 0x30, /wrong length/],
-    [sized(5, deflateSync(Buffer.alloc(1001))), 0x30, /maxDecompressedBytes/],
-    [sized(2 ** 32 - 1, Buffer.of(0, 65)), 0x50, /maxDecompressedBytes/],
-    // FastLZ: a short run, a copy from before the start, too much, too little, and level 3.
-    [sized(2, Buffer.of(1, 65)), 0x50, /FastLZ/],
-    [sized(4, Buffer.of(0, 65, 0x20, 1)), 0x50, /FastLZ/],
-    [sized(3, Buffer.of(0, 65, 0x20, 0)), 0x50, /FastLZ/],
-    [sized(2, Buffer.of(0, 65)), 0x50, /FastLZ/],
-    [sized(1, Buffer.of(0x40, 65)), 0x50, /FastLZ/],
-  ];
-  for (const [bytes, flags, message] of refused) {
-    assert.throws(() => values.decode(Buffer.from(bytes), flags), message);
-  }
-});
-
-test("an application's own flags and a padded counter are read", () => {
-  assert.equal(new PhpValues('php-memcached').decode(Buffer.from('9 '), 0x70001), 9);
 });

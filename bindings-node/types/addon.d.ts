@@ -43,6 +43,10 @@ declare namespace _exports {
         let chordSuccessor: (chord: Handle, key: bigint) => bigint;
         let chordFingers: (chord: Handle, node: bigint) => bigint[];
         let chordRoute: (chord: Handle, start: bigint, key: bigint) => bigint[];
+        let codecNew: (writer: string, options: Texts) => Handle;
+        let codecDecode: (codec: Handle, data: Uint8Array, flags: number, room: Buffer) => Buffer | null;
+        let codecEncode: (codec: Handle, tape: Buffer, text: Buffer) => Buffer | null;
+        let npmMemcachedObstacle: (data: Uint8Array, flags: number) => string | null;
     }
 }
 export = _exports;
@@ -95,4 +99,8 @@ type Addon = {
     chordSuccessor: (chord: Handle, key: bigint) => bigint;
     chordFingers: (chord: Handle, node: bigint) => bigint[];
     chordRoute: (chord: Handle, start: bigint, key: bigint) => bigint[];
+    codecNew: (writer: string, options: Texts) => Handle;
+    codecDecode: (codec: Handle, data: Uint8Array, flags: number, room: Buffer) => Buffer | null;
+    codecEncode: (codec: Handle, tape: Buffer, text: Buffer) => Buffer | null;
+    npmMemcachedObstacle: (data: Uint8Array, flags: number) => string | null;
 };

@@ -10,6 +10,7 @@ mod get;
 mod keys;
 mod ring;
 mod routing;
+mod values;
 
 #[pyo3::pymodule]
 mod _anyring {
@@ -21,6 +22,7 @@ mod _anyring {
     use crate::{
         ring::Ring,
         routing::{Balancer, Chord, FlowTable, Lease},
+        values::{Codec, inflate, value_obstacle},
     };
 
     #[pymodule_export]

@@ -17,6 +17,8 @@ mod ring;
 mod routing;
 /// cbindgen:ignore
 pub mod safe;
+#[cfg(feature = "cache")]
+mod values;
 
 use std::ffi::{CStr, CString, c_char};
 
@@ -26,6 +28,8 @@ pub use error::*;
 pub use lookup::*;
 pub use ring::*;
 pub use routing::*;
+#[cfg(feature = "cache")]
+pub use values::*;
 
 /// The library's major version, which is also that of its soname.
 pub const ANYRING_VERSION_MAJOR: u32 = 0;

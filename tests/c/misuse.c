@@ -214,6 +214,34 @@ static void routing(void) {
     anyring_chord_free(chord);
 }
 
+static void values(void) {
+    anyring_codec *codec;
+    anyring_value *value;
+    anyring_stored *stored;
+    const anyring_setting nameless = {NULL, "php"}, unknown = {"serializer", "yaml"};
+    IS_NULL(anyring_codec_new(NULL, NULL, 0, &codec, NULL));
+    IS_UTF8(anyring_codec_new(BAD, NULL, 0, &codec, NULL));
+    IS_NULL(anyring_codec_new("phpredis", &nameless, 1, &codec, NULL));
+    IS_INVALID(anyring_codec_new("phpredis", &unknown, 1, &codec, NULL));
+    OK(anyring_codec_new("phpredis", NULL, 0, &codec, NULL));
+
+    const anyring_item item = {"a", 1, 0}, no_item = {NULL, 1, 0};
+    IS_NULL(anyring_codec_decode(NULL, item, &value, NULL));
+    IS_NULL(anyring_codec_decode(codec, no_item, &value, NULL));
+    const anyring_token strange = {99, 0, 0, 0}, forward = {ANYRING_TOKEN_LINK, 0, 0, 7};
+    IS_NULL(anyring_codec_encode(codec, (anyring_tape){NULL, 1, NULL, 0}, &stored, NULL));
+    IS_INVALID(anyring_codec_encode(codec, (anyring_tape){&strange, 1, NULL, 0}, &stored, NULL));
+    IS_INVALID(anyring_codec_encode(codec, (anyring_tape){&forward, 1, NULL, 0}, &stored, NULL));
+    IS_NULL(anyring_inflate(NULL, 1, &stored, NULL));
+    IS_INVALID(anyring_inflate("a", 1, &stored, NULL));
+    CHECK(anyring_item_obstacle(no_item, ANYRING_READER_BYTES) && anyring_item_obstacle(item, 99));
+    CHECK(anyring_value_tape(NULL).count == 0 && anyring_stored_item(NULL).len == 0);
+    anyring_codec_free(codec);
+    anyring_codec_free(NULL);
+    anyring_value_free(NULL);
+    anyring_stored_free(NULL);
+}
+
 int main(void) {
     ring = pool("ketama", 5);
     builders();
@@ -221,6 +249,7 @@ int main(void) {
     lookups();
     analysis();
     routing();
+    values();
     anyring_ring_free(ring);
 
     anyring_ring_free(NULL);

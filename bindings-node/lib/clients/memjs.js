@@ -2,16 +2,12 @@
 'use strict';
 
 const { wrongType } = require('../arguments');
-const { PhpValues } = require('./php-values');
+const { carryValues, valuesFor } = require('./memjs-values');
 const { MAX_KEY_BYTES, Pool, optionsObject } = require('./pool');
 
+/** @import { ValueOptions } from './memjs-values' */
 /** @import { PoolOptions } from './pool' */
 
-/**
- * @typedef {object} ValueOptions
- * @property {'php-memcache' | 'php-memcached'} [values] The extension whose values to read and write.
- * @property {number} [maxDecompressedBytes] The most that one value may expand to. 64 MiB by default.
- */
 /** @typedef {PoolOptions & ValueOptions & Readonly<Record<string, unknown>>} AttachOptions */
 
 /**
@@ -73,42 +69,6 @@ function placeKeys(client, scheme, options) {
   };
 }
 
-/** @param {Client} client @param {PhpValues} values */
-function carryValues(client, values) {
-  client.serializer = {
-    ...client.serializer,
-    /** @param {number} _opcode @param {unknown} value @param {Buffer | ''} extras */
-    serialize(_opcode, value, extras) {
-      if (extras === '') {
-        throw new RangeError(
-          'append and prepend cannot be used with the option values: they would corrupt a compressed or serialized value',
-        );
-      }
-      const { bytes, flags } = values.encode(value);
-      extras.writeUInt32BE(flags);
-      return { value: bytes, extras };
-    },
-  };
-
-  // Not in the serializer, which memjs calls where nothing could catch an error.
-  const get = client.get.bind(client);
-  client.get = (key, callback) => {
-    // For a promise, memjs calls back into this function.
-    if (!callback) return get(key, callback);
-    return get(key, (error, bytes, flags) => {
-      if (!flags) return callback(error, null, null);
-      let value;
-      try {
-        value = values.decode(bytes, flags.readUInt32BE());
-      } catch (cause) {
-        const reason = /** @type {Error} */ (cause).message;
-        return callback(new Error(`cannot read the key ${key}: ${reason}`, { cause }), null, null);
-      }
-      callback(null, value, flags);
-    });
-  };
-}
-
 /**
  * Makes a memjs client put each key where the scheme's own program does. Call it before first use.
  * @template {object} T
@@ -121,13 +81,7 @@ function attach(client, scheme, options = {}) {
   const memjs = /** @type {Client} */ (client);
   if (typeof memjs?.perform !== 'function') throw wrongType('the client', 'a memjs Client', client);
   const { values, maxDecompressedBytes, ...poolOptions } = optionsObject(options);
-  if (values === undefined && maxDecompressedBytes !== undefined) {
-    throw new RangeError('the option maxDecompressedBytes needs the option values');
-  }
-  if (values !== undefined && memjs.options.serializer) {
-    throw new RangeError("the client's serializer cannot be honoured along with the option values");
-  }
-  const codec = values === undefined ? undefined : new PhpValues(values, maxDecompressedBytes);
+  const codec = valuesFor(memjs, values, maxDecompressedBytes);
   placeKeys(memjs, scheme, poolOptions);
   if (codec) carryValues(memjs, codec);
   return client;

@@ -1,136 +1,113 @@
-// PHP's types as JavaScript's, each the plainest that holds the value exactly.
+// What PHP has and JavaScript lacks, as inert records.
 'use strict';
 
-const { isUtf8 } = require('node:buffer');
-const { isUint8Array } = require('node:util').types;
-
-const check = require('../arguments');
-
-/** @param {Buffer} bytes */
-function readString(bytes) {
-  return isUtf8(bytes) ? bytes.toString() : Buffer.from(bytes);
-}
-
-/** @param {string} text */
-function readInteger(text) {
-  // memcached pads a counter with spaces when it gets shorter.
-  if (!/^-?\d{1,20} *$/.test(text)) throw new RangeError('it is marked as an integer but is none');
-  return Number.isSafeInteger(Number(text)) ? Number(text) : BigInt(text);
-}
-
-/** @param {string} text */
-function readFloat(text) {
-  if (/^-?inf(inity)?$/i.test(text)) return text.startsWith('-') ? -Infinity : Infinity;
-  if (/^(-?nan|-?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)? *)$/i.test(text)) return Number(text);
-  throw new RangeError('it is marked as a float but is none');
-}
-
-/** @param {string} text */
-function readBoolean(text) {
-  if (!/^[01]?$/.test(text)) throw new RangeError('it is marked as a boolean but is none');
-  return text === '1';
-}
-
-/** @param {bigint} integer */
-function fitsPhp(integer) {
-  if (BigInt.asIntN(64, integer) === integer) return integer;
-  throw new RangeError(`${integer} does not fit in PHP's 64-bit integers`);
-}
-
 /**
- * Rewrites every string and number as a string that starts with its type. Left to itself,
- * php-serialize loses the order of integer keys, the key __proto__, -0, INF and NAN.
- * @param {string} text
+ * An object's members under their stored names: `id`, `\0*\0id` or `\0Class\0id`.
+ * The plain name finds a protected or private member too.
+ * @extends {Map<string, any>}
  */
-function tagScalars(text) {
-  const scalar = /s:(\d+):"|([id]:[^;]*);/g;
-  let [tagged, copied] = ['', 0];
-  for (let match; (match = scalar.exec(text));) {
-    const [, length, number] = match;
-    tagged += text.slice(copied, match.index);
-    tagged += length ? `s:${Number(length) + 2}:"s:` : `s:${number.length}:"${number}";`;
-    copied = scalar.lastIndex;
-    scalar.lastIndex += Number(length ?? 0);
+class Members extends Map {
+  /** @param {Iterable<readonly [string | number, unknown]>} [entries] */
+  constructor(entries = []) {
+    super();
+    for (const [name, value] of entries) super.set(String(name), value);
+    // A property that was assigned in place of `set` would never reach PHP.
+    Object.preventExtensions(this);
   }
-  return tagged + text.slice(copied);
-}
 
-/** @param {unknown} item @returns {unknown} */
-function untag(item) {
-  if (typeof item === 'string') {
-    const content = item.slice(2);
-    if (item[0] === 's') return readString(Buffer.from(content, 'latin1'));
-    return item[0] === 'i' ? readInteger(content) : readFloat(content);
+  /** @param {string | number} given */
+  #stored(given) {
+    const name = String(given);
+    if (super.has(name)) return name;
+    // PHP lists a parent's members first, and a class's own hides them.
+    const isIt = (/** @type {string} */ each) => each[0] === '\0' && each.endsWith(`\0${name}`);
+    return [...this.keys()].findLast(isIt) ?? name;
   }
-  if (typeof item !== 'object' || item === null) return item;
-  /** @type {[unknown, unknown][]} */
-  const entries = Object.entries(item).map(([key, value]) => [untag(key), untag(value)]);
-  if (entries.every(([key], index) => key === index)) return entries.map(([, value]) => value);
-  // An object would put integer keys in ascending order.
-  const allText = entries.every(([key]) => typeof key === 'string');
-  return allText ? Object.fromEntries(entries) : new Map(entries);
-}
 
-/** @param {Buffer} bytes What PHP's `serialize` wrote. */
-function unserialize(bytes) {
-  const tagged = Buffer.from(tagScalars(bytes.toString('latin1')), 'latin1');
-  const noClasses = Object.create(null);
-  try {
-    return untag(require('php-serialize').unserialize(tagged, noClasses, { encoding: 'latin1' }));
-  } catch (cause) {
-    const [, name] = /^Class (.*) not found/.exec(/** @type {Error} */ (cause).message) ?? [];
-    const what = name
-      ? `a PHP object of class ${name}`
-      : 'a PHP enum or reference, or corrupt data';
-    throw new RangeError(`it holds ${what}: have PHP store plain arrays and scalars`, { cause });
+  /** @param {string | number} name */
+  get(name) {
+    return super.get(this.#stored(name));
+  }
+
+  /** @param {string | number} name */
+  has(name) {
+    return super.has(this.#stored(name));
+  }
+
+  /** @param {string | number} name @param {unknown} value */
+  set(name, value) {
+    return super.set(this.#stored(name), value);
+  }
+
+  /** @param {string | number} name */
+  delete(name) {
+    return super.delete(this.#stored(name));
+  }
+
+  toJSON() {
+    return Object.fromEntries(this);
   }
 }
 
-/**
- * The value in the types that php-serialize writes exactly. Any other is refused.
- * @param {unknown} value
- * @returns {unknown}
- */
-function writable(value) {
-  if (value === null || typeof value === 'boolean') return value;
-  if (typeof value === 'string') return check.text('a value', value);
-  if (typeof value === 'bigint') return fitsPhp(value);
-  if (typeof value === 'number') {
-    // It would spell the others INFINITY, or as integers that PHP cannot hold.
-    if (Math.abs(value) < 2 ** 63) return Number.isInteger(value) ? BigInt(value) : value;
-    if (Number.isNaN(value) || (Number.isFinite(value) && Math.abs(value) >= 1e21)) return value;
-    throw new RangeError(`the number ${value} cannot be written inside an array`);
+/** An object of a PHP class. `user.name` stands for `user.members.get('name')`. */
+class PhpObject {
+  /**
+   * @param {string} className
+   * @param {Iterable<readonly [string | number, unknown]> | Readonly<Record<string, unknown>>} [members]
+   */
+  constructor(className, members = new Members()) {
+    /** @type {string} */
+    this.className = className;
+    /** @type {Members} */
+    this.members =
+      members instanceof Members
+        ? members
+        : new Members(Symbol.iterator in members ? members : Object.entries(members));
   }
-  if (isUint8Array(value)) {
-    if (isUtf8(value)) return Buffer.from(value).toString();
-    throw new RangeError('bytes that are not UTF-8 cannot be written inside an array');
+}
+
+// A name that the object lacks is looked up here, so plain names cost an object nothing.
+Object.setPrototypeOf(
+  PhpObject.prototype,
+  new Proxy(
+    {},
+    {
+      get(inherited, name, object) {
+        const isMember = typeof name === 'string' && !(name in inherited);
+        return isMember ? object.members?.get(name) : Reflect.get(inherited, name, object);
+      },
+      set(inherited, name, value, object) {
+        if (typeof name !== 'string') return Reflect.set(inherited, name, value, object);
+        object.members.set(name, value);
+        return true;
+      },
+    },
+  ),
+);
+// These two are the object's own, and never reach the proxy.
+for (const name of ['className', 'members']) {
+  Object.defineProperty(PhpObject.prototype, name, { value: undefined, writable: true });
+}
+
+/** A case of a PHP enum. PHP does not store its backing value. */
+class PhpEnum {
+  /** @param {string} className @param {string} name */
+  constructor(className, name) {
+    /** @readonly */
+    this.className = className;
+    /** @readonly */
+    this.case = name;
+    Object.freeze(this);
   }
-  if (Array.isArray(value)) return Array.from(value, writable);
-  const isPlain = [Object.prototype, null].includes(Object.getPrototypeOf(value ?? 0));
-  const entries = (isPlain || value instanceof Map) && check.entriesOf(value);
-  if (!entries)
-    throw check.wrongType('a value', 'a scalar, an array, a plain object or a Map', value);
-  return new Map(Array.from(entries, ([key, item]) => [writableKey(key), writable(item)]));
 }
 
-/** @param {unknown} key */
-function writableKey(key) {
-  const written = writable(key);
-  if (typeof written === 'string' || typeof written === 'bigint') return written;
-  throw check.wrongType("an array's key", 'a string or an integer', key);
+/** An object that is `Serializable`, with the string that its class made of it. */
+class PhpCustom {
+  /** @param {string} className @param {string | Uint8Array} data */
+  constructor(className, data) {
+    this.className = className;
+    this.data = data;
+  }
 }
 
-/** @param {unknown} value */
-function serialize(value) {
-  return require('php-serialize').serialize(writable(value));
-}
-
-module.exports = {
-  fitsPhp,
-  readBoolean,
-  readFloat,
-  readInteger,
-  readString,
-  serialize,
-  unserialize,
-};
+module.exports = { Members, PhpCustom, PhpEnum, PhpObject };

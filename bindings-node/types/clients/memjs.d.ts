@@ -1,13 +1,3 @@
-export type ValueOptions = {
-    /**
-     * The extension whose values to read and write.
-     */
-    values?: "php-memcache" | "php-memcached" | undefined;
-    /**
-     * The most that one value may expand to. 64 MiB by default.
-     */
-    maxDecompressedBytes?: number | undefined;
-};
 export type AttachOptions = PoolOptions & ValueOptions & Readonly<Record<string, unknown>>;
 /**
  * The part of memjs 1.3 that this module touches.
@@ -38,3 +28,4 @@ export type GetCallback = (error: unknown, value: any, flags: Buffer | null) => 
  */
 export function attach<T extends object>(client: T, scheme: string, options?: AttachOptions): T;
 import type { PoolOptions } from './pool';
+import type { ValueOptions } from './memjs-values';

@@ -1,6 +1,6 @@
 from array import array
 from collections.abc import Iterable, Iterator
-from typing import Final, TypeVar, final
+from typing import Any, Final, TypeVar, final
 
 from typing_extensions import Self
 
@@ -140,3 +140,12 @@ class Chord:
         """A node's finger table: the successors of the positions 1, 2, 4, ... after it."""
     def route(self, start: int, key: int) -> list[int]:
         """The nodes that a query for `key` passes, from `start` to the node that holds it."""
+
+@final
+class Codec:
+    def __new__(cls, writer: str, options: list[tuple[str, str]], text: bool) -> Codec: ...
+    def decode(self, data: bytes, flags: int, /) -> Any: ...
+    def encode(self, value: object, /) -> tuple[bytes, int]: ...
+
+def inflate(data: bytes) -> bytes: ...
+def value_obstacle(data: bytes, flags: int, unpickles: bool) -> str | None: ...

@@ -8,6 +8,8 @@ mod keys;
 mod lookup;
 mod ring;
 mod routing;
+#[cfg(feature = "cache")]
+pub mod values;
 
 use std::ffi::{CStr, CString, c_char};
 use std::ptr::null_mut;

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from node_clients.node_app import EXTENSIONS, NodeApp, NodeError, profiles, weighted
-from php_site import COMPRESSIONS, SERIALIZERS, PhpSite, Serialized
+from php_site import COMPRESSIONS, SERIALIZERS, PhpSite
 from servers import Memcached
 
 # Each value in Python, which stands for PHP's, and in JavaScript.
@@ -112,30 +112,27 @@ def test_a_counter_of_php_can_be_changed(connect, extension):
     assert app.fetch(["count"]) == site.fetch(["count"]) == {"count": 9}
 
 
-@pytest.mark.parametrize("serializer", ["igbinary", "json", "msgpack"])
-def test_another_serializer_is_named(connect, serializer):
+@pytest.mark.parametrize("serializer", SERIALIZERS)
+def test_every_serializer_is_read(connect, serializer):
     site, app = connect("php-memcached", php={"OPT_SERIALIZER": SERIALIZERS[serializer]})
-    site.store({"list": [1, 2], "long": ["text"] * 5000, "text": "plain"})
-    for key in ("list", "long"):
-        with pytest.raises(NodeError, match=rf"{key}: .*{serializer}.*memcached\.serializer"):
-            app.run("get(data)", key)
-    assert app.fetch(["text"]) == {"text": "plain"}
+    values = {"list": [1, 2], "long": ["text"] * 5000, "text": "plain", "map": {"a": [None, 0.5]}}
+    site.store(values)
+    assert app.fetch(values) == values
 
 
 @pytest.mark.parametrize("extension", EXTENSIONS)
-@pytest.mark.parametrize(
-    ("value", "message"),
-    [
-        ([Serialized(b'O:8:"stdClass":1:{s:1:"a";i:1;}')], "object of class stdClass"),
-        (Serialized(b"a:2:{i:0;i:1;i:1;R:2;}"), "reference"),
-        ("x" * 100_001, "maxDecompressedBytes, which is 100000"),
-    ],
-    ids=["object", "reference", "too large"],
-)
-def test_what_cannot_be_read_is_named(connect, extension, value, message):
+def test_a_whole_float_is_still_one_when_its_neighbour_changes(connect, extension):
+    site, app = connect(extension)
+    site.store({"item": {"price": 10.0, "stock": 1}})
+    app.run("get('item').then((item) => set('item', Object.assign(item, { stock: 2 })))")
+    assert repr(site.fetch(["item"])) == repr({"item": {"price": 10.0, "stock": 2}})
+
+
+@pytest.mark.parametrize("extension", EXTENSIONS)
+def test_what_expands_past_the_limit_is_named(connect, extension):
     site, app = connect(extension, maxDecompressedBytes=100_000)
-    site.store({"key": value, "fits": "x" * 100_000})
-    with pytest.raises(NodeError, match=message):
+    site.store({"key": "x" * 100_001, "fits": "x" * 100_000})
+    with pytest.raises(NodeError, match=r"the key key: .*maxDecompressedBytes, which is 100000"):
         app.run("get('key')")
     assert app.run("holds('fits', 'x'.repeat(100000))") is True
 

@@ -1,20 +1,17 @@
 """Values cross between PHP and Python whole, or fail with their cause."""
 
-import enum
+import contextlib
 import pickle
 import random
-import sys
-import tracemalloc
 import zlib
 
-import fastlz
 import pytest
 from pymemcache import Client as RawClient
 from pymemcache import serde
 
 from anyring.clients.memcache import Client
 from anyring.clients.pymemcache import HashClient
-from anyring.clients.values import PhpMemcache, PhpMemcached, UnreadableValueError
+from anyring.clients.values import PhpMemcache, PhpMemcached, PhpObject, UnreadableValueError
 from php_site import COMPRESSIONS, SERIALIZERS, PhpSite, Serialized
 from python_clients.adapters import KEYS, Pymemcache, django_cache, weights_of
 from servers import Memcached
@@ -90,7 +87,10 @@ def test_binary_strings_survive_both_ways(site, client, adapter):
 
 @pytest.mark.parametrize(
     "options",
-    [{"OPT_COMPRESSION_TYPE": COMPRESSIONS["zlib"]}, {"OPT_SERIALIZER": SERIALIZERS["json"]}],
+    [
+        {"OPT_COMPRESSION_TYPE": COMPRESSIONS["zlib"]},
+        *({"OPT_SERIALIZER": code} for code in SERIALIZERS.values()),
+    ],
 )
 def test_other_php_memcached_settings(adapter, server, options):
     values = {key: VALUES[key] for key in ("long", "long-list")} | {"dict": {"a": [1, 2.5, None]}}
@@ -113,28 +113,18 @@ def test_counters_and_appends(site, make):
     client.disconnect_all()
 
 
-@pytest.mark.parametrize("serializer", ["igbinary", "msgpack"])
-@pytest.mark.parametrize("value", [[1, 2], WORDS[:3000]], ids=["short", "compressed"])
-def test_an_unknown_serializer_is_named_with_its_setting(adapter, server, serializer, value):
-    options = {"OPT_SERIALIZER": SERIALIZERS[serializer]}
-    PhpSite("php-memcached", {server.name: 1}, options=options).store({"list": value})
-    client = adapter([server.name], scheme="libmemcached", values="php-memcached")
-    with pytest.raises(UnreadableValueError, match=rf"'list'.*{serializer}.*memcached\.serializer"):
-        client.get("list")
-
-
-def test_objects_and_references_are_named(site, client):
+def test_objects_and_references_are_read_beside_other_values(site, client):
     stored = {"object": b'a:1:{i:0;O:8:"stdClass":0:{}}', "reference": b"a:2:{i:0;i:5;i:1;R:2;}"}
-    site.store({key: Serialized(text) for key, text in stored.items()})
-    with pytest.raises(UnreadableValueError, match=r"an object.*stdClass"):
-        client.get("object")
-    with pytest.raises(UnreadableValueError, match="a reference"):
-        client.get("reference")
+    site.store({"plain": 1} | {key: Serialized(text) for key, text in stored.items()})
+    expected = {"plain": 1, "object": [PhpObject("stdClass")], "reference": [5, 5]}
+    assert client.get_many(expected) == expected
 
 
 def test_an_error_leaves_no_reply_for_the_next_call(site, client):
     values = {key: key for key in KEYS[:200]}
-    site.store({"bad": Serialized(b'O:8:"stdClass":0:{}'), **values})
+    site.store(values)
+    with contextlib.closing(RawClient(site.locate(["bad"])[0], default_noreply=False)) as raw:
+        raw.set("bad", b"no such flags", flags=9999)
     with pytest.raises(UnreadableValueError):
         client.get_many(["bad", *values])
     assert {key: client.get(key) for key in values} == values
@@ -220,33 +210,6 @@ def test_pythons_own_values_still_work(memcached_pool, protocol):
     reader.close()
 
 
-def sized(size, data):
-    return size.to_bytes(4, "little") + data
-
-
-BOMB = zlib.compress(bytes(20 << 20))
-
-
-@pytest.mark.parametrize(
-    ("values", "data", "flags"),
-    [
-        (PhpMemcache, BOMB, 2),
-        (PhpMemcached, sized(20 << 20, BOMB), 48),
-        (PhpMemcached, sized(100, BOMB), 48),
-        (PhpMemcached, sized(2**32 - 1, b"\0a"), 80),
-    ],
-    ids=["zlib", "stated", "understated", "fastlz"],
-)
-def test_decompression_stops_at_the_limit(values, data, flags):
-    tracemalloc.start()
-    try:
-        with pytest.raises(UnreadableValueError, match="max_size, 100000 bytes"):
-            values(max_size=100_000).deserialize("key", data, flags)
-        assert tracemalloc.get_traced_memory()[1] < 1 << 20
-    finally:
-        tracemalloc.stop()
-
-
 @pytest.mark.parametrize(("values", "flags"), [("php-memcache", 2), (None, 8)])
 def test_the_limit_is_on_by_default(server, raw, values, flags):
     raw.set("bomb", zlib.compress(bytes((64 << 20) + 1), 1), flags=flags)
@@ -254,77 +217,3 @@ def test_the_limit_is_on_by_default(server, raw, values, flags):
     with pytest.raises(UnreadableValueError, match="max_size"):
         client.get("bomb")
     client.disconnect_all()
-
-
-@pytest.mark.parametrize(
-    ("values", "data", "flags", "cause"),
-    [
-        (PhpMemcache, zlib.compress(b"abc")[:-1], 2, "cut short"),
-        (PhpMemcache, zlib.compress(b"abc") + b"d", 2, "appended to"),
-        (PhpMemcache, b"i:1;i:2;", 1, "bytes after"),
-        (PhpMemcache, b"a:1:{i:0;" * 5000, 1, "recursion"),
-        (PhpMemcache, b's:99999999999999999999:"";', 1, "serialize"),
-        (PhpMemcache, b"a:1:{a:0:{}i:1;}", 1, "serialize"),
-        (PhpMemcache, b"", 1, "serialize"),
-        (PhpMemcached, b"4_2", 1, "not the integer"),
-        (PhpMemcached, b"yes", 3, "not the boolean"),
-        (PhpMemcached, b"text", 16, "another client"),
-        (PhpMemcached, b"", 80, "size that it states"),
-        (PhpMemcached, sized(4, zlib.compress(b"abc")), 48, "size that it states"),
-        (PhpMemcached, sized(3, b"abc"), 0x90, r"zstd.*memcached\.compression_type"),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_damaged_values_are_refused(values, data, flags, cause):
-    with pytest.raises(UnreadableValueError, match=cause):
-        values().deserialize("key", data, flags)
-
-
-def test_corrupt_fastlz_is_refused_or_stays_within_its_stated_size():
-    draw = random.Random(1)
-    plain = VALUES["long"].encode()[:2000]
-    refused = 0
-    for _ in range(3000):
-        data = bytearray(fastlz.compress(plain, draw.choice([1, 2]))[0])
-        data[draw.randrange(len(data))] = draw.randrange(256)
-        data = sized(len(plain), data[: draw.choice([None, draw.randrange(len(data))])])
-        try:
-            assert len(PhpMemcached(text=False).deserialize("key", data, 80)) == len(plain)
-        except UnreadableValueError:
-            refused += 1
-    assert refused > 1500
-
-
-def test_an_applications_own_flags_are_ignored():
-    assert PhpMemcache().deserialize("key", b"7", 5 << 16 | 768) == 7
-    assert PhpMemcached().deserialize("key", b"7", 5 << 16 | 1) == 7
-
-
-@pytest.mark.parametrize(
-    ("value", "error", "cause"),
-    [
-        (2**63, ValueError, "64 bits"),
-        ([-(2**63) - 1], ValueError, "64 bits"),
-        ({1, 2}, TypeError, "like a set"),
-        ({1.5: "a"}, TypeError, "key must be"),
-        ({True: "a"}, TypeError, "key must be"),
-        ({7: "a", "7": "b"}, ValueError, "one key to PHP"),
-    ],
-)
-def test_what_php_cannot_hold_is_refused(value, error, cause):
-    with pytest.raises(error, match=cause):
-        PhpMemcached().serialize("key", value)
-
-
-def test_subclasses_are_stored_as_their_plain_value():
-    level = enum.Enum("Level", {"HIGH": 3}, type=int).HIGH
-    assert PhpMemcached().serialize("key", (level,)) == (b"a:1:{i:0;i:3;}", 4)
-
-
-def test_a_missing_library_is_named_with_its_extra(monkeypatch):
-    monkeypatch.setitem(sys.modules, "fastlz", None)
-    monkeypatch.setitem(sys.modules, "phpserialize", None)
-    with pytest.raises(ImportError, match=r"anyring\[php\].*memcached\.compression_type=zlib"):
-        PhpMemcached().deserialize("key", sized(1, b"\0a"), 80)
-    with pytest.raises(ImportError, match=r"anyring\[php\]"):
-        PhpMemcached().serialize("key", [])

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from .. import Node, Ring
-from ._compression import inflate
+from .._anyring import inflate
 from ._extras import needs_extra
 from ._foreign import require_python_value
 from ._health import PROBE_KEY, is_stale

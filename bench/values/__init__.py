@@ -1,0 +1,1 @@
+"""Times the codec of PHP's values beside the packages that users have today."""

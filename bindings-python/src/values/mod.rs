@@ -1,0 +1,104 @@
+//! PHP's values. The C layer reads and writes a tape, and this walks it for Python's objects.
+
+mod from_tape;
+mod to_tape;
+
+use anyring::anyring_status::ANYRING_ERROR_PANIC;
+use anyring::safe::{self, values};
+use anyring::{ANYRING_READER_BYTES, ANYRING_READER_PICKLE};
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyBytes, PyType};
+
+use crate::convert::Raise;
+
+/// From this many bytes, other threads may run while the C layer works.
+const LONG: usize = 16 << 10;
+
+/// The classes of `anyring._php_types`.
+struct Classes {
+    object: Py<PyType>,
+    members: Py<PyType>,
+    enumeration: Py<PyType>,
+    custom: Py<PyType>,
+    list_with_references: Py<PyType>,
+    dict_with_references: Py<PyType>,
+    unreadable: Py<PyType>,
+}
+
+fn classes(py: Python<'_>) -> PyResult<&'static Classes> {
+    static CLASSES: PyOnceLock<Classes> = PyOnceLock::new();
+    CLASSES.get_or_try_init(py, || {
+        let module = py.import("anyring._php_types")?;
+        let class = |name| PyResult::Ok(module.getattr(name)?.cast_into::<PyType>()?.unbind());
+        Ok(Classes {
+            object: class("PhpObject")?,
+            members: class("Members")?,
+            enumeration: class("PhpEnum")?,
+            custom: class("PhpCustom")?,
+            list_with_references: class("ListWithReferences")?,
+            dict_with_references: class("DictWithReferences")?,
+            unreadable: class("UnreadableValueError")?,
+        })
+    })
+}
+
+fn readable<T>(py: Python<'_>, result: safe::Result<T>) -> PyResult<T> {
+    match result {
+        Err(error) if error.status != ANYRING_ERROR_PANIC => {
+            Err(PyErr::from_type(classes(py)?.unreadable.bind(py).clone(), error.message))
+        }
+        other => other.raise(),
+    }
+}
+
+#[inline]
+fn detached_if<T: Send>(py: Python<'_>, is_long: bool, work: impl FnOnce() -> T + Send) -> T {
+    if is_long { py.detach(work) } else { work() }
+}
+
+#[pyclass(frozen, module = "anyring._anyring")]
+pub struct Codec {
+    pub inner: values::Codec,
+    /// Whether PHP's strings are read as `str`.
+    pub text: bool,
+}
+
+#[pymethods]
+impl Codec {
+    #[new]
+    fn new(writer: &str, options: Vec<(String, String)>, text: bool) -> PyResult<Self> {
+        Ok(Self { inner: values::Codec::new(writer, &options).raise()?, text })
+    }
+
+    #[pyo3(signature = (data, flags, /))]
+    fn decode<'py>(&self, py: Python<'py>, data: &[u8], flags: u32) -> PyResult<Bound<'py, PyAny>> {
+        let value = detached_if(py, data.len() >= LONG, || self.inner.decode(data, flags));
+        from_tape::build(py, &readable(py, value)?, self.text)
+    }
+
+    #[pyo3(signature = (value, /))]
+    fn encode<'py>(&self, value: Bound<'py, PyAny>) -> PyResult<(Bound<'py, PyBytes>, u32)> {
+        let py = value.py();
+        let (tokens, text) = to_tape::spell(value)?;
+        let stored =
+            detached_if(py, text.len() >= LONG, || self.inner.encode(&tokens, &text)).raise()?;
+        let (data, flags) = stored.item();
+        Ok((PyBytes::new(py, data), flags))
+    }
+}
+
+#[pyfunction]
+pub fn inflate<'py>(py: Python<'py>, data: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
+    let plain = readable(py, py.detach(|| values::inflate(data)))?;
+    Ok(PyBytes::new(py, plain.item().0))
+}
+
+#[pyfunction]
+pub fn value_obstacle(data: &[u8], flags: u32, unpickles: bool) -> Option<&'static str> {
+    values::obstacle(
+        data,
+        flags,
+        if unpickles { ANYRING_READER_PICKLE } else { ANYRING_READER_BYTES },
+    )
+}

@@ -1,0 +1,177 @@
+//! The serializers. Each reads bytes into a tape, and writes a tape as bytes.
+
+mod igbinary;
+mod json;
+mod msgpack;
+mod serialize;
+mod variables;
+
+use super::builder::Builder;
+use super::error::{Error, Result};
+use super::import::too_large;
+use super::numbers::canonical_integer;
+use super::sharing::Purpose;
+use super::tape::{Kind, MAX_TEXT, Tape, Token, mark};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Serialize,
+    Igbinary,
+    Msgpack,
+    /// JSON, whose objects are read as `stdClass`.
+    Json,
+    /// JSON, whose objects are read as arrays.
+    JsonArray,
+    /// A session's variables, each as `name|value`.
+    Variables,
+    /// The same, with a length before each name in place of the bar.
+    BinaryVariables,
+}
+
+impl Format {
+    pub fn read(self, bytes: &[u8]) -> Result<Tape<'_>> {
+        let mut tape = Builder::new(bytes, 4 + bytes.len() / 6);
+        match self {
+            Self::Serialize => serialize::read(bytes, &mut tape),
+            Self::Igbinary => igbinary::read(bytes, &mut tape),
+            Self::Msgpack => msgpack::read(bytes, &mut tape),
+            Self::Json | Self::JsonArray => json::read(bytes, &mut tape, self == Self::Json),
+            Self::Variables | Self::BinaryVariables => {
+                variables::read(bytes, &mut tape, self == Self::BinaryVariables)
+            }
+        }?;
+        tape.finish(Purpose::Read)
+    }
+
+    /// What a tape must be made for, to be written in this format.
+    pub fn purpose(self) -> Purpose {
+        if matches!(self, Self::Json | Self::JsonArray) {
+            Purpose::WriteTree
+        } else {
+            Purpose::Write
+        }
+    }
+
+    pub fn write(self, tape: &Tape) -> Result<Vec<u8>> {
+        let mut out = Vec::new();
+        out.try_reserve(tape.text.len() + 8 * tape.tokens.len())?;
+        match self {
+            Self::Serialize => serialize::write(tape, &mut out),
+            Self::Igbinary => igbinary::write(tape, &mut out),
+            Self::Msgpack => msgpack::write(tape, &mut out),
+            Self::Json | Self::JsonArray => json::write(tape, &mut out),
+            Self::Variables | Self::BinaryVariables => {
+                variables::write(tape, &mut out, self == Self::BinaryVariables)
+            }
+        }?;
+        if out.len() > MAX_TEXT { Err(too_large()) } else { Ok(out) }
+    }
+}
+
+/// A format whose arrays say beforehand how many entries they have.
+trait Counted {
+    /// Reads a whole scalar, or the start of an array or object.
+    fn value(&mut self, tape: &mut Builder) -> Result<()>;
+    /// Reads a key and what `value` reads.
+    fn entry(&mut self, tape: &mut Builder) -> Result<()>;
+    /// Reads what follows the last entry.
+    fn end(&mut self) -> Result<()>;
+
+    /// Reads a whole value.
+    #[inline]
+    fn whole_value(&mut self, tape: &mut Builder) -> Result<()> {
+        let depth = tape.depth();
+        self.value(tape)?;
+        while tape.depth() > depth {
+            if tape.awaits_entry() {
+                self.entry(tape)?;
+            } else {
+                self.end()?;
+                tape.close()?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The numbers that a format being written has given to its values.
+struct Numbering {
+    next: u32,
+    /// For each shared value, its index and its number.
+    shared: Vec<(usize, u32)>,
+}
+
+impl Numbering {
+    fn starting_at(next: u32) -> Self {
+        Self { next, shared: Vec::new() }
+    }
+
+    #[inline]
+    fn count(&mut self, at: usize, value: Token) {
+        if value.is(mark::SHARED) {
+            self.shared.push((at, self.next));
+        }
+        self.next += 1;
+    }
+
+    fn of(&self, link: Token) -> Result<u32> {
+        let found = self.shared.binary_search_by_key(&link.target(), |&(at, _)| at);
+        // Only the array of a session's variables goes without a number.
+        let found = found.map_err(|_| Error::invalid("a session cannot contain itself"))?;
+        Ok(self.shared[found].1)
+    }
+}
+
+/// A member's name, as the key to write. `__unserialize` must get its list's keys as integers.
+#[inline]
+fn member_key(tape: &Tape, class: &[u8], name: Token) -> Token {
+    let integer = canonical_integer(tape.bytes(name)).filter(|_| class != b"stdClass");
+    integer.map_or(name, Token::from)
+}
+
+/// Appends a string's bytes. Copies share theirs on the tape, so this is where a value can swell.
+#[inline]
+fn append(out: &mut Vec<u8>, bytes: &[u8]) -> Result<()> {
+    if out.len() + bytes.len() > MAX_TEXT {
+        return Err(too_large());
+    }
+    out.try_reserve(bytes.len())?;
+    out.extend_from_slice(bytes);
+    Ok(())
+}
+
+/// One step in writing a tape.
+enum Step<'t> {
+    /// A value's first token, with its index. Its class, case or bytes make no step of their own.
+    Value(usize, Token),
+    /// A key, with the first token of the array or object that has it, and the object's class.
+    Key { key: Token, holder: Token, class: Option<&'t [u8]> },
+    /// The end of the array or object that has this first token.
+    End(Token),
+}
+
+#[inline]
+fn walk<'t>(tape: &'t Tape, mut step: impl FnMut(Step<'t>) -> Result<()>) -> Result<()> {
+    let (mut at, mut outer, mut innermost) = (0, Vec::new(), (Token::NULL, None));
+    while let Some(&token) = tape.tokens.get(at) {
+        if token.is(mark::LABEL) {
+            step(Step::Key { key: token, holder: innermost.0, class: innermost.1 })?;
+        } else if token.kind == Kind::End {
+            step(Step::End(innermost.0))?;
+            innermost = outer.pop().expect("the tape is well formed");
+        } else {
+            step(Step::Value(at, token))?;
+            match token.kind {
+                Kind::Array => outer.push(std::mem::replace(&mut innermost, (token, None))),
+                Kind::Object => {
+                    at += 1;
+                    outer.push(std::mem::replace(&mut innermost, (token, Some(tape.bytes_at(at)))));
+                }
+                Kind::Enum | Kind::Custom => at += 2,
+                _ => {}
+            }
+        }
+        at += 1;
+    }
+    Ok(())
+}

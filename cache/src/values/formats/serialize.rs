@@ -1,0 +1,293 @@
+//! PHP's own `serialize()`.
+//!
+//! Values are numbered from 1 as they begin, except for `R:`. A `Serializable` usually calls
+//! `serialize()` for its bytes, and the values in there take numbers from the same count.
+
+use super::{Counted, Numbering, Step, append, member_key, walk};
+use crate::values::builder::Builder;
+use crate::values::cursor::Cursor;
+use crate::values::error::{Error, Result, quoted};
+use crate::values::numbers::{self, write_float, write_integer};
+use crate::values::tape::{Kind, Tape, Token, mark};
+
+/// In place of an index: the value is inside a `Serializable`'s bytes.
+const HIDDEN: u32 = u32::MAX;
+/// How deep one `Serializable` in another is looked into. This is the one recursion.
+const MAX_NESTING: u8 = 32;
+
+pub fn read(bytes: &[u8], tape: &mut Builder) -> Result<()> {
+    let mut reader = Reader::new(bytes);
+    reader.whole_value(tape)?;
+    reader.input.finish()
+}
+
+pub fn write(tape: &Tape, out: &mut Vec<u8>) -> Result<()> {
+    let mut writer = Writer::new(tape);
+    walk(tape, |step| writer.step(step, out))
+}
+
+pub struct Reader<'a> {
+    pub input: Cursor<'a>,
+    /// The index of each value, by its number less 1.
+    values: Vec<u32>,
+    /// How many `Serializable`s these bytes are inside. In one, links are noted and not followed.
+    nesting: u8,
+    has_links: bool,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(bytes: &'a [u8]) -> Self {
+        let values = Vec::with_capacity((bytes.len() / 12).min(1 << 16));
+        Self { input: Cursor::new("serialize()", bytes), values, nesting: 0, has_links: false }
+    }
+
+    /// Digits, and then the byte `end`.
+    #[inline(always)]
+    fn unsigned(&mut self, end: u8) -> Result<u64> {
+        let mut number = 0;
+        // Nineteen digits cannot overflow.
+        for (at, &byte) in self.input.rest.iter().take(20).enumerate() {
+            if byte == end && at > 0 {
+                self.input.rest = &self.input.rest[at + 1..];
+                return Ok(number);
+            }
+            if !byte.is_ascii_digit() || at == 19 {
+                return Err(self.input.corrupt("expected a number"));
+            }
+            number = number * 10 + u64::from(byte - b'0');
+        }
+        Err(self.input.cut_short())
+    }
+
+    #[inline(always)]
+    fn integer(&mut self) -> Result<Token> {
+        let is_negative = self.input.skip(b"-");
+        let _ = is_negative || self.input.skip(b"+");
+        let size = i128::from(self.unsigned(b';')?);
+        let integer = i64::try_from(if is_negative { -size } else { size });
+        integer.map(Token::from).map_err(|_| self.input.corrupt("an integer has over 64 bits"))
+    }
+
+    /// A length or a count, which cannot be more than the bytes that are left.
+    #[inline(always)]
+    fn count(&mut self) -> Result<u32> {
+        let count = self.unsigned(b':')?;
+        if count > self.input.rest.len() as u64 {
+            Err(self.input.cut_short())
+        } else {
+            Ok(count as u32)
+        }
+    }
+
+    /// A length, and that many bytes between `before` and `after`.
+    #[inline(always)]
+    fn sized<const N: usize>(&mut self, before: &[u8; 1], after: &[u8; N]) -> Result<&'a [u8]> {
+        let len = self.count()?;
+        self.input.expect(before)?;
+        let bytes = self.input.take(len as usize)?;
+        self.input.expect(after)?;
+        Ok(bytes)
+    }
+
+    fn link(&mut self, tape: &mut Builder, is_reference: bool) -> Result<()> {
+        let number = self.unsigned(b';')?;
+        self.has_links = true;
+        if self.nesting > 0 {
+            return tape.push(Token::NULL);
+        }
+        match number.checked_sub(1).and_then(|at| self.values.get(usize::try_from(at).ok()?)) {
+            Some(&HIDDEN) => Err(Error::invalid(
+                "it refers to a value inside a Serializable's own bytes: give that class \
+                 __serialize() in PHP",
+            )),
+            Some(&target) if target < tape.position() => tape.link(target, is_reference),
+            _ => Err(self.input.corrupt("a back-reference names no earlier value")),
+        }
+    }
+
+    fn custom(&mut self, tape: &mut Builder) -> Result<()> {
+        let (class, data) = (self.sized(b"\"", b"\":")?, self.sized(b"{", b"}")?);
+        let (count, has_links) = survey(data, self.nesting);
+        // Its form is its number, if its bytes depend on that.
+        let form = if has_links { self.values.len() as u64 } else { 0 };
+        self.values.resize(self.values.len() + count, HIDDEN);
+        self.has_links |= has_links;
+        tape.record(Token::new(Kind::Custom, form), tape.string(class), tape.string(data))
+    }
+}
+
+impl Counted for Reader<'_> {
+    #[inline(always)]
+    fn value(&mut self, tape: &mut Builder) -> Result<()> {
+        let tag = self.input.array()?;
+        if tag != *b"R:" {
+            self.values.push(tape.position());
+        }
+        let scalar = match &tag {
+            b"s:" => tape.string(self.sized(b"\"", b"\";")?),
+            b"i:" => self.integer()?,
+            b"N;" => Token::NULL,
+            b"b:" => match &self.input.array()? {
+                b"0;" => false.into(),
+                b"1;" => true.into(),
+                _ => return Err(self.input.corrupt("expected a boolean")),
+            },
+            b"d:" => {
+                let float = numbers::parse::<f64>(self.input.until(b';')?);
+                float.ok_or_else(|| self.input.corrupt("expected a float"))?.into()
+            }
+            b"a:" => {
+                let count = self.count()?;
+                self.input.expect(b"{")?;
+                return tape.open_array(count);
+            }
+            b"O:" => {
+                let (class, count) = (self.sized(b"\"", b"\":")?, self.count()?);
+                self.input.expect(b"{")?;
+                return tape.open_object(tape.string(class), 0, count);
+            }
+            b"E:" => {
+                let name = self.sized(b"\"", b"\";")?;
+                let colon = name.iter().position(|&byte| byte == b':');
+                let colon = colon.ok_or_else(|| self.input.corrupt("an enum has no case"))?;
+                let (class, case) = (tape.string(&name[..colon]), tape.string(&name[colon + 1..]));
+                return tape.record(Token::new(Kind::Enum, 0), class, case);
+            }
+            b"C:" => return self.custom(tape),
+            b"r:" | b"R:" => return self.link(tape, tag[0] == b'R'),
+            _ => return Err(self.input.corrupt("expected a value")),
+        };
+        tape.push(scalar)
+    }
+
+    #[inline(always)]
+    fn entry(&mut self, tape: &mut Builder) -> Result<()> {
+        let key = match &self.input.array()? {
+            b"s:" => tape.string(self.sized(b"\"", b"\";")?),
+            b"i:" => self.integer()?,
+            _ => return Err(self.input.corrupt("expected a key")),
+        };
+        tape.key(key)?;
+        self.value(tape)
+    }
+
+    #[inline]
+    fn end(&mut self) -> Result<()> {
+        self.input.expect(b"}")
+    }
+}
+
+/// How many numbers a `Serializable`'s bytes take, and whether they hold a back-reference.
+fn survey(data: &[u8], nesting: u8) -> (usize, bool) {
+    let mut reader = Reader { nesting: nesting + 1, ..Reader::new(data) };
+    let is_serialized = nesting < MAX_NESTING
+        && reader.whole_value(&mut Builder::new(data, 0)).is_ok()
+        && reader.input.rest.is_empty();
+    if is_serialized { (reader.values.len(), reader.has_links) } else { (0, false) }
+}
+
+pub struct Writer<'t> {
+    tape: &'t Tape<'t>,
+    numbering: Numbering,
+}
+
+impl<'t> Writer<'t> {
+    pub fn new(tape: &'t Tape) -> Self {
+        Self { tape, numbering: Numbering::starting_at(1) }
+    }
+
+    #[inline(always)]
+    pub(super) fn step(&mut self, step: Step, out: &mut Vec<u8>) -> Result<()> {
+        match step {
+            Step::Key { key, class, .. } => {
+                self.scalar(class.map_or(key, |class| member_key(self.tape, class, key)), out)
+            }
+            Step::Value(at, value) => self.value(at, value, out),
+            Step::End(_) => {
+                out.push(b'}');
+                Ok(())
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn scalar(&self, scalar: Token, out: &mut Vec<u8>) -> Result<()> {
+        match scalar.kind {
+            Kind::String => write_quoted(out, b"s:", self.tape.bytes(scalar))?,
+            Kind::Int => {
+                out.extend_from_slice(b"i:");
+                write_integer(out, scalar.int());
+            }
+            Kind::Float => {
+                out.extend_from_slice(b"d:");
+                write_float(out, scalar.float(), numbers::PHP);
+            }
+            Kind::Bool => out.extend_from_slice(if scalar.value == 0 { b"b:0" } else { b"b:1" }),
+            _ => out.push(b'N'),
+        }
+        out.push(b';');
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn value(&mut self, at: usize, value: Token, out: &mut Vec<u8>) -> Result<()> {
+        let is_reference = value.kind == Kind::Link && value.is(mark::REFERENCE);
+        if !is_reference {
+            self.numbering.count(at, value);
+        }
+        let part = |offset| self.tape.bytes_at(at + offset);
+        match value.kind {
+            Kind::Array => {
+                out.push(b'a');
+                write_opening(out, value.len);
+            }
+            Kind::Object => {
+                write_quoted(out, b"O:", part(1))?;
+                write_opening(out, value.len);
+            }
+            Kind::Enum => {
+                write_quoted(out, b"E:", &[part(1), part(2)].join(&b':'))?;
+                out.push(b';');
+            }
+            Kind::Custom => {
+                let (count, has_links) = survey(part(2), 0);
+                if has_links && value.value != u64::from(self.numbering.next - 1) {
+                    return Err(Error::invalid(format_args!(
+                        "the bytes of a Serializable {} refer to other values by their position, \
+                         which has changed: give that class __serialize() in PHP",
+                        quoted(part(1))
+                    )));
+                }
+                self.numbering.next += count as u32;
+                write_quoted(out, b"C:", part(1))?;
+                write_opening(out, part(2).len() as u32);
+                append(out, part(2))?;
+                out.push(b'}');
+            }
+            Kind::Link => {
+                out.extend_from_slice(if is_reference { b"R:" } else { b"r:" });
+                write_integer(out, self.numbering.of(value)?);
+                out.push(b';');
+            }
+            _ => self.scalar(value, out)?,
+        }
+        Ok(())
+    }
+}
+
+#[inline(always)]
+fn write_quoted(out: &mut Vec<u8>, tag: &[u8; 2], bytes: &[u8]) -> Result<()> {
+    out.extend_from_slice(tag);
+    write_integer(out, bytes.len() as u32);
+    out.extend_from_slice(b":\"");
+    append(out, bytes)?;
+    out.push(b'"');
+    Ok(())
+}
+
+#[inline]
+fn write_opening(out: &mut Vec<u8>, count: u32) {
+    out.push(b':');
+    write_integer(out, count);
+    out.extend_from_slice(b":{");
+}
