@@ -2,13 +2,15 @@
 
 use std::fmt;
 
+use crate::secret::hide_quoted_passwords;
+
 /// The result of anything that can be refused.
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// Why input was refused.
 ///
 /// A message puts the user's values in double quotes and the names of options and methods in
-/// backticks, so that a binding can respell the latter.
+/// backticks, so that a binding can respell the latter. It never shows a name's password.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
     kind: ErrorKind,
@@ -20,7 +22,7 @@ pub struct Error {
 pub enum ErrorKind {
     /// A value is not allowed.
     Invalid,
-    /// The input is past one of the [limits](crate::limits).
+    /// The input is past one of the [limits](crate::limits), or needs more memory than there is.
     Limit,
 }
 
@@ -30,7 +32,8 @@ impl Error {
         self.kind
     }
 
-    pub(crate) fn new(kind: ErrorKind, mut message: String) -> Self {
+    pub(crate) fn new(kind: ErrorKind, message: String) -> Self {
+        let mut message = hide_quoted_passwords(&message);
         // A message of serde's repeats its input whole, and ends with the place.
         const KEPT: usize = 800;
         let head = message.char_indices().nth(KEPT).map(|(at, _)| at);
@@ -57,7 +60,7 @@ impl std::error::Error for Error {}
 /// An [`ErrorKind::Invalid`] error with a formatted message.
 macro_rules! invalid {
     ($($message:tt)*) => {
-        $crate::Error::new($crate::ErrorKind::Invalid, format!($($message)*))
+        $crate::error::Error::new($crate::error::ErrorKind::Invalid, format!($($message)*))
     };
 }
 
@@ -72,8 +75,3 @@ macro_rules! ensure {
 }
 
 pub(crate) use {ensure, invalid};
-
-/// The start of a text that may be too long for a message.
-pub(crate) fn excerpt(text: &str) -> &str {
-    text.char_indices().nth(80).map_or(text, |(end, _)| &text[..end])
-}

@@ -2,11 +2,10 @@
 
 use std::fmt;
 
-use serde::de::value::MapAccessDeserializer;
-use serde::de::{self, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::{Node, limits};
+use crate::limits;
 
 /// Any value of ours as compact JSON.
 pub(crate) fn text(value: &impl Serialize) -> String {
@@ -47,39 +46,6 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for Limited<T> {
         }
         while items.next_element::<IgnoredAny>()?.is_some() {}
         Ok(self)
-    }
-}
-
-/// A node's name, or an object with its fields.
-pub(crate) struct Listed(Node);
-
-impl From<Listed> for Node {
-    fn from(Listed(node): Listed) -> Self {
-        node
-    }
-}
-
-impl<'de> Deserialize<'de> for Listed {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct NameOrObject;
-
-        impl<'de> Visitor<'de> for NameOrObject {
-            type Value = Node;
-
-            fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-                formatter.write_str("a name, or an object with a name and a weight")
-            }
-
-            fn visit_str<E: de::Error>(self, name: &str) -> Result<Node, E> {
-                Ok(name.into())
-            }
-
-            fn visit_map<A: MapAccess<'de>>(self, fields: A) -> Result<Node, A::Error> {
-                Node::deserialize(MapAccessDeserializer::new(fields))
-            }
-        }
-
-        deserializer.deserialize_any(NameOrObject).map(Self)
     }
 }
 

@@ -16,41 +16,60 @@
 //! Programs that all say "ketama" place keys differently, and a wrong node raises no error. So
 //! every placement rule has a name, a [`Scheme`], and a [`Ring`] is always built under one.
 
-mod analysis;
+// From the lowest layer to the highest: a module uses only those listed before it.
+// docs/architecture.md describes them, and tests/suite/layers.rs reads this list.
+mod secret;
+
 mod error;
-mod hash;
-mod identify;
-mod json;
+
+mod math;
+mod memory;
+
 pub mod limits;
-mod lookup;
+
+mod json;
+
 mod node;
 mod options;
-mod parse;
-mod placement;
-mod pool;
-mod ring;
-mod routing;
-mod scheme;
+
+mod members;
+mod weights;
+
+mod setup;
 mod simd;
+
+mod hash;
+
+mod key;
+
+mod table;
+
+mod placement;
+
+mod scheme;
+
+mod ring;
+
+mod analysis;
+mod identify;
+mod parse;
+mod routing;
 
 pub use analysis::{Diff, Flow, MovedRange, MovedRanges};
 pub use error::{Error, ErrorKind, Result};
-pub use hash::hash_tag;
+pub use key::hash_tag;
 pub use identify::{Candidate, Identification, Observation, Verdict, identify};
 pub use node::Node;
 pub use options::{Options, Value};
-pub use ring::{IntegerKey, NO_NODE, Ring};
+pub use ring::{Integer, IntegerKey, NO_NODE, Ring};
 pub use routing::{Balancer, Chord, FlowTable, Hop, Lease};
 pub use scheme::{Braces, Conventions, Scheme, schemes, schemes_json};
+pub use secret::hide_password;
 
-/// The MD5 kernels, for benchmarks and fuzzing. Not a stable interface.
+/// The hash kernels and their backends, for tests, benchmarks and fuzzing. Not a stable interface.
 #[doc(hidden)]
 pub mod kernels {
-    pub use crate::hash::BATCH;
-    pub use crate::hash::md5::{Digests, digest, first_word};
+    pub use crate::hash::md5::{digest, digests};
+    pub use crate::hash::{BATCH, Hash32};
     pub use crate::simd::Backend;
-}
-
-fn gcd(a: u64, b: u64) -> u64 {
-    if b == 0 { a } else { gcd(b, a % b) }
 }

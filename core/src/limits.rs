@@ -1,7 +1,7 @@
 //! What a ring can hold. Anything larger is refused before a large allocation.
 
-use crate::error::excerpt;
-use crate::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
+use crate::secret::excerpt;
 
 /// The most nodes in a ring.
 pub const MAX_NODES: usize = 65_535;
@@ -9,6 +9,8 @@ pub const MAX_NODES: usize = 65_535;
 pub const MAX_NAME_BYTES: usize = 1024;
 /// The most points, tokens or slots in a ring.
 pub const MAX_POINTS: usize = 1 << 26;
+/// The most bytes that a ring's points may take. Building them takes as much again.
+pub const MAX_POINT_BYTES: usize = 1 << 30;
 
 pub(crate) fn check_nodes(count: usize) -> Result<()> {
     check(count <= MAX_NODES, || format!("too many nodes: the limit is {MAX_NODES}"))
@@ -32,6 +34,15 @@ pub(crate) fn check_points(counts: impl IntoIterator<Item = u64>) -> Result<usiz
         )
     })?;
     Ok(total as usize)
+}
+
+pub(crate) fn check_point_bytes(points: usize, bytes_each: usize) -> Result<()> {
+    let bytes = points.saturating_mul(bytes_each);
+    check(bytes <= MAX_POINT_BYTES, || {
+        format!(
+            "these weights and options need {points} points, which take {bytes} bytes: the limit is {MAX_POINT_BYTES} (1 GiB)"
+        )
+    })
 }
 
 fn check(within: bool, message: impl FnOnce() -> String) -> Result<()> {

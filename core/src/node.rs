@@ -1,12 +1,18 @@
 //! A server, as the user describes it.
 
-use serde::{Deserialize, Serialize};
+use std::fmt;
+use std::sync::Arc;
 
-use crate::error::{ensure, excerpt, invalid};
-use crate::{Result, limits};
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{self, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::error::{Result, ensure, invalid};
+use crate::limits;
+use crate::secret::{debug_with, excerpt, hide_password};
 
 /// A member of a ring. A scheme refuses the optional fields that it has no use for.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Node {
     /// What lookups answer. Most schemes hash it, exactly as written.
@@ -26,6 +32,27 @@ pub struct Node {
     /// Ranges of slots or partitions, both ends included.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub slots: Option<Vec<(u32, u32)>>,
+}
+
+/// An optional field of a node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Field {
+    Alias,
+    Zone,
+    Tokens,
+    Slots,
+}
+
+impl Field {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Alias => "alias",
+            Self::Zone => "zone",
+            Self::Tokens => "tokens",
+            Self::Slots => "slots",
+        }
+    }
 }
 
 fn unit_weight() -> f64 {
@@ -48,7 +75,7 @@ impl Node {
                 excerpt(item)
             )
         };
-        ensure!(self.fields().all(|set| set != field), "node {name:?} has its `{field}` twice");
+        ensure!(self.fields().all(|set| set.name() != field), "node {name:?} has its `{field}` twice");
         match field {
             "alias" => self.alias = Some(value.into()),
             "zone" => self.zone = Some(value.into()),
@@ -80,12 +107,12 @@ impl Node {
     }
 
     /// The optional fields that are set.
-    pub(crate) fn fields(&self) -> impl Iterator<Item = &'static str> {
+    pub(crate) fn fields(&self) -> impl Iterator<Item = Field> {
         [
-            self.alias.as_ref().map(|_| "alias"),
-            self.zone.as_ref().map(|_| "zone"),
-            self.tokens.as_ref().map(|_| "tokens"),
-            self.slots.as_ref().map(|_| "slots"),
+            self.alias.as_ref().map(|_| Field::Alias),
+            self.zone.as_ref().map(|_| Field::Zone),
+            self.tokens.as_ref().map(|_| Field::Tokens),
+            self.slots.as_ref().map(|_| Field::Slots),
         ]
         .into_iter()
         .flatten()
@@ -107,8 +134,23 @@ impl Node {
     }
 
     /// The alias if there is one, else the name.
-    pub(crate) fn label(&self) -> &str {
+    pub(crate) fn alias_or_name(&self) -> &str {
         self.alias.as_deref().unwrap_or(&self.name)
+    }
+}
+
+debug_with!(Node, |node|
+    name: hide_password(&node.name),
+    weight: node.weight,
+    alias: node.alias.as_deref().map(hide_password),
+    zone: node.zone,
+    tokens: node.tokens,
+    slots: node.slots
+);
+
+impl From<Arc<Node>> for Node {
+    fn from(shared: Arc<Node>) -> Self {
+        Arc::unwrap_or_clone(shared)
     }
 }
 
@@ -127,6 +169,39 @@ impl From<String> for Node {
 impl<Name: Into<String>> From<(Name, f64)> for Node {
     fn from((name, weight): (Name, f64)) -> Self {
         Self::new(name, weight)
+    }
+}
+
+/// A node in JSON: its name, or an object with its fields.
+pub(crate) struct Listed(Node);
+
+impl From<Listed> for Node {
+    fn from(Listed(node): Listed) -> Self {
+        node
+    }
+}
+
+impl<'de> Deserialize<'de> for Listed {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+        struct NameOrObject;
+
+        impl<'de> Visitor<'de> for NameOrObject {
+            type Value = Node;
+
+            fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+                formatter.write_str("a name, or an object with a name and a weight")
+            }
+
+            fn visit_str<E: de::Error>(self, name: &str) -> std::result::Result<Node, E> {
+                Ok(name.into())
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, fields: A) -> std::result::Result<Node, A::Error> {
+                Node::deserialize(MapAccessDeserializer::new(fields))
+            }
+        }
+
+        deserializer.deserialize_any(NameOrObject).map(Self)
     }
 }
 

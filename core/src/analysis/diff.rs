@@ -6,10 +6,12 @@ use serde::ser::SerializeSeq;
 use serde::{Serialize, Serializer};
 
 use super::sample;
-use crate::lookup::Layout;
-use crate::placement::Survey;
-use crate::pool::NOBODY;
-use crate::{NO_NODE, Ring, json};
+use crate::table::Layout;
+use crate::placement::Distribution;
+use crate::members::UNASSIGNED;
+use crate::json;
+use crate::secret::{debug_with, hide_password};
+use crate::ring::{NO_NODE, Ring};
 
 /// The keys that two rings place differently. All figures are fractions of all keys.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -29,7 +31,7 @@ pub struct Diff<'a> {
 }
 
 /// The keys that go from one node to another. `None` is no node.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, PartialEq, Serialize)]
 pub struct Flow<'a> {
     /// Their node in the old ring.
     pub from: Option<&'a str>,
@@ -40,7 +42,7 @@ pub struct Flow<'a> {
 }
 
 /// Positions whose keys move.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct MovedRange<'a> {
     /// The first position.
     pub first: u128,
@@ -62,6 +64,9 @@ pub struct MovedRanges<'a> {
     /// Neighbours that go from and to the same nodes are joined.
     pub ranges: Vec<MovedRange<'a>>,
 }
+
+debug_with!(Flow<'_>, |flow| from: flow.from.map(hide_password), to: flow.to.map(hide_password), share: flow.share);
+debug_with!(MovedRange<'_>, |range| first: range.first, last: range.last, from: range.from.map(hide_password), to: range.to.map(hide_password));
 
 /// A node of the old ring and a node of the new, by index.
 type Pair = [Option<usize>; 2];
@@ -168,9 +173,9 @@ impl<'a> Change<'a> {
 
     /// Both layouts over the same positions, or else the cost of looking a key up in both rings.
     fn layouts(&self) -> Result<[Layout<'a>; 2], usize> {
-        let surveys = [self.old, self.new].map(|ring| ring.placement().survey());
-        let cost = surveys[0].cost() + surveys[1].cost();
-        let [Survey::Layout(old), Survey::Layout(new)] = surveys else { return Err(cost) };
+        let distributions = [self.old, self.new].map(|ring| ring.placement().distribution());
+        let cost = distributions[0].cost() + distributions[1].cost();
+        let [Distribution::Layout(old), Distribution::Layout(new)] = distributions else { return Err(cost) };
         if old.space != new.space {
             return Err(cost);
         }
@@ -178,7 +183,7 @@ impl<'a> Change<'a> {
             .runs
             .modulus
             .zip(new.runs.modulus)
-            .map(|(a, b)| a / u128::from(crate::gcd(a as u64, b as u64)) * b);
+            .map(|(a, b)| a / u128::from(crate::math::gcd(a as u64, b as u64)) * b);
         let modulus = common.filter(|&modulus| modulus <= old.space.last);
         old.repeated(modulus).zip(new.repeated(modulus)).map(Into::into).ok_or(cost)
     }
@@ -188,7 +193,7 @@ impl<'a> Change<'a> {
         let mut first = 0;
         while let (Some(&from), Some(&to)) = (old.peek(), new.peek()) {
             let last = from.last.min(to.last);
-            let pair = [from, to].map(|run| (run.owner != NOBODY).then_some(run.owner.into()));
+            let pair = [from, to].map(|run| (run.node != UNASSIGNED).then_some(run.node.into()));
             if self.moves(pair) {
                 visit(first, last, pair);
             }

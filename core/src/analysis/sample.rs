@@ -1,8 +1,9 @@
 //! Stand-in keys, for placements that can only be measured by trying them.
 
-use crate::hash::BATCH;
-use crate::lookup::mix64;
-use crate::{NO_NODE, Ring};
+use crate::hash::{BATCH, mix64};
+use crate::ring::{NO_NODE, Ring};
+
+const LENGTHS: usize = 32;
 
 /// How many keys to try when a lookup examines about `cost` nodes.
 pub(super) fn size(cost: usize) -> usize {
@@ -17,15 +18,17 @@ pub(super) fn place<const N: usize>(
 ) {
     let mut keys = [([0; 40], 0); BATCH];
     let mut indices = [[NO_NODE; BATCH]; N];
+    // In order of length, so that the keys of a batch keep their lanes equally busy.
+    let mut numbers = (0..LENGTHS as u64).flat_map(|first| (first..size as u64).step_by(LENGTHS));
     for first in (0..size).step_by(BATCH) {
         let keys = &mut keys[..BATCH.min(size - first)];
-        for ((key, len), number) in keys.iter_mut().zip(first as u64..) {
+        for ((key, len), number) in keys.iter_mut().zip(&mut numbers) {
             for (letters, turn) in key.as_chunks_mut::<8>().0.iter_mut().zip(0..) {
                 // '0' to 'o', which leaves out the braces of a hash tag.
-                *letters = mix64(number, turn).to_le_bytes().map(|byte| b'0' + byte % 64);
+                *letters = ((mix64(number, turn) & 0x3f3f_3f3f_3f3f_3f3f) + 0x3030_3030_3030_3030).to_le_bytes();
             }
             // Where failover takes the CRC of a counter and the key, the key's length matters.
-            *len = 9 + number as usize % 32;
+            *len = 9 + number as usize % LENGTHS;
         }
         for (ring, indices) in rings.iter().zip(&mut indices) {
             ring.get_many(keys.iter().map(|(key, len)| &key[..*len]), indices);

@@ -1,8 +1,9 @@
 //! Each node's fraction of the keys.
 
 use super::sample;
-use crate::Ring;
-use crate::placement::Survey;
+use crate::ring::Ring;
+use crate::table::{Grid, Layout, Runs};
+use crate::placement::Distribution;
 
 impl Ring {
     /// For each node, the fraction of all keys that it gets. Keys with no node are in none, and
@@ -17,18 +18,23 @@ impl Ring {
                 *total += share;
             }
         };
-        match self.placement().survey() {
-            Survey::Layout(layout) => {
+        match self.placement().distribution() {
+            Distribution::Layout(Layout { runs: Runs { grid: Some(grid), .. }, .. }) => {
+                for (index, count) in count_slots(&grid, self.nodes().len()).enumerate() {
+                    add(index, f64::from(count) / grid.slots as f64);
+                }
+            }
+            Distribution::Layout(layout) => {
                 let (measure, mut first) = (layout.measure(), 0);
                 for run in layout.reachable() {
-                    add(run.owner.into(), measure(first, run.last));
+                    add(run.node.into(), measure(first, run.last));
                     first = run.last.wrapping_add(1);
                 }
             }
-            Survey::Shares { shares, .. } => {
-                shares.into_iter().for_each(|(owner, share)| add(owner.into(), share))
+            Distribution::Shares { shares, .. } => {
+                shares.into_iter().for_each(|(node, share)| add(node.into(), share))
             }
-            Survey::Sample { cost } => {
+            Distribution::Sample { cost } => {
                 let size = sample::size(cost);
                 sample::place([self], size, |[index]| {
                     add(index.unwrap_or(usize::MAX), 1.0 / size as f64)
@@ -37,4 +43,21 @@ impl Ring {
         }
         shares
     }
+}
+
+/// How many slots each node has.
+fn count_slots(grid: &Grid, nodes: usize) -> impl Iterator<Item = u32> {
+    // Several counters for each node, so that an increment seldom waits for the one before.
+    let (mut counts, mut stretch) = (vec![[0_u32; 4]; nodes], [0; Grid::STRETCH]);
+    for first in (0..grid.slots).step_by(Grid::STRETCH) {
+        (grid.read)(first, &mut stretch);
+        for four in stretch.as_chunks::<4>().0 {
+            for (counter, &node) in four.iter().enumerate() {
+                if let Some(counts) = counts.get_mut(usize::from(node)) {
+                    counts[counter] += 1;
+                }
+            }
+        }
+    }
+    counts.into_iter().map(|counts| counts.iter().sum())
 }

@@ -5,9 +5,11 @@ use std::collections::{BTreeSet, HashMap};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Observation;
-use crate::error::{ensure, excerpt, invalid};
-use crate::node::split_port;
-use crate::{NO_NODE, Node, Result, Ring, limits};
+use crate::error::{Result, ensure, invalid};
+use crate::limits;
+use crate::node::{Node, split_port};
+use crate::ring::{NO_NODE, Ring};
+use crate::secret::excerpt;
 
 /// Ports that some programs leave out of a name.
 const DEFAULT_PORTS: [&str; 3] = ["11211", "6379", "80"];
@@ -114,7 +116,7 @@ pub(super) fn predict(
     ring.get_many(sightings.iter().map(|sighting| sighting.key), &mut indices);
     for (index, sighting) in indices.iter_mut().zip(sightings).filter(|_| ring.takes_integers()) {
         if let Some(integer) = sighting.integer {
-            ring.get_many([ring.unsigned_key(integer).as_ref()], std::slice::from_mut(index));
+            ring.get_many_integers([integer], std::slice::from_mut(index));
         }
     }
     indices.into_iter().map(crate::ring::index)

@@ -1,8 +1,11 @@
 //! One hypothesis, and how well it fits.
 
 use super::evidence::{Evidence, Sighting, predict};
-use crate::scheme::Weights;
-use crate::{Node, Options, Ring, Scheme};
+use crate::node::{Field, Node};
+use crate::options::Options;
+use crate::ring::Ring;
+use crate::scheme::Scheme;
+use crate::weights::Weights;
 
 #[derive(Clone)]
 pub(super) struct Guess {
@@ -59,13 +62,13 @@ impl Guess {
             Node {
                 name: names[server].clone(),
                 weight: self.weights[server],
-                alias: given.alias.clone().filter(|_| reads("alias")),
-                zone: given.zone.clone().filter(|_| reads("zone")),
-                tokens: given.tokens.clone().filter(|_| reads("tokens")),
-                slots: given.slots.clone().filter(|_| reads("slots")),
+                alias: given.alias.clone().filter(|_| reads(Field::Alias)),
+                zone: given.zone.clone().filter(|_| reads(Field::Zone)),
+                tokens: given.tokens.clone().filter(|_| reads(Field::Tokens)),
+                slots: given.slots.clone().filter(|_| reads(Field::Slots)),
             }
         });
-        let ring = Ring::build(self.scheme, nodes.collect(), self.options.clone(), None).ok()?;
+        let ring = Ring::build(self.scheme, nodes.collect(), self.options.clone()).ok()?;
         let unseen = names
             .iter()
             .zip(&evidence.counts)
@@ -101,7 +104,7 @@ impl Guess {
             [first, rest @ ..] if rest.iter().all(|weight| weight == first) => 1.0 + first.log2(),
             weights => weights.iter().map(|weight| 1.0 + weight.max(1.0).log2()).sum(),
         };
-        let choices = self.options.changed(self.scheme).len()
+        let choices = self.options.changed(self.scheme.options).len()
             + 2 * usize::from(self.spelling > 0)
             + 2 * usize::from(self.unseen_are_down);
         order + weights + choices as f64

@@ -2,6 +2,7 @@
 
 mod evidence;
 mod guess;
+mod option_sets;
 mod order;
 mod search;
 mod verdict;
@@ -10,11 +11,15 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::{Node, Result, Ring, json};
+use crate::error::Result;
+use crate::json;
+use crate::node::Node;
+use crate::ring::Ring;
+use crate::secret::{debug_with, hide_password};
 use evidence::Evidence;
 
 /// A key that was seen on a server.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Observation<'a> {
     /// The key, as the client hashed it.
     pub key: &'a [u8],
@@ -25,7 +30,7 @@ pub struct Observation<'a> {
 }
 
 /// A ring that explains the observations.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Candidate {
     /// Ready to use.
     pub ring: Ring,
@@ -34,6 +39,12 @@ pub struct Candidate {
     /// For each node that the ring spells differently, the name that it was observed under.
     pub observed_names: BTreeMap<String, String>,
 }
+
+debug_with!(Observation<'_>, |seen| key: seen.key, is_integer: seen.is_integer, node: hide_password(seen.node));
+debug_with!(Candidate, |candidate| ring: candidate.ring, agreement: candidate.agreement, observed_names: {
+    let pairs = candidate.observed_names.iter();
+    pairs.map(|(spelled, seen)| (hide_password(spelled), hide_password(seen))).collect::<Vec<_>>()
+});
 
 /// How far the first candidate can be trusted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

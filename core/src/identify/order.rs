@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use super::evidence::{Evidence, predict};
 use super::guess::Guess;
-use crate::scheme::Order;
-use crate::{Node, Ring};
+use crate::node::Node;
+use crate::ring::Ring;
+use crate::scheme::{Order, carp_scores_by_place};
 
 /// How strongly the observations put a server at a place in the list.
 type Votes = BTreeMap<(usize, usize), f64>;
@@ -17,7 +18,7 @@ pub(super) fn arranged(evidence: &Evidence, guess: &Guess) -> Option<Guess> {
         Order::Places | Order::WeightedPlaces => {
             tally(evidence, guess, guess.order.iter().map(|&server| guess.weights[server]))?
         }
-        Order::Scored(scores) => likelihoods(evidence, scores)?,
+        Order::NamesAndPlaces => likelihoods(evidence)?,
     };
     let mut strongest: Vec<_> = votes.into_iter().collect();
     strongest.sort_by(|a, b| b.1.total_cmp(&a.1));
@@ -37,7 +38,7 @@ pub(super) fn arranged(evidence: &Evidence, guess: &Guess) -> Option<Guess> {
 /// Counts where keys were seen, by the place that a ring of nameless nodes gives them.
 fn tally(evidence: &Evidence, guess: &Guess, weights: impl Iterator<Item = f64>) -> Option<Votes> {
     let nameless = weights.enumerate().map(|(place, weight)| Node::new(place.to_string(), weight));
-    let ring = Ring::build(guess.scheme, nameless.collect(), guess.options.clone(), None).ok()?;
+    let ring = Ring::build(guess.scheme, nameless.collect(), guess.options.clone()).ok()?;
     let mut votes = Votes::new();
     for (place, sighting) in predict(&ring, evidence.sample()).zip(evidence.sample()) {
         for pair in place
@@ -51,13 +52,13 @@ fn tally(evidence: &Evidence, guess: &Guess, weights: impl Iterator<Item = f64>)
 }
 
 /// At its true place, a server's scores for the keys that it won are the highest of n.
-fn likelihoods(evidence: &Evidence, scores_by_place: fn(&[u8], &str, &mut [f64])) -> Option<Votes> {
+fn likelihoods(evidence: &Evidence) -> Option<Votes> {
     const STALE: f64 = 0.05;
     let count = Some(evidence.servers.len()).filter(|&count| count <= 256)?;
     let (mut votes, mut scores) = (Votes::new(), vec![0.0; count]);
     for sighting in evidence.sample() {
         for &server in &sighting.servers {
-            scores_by_place(sighting.key, evidence.servers[server].label(), &mut scores);
+            carp_scores_by_place(sighting.key, evidence.servers[server].alias_or_name(), &mut scores);
             for (place, score) in scores.iter().enumerate() {
                 *votes.entry((place, server)).or_default() +=
                     (STALE + count as f64 * score.powi(count as i32 - 1)).ln();

@@ -6,8 +6,9 @@ use std::cell::Cell;
 use super::evidence::Evidence;
 use super::guess::{Fit, Guess};
 use super::order;
-use crate::scheme::{Order, Weights};
-use crate::{Options, Scheme, schemes};
+use super::option_sets::option_sets;
+use crate::scheme::{Order, Scheme, schemes};
+use crate::weights::Weights;
 
 /// The surprise, in bits, from which a guess is worth tuning.
 const PROMISING: f64 = 12.0;
@@ -60,22 +61,6 @@ pub(super) fn run(evidence: &Evidence) -> Vec<Fit> {
     fits
 }
 
-fn option_sets(scheme: &'static Scheme) -> impl Iterator<Item = Options> {
-    let mut sets = vec![Vec::new()];
-    for &(name, listed) in scheme.searched {
-        let all =
-            scheme.options.iter().filter(|spec| spec.name == name).flat_map(|spec| spec.values());
-        let values: Vec<&str> = if listed.is_empty() { all.collect() } else { listed.to_vec() };
-        sets = sets
-            .iter()
-            .flat_map(|set| values.iter().map(move |&value| [&set[..], &[(name, value)]].concat()))
-            .collect();
-    }
-    sets.into_iter().map(|set| {
-        Options::resolve(scheme, &set).expect("a scheme accepts the options that it lists")
-    })
-}
-
 /// Whether a small change of weight makes a small change of placement.
 fn has_weights(scheme: &Scheme) -> bool {
     !matches!(scheme.weights, Weights::Equal | Weights::Ignored)
@@ -94,7 +79,7 @@ fn nudged(guess: &Guess, server: usize) -> impl Iterator<Item = Guess> + use<> {
 
 /// The guess with its weights' common factor taken out, which many schemes do not notice.
 fn in_lowest_terms(guess: &Guess) -> Option<Guess> {
-    let factor = guess.weights.iter().map(|&weight| weight as u64).fold(0, crate::gcd);
+    let factor = guess.weights.iter().map(|&weight| weight as u64).fold(0, crate::math::gcd);
     let reduced = guess.weights.iter().map(|weight| weight / factor as f64);
     (factor > 1).then(|| guess.with_weights(reduced.collect()))
 }
@@ -104,7 +89,7 @@ impl Search<'_> {
         let fit = guess.fit(self.evidence, self.evidence.sample())?;
         let points =
             160.0 * fit.guess.weights.iter().sum::<f64>() + fit.ring.heap_bytes() as f64 / 4.0;
-        let lookups = self.evidence.sample().len() * (4 + fit.ring.placement().survey().cost());
+        let lookups = self.evidence.sample().len() * (4 + fit.ring.placement().distribution().cost());
         self.spent.set(self.spent.get() + points + lookups as f64);
         Some(fit)
     }
@@ -151,7 +136,7 @@ impl Search<'_> {
             guesses.extend(slots.filter_map(|slots| order::from_slot_runs(evidence, plain, slots)));
         }
         // A compatible scheme may change its whole ring once any weight is above 1.
-        if has_weights(plain.scheme) && !plain.scheme.published {
+        if has_weights(plain.scheme) && !plain.scheme.for_new_systems {
             guesses
                 .extend(guesses.clone().iter().map(|guess| guess.with_weights(self.suggested(3))));
         }

@@ -3,7 +3,8 @@
 use super::evidence::Evidence;
 use super::guess::{Fit, surprise};
 use super::{Candidate, Identification, Verdict};
-use crate::NO_NODE;
+use crate::hash::mix64;
+use crate::ring::NO_NODE;
 
 /// The bits by which a candidate must beat chance, beyond those chosen to suit the observations.
 /// About half pay for the number of guesses that the search makes.
@@ -20,7 +21,7 @@ pub(super) fn disagreement(a: &Fit, b: &Fit) -> f64 {
     const PROBES: usize = 4096;
     let [a, b] = [a, b].map(|fit| {
         let mut indices = vec![NO_NODE; PROBES];
-        let keys = (0..).map(|number| fit.ring.unsigned_key(crate::lookup::mix64(0, number)));
+        let keys = (0..).map(|number| mix64(0, number));
         fit.ring.get_many_integers(keys, &mut indices);
         indices.into_iter().map(|index| fit.guess.order.get(index as usize))
     });
@@ -98,7 +99,7 @@ fn without_candidates(evidence: &Evidence) -> (Verdict, String) {
 
 /// The scheme, and the options that are not at their defaults.
 fn title(Fit { guess, .. }: &Fit) -> String {
-    let options = guess.options.changed(guess.scheme).into_iter();
+    let options = guess.options.changed(guess.scheme.options).into_iter();
     options.fold(guess.scheme.name.into(), |title, (name, value)| format!("{title} {name}={value}"))
 }
 

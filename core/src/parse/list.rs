@@ -6,8 +6,10 @@ use std::collections::HashSet;
 
 use super::save_path;
 use super::words::{check_column, check_name, named, weight};
-use crate::error::{ensure, excerpt, invalid};
-use crate::{Node, Result, limits};
+use crate::error::{Result, ensure, invalid};
+use crate::limits;
+use crate::node::Node;
+use crate::secret::excerpt;
 
 const NAME_HEADINGS: [&str; 8] =
     ["name", "node", "server", "host", "hostname", "address", "addr", "ip"];

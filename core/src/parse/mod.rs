@@ -6,9 +6,11 @@ mod words;
 
 use std::collections::HashSet;
 
-use crate::error::{ensure, invalid};
-use crate::json::{Limited, Listed};
-use crate::{Node, Options, Result, Ring, Scheme};
+use crate::error::{Result, ensure, invalid};
+use crate::json::Limited;
+use crate::node::{Listed, Node};
+use crate::ring::{Ring, text_values};
+use crate::scheme::Scheme;
 
 impl Ring {
     /// A ring from a server list: names with optional weights and comments, PHP's
@@ -25,8 +27,8 @@ impl Ring {
             return document(text, scheme, options);
         }
         let scheme = crate::scheme::find(scheme)?;
-        let options = Options::resolve(scheme, options)?;
-        Self::build(scheme, nodes(text, scheme)?, options, None)
+        let options = scheme.resolve(text_values(options))?;
+        Self::build(scheme, nodes(text, scheme)?, options)
     }
 }
 
@@ -42,13 +44,13 @@ fn document(
         "the document is a {:?} ring, but the scheme {scheme:?} was named",
         own.name
     );
-    for ((name, given), (_, held)) in
-        Options::resolve(own, options)?.iter().zip(ring.options().iter())
-    {
-        let contradicts =
-            given != held && options.iter().any(|(option, _)| option.as_ref() == name);
+    // The document's own values stand in for those not given, since one may have no default.
+    let is_given = |name| options.iter().any(|(option, _)| option.as_ref() == name);
+    let others = ring.options().iter().filter(|&(name, _)| !is_given(name));
+    let merged = own.resolve(text_values(options).chain(others.map(|(name, value)| (name, value.clone()))))?;
+    for ((name, given), (_, held)) in merged.iter().zip(ring.options().iter()) {
         ensure!(
-            !contradicts,
+            given == held,
             "the document has the option `{name}` as {:?}, but {:?} was given",
             held.to_string(),
             given.to_string()

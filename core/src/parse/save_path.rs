@@ -1,8 +1,8 @@
 //! PHP's `session.save_path`.
 
-use crate::error::{ensure, excerpt, invalid};
-use crate::node::split_port;
-use crate::{Node, Result};
+use crate::error::{Result, ensure, invalid};
+use crate::node::{Node, split_port};
+use crate::secret::excerpt;
 
 /// The value, if this line sets the path in php.ini or in an FPM pool.
 pub(super) fn setting(line: &str) -> Option<&str> {

@@ -1,9 +1,9 @@
 //! One word of a server list: a name, perhaps with its weight, or a number after a name.
 
 use super::save_path;
-use crate::error::{ensure, excerpt, invalid};
-use crate::node::split_port;
-use crate::{Node, Result};
+use crate::error::{Result, ensure, invalid};
+use crate::node::{Node, split_port};
+use crate::secret::excerpt;
 
 /// The node in `name`, `name=weight`, `host:port:weight` or a URL, and whether it has its weight.
 pub(super) fn named(word: &str) -> Result<(Node, bool)> {
@@ -18,7 +18,7 @@ pub(super) fn named(word: &str) -> Result<(Node, bool)> {
     );
     let is_address = |name| matches!(split_port(name), (host, Some(_)) if !host.contains(':') || host.ends_with(']'));
     let weighted =
-        word.rsplit_once('=').or(word.rsplit_once(':').filter(|&(name, _)| is_address(name)));
+        word.rsplit_once('=').filter(|(_, text)| !text.contains('@')).or(word.rsplit_once(':').filter(|&(name, _)| is_address(name)));
     match weighted {
         Some((name, text)) => Ok((Node::new(name, weight(name, text)?), true)),
         None => Ok((word.into(), false)),

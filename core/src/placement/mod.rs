@@ -1,113 +1,133 @@
-//! What a scheme builds: a key hash joined to a lookup, with failover and replica rules on top.
+//! What a scheme builds from its four parts: a key rule, a table, failover and replicas.
 
 mod failover;
+mod locator;
 mod replicas;
 mod zones;
 
 pub(crate) use failover::Failover;
-pub(crate) use replicas::{NodeSet, Replicas, Replicating};
-pub(crate) use zones::{Zones, spread_over_zones};
+pub(crate) use locator::{Distribution, Locator, Route};
+pub(crate) use replicas::{NodeSet, ReplicaRule, Replicas};
+pub(crate) use zones::Zones;
 
-use crate::hash::{BATCH, KeyHash, xxh3_preimage};
-use crate::lookup::{Layout, Lookup, Visit, Walk};
-use crate::pool::{NOBODY, Owner};
+use crate::error::Result;
+use crate::hash::xxh3_preimage;
+use crate::key::KeyRule;
+use crate::members::{Down, NodeIndex, UNASSIGNED};
+use crate::setup::Setup;
+use crate::table::{Table, Visit, Walk};
 
-/// Where keys go, for one pool. A ring makes one dynamic call into it per key or per batch.
-pub(crate) trait Placement: Send + Sync + 'static {
-    fn get(&self, key: &[u8]) -> Owner;
+/// Where keys go in one ring, which makes one dynamic call into it for each key or batch.
+pub(crate) trait Placement: Locator {
+    fn replicas(&self, key: &[u8], replicas: &mut Replicas) -> Walk;
+}
 
-    /// Places an integer, for a scheme that takes it as the key's XXH3-64.
-    fn get_hashed(&self, hash: u64) -> Owner {
-        self.get(&xxh3_preimage(hash))
+pub(crate) type Built = Result<Box<dyn Placement>>;
+
+/// A placement by its parts. Unless told otherwise, failover is [`Failover::InTable`] and
+/// replicas are [`ReplicaRule::Successors`].
+pub(crate) struct Parts<L> {
+    /// Where keys go before failover.
+    pub locator: L,
+    failover: Failover<L>,
+    replicas: ReplicaRule<L>,
+    down: Down,
+}
+
+impl<K: KeyRule, T: Table<K::Position>> Parts<Route<K, T>> {
+    pub fn new(setup: &Setup, key: K, table: T) -> Self {
+        Self::over(setup, Route { key, table })
+    }
+}
+
+impl<L: Locator> Parts<L> {
+    /// For a program that has no position between key and node.
+    pub fn over(setup: &Setup, locator: L) -> Self {
+        Self { locator, failover: Failover::InTable, replicas: ReplicaRule::Successors, down: setup.down.clone() }
     }
 
-    /// Places up to [`BATCH`] keys.
-    fn get_many(&self, keys: &[&[u8]], out: &mut [Owner]) {
-        for (out, key) in out.iter_mut().zip(keys) {
-            *out = self.get(key);
+    pub fn failover(self, failover: Failover<L>) -> Self {
+        // With every node up, lookups need not check.
+        if self.down.any() { Self { failover, ..self } } else { self }
+    }
+
+    pub fn replicas(self, replicas: ReplicaRule<L>) -> Self {
+        Self { replicas, ..self }
+    }
+
+    pub fn finish(self) -> Built {
+        Ok(Box::new(self))
+    }
+
+    #[inline(always)]
+    fn checks_down(&self) -> bool {
+        !matches!(self.failover, Failover::InTable)
+    }
+
+    #[inline(always)]
+    fn after_failover<K: AsRef<[u8]>>(&self, home: NodeIndex, key: impl FnOnce() -> K) -> NodeIndex {
+        if self.checks_down() && self.down.contains(home) {
+            return self.failover.stand_in(&self.locator, key().as_ref(), &self.down);
         }
-    }
-
-    /// Visits nodes from the best for this key to the worst, perhaps with repeats and down nodes.
-    fn walk(&self, key: &[u8], visit: Visit) -> Walk;
-
-    /// By default the key's node, then the live nodes of its walk.
-    fn replicas(&self, key: &[u8], replicas: &mut Replicas) -> Walk {
-        match self.get(key) {
-            NOBODY => return Walk::Break(()),
-            first => replicas.offer(first)?,
-        }
-        self.walk(key, &mut |owner| replicas.offer(owner))
-    }
-
-    /// What can be said about all keys at once.
-    fn survey(&self) -> Survey<'_>;
-
-    fn heap_bytes(&self) -> usize;
-}
-
-/// The most exact account of all keys that a placement can give.
-pub(crate) enum Survey<'a> {
-    Layout(Layout<'a>),
-    /// No ranges, but a formula gives each node's share.
-    Shares {
-        shares: Vec<(Owner, f64)>,
-        cost: usize,
-    },
-    /// Only trying keys tells. `cost` is roughly how many nodes one lookup examines.
-    Sample {
-        cost: usize,
-    },
-}
-
-impl Survey<'_> {
-    pub fn cost(&self) -> usize {
-        match self {
-            Self::Layout(_) => 1,
-            Self::Shares { cost, .. } | Self::Sample { cost } => *cost,
-        }
+        home
     }
 }
 
-/// Hash the key, then look the position up.
-pub(crate) struct Route<H, L> {
-    pub hash: H,
-    pub lookup: L,
-}
-
-impl<H: KeyHash, L: Lookup<H::Position>> Placement for Route<H, L> {
+impl<L: Locator> Locator for Parts<L> {
     #[inline]
-    fn get(&self, key: &[u8]) -> Owner {
-        if self.hash.accepts(key) { self.lookup.owner(self.hash.hash(key)) } else { NOBODY }
+    fn get(&self, key: &[u8]) -> NodeIndex {
+        self.after_failover(self.locator.get(key), || key)
     }
 
-    fn get_hashed(&self, hash: u64) -> Owner {
-        self.lookup.owner(self.hash.of_xxh3(hash))
+    fn get_many(&self, keys: &[&[u8]], out: &mut [NodeIndex]) {
+        self.locator.get_many(keys, out);
+        if self.checks_down() {
+            out.iter_mut().zip(keys).for_each(|(out, key)| *out = self.after_failover(*out, || key));
+        }
     }
 
-    fn get_many(&self, keys: &[&[u8]], out: &mut [Owner]) {
-        let mut positions = [H::Position::default(); BATCH];
-        self.hash.hash_many(keys, &mut positions);
-        for ((out, &position), key) in out.iter_mut().zip(&positions).zip(keys) {
-            *out = if self.hash.accepts(key) { self.lookup.owner(position) } else { NOBODY };
+    fn get_integer(&self, key: u64) -> NodeIndex {
+        self.after_failover(self.locator.get_integer(key), || xxh3_preimage(key))
+    }
+
+    fn get_integers(&self, keys: &[u64], out: &mut [NodeIndex]) {
+        self.locator.get_integers(keys, out);
+        if self.checks_down() {
+            out.iter_mut().zip(keys).for_each(|(out, &key)| *out = self.after_failover(*out, || xxh3_preimage(key)));
         }
     }
 
     fn walk(&self, key: &[u8], visit: Visit) -> Walk {
-        self.lookup.walk(self.hash.hash(key), visit)
+        self.locator.walk(key, visit)
     }
 
-    fn survey(&self) -> Survey<'_> {
-        if let Some(runs) = self.lookup.runs() {
-            return Survey::Layout(Layout { space: self.hash.space(), runs });
+    fn distribution(&self) -> Distribution<'_> {
+        match (self.locator.distribution(), &self.failover) {
+            (distribution, Failover::InTable) => distribution,
+            (Distribution::Layout(layout), Failover::Nowhere) => Distribution::Layout(
+                layout.map_nodes(|node| if self.down.contains(node) { UNASSIGNED } else { node }),
+            ),
+            // A retry hashes the key afresh, so its position no longer decides.
+            (distribution, _) => Distribution::Sample { cost: distribution.cost() },
         }
-        let cost = self.lookup.cost();
-        self.lookup
-            .shares()
-            .map_or(Survey::Sample { cost }, |shares| Survey::Shares { shares, cost })
     }
 
     fn heap_bytes(&self) -> usize {
-        self.lookup.heap_bytes()
+        self.locator.heap_bytes()
+    }
+}
+
+impl<L: Locator> Placement for Parts<L> {
+    fn replicas(&self, key: &[u8], replicas: &mut Replicas) -> Walk {
+        match &self.replicas {
+            ReplicaRule::Custom(rule) => rule(self, key, replicas),
+            ReplicaRule::Successors => {
+                match self.get(key) {
+                    UNASSIGNED => return Walk::Break(()),
+                    first => replicas.push_if_live(first)?,
+                }
+                self.walk(key, &mut |node| replicas.push_if_live(node))
+            }
+        }
     }
 }

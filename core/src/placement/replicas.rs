@@ -1,48 +1,62 @@
-//! Collecting distinct nodes into the caller's buffer, without allocating.
+//! Who holds a key's copies, collected into the caller's buffer without allocating.
 
-use super::{Placement, Survey};
-use crate::lookup::{Visit, Walk};
-use crate::pool::{Down, NOBODY, Owner};
+use super::Parts;
+use crate::table::Walk;
+use crate::members::{Down, UNASSIGNED, NodeIndex};
+
+type Rule<L> = Box<dyn Fn(&Parts<L>, &[u8], &mut Replicas) -> Walk + Send + Sync>;
+
+pub(crate) enum ReplicaRule<L> {
+    /// The key's node, then the live nodes of its walk.
+    Successors,
+    Custom(Rule<L>),
+}
+
+impl<L> ReplicaRule<L> {
+    pub fn custom(rule: impl Fn(&Parts<L>, &[u8], &mut Replicas) -> Walk + Send + Sync + 'static) -> Self {
+        Self::Custom(Box::new(rule))
+    }
+}
 
 /// A set of nodes on the stack. It is a short list until it outgrows that, since clearing a
 /// bit for every possible node would cost more than a usual walk.
 pub(crate) struct NodeSet {
     len: usize,
-    few: [Owner; 16],
+    few: [NodeIndex; 16],
     many: Option<[u64; 1024]>,
 }
 
 impl NodeSet {
     #[inline]
     pub fn new() -> Self {
-        Self { len: 0, few: [NOBODY; 16], many: None }
+        Self { len: 0, few: [UNASSIGNED; 16], many: None }
     }
 
     pub fn len(&self) -> usize {
         self.len
     }
 
-    /// [`NOBODY`] counts as a member, so that it is never added.
-    pub fn contains(&self, owner: Owner) -> bool {
-        owner == NOBODY
-            || self.few.contains(&owner)
+    /// [`UNASSIGNED`] counts as a member, so that it is never added.
+    pub fn contains(&self, node: NodeIndex) -> bool {
+        node == UNASSIGNED
+            || self.few.contains(&node)
             || self
                 .many
                 .as_ref()
-                .is_some_and(|bits| bits[usize::from(owner / 64)] >> (owner % 64) & 1 == 1)
+                .is_some_and(|bits| bits[usize::from(node / 64)] >> (node % 64) & 1 == 1)
     }
 
     /// Whether the node is new to the set.
     #[expect(clippy::unnecessary_lazy_evaluations, reason = "the array is 8 KiB")]
-    pub fn insert(&mut self, owner: Owner) -> bool {
-        if self.contains(owner) {
+    pub fn insert(&mut self, node: NodeIndex) -> bool {
+        if self.contains(node) {
             return false;
         }
         match self.few.get_mut(self.len) {
-            Some(free) => *free = owner,
+            Some(free) => *free = node,
             None => {
-                self.many.get_or_insert_with(|| [0; 1024])[usize::from(owner / 64)] |=
-                    1 << (owner % 64)
+                self.many.get_or_insert_with(|| [0; 1024])[usize::from(node / 64)] |=
+                    1 << (node % 64)
             }
         }
         self.len += 1;
@@ -75,76 +89,34 @@ impl<'a> Replicas<'a> {
         self.len
     }
 
-    pub fn contains(&self, owner: Owner) -> bool {
-        self.counted.contains(owner)
+    pub fn contains(&self, node: NodeIndex) -> bool {
+        self.counted.contains(node)
     }
 
     /// Adds a node unless it is down.
-    pub fn offer(&mut self, owner: Owner) -> Walk {
-        if self.down.is_live(owner) {
-            self.count(owner)?;
+    pub fn push_if_live(&mut self, node: NodeIndex) -> Walk {
+        if self.down.is_live(node) {
+            self.spend_place_on(node)?;
         }
         if self.len == self.live { Walk::Break(()) } else { Walk::Continue(()) }
     }
 
     /// Adds a node. A down one uses up its place and is not replaced.
-    pub fn count(&mut self, owner: Owner) -> Walk {
-        self.add(owner, self.down.is_live(owner))
+    pub fn spend_place_on(&mut self, node: NodeIndex) -> Walk {
+        self.add(node, self.down.is_live(node))
     }
 
     /// Adds a node even if it is down.
-    pub fn insist(&mut self, owner: Owner) -> Walk {
-        self.add(owner, true)
+    pub fn push_even_if_down(&mut self, node: NodeIndex) -> Walk {
+        self.add(node, true)
     }
 
-    fn add(&mut self, owner: Owner, listed: bool) -> Walk {
-        if self.counted.insert(owner) && listed {
-            self.out[self.len] = owner.into();
+    fn add(&mut self, node: NodeIndex, listed: bool) -> Walk {
+        if self.counted.insert(node) && listed {
+            self.out[self.len] = node.into();
             self.len += 1;
         }
         if self.counted.len() == self.wanted() { Walk::Break(()) } else { Walk::Continue(()) }
     }
 }
 
-/// A placement with a replica rule of its own.
-pub(crate) struct Replicating<P, R> {
-    inner: P,
-    rule: R,
-}
-
-impl<P: Placement, R: Fn(&P, &[u8], &mut Replicas) -> Walk> Replicating<P, R> {
-    pub fn new(inner: P, rule: R) -> Self {
-        Self { inner, rule }
-    }
-}
-
-impl<P, R> Placement for Replicating<P, R>
-where
-    P: Placement,
-    R: Fn(&P, &[u8], &mut Replicas) -> Walk + Send + Sync + 'static,
-{
-    #[inline]
-    fn get(&self, key: &[u8]) -> Owner {
-        self.inner.get(key)
-    }
-
-    fn get_many(&self, keys: &[&[u8]], out: &mut [Owner]) {
-        self.inner.get_many(keys, out);
-    }
-
-    fn walk(&self, key: &[u8], visit: Visit) -> Walk {
-        self.inner.walk(key, visit)
-    }
-
-    fn replicas(&self, key: &[u8], replicas: &mut Replicas) -> Walk {
-        (self.rule)(&self.inner, key, replicas)
-    }
-
-    fn survey(&self) -> Survey<'_> {
-        self.inner.survey()
-    }
-
-    fn heap_bytes(&self) -> usize {
-        self.inner.heap_bytes()
-    }
-}

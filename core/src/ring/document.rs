@@ -1,12 +1,16 @@
 //! The ring's JSON document, and its identity: equality and the fingerprint.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::Ring;
-use crate::error::{ensure, invalid};
-use crate::json::{Entries, Limited, Listed};
+use crate::error::{Result, ensure, invalid};
+use crate::json::{self, Entries, Limited};
+use crate::limits;
+use crate::node::{Listed, Node};
+use crate::options::Value;
 use crate::scheme::Order;
-use crate::{Node, Options, Result, Value, json, limits};
 
 /// The format that this release writes.
 const VERSION: u64 = 1;
@@ -15,8 +19,8 @@ const VERSION: u64 = 1;
 struct Written<'a> {
     version: u64,
     scheme: &'a str,
-    options: &'a Options,
-    nodes: &'a [Node],
+    options: BTreeMap<&'static str, &'a Value>,
+    nodes: Vec<&'a Node>,
     down: Vec<&'a str>,
 }
 
@@ -56,9 +60,8 @@ impl Ring {
         );
         let read: Read = serde_json::from_str(text).map_err(unreadable)?;
         limits::check_nodes(read.down.0.len())?;
-        let options: Vec<_> =
-            read.options.0.iter().map(|(name, value)| (name, value.to_string())).collect();
-        Self::with_options(read.nodes.0, &read.scheme, &options)?.with_down(read.down.0)
+        let options = read.options.0.iter().map(|(name, value)| (name.as_str(), value.clone()));
+        Self::with_values(read.nodes.0, &read.scheme, options)?.with_down(read.down.0)
     }
 
     /// Sixteen hex digits that are equal for equal rings, in every language and release.
@@ -68,16 +71,11 @@ impl Ring {
 
     /// Leaves out options at their defaults, so that a new option changes no fingerprint.
     fn identity(&self) -> impl Serialize + PartialEq {
-        let mut nodes: Vec<&Node> = self.nodes().iter().collect();
-        if matches!(self.scheme().order, Order::Free) {
-            nodes.sort_by_key(|node| &node.name);
-        }
-        (
-            self.scheme().name,
-            self.options().changed(self.scheme()),
-            nodes,
-            self.down().collect::<Vec<_>>(),
-        )
+        let nodes: Vec<&Node> = match self.scheme().order {
+            Order::Free => self.list().by_name.iter().map(|&index| &*self.nodes()[usize::from(index)]).collect(),
+            _ => self.nodes().iter().map(AsRef::as_ref).collect(),
+        };
+        (self.scheme().name, self.changed_options(), nodes, self.down().collect::<Vec<_>>())
     }
 }
 
@@ -87,7 +85,9 @@ impl Serialize for Ring {
         serializer: S,
     ) -> std::result::Result<S::Ok, S::Error> {
         let (scheme, down) = (self.scheme().name, self.down().collect());
-        Written { version: VERSION, scheme, options: self.options(), nodes: self.nodes(), down }
+        let options = self.options().written(self.scheme().options);
+        let nodes = self.nodes().iter().map(AsRef::as_ref).collect();
+        Written { version: VERSION, scheme, options, nodes, down }
             .serialize(serializer)
     }
 }

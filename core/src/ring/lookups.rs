@@ -1,10 +1,10 @@
 //! Asking a ring about keys. Nothing here allocates.
 
-use super::Ring;
+use super::{Ring, State};
 use crate::hash::{BATCH, xxh3_preimage};
-use crate::lookup::{Visit, Walk};
-use crate::placement::{Placement, Replicas};
-use crate::pool::{Down, NOBODY, Owner};
+use crate::table::{Visit, Walk};
+use crate::placement::Replicas;
+use crate::members::{UNASSIGNED, NodeIndex};
 
 /// In a buffer of indices, a key that has no node.
 pub const NO_NODE: u32 = u32::MAX;
@@ -15,8 +15,41 @@ pub(crate) fn index(entry: u32) -> Option<usize> {
 }
 
 #[inline]
-fn found(owner: Owner) -> Option<usize> {
-    (owner != NOBODY).then_some(owner.into())
+fn found(node: NodeIndex) -> Option<usize> {
+    (node != UNASSIGNED).then_some(node.into())
+}
+
+/// Widens a batch's answers.
+#[inline]
+fn write_indices(nodes: &[NodeIndex], out: &mut [u32]) {
+    for (out, &node) in out.iter_mut().zip(nodes) {
+        *out = if node == UNASSIGNED { NO_NODE } else { node.into() };
+    }
+}
+
+/// Fills the start of `batch` from `items`, and gives that part.
+#[inline(always)]
+fn take_batch<'b, T>(batch: &'b mut [T], items: &mut impl Iterator<Item = T>) -> &'b [T] {
+    let len = batch.iter_mut().zip(items).map(|(slot, item)| *slot = item).count();
+    &batch[..len]
+}
+
+/// A type of integer key: `u64` or `i64`.
+pub trait Integer: Copy + itoa::Integer {
+    /// The key as a 64-bit number, which for a negative one is its two's complement.
+    fn bits(self) -> u64;
+}
+
+impl Integer for u64 {
+    fn bits(self) -> u64 {
+        self
+    }
+}
+
+impl Integer for i64 {
+    fn bits(self) -> u64 {
+        self.cast_unsigned()
+    }
 }
 
 /// The bytes that an integer key stands for under one ring.
@@ -44,14 +77,14 @@ impl Ring {
     /// The index of the key's node.
     #[inline]
     pub fn get(&self, key: impl AsRef<[u8]>) -> Option<usize> {
-        found(self.placement.get(key.as_ref()))
+        found(self.placement().get(key.as_ref()))
     }
 
     /// As [`Self::get`] of [`Self::signed_key`], without making the bytes where none are needed.
     #[inline]
     pub fn get_integer(&self, key: i64) -> Option<usize> {
         if self.takes_integers() {
-            found(self.placement.get_hashed(key as u64))
+            found(self.placement().get_integer(key as u64))
         } else {
             self.get(self.signed_key(key))
         }
@@ -67,14 +100,11 @@ impl Ring {
     pub fn get_many<'k>(&self, keys: impl IntoIterator<Item = &'k [u8]>, out: &mut [u32]) {
         let mut keys = keys.into_iter();
         let mut batch: [&[u8]; BATCH] = [b""; BATCH];
-        let mut owners = [NOBODY; BATCH];
+        let mut nodes = [UNASSIGNED; BATCH];
         for out in out.chunks_mut(BATCH) {
-            let len =
-                batch[..out.len()].iter_mut().zip(&mut keys).map(|(slot, key)| *slot = key).count();
-            self.placement.get_many(&batch[..len], &mut owners[..len]);
-            for (out, &owner) in out.iter_mut().zip(&owners[..len]) {
-                *out = if owner == NOBODY { NO_NODE } else { owner.into() };
-            }
+            let keys = take_batch(&mut batch[..out.len()], &mut keys);
+            self.placement().get_many(keys, &mut nodes[..keys.len()]);
+            write_indices(&nodes[..keys.len()], out);
         }
     }
 
@@ -104,38 +134,39 @@ impl Ring {
     }
 
     /// As [`Self::get_many`], for integer keys.
-    pub fn get_many_integers(&self, keys: impl IntoIterator<Item = IntegerKey>, out: &mut [u32]) {
-        let mut keys = keys.into_iter();
-        let mut batch = [IntegerKey::default(); BATCH];
+    pub fn get_many_integers(&self, keys: impl IntoIterator<Item = impl Integer>, out: &mut [u32]) {
+        let (mut keys, mut nodes) = (keys.into_iter(), [UNASSIGNED; BATCH]);
+        if self.takes_integers() {
+            let (mut keys, mut batch) = (keys.map(Integer::bits), [0; BATCH]);
+            for out in out.chunks_mut(BATCH) {
+                let keys = take_batch(&mut batch[..out.len()], &mut keys);
+                self.placement().get_integers(keys, &mut nodes[..keys.len()]);
+                write_indices(&nodes[..keys.len()], out);
+            }
+            return;
+        }
+        let mut digits = [itoa::Buffer::new(); BATCH];
         for out in out.chunks_mut(BATCH) {
-            let len =
-                batch[..out.len()].iter_mut().zip(&mut keys).map(|(slot, key)| *slot = key).count();
-            self.get_many(batch[..len].iter().map(IntegerKey::as_ref), out);
+            let texts = digits.iter_mut().zip(&mut keys).map(|(digits, key)| digits.format(key).as_bytes());
+            self.get_many(texts, out);
         }
     }
 
     /// Fills `out` with the indices of distinct nodes for the key, best first, and gives the
     /// part that it filled.
     pub fn replicas<'o>(&self, key: impl AsRef<[u8]>, out: &'o mut [u32]) -> &'o [u32] {
-        let len = self.replicas_under(&*self.placement, &self.down, &self.live, key.as_ref(), out);
+        let len = self.replicas_in(&self.current, key.as_ref(), out);
         &out[..len]
     }
 
-    fn replicas_under(
-        &self,
-        placement: &dyn Placement,
-        down: &Down,
-        live: &[Owner],
-        key: &[u8],
-        out: &mut [u32],
-    ) -> usize {
+    fn replicas_in(&self, state: &State, key: &[u8], out: &mut [u32]) -> usize {
         let wanted = out.len().min(self.nodes().len());
         if wanted == 0 {
             return 0;
         }
-        let mut replicas = Replicas::new(&mut out[..wanted], down, live.len());
-        if placement.replicas(key, &mut replicas).is_continue() && self.scheme().published {
-            let _ = live.iter().try_for_each(|&owner| replicas.offer(owner));
+        let mut replicas = Replicas::new(&mut out[..wanted], &state.down, state.live);
+        if state.placement.replicas(key, &mut replicas).is_continue() && self.scheme().for_new_systems {
+            let _ = self.list().by_name.iter().try_for_each(|&node| replicas.push_if_live(node));
         }
         replicas.len()
     }
@@ -151,14 +182,7 @@ impl Ring {
         serving: &mut [u32],
     ) -> usize {
         let (key, wanted) = (key.as_ref(), homes.len().min(serving.len()));
-        let roster = &self.roster;
-        let len = self.replicas_under(
-            &*self.all_up,
-            &roster.none_down,
-            &roster.by_name,
-            key,
-            &mut homes[..wanted],
-        );
+        let len = self.replicas_in(&self.all_up, key, &mut homes[..wanted]);
         let (homes, serving) = (&homes[..len], &mut serving[..len]);
 
         // Gather the stand-ins at the front, then deal them from the back so that none is overwritten.
@@ -182,9 +206,9 @@ impl Ring {
     /// Visits the key's node, then the others from best to worst, until every live one is met.
     pub(crate) fn walk_live(&self, key: &[u8], visit: Visit) -> Walk {
         let mut visit_live =
-            |owner| if self.down.is_live(owner) { visit(owner) } else { Walk::Continue(()) };
-        visit_live(self.placement.get(key))?;
-        self.placement.walk(key, &mut visit_live)?;
-        self.live.iter().copied().try_for_each(visit_live)
+            |node| if self.current.down.is_live(node) { visit(node) } else { Walk::Continue(()) };
+        visit_live(self.placement().get(key))?;
+        self.placement().walk(key, &mut visit_live)?;
+        self.list().by_name.iter().copied().try_for_each(visit_live)
     }
 }

@@ -1,64 +1,95 @@
 //! The ring: a scheme, its nodes and options, and which nodes are down.
 
+mod changes;
 mod document;
 mod lookups;
-mod membership;
 
 use std::fmt;
 use std::sync::Arc;
 
 pub(crate) use lookups::index;
-pub use lookups::{IntegerKey, NO_NODE};
+pub use lookups::{Integer, IntegerKey, NO_NODE};
 
-use crate::error::{ensure, excerpt, invalid};
+use crate::error::{Result, invalid};
+use crate::limits;
+use crate::members::{Down, NodeIndex, NodeList};
+use crate::node::Node;
+use crate::options::{Options, Value};
 use crate::placement::Placement;
-use crate::pool::{Down, Member, NOBODY, Owner, Pool, first_indices};
-use crate::{Node, Options, Result, Scheme};
+use crate::scheme::{self, Scheme};
+use crate::secret::{excerpt, hide_quoted_passwords};
+use crate::setup::{KeptTable, Previous, Setup};
 
 /// An immutable placement of keys on nodes. It is cheap to clone and safe to share.
+///
+/// | To | Use | In |
+/// |---|---|---|
+/// | Make one | [`new`](Self::new), [`with_options`](Self::with_options), [`with_values`](Self::with_values) | `ring/mod.rs` |
+/// | | [`parse`](Self::parse) | `parse/` |
+/// | Describe it | [`scheme`](Self::scheme), [`nodes`](Self::nodes), [`options`](Self::options), [`down`](Self::down), [`index_of`](Self::index_of) | `ring/mod.rs` |
+/// | Place keys | [`get`](Self::get), [`get_many`](Self::get_many), [`replicas`](Self::replicas), [`preference_list`](Self::preference_list) | `ring/lookups.rs` |
+/// | Change it | [`with_down`](Self::with_down), [`with_added`](Self::with_added), [`with_removed`](Self::with_removed), [`with_weight`](Self::with_weight) | `ring/changes.rs` |
+/// | Store it | [`to_json`](Self::to_json), [`from_json`](Self::from_json), [`fingerprint`](Self::fingerprint) | `ring/document.rs` |
+/// | Ask about all keys | [`shares`](Self::shares), [`diff`](Self::diff), [`moves`](Self::moves), [`moved_ranges`](Self::moved_ranges) | `analysis/` |
+/// | Route by it | [`assign`](Self::assign), [`tree_path`](Self::tree_path) | `routing/` |
 #[derive(Clone)]
 pub struct Ring {
-    placement: Arc<dyn Placement>,
-    /// The placement with no node down, which says whom a stand-in covers for.
-    all_up: Arc<dyn Placement>,
-    roster: Arc<Roster>,
-    down: Down,
-    /// The nodes that are up, in order of name, each once.
-    live: Arc<[Owner]>,
+    current: State,
+    /// With no node down, which says whom a stand-in covers for.
+    all_up: State,
+    description: Arc<Description>,
 }
 
 /// What a ring shares with those that differ from it only in who is down.
-struct Roster {
+struct Description {
     scheme: &'static Scheme,
-    nodes: Vec<Node>,
-    options: Options,
-    /// For each node, the index of the first with its name.
-    owners: Vec<Owner>,
-    /// Those first indices, in order of name.
-    by_name: Vec<Owner>,
-    none_down: Down,
+    list: NodeList,
+    options: Arc<Options>,
 }
 
-impl Roster {
-    fn pool<'a>(&'a self, down: &'a Down) -> Pool<'a> {
-        let member = |(node, &owner): (&'a Node, &Owner)| Member {
-            node,
-            owner,
-            weight: self.scheme.weights.effective(node.weight),
-            down: down.contains(owner),
-        };
-        Pool {
-            members: self.nodes.iter().zip(&self.owners).map(member).collect(),
-            options: &self.options,
-            down,
+/// What the scheme built for one set of down nodes.
+#[derive(Clone)]
+struct State {
+    placement: Arc<dyn Placement>,
+    table: Option<KeptTable>,
+    down: Down,
+    /// How many distinct nodes are up.
+    live: usize,
+}
+
+impl Description {
+    /// Checks the list as a whole. `before` is the one from which it was made.
+    fn new(scheme: &'static Scheme, mut list: NodeList, options: Arc<Options>, before: Option<&[Arc<Node>]>) -> Result<Arc<Self>> {
+        scheme.check_list(&list)?;
+        if let Some(prepare) = scheme.prepare {
+            prepare(before, &mut list.nodes, &options)?;
         }
+        Ok(Arc::new(Self { scheme, list, options }))
+    }
+
+    fn setup<'a>(&'a self, down: &'a Down) -> Setup<'a> {
+        Setup::new(&self.list, self.scheme.weights, &self.options, down)
+    }
+
+    fn build(&self, down: Down, previous: &[Previous]) -> Result<State> {
+        let setup = self.setup(&down).after(previous);
+        let placement = (self.scheme.build)(&setup)?.into();
+        let live = match self.list.has_repeats() {
+            true => self.list.by_name.iter().filter(|&&node| down.is_live(node)).count(),
+            false => self.list.nodes.len() - down.count(),
+        };
+        Ok(State { placement, table: setup.into_kept(), down, live })
+    }
+
+    fn none_down(&self) -> Down {
+        Down::new(self.list.marking([]))
     }
 }
 
 impl Ring {
     /// A ring with the scheme's default options.
     pub fn new(nodes: impl IntoIterator<Item = impl Into<Node>>, scheme: &str) -> Result<Self> {
-        Self::with_options(nodes, scheme, &[] as &[(&str, &str)])
+        Self::with_values(nodes, scheme, [])
     }
 
     /// A ring with options, each a name and its value as text.
@@ -67,109 +98,91 @@ impl Ring {
         scheme: &str,
         options: &[(impl AsRef<str>, impl AsRef<str>)],
     ) -> Result<Self> {
-        let scheme = crate::scheme::find(scheme)?;
-        Self::build(scheme, collect_nodes(nodes), Options::resolve(scheme, options)?, None)
+        Self::with_values(nodes, scheme, text_values(options))
     }
 
-    /// A ring with every node up. `before` is the list from which `nodes` derives.
-    pub(crate) fn build(
-        scheme: &'static Scheme,
-        mut nodes: Vec<Node>,
-        options: Options,
-        before: Option<&[Node]>,
+    /// As [`Self::with_options`], with values of any type.
+    pub fn with_values<'a>(
+        nodes: impl IntoIterator<Item = impl Into<Node>>,
+        scheme: &str,
+        options: impl IntoIterator<Item = (&'a str, Value)>,
     ) -> Result<Self> {
-        scheme.check_nodes(&nodes)?;
-        let owners = first_indices(nodes.iter().map(|node| &node.name));
-        let mut by_name = Vec::with_capacity(nodes.len());
-        for ((node, &owner), index) in nodes.iter().zip(&owners).zip(0..NOBODY) {
-            ensure!(
-                owner == index || scheme.repeats,
-                "the name {:?} is repeated: {} needs each node once",
-                node.name,
-                scheme.name
-            );
-            by_name.extend((owner == index).then_some(owner));
-        }
-        by_name.sort_unstable_by_key(|&owner| &nodes[usize::from(owner)].name);
-        if let Some(settle) = scheme.settle {
-            settle(before, &mut nodes, &options)?;
-        }
-        let down: Down = nodes.iter().map(|_| false).collect();
-        let roster =
-            Arc::new(Roster { scheme, nodes, options, owners, by_name, none_down: down.clone() });
-        let placement: Arc<dyn Placement> = (scheme.build)(&roster.pool(&down))?.into();
-        Ok(Self {
-            all_up: placement.clone(),
-            placement,
-            live: roster.by_name.as_slice().into(),
-            roster,
-            down,
-        })
+        let scheme = scheme::find(scheme)?;
+        Self::build(scheme, collect_nodes(nodes), scheme.resolve(options)?)
+    }
+
+    /// A ring with every node up.
+    pub(crate) fn build(scheme: &'static Scheme, nodes: Vec<Node>, options: Options) -> Result<Self> {
+        let description = Description::new(scheme, extended(scheme, &NodeList::default(), nodes)?, options.into(), None)?;
+        let all_up = description.build(description.none_down(), &[])?;
+        Ok(Self { current: all_up.clone(), all_up, description })
     }
 
     /// The rule that places the keys.
     pub fn scheme(&self) -> &'static Scheme {
-        self.roster.scheme
+        self.description.scheme
     }
 
-    /// The nodes in the order given. Lookups answer with indices into this.
-    pub fn nodes(&self) -> &[Node] {
-        &self.roster.nodes
+    /// The nodes in the order given. Lookups answer with indices into this. A ring made from
+    /// another shares those that did not change.
+    pub fn nodes(&self) -> &[Arc<Node>] {
+        &self.list().nodes
     }
 
     /// Every option of the scheme, given or default.
     pub fn options(&self) -> &Options {
-        &self.roster.options
+        &self.description.options
+    }
+
+    /// The options whose values are not those of a ring built with none.
+    pub fn changed_options(&self) -> Vec<(&'static str, &Value)> {
+        self.options().changed(self.scheme().options)
     }
 
     /// The names of the nodes that are down, in alphabetical order.
     pub fn down(&self) -> impl Iterator<Item = &str> {
-        self.roster
-            .by_name
-            .iter()
-            .filter(|&&owner| self.down.contains(owner))
-            .map(|&owner| self.name(owner))
+        let (list, down) = (self.list(), &self.current.down);
+        let nodes = if down.any() { &list.by_name[..] } else { &[] };
+        nodes.iter().filter(|&&node| down.contains(node)).map(|&node| list.name(node))
     }
 
     /// The index of the first node with this name.
     pub fn index_of(&self, name: &str) -> Option<usize> {
-        let by_name = &self.roster.by_name;
-        by_name
-            .binary_search_by_key(&name, |&owner| self.name(owner))
-            .ok()
-            .map(|found| by_name[found].into())
+        self.list().index_of(name).map(usize::from)
     }
 
     /// Whether the node at this index exists and is up.
     pub fn is_live(&self, index: usize) -> bool {
-        Owner::try_from(index).is_ok_and(|owner| self.down.is_live(owner))
+        NodeIndex::try_from(index).is_ok_and(|node| self.current.down.is_live(node))
     }
 
-    /// About how much memory the ring keeps, for a garbage collector to weigh.
+    /// About how much memory the ring keeps, for a garbage collector to weigh. What it shares with
+    /// other rings counts in each.
     pub fn heap_bytes(&self) -> usize {
-        let node_bytes = |node: &Node| {
+        let node_bytes = |node: &Arc<Node>| {
             let lists = node.tokens.as_deref().map_or(0, size_of_val)
                 + node.slots.as_deref().map_or(0, size_of_val);
             size_of::<Node>() + node.name.len() + lists
         };
-        let all_up = if self.down.any() { self.all_up.heap_bytes() } else { 0 };
-        self.placement.heap_bytes() + all_up + self.nodes().iter().map(node_bytes).sum::<usize>()
+        let all_up = if self.current.down.any() { self.all_up.placement.heap_bytes() } else { 0 };
+        self.placement().heap_bytes() + all_up + self.nodes().iter().map(node_bytes).sum::<usize>()
     }
 
-    pub(crate) fn name(&self, owner: Owner) -> &str {
-        &self.nodes()[usize::from(owner)].name
-    }
-
+    #[inline]
     pub(crate) fn placement(&self) -> &dyn Placement {
-        &*self.placement
+        &*self.current.placement
     }
 
-    pub(crate) fn with_pool<T>(&self, read: impl FnOnce(&Pool) -> T) -> T {
-        read(&self.roster.pool(&self.down))
+    pub(crate) fn setup(&self) -> Setup<'_> {
+        self.description.setup(&self.current.down)
     }
 
-    fn require(&self, name: &str) -> Result<usize> {
-        self.index_of(name).ok_or_else(|| {
+    fn list(&self) -> &NodeList {
+        &self.description.list
+    }
+
+    fn require(&self, name: &str) -> Result<NodeIndex> {
+        self.list().index_of(name).ok_or_else(|| {
             let some: Vec<_> = self.nodes().iter().take(5).map(|node| &node.name).collect();
             invalid!(
                 "the ring has no node named {:?}: names must match exactly, as in {some:?}",
@@ -179,13 +192,24 @@ impl Ring {
     }
 }
 
+pub(crate) fn text_values(options: &[(impl AsRef<str>, impl AsRef<str>)]) -> impl Iterator<Item = (&str, Value)> {
+    options.iter().map(|(name, text)| (name.as_ref(), Value::Text(text.as_ref().into())))
+}
+
 /// Stops one past the limit, so that an endless list is refused too.
 fn collect_nodes(nodes: impl IntoIterator<Item = impl Into<Node>>) -> Vec<Node> {
-    nodes.into_iter().take(crate::limits::MAX_NODES + 1).map(Into::into).collect()
+    nodes.into_iter().take(limits::MAX_NODES + 1).map(Into::into).collect()
+}
+
+/// The list with more nodes, if the scheme allows each.
+fn extended(scheme: &Scheme, list: &NodeList, added: Vec<Node>) -> Result<NodeList> {
+    limits::check_nodes(list.nodes.len() + added.len())?;
+    added.iter().try_for_each(|node| scheme.check_node(node))?;
+    Ok(list.extended(added))
 }
 
 impl fmt::Debug for Ring {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "Ring({})", self.to_json())
+        write!(formatter, "Ring({})", hide_quoted_passwords(&self.to_json()))
     }
 }

@@ -6,7 +6,9 @@ use std::sync::{Arc, Mutex};
 
 use super::caps::Caps;
 use super::lock;
-use crate::{Result, Ring, json};
+use crate::error::Result;
+use crate::json;
+use crate::ring::Ring;
 
 /// Gives each request its key's node, or the next with room if that one is at its cap.
 pub struct Balancer(Arc<Mutex<State>>);

@@ -3,17 +3,27 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::error::ensure;
-use crate::lookup::Walk;
-use crate::pool::relative_weights;
-use crate::scheme::Capacity;
-use crate::{NO_NODE, Result, Ring};
+use crate::error::{Result, ensure};
+use crate::math::relative_weights;
+use crate::ring::{NO_NODE, Ring};
+use crate::scheme::HAPROXY;
+use crate::table::Walk;
+
+/// How the total capacity is divided among nodes.
+#[derive(Clone, Copy)]
+enum Capacity {
+    /// Each node's part is rounded up.
+    EachRoundedUp,
+    /// The total is rounded up, then dealt out in list order, as by HAProxy's `hash-balance-factor`.
+    Dealt,
+}
 
 /// A factor is held in millionths, so that 1.1 times 10 is 11 and not a little more.
 const MILLION: f64 = 1e6;
 
 pub(super) struct Caps {
     pub ring: Ring,
+    capacity: Capacity,
     millionths: f64,
     /// For each node, the weight of the live nodes listed before it, and its own.
     weights: Vec<(f64, f64)>,
@@ -35,26 +45,25 @@ impl Caps {
 
     fn of_millionths(ring: &Ring, millionths: f64) -> Self {
         let mut weights = vec![(0.0, 0.0); ring.nodes().len()];
-        ring.with_pool(|pool| {
-            let live = pool.live();
+        let live = ring.setup().live();
             for (member, weight) in
                 live.iter().zip(relative_weights(live.iter().map(|member| member.weight)))
             {
-                weights[usize::from(member.owner)].1 += weight;
+                weights[usize::from(member.index)].1 += weight;
             }
-        });
         let mut total = 0.0;
         for (before, weight) in &mut weights {
             *before = total;
             total += *weight;
         }
-        Self { ring: ring.clone(), millionths, weights, total }
+        let capacity = if ring.scheme().name == HAPROXY.name { Capacity::Dealt } else { Capacity::EachRoundedUp };
+        Self { ring: ring.clone(), capacity, millionths, weights, total }
     }
 
     /// Whether a node that holds `load` may take one more, when all will then hold `all`.
     fn has_room(&self, index: usize, load: u64, all: u64) -> bool {
         let ((before, weight), capacity) = (self.weights[index], all as f64 * self.millionths);
-        match self.ring.scheme().capacity {
+        match self.capacity {
             Capacity::EachRoundedUp => load as f64 * self.total * MILLION < capacity * weight,
             Capacity::Dealt => {
                 let dealt =
@@ -67,8 +76,8 @@ impl Caps {
     /// The first node with room in the key's order of preference.
     pub fn choose(&self, key: &[u8], all: u64, load: impl Fn(usize) -> u64) -> Option<usize> {
         let mut chosen = None;
-        let _ = self.ring.walk_live(key, &mut |owner| {
-            chosen = Some(owner.into()).filter(|&index| self.has_room(index, load(index), all));
+        let _ = self.ring.walk_live(key, &mut |node| {
+            chosen = Some(node.into()).filter(|&index| self.has_room(index, load(index), all));
             if chosen.is_some() { Walk::Break(()) } else { Walk::Continue(()) }
         });
         chosen

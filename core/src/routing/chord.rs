@@ -1,7 +1,7 @@
 //! Chord's finger tables and routes (Stoica et al., 2001), without the networking.
 
-use crate::error::{ensure, invalid};
-use crate::{Result, limits};
+use crate::error::{Result, ensure, invalid};
+use crate::limits;
 
 /// A settled Chord network: node ids on a circle of 2^bits positions.
 #[derive(Clone, Debug)]

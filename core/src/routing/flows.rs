@@ -7,9 +7,9 @@ use lru::LruCache;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::lock;
-use crate::error::ensure;
+use crate::error::{Result, ensure};
 use crate::limits::MAX_POINTS;
-use crate::{Result, Ring};
+use crate::ring::Ring;
 
 /// Keeps each recent flow on its node across changes of ring, for as long as that node is up.
 pub struct FlowTable(Mutex<State>);
@@ -56,7 +56,7 @@ impl FlowTable {
     pub fn set_ring(&self, ring: &Ring) {
         let mut state = lock(&self.0);
         let successor =
-            |node: &crate::Node| ring.index_of(&node.name).filter(|&index| ring.is_live(index));
+            |node: &std::sync::Arc<crate::node::Node>| ring.index_of(&node.name).filter(|&index| ring.is_live(index));
         let successors: Vec<_> = state.ring.nodes().iter().map(successor).collect();
         let mut orphans = Vec::new();
         for (&flow, index) in &mut state.flows {

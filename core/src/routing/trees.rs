@@ -2,9 +2,9 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::error::ensure;
-use crate::lookup::mix64;
-use crate::{Result, Ring};
+use crate::error::{Result, ensure};
+use crate::hash::mix64;
+use crate::ring::Ring;
 
 /// A stop on the way from a leaf of a key's tree to its origin.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,55 +1,63 @@
 //! Squid's CARP, which is not that of the Internet draft: each peer absorbs the key once more.
 
 use super::prelude::*;
-use crate::hash::sign_extended;
-use crate::lookup::{Contest, Shortlist, Visit};
+use crate::hash::bytewise::{carp_absorb, carp_scramble};
+use crate::hash::lanes::{Bytes, Char, Kernel, KeyLanes, hash_batch};
 use crate::node::split_port;
-use crate::placement::Survey;
-use crate::pool::total_weight;
+use crate::placement::Distribution;
+use crate::setup::total_weight;
+use crate::simd::{Backend, MOST_LANES, One, Vector};
+use crate::table::{Scoring, Shortlist, Visit};
 
 pub const SCHEME: Scheme = Scheme {
     weights: Weights::WholeOrZero,
-    fields: &["alias"],
+    fields: &[Field::Alias],
     repeats: true,
-    order: Order::Scored(scores_by_place),
+    order: Order::NamesAndPlaces,
     ..Scheme::new("carp", "Squid's cache_peer parents with the carp option", build)
 };
 
-fn absorb(state: u32, text: &[u8]) -> u32 {
-    text.iter().fold(state, |state, &byte| {
-        state.wrapping_add(sign_extended(byte)).wrapping_add(state.rotate_left(19))
-    })
+#[inline(always)]
+fn absorb<B: Bytes + ?Sized>(state: B::State, text: &B) -> B::State {
+    carp_absorb(Char::Signed, state, text)
 }
 
-fn scramble(value: u32) -> u32 {
-    value.wrapping_mul(0x6253_1966).rotate_left(21)
+fn label(node: &Node) -> &str {
+    node.alias.as_deref().unwrap_or(split_port(&node.name).0)
 }
 
-fn label<'a>(member: &Member<'a>) -> &'a str {
-    member.node.alias.as_deref().unwrap_or(split_port(&member.node.name).0)
+fn hash_of_peer(label: &str) -> u32 {
+    carp_scramble(absorb(One(0), label.as_bytes())).0
 }
 
-fn scores_by_place(key: &[u8], name: &str, scores: &mut [f64]) {
-    let (hash, mut state) = (scramble(absorb(0, split_port(name).0.as_bytes())), 0);
+/// For each place in the list, the score from 0 to 1 that the named node would have there.
+pub(crate) fn scores_by_place(key: &[u8], name: &str, scores: &mut [f64]) {
+    let (hash, mut state) = (hash_of_peer(split_port(name).0), One(0));
     for score in scores {
         state = absorb(state, key);
-        *score = f64::from(scramble(state ^ hash)) / f64::from(u32::MAX);
+        *score = f64::from(carp_scramble(state ^ hash).0) / f64::from(u32::MAX);
     }
 }
 
 struct Peer {
     hash: u32,
     multiplier: f64,
-    owner: Owner,
+    node: NodeIndex,
     down: bool,
 }
 
-/// The peers by ascending weight, down ones included.
-struct Carp(Vec<Peer>);
+struct Carp {
+    /// By ascending weight, down ones included.
+    peers: Vec<Peer>,
+    /// How many of them a lookup goes through: no later one can score above 0.
+    scoring: usize,
+    /// With no score above 0, Squid takes the first live parent of the list.
+    fallback: NodeIndex,
+}
 
-fn build(pool: &Pool) -> Built {
-    pool.ensure_distinct(pool.members.iter().map(label))?;
-    let mut sorted = pool.members.clone();
+fn build(setup: &Setup) -> Built {
+    setup.ensure_distinct(label)?;
+    let mut sorted = setup.members();
     sorted.sort_by(|a, b| a.weight.total_cmp(&b.weight));
     let total = total_weight(&sorted);
     let (mut last_share, mut multiplier, mut product) = (0.0, 0.0, 1.0);
@@ -63,44 +71,88 @@ fn build(pool: &Pool) -> Built {
         product *= multiplier;
         last_share = share;
         Peer {
-            hash: scramble(absorb(0, label(member).as_bytes())),
+            hash: hash_of_peer(label(member)),
             multiplier,
-            owner: member.owner,
+            node: member.index,
             down: member.down,
         }
     });
-    Ok(Box::new(Carp(peers.collect())))
+    let peers: Vec<Peer> = peers.collect();
+    let scoring = peers.iter().rposition(|peer| !peer.down && peer.multiplier > 0.0).map_or(0, |last| last + 1);
+    let fallback = peers.iter().filter(|peer| !peer.down).map(|peer| peer.node).min().unwrap_or(UNASSIGNED);
+    Parts::over(setup, Carp { peers, scoring, fallback }).finish()
 }
 
-impl Contest<&[u8]> for Carp {
-    fn enter<const N: usize>(&self, key: &[u8], shortlist: &mut Shortlist<N>) {
-        let mut state = 0;
-        for (peer, place) in self.0.iter().zip(0..NOBODY) {
+/// The "hash" of a key is its node.
+impl Kernel<1> for Carp {
+    fn one(&self, key: &[u8]) -> [u32; 1] {
+        let (mut state, mut best, mut winner) = (One(0), 0.0, self.fallback);
+        for peer in &self.peers[..self.scoring] {
             state = absorb(state, key);
-            match f64::from(scramble(state ^ peer.hash)) * peer.multiplier {
+            let score = f64::from(carp_scramble(state ^ peer.hash).0) * peer.multiplier;
+            if score > best && !peer.down {
+                (best, winner) = (score, peer.node);
+            }
+        }
+        [winner.into()]
+    }
+
+    #[inline(always)]
+    fn lanes<V: Vector>(&self, keys: &KeyLanes<V>) -> [V; 1] {
+        let (mut state, mut hashes) = (keys.splat(0), [0; MOST_LANES]);
+        let (mut best, mut winners) = ([0.0; MOST_LANES], [u64::from(self.fallback); MOST_LANES]);
+        for peer in &self.peers[..self.scoring] {
+            state = absorb(state, keys);
+            if peer.down {
+                continue;
+            }
+            carp_scramble(state ^ peer.hash).store(&mut hashes);
+            for lane in 0..V::LANES {
+                let score = f64::from(hashes[lane]) * peer.multiplier;
+                winners[lane] = std::hint::select_unpredictable(score > best[lane], peer.node.into(), winners[lane]);
+                best[lane] = if score > best[lane] { score } else { best[lane] };
+            }
+        }
+        [state.load(&winners.map(|node| node as u32))]
+    }
+}
+
+impl Scoring<&[u8]> for Carp {
+    fn score_all<const N: usize>(&self, key: &[u8], shortlist: &mut Shortlist<N>) {
+        let mut state = One(0);
+        for (peer, place) in self.peers.iter().zip(0..UNASSIGNED) {
+            if usize::from(place) < self.scoring {
+                state = absorb(state, key);
+            }
+            match f64::from(carp_scramble(state ^ peer.hash).0) * peer.multiplier {
                 _ if peer.down => {}
-                score if score > 0.0 => shortlist.offer(!score.to_bits(), place, peer.owner),
-                // With no score above 0, Squid takes the first live parent of the list.
-                _ => shortlist.offer(u64::MAX, peer.owner, peer.owner),
+                score if score > 0.0 => shortlist.consider(!score.to_bits(), place, peer.node),
+                _ => shortlist.consider(u64::MAX, peer.node, peer.node),
             }
         }
     }
 }
 
-impl Placement for Carp {
-    fn get(&self, key: &[u8]) -> Owner {
-        self.winner(key)
+impl Locator for Carp {
+    fn get(&self, key: &[u8]) -> NodeIndex {
+        self.one(key)[0] as NodeIndex
+    }
+
+    fn get_many(&self, keys: &[&[u8]], out: &mut [NodeIndex]) {
+        let mut winners = [[0; BATCH]];
+        hash_batch(self, Backend::current(), keys, &mut winners);
+        out.iter_mut().zip(winners[0]).for_each(|(out, node)| *out = node as NodeIndex);
     }
 
     fn walk(&self, key: &[u8], visit: Visit) -> Walk {
         self.in_order(key, visit)
     }
 
-    fn survey(&self) -> Survey<'_> {
-        Survey::Sample { cost: 16 * self.0.len() }
+    fn distribution(&self) -> Distribution<'_> {
+        Distribution::Sample { cost: 16 * self.peers.len() }
     }
 
     fn heap_bytes(&self) -> usize {
-        size_of_val(&*self.0)
+        size_of_val(&*self.peers)
     }
 }

@@ -1,15 +1,17 @@
 //! Ruby's Dalli: SHA-1 points, CRC-32 keys, and a search that goes downward.
 
-use md5::Md5;
-use sha1::{Digest, Sha1};
+use md5::{Digest, Md5};
 
-use super::parts::md5_ring::{self, Count};
+use super::common::label_counts::{Count, sources};
 use super::prelude::*;
-use crate::lookup::Continuum;
+use crate::hash::crc::Crc32;
 use crate::node::{split_port, without_brackets};
 
+const FAILOVER: Flag = Flag::new("failover", true, "try other nodes when the chosen one is down");
+
 pub const SCHEME: Scheme = Scheme {
-    options: &[OptionSpec::flag("failover", true, "try other nodes when the chosen one is down")],
+    options: &[FAILOVER.spec()],
+    repeats: true,
     weights: Weights::whole_from(0),
     conventions: Conventions::FAILS_OVER,
     ..Scheme::new("dalli", "the Ruby gem dalli; Rails' mem_cache_store", build)
@@ -18,9 +20,9 @@ pub const SCHEME: Scheme = Scheme {
 const LONGEST_KEY: usize = 250;
 const KEPT_OF_LONG_KEY: usize = 212;
 
-fn stem(member: &Member) -> String {
-    match split_port(&member.name) {
-        _ if member.name.starts_with('/') => format!("{}:", member.name),
+fn stem(Span { node, .. }: &Span) -> String {
+    match split_port(&node.name) {
+        _ if node.name.starts_with('/') => format!("{}:", node.name),
         (host, port) => {
             let port = port.unwrap_or("11211");
             // Ruby reads a number with a leading zero as octal.
@@ -35,25 +37,17 @@ fn stem(member: &Member) -> String {
     }
 }
 
-fn build(pool: &Pool) -> Built {
-    let points = match pool.members[..] {
-        [only] => Points(vec![(0, only.owner)]),
-        _ => Labels::points(
-            &md5_ring::labels(&pool.members, Count::Exact { average: 160 }, stem),
-            |labels, out| {
-                for (out, digest) in out.iter_mut().zip(labels.iter().map(Sha1::digest)) {
-                    *out = u32::from_be_bytes([digest[0], digest[1], digest[2], digest[3]]);
-                }
-            },
-        )?,
-    };
-    let ring = Route { hash: DalliKey, lookup: points.last_hides_equals().at_or_below() };
-    Ok(Box::new(Failover::new(ring, pool, pool.options.flag("failover").then_some(retry))))
+fn build(setup: &Setup) -> Built {
+    // A lone node takes every key, whatever its weight.
+    let count = if setup.len() == 1 { Count::Fixed(1) } else { Count::Exact { average: 160 } };
+    let plan = CirclePlan::new(sources(&setup.members(), count), Labels::new(stem, Hash32::Sha1));
+    let circle = plan.search(Search::AtOrBelow).ties(Ties::KeepLast).build(setup)?;
+    Parts::new(setup, DalliKey, circle).failover(Failover::retry_if(setup.option(&FAILOVER), retry)).finish()
 }
 
-fn retry(ring: &Route<DalliKey, Continuum<u32>>, key: &[u8], down: &Down) -> Option<Owner> {
-    let owner = |number| ring.lookup.owner(hash_behind(itoa::Buffer::new().format(number), key));
-    (0..19).map(owner).find(|&owner| down.is_live(owner))
+fn retry(ring: &Route<DalliKey, Arc<Circle<u32>>>, key: &[u8], down: &Down) -> Option<NodeIndex> {
+    let node = |number| ring.table.node(hash_behind(itoa::Buffer::new().format(number), key));
+    (0..19).map(node).find(|&node| down.is_live(node))
 }
 
 /// The start of a key that has too many characters. Bytes that are not UTF-8 count one each.
@@ -65,31 +59,28 @@ fn kept_start(key: &[u8]) -> Option<&[u8]> {
 }
 
 fn hash_behind(number: &str, key: &[u8]) -> u32 {
-    let mut crc = crc32fast::Hasher::new();
-    crc.update(number.as_bytes());
-    match kept_start(key) {
-        None => crc.update(key),
-        Some(start) => {
-            crc.update(start);
-            crc.update(b":md5:");
-            for byte in Md5::digest(key) {
-                crc.update(
-                    &[byte >> 4, byte & 15].map(|digit| b"0123456789abcdef"[usize::from(digit)]),
-                );
-            }
-        }
-    }
-    crc.finalize()
+    let crc = number.bytes().fold(0, Crc32::append);
+    let Some(start) = kept_start(key) else { return Crc32::resume(crc, key) };
+    let digits = Md5::digest(key).into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
+    let tail = b":md5:".iter().chain(digits.map(|digit| &b"0123456789abcdef"[usize::from(digit)]));
+    tail.copied().fold(Crc32::resume(crc, start), Crc32::append)
 }
 
 struct DalliKey;
 
-impl KeyHash for DalliKey {
+impl KeyRule for DalliKey {
     type Position = u32;
 
     #[inline]
-    fn hash(&self, key: &[u8]) -> u32 {
+    fn position(&self, key: &[u8]) -> u32 {
         hash_behind("", key)
+    }
+
+    fn positions(&self, keys: &[&[u8]], out: &mut [u32; BATCH]) {
+        Hash32::Crc32.positions(keys, out);
+        for (out, key) in out.iter_mut().zip(keys).filter(|(_, key)| key.len() > LONGEST_KEY) {
+            *out = self.position(key);
+        }
     }
 
     fn accepts(&self, key: &[u8]) -> bool {
@@ -97,6 +88,6 @@ impl KeyHash for DalliKey {
     }
 
     fn space(&self) -> Space {
-        Hash32::Crc32.space().prepared("dalli")
+        Hash32::Crc32.space().altered("dalli")
     }
 }

@@ -3,52 +3,54 @@
 use xxhash_rust::xxh64::xxh64;
 
 use super::prelude::*;
-use crate::hash::Xxh64;
-use crate::lookup::Residues;
-use crate::pool::relative_weights;
+use crate::key::Xxh64;
+use crate::math::relative_weights;
+use crate::memory;
+
+const TABLE_SIZE: Number = Number::new("table_size", 65_537, [2, 5_000_011], "Envoy's table_size: a prime");
 
 pub const MAGLEV: Scheme = Scheme {
-    options: &[OptionSpec::number(
-        "table_size",
-        65_537,
-        [2, 5_000_011],
-        "Envoy's table_size: a prime",
-    )],
-    fields: &["alias"],
-    ..Scheme::published("maglev", "Google's Maglev, as Envoy's MAGLEV policy builds it", |pool| {
-        Ok(Box::new(Route { hash: Xxh64, lookup: Residues::new(table(pool)?) }))
+    options: &[TABLE_SIZE.spec()],
+    fields: &[Field::Alias],
+    ..Scheme::for_new_systems("maglev", "Google's Maglev, as Envoy's MAGLEV policy builds it", |setup| {
+        Parts::new(setup, Xxh64, Modulo::new(table(setup)?)).finish()
     })
 };
 
-type PointHash = fn(&[u8]) -> u64;
-const POINT_HASHES: [(&str, PointHash); 2] = [
-    ("xx_hash", |label| xxh64(label, 0)),
-    ("murmur_hash_2", |label| murmur2::murmur64a(label, 0xc70f_6907)),
-];
+const MIN_RING_SIZE: Number = Number::new("min_ring_size", 1024, [1, 1 << 23], "Envoy's minimum_ring_size");
+const MAX_RING_SIZE: Number =
+    Number::new("max_ring_size", 1 << 23, [1, 1 << 23], "Envoy's maximum_ring_size; gRPC caps it at 4096");
+const HASH: Choice<PointHash> = Choice::new(
+    "hash",
+    &[("xx_hash", PointHash::Xxh64), ("murmur_hash_2", PointHash::Murmur2)],
+    "Envoy's hash_function, for the points",
+);
 
 pub const RING: Scheme = Scheme {
-    options: &[
-        OptionSpec::number("min_ring_size", 1024, [1, 1 << 23], "Envoy's minimum_ring_size"),
-        OptionSpec::number(
-            "max_ring_size",
-            1 << 23,
-            [1, 1 << 23],
-            "Envoy's maximum_ring_size; gRPC caps it at 4096",
-        ),
-        OptionSpec::choice(
-            "hash",
-            "xx_hash",
-            &POINT_HASHES,
-            "Envoy's hash_function, for the points",
-        ),
-    ],
-    searched: &[("hash", &[])],
-    fields: &["alias"],
+    options: &[MIN_RING_SIZE.spec(), MAX_RING_SIZE.spec(), HASH.spec()],
+    fields: &[Field::Alias],
     order: Order::Ties,
-    ..Scheme::published("envoy-ring", "Envoy's RING_HASH policy; gRPC's ring_hash", |pool| {
-        Ok(Box::new(Route { hash: Xxh64, lookup: points(pool)?.at_or_above() }))
+    ..Scheme::for_new_systems("envoy-ring", "Envoy's RING_HASH policy; gRPC's ring_hash", |setup| {
+        Parts::new(setup, Xxh64, circle(setup)?).finish()
     })
 };
+
+#[derive(Clone, Copy, Debug)]
+enum PointHash {
+    Xxh64,
+    Murmur2,
+}
+
+impl crate::table::circle::LabelHash for PointHash {
+    type Position = u64;
+
+    fn append(&self, labels: &[&[u8]], positions: &mut Vec<u64>) {
+        positions.extend(labels.iter().map(|label| match self {
+            Self::Xxh64 => xxh64(label, 0),
+            Self::Murmur2 => murmur2::murmur64a(label, 0xc70f_6907),
+        }));
+    }
+}
 
 /// Each weight over their sum.
 fn normalized(hosts: &[Member]) -> Vec<f64> {
@@ -59,49 +61,49 @@ fn normalized(hosts: &[Member]) -> Vec<f64> {
 
 /// A host's progress along its wish list of slots.
 struct Claimant {
-    owner: Owner,
+    node: NodeIndex,
     wish: usize,
     skip: usize,
     weight: f64,
     target: f64,
 }
 
-fn table(pool: &Pool) -> Result<Vec<Owner>> {
-    let size = pool.options.number("table_size") as usize;
+fn table(setup: &Setup) -> Result<Vec<NodeIndex>> {
+    let size = setup.option(&TABLE_SIZE) as usize;
     let is_prime = (2..=size.isqrt()).all(|divisor| !size.is_multiple_of(divisor));
     ensure!(is_prime, "the option `table_size` cannot be {size}: it takes a prime, such as 65537");
-    pool.ensure_distinct(pool.members.iter().map(|member| member.node.label()))?;
-    let mut hosts = pool.live();
-    hosts.sort_by_key(|host| host.node.label());
+    setup.ensure_distinct(Node::alias_or_name)?;
+    let mut hosts = setup.live();
+    hosts.sort_by_key(|host| host.node.alias_or_name());
     let claimants = hosts.iter().zip(normalized(&hosts)).map(|(host, weight)| {
         let hash =
-            |seed, modulus: usize| (xxh64(host.label().as_bytes(), seed) % modulus as u64) as usize;
+            |seed, modulus: usize| (xxh64(host.alias_or_name().as_bytes(), seed) % modulus as u64) as usize;
         Claimant {
-            owner: host.owner,
+            node: host.index,
             wish: hash(0, size),
             skip: hash(1, size - 1) + 1,
             weight,
             target: 0.0,
         }
     });
-    Ok(take_turns(claimants.collect(), size))
+    take_turns(claimants.collect(), size)
 }
 
 /// In each round a host claims its next free wish, unless its weight has yet to earn it a turn.
-fn take_turns(mut claimants: Vec<Claimant>, size: usize) -> Vec<Owner> {
+fn take_turns(mut claimants: Vec<Claimant>, size: usize) -> Result<Vec<NodeIndex>> {
     let heaviest = claimants.iter().map(|claimant| claimant.weight).fold(0.0, f64::max);
-    let (mut table, mut free, mut round) = (vec![NOBODY; size], size, 0.0);
+    let (mut table, mut free, mut round) = (memory::filled(UNASSIGNED, size)?, size, 0.0);
     while free > 0 && !claimants.is_empty() {
         round += 1.0;
         for claimant in &mut claimants {
             if free == 0 || round * claimant.weight < claimant.target {
                 continue;
             }
-            while table[claimant.wish] != NOBODY {
+            while table[claimant.wish] != UNASSIGNED {
                 claimant.wish += claimant.skip;
                 claimant.wish -= if claimant.wish >= size { size } else { 0 };
             }
-            table[claimant.wish] = claimant.owner;
+            table[claimant.wish] = claimant.node;
             claimant.target += heaviest;
             free -= 1;
         }
@@ -110,31 +112,28 @@ fn take_turns(mut claimants: Vec<Claimant>, size: usize) -> Vec<Owner> {
             claimants.retain(|claimant| size as f64 * claimant.weight >= claimant.target);
         }
     }
-    table
+    Ok(table)
 }
 
-fn points(pool: &Pool) -> Result<Points<u64>> {
-    let [least, most] =
-        ["min_ring_size", "max_ring_size"].map(|name| pool.options.number(name) as f64);
+fn circle(setup: &Setup) -> Result<Arc<Circle<u64>>> {
+    let [least, most] = [MIN_RING_SIZE, MAX_RING_SIZE].map(|size| setup.option(&size) as f64);
     ensure!(
         least <= most,
         "the option `min_ring_size` ({least}) is above `max_ring_size` ({most})"
     );
-    let hosts = pool.live();
+    let hosts = setup.live();
     let weights = normalized(&hosts);
     let lightest = weights.iter().copied().fold(1.0, f64::min);
     let scale = ((lightest * least).ceil() / lightest).min(most);
     let (mut target, mut made) = (0.0_f64, 0);
-    let labels = hosts.iter().zip(weights).map(|(host, weight)| {
+    let sources = hosts.iter().zip(weights).map(|(host, weight)| {
         target += scale * weight;
         let count = target.ceil() as u64 - made;
         made += count;
-        Labels { owner: host.owner, stem: format!("{}_", host.label()), count }
+        Source::new(host, count)
     });
-    let hash = pool.options.choice("hash", &POINT_HASHES);
-    Labels::points(&labels.collect::<Vec<_>>(), |labels, out| {
-        out.iter_mut().zip(labels).for_each(|(out, label)| *out = hash(label));
-    })
+    let labels = Labels::new(|span| format!("{}_", span.node.alias_or_name()), setup.option(&HASH));
+    CirclePlan::new(sources.collect(), labels).build(setup)
 }
 
 /// The expected values are from Table 1 of the Maglev paper (NSDI 2016), and from Envoy's
@@ -142,7 +141,25 @@ fn points(pool: &Pool) -> Result<Points<u64>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Ring;
+    use crate::members::NodeList;
+    use crate::options::Value;
+
+    fn built<T>(
+        scheme: &Scheme,
+        nodes: impl IntoIterator<Item = impl Into<Node>>,
+        options: &[(&str, &str)],
+        build: fn(&Setup) -> Result<T>,
+    ) -> Result<T> {
+        let list = NodeList::default().extended(nodes.into_iter().map(Into::into).collect());
+        let options = scheme.resolve(options.iter().map(|&(name, text)| (name, Value::Text(text.into()))))?;
+        build(&Setup::new(&list, scheme.weights, &options, &Down::new(list.marking([]))))
+    }
+
+    fn points(setup: &Setup) -> Result<Vec<(u64, NodeIndex)>> {
+        let circle = circle(setup)?;
+        let (positions, nodes) = circle.lists();
+        Ok(positions.iter().copied().zip(nodes.iter().copied()).collect())
+    }
 
     fn hosts(ports: std::ops::RangeInclusive<u16>) -> impl Iterator<Item = String> {
         ports.map(|port| format!("127.0.0.1:{port}"))
@@ -150,12 +167,12 @@ mod tests {
 
     #[test]
     fn maglevs_table_1() {
-        let table = |backends: &[Owner]| {
-            let claimant = |&owner: &Owner| {
-                let (wish, skip) = [(3, 4), (0, 2), (3, 1)][usize::from(owner)];
-                Claimant { owner, wish, skip, weight: 1.0, target: 0.0 }
+        let table = |backends: &[NodeIndex]| {
+            let claimant = |&node: &NodeIndex| {
+                let (wish, skip) = [(3, 4), (0, 2), (3, 1)][usize::from(node)];
+                Claimant { node, wish, skip, weight: 1.0, target: 0.0 }
             };
-            take_turns(backends.iter().map(claimant).collect(), 7)
+            take_turns(backends.iter().map(claimant).collect(), 7).unwrap()
         };
         assert_eq!(table(&[0, 1, 2]), [1, 0, 1, 0, 2, 2, 0]);
         assert_eq!(table(&[0, 2]), [0, 0, 0, 0, 2, 2, 2]);
@@ -164,7 +181,7 @@ mod tests {
     #[test]
     fn envoys_maglev_tables() -> Result<()> {
         let table_of = |nodes: Vec<Node>, size| {
-            Ring::with_options(nodes, "maglev", &[("table_size", size)])?.with_pool(table)
+            built(&MAGLEV, nodes, &[("table_size", size)], table)
         };
         assert_eq!(table_of(hosts(90..=95).map(Node::from).collect(), "7")?, [2, 4, 0, 1, 5, 0, 3]);
         let by_hostname =
@@ -180,9 +197,9 @@ mod tests {
 
     #[test]
     fn envoys_rings() -> Result<()> {
-        let ring = Ring::with_options(hosts(90..=95), "envoy-ring", &[("min_ring_size", "12")])?;
+        let ring = built(&RING, hosts(90..=95), &[("min_ring_size", "12")], points)?;
         #[rustfmt::skip]
-        assert_eq!(ring.with_pool(points)?.0, [
+        assert_eq!(ring, [
             (833437586790550860, 4), (928266305478181108, 2), (1033482794131418490, 0),
             (3551244743356806947, 5), (3851675632748031481, 3), (5583722120771150861, 1),
             (6311230543546372928, 1), (7700377290971790572, 3), (13144177310400110813, 5),
@@ -190,7 +207,7 @@ mod tests {
         ]);
         let options = [("min_ring_size", "12"), ("hash", "murmur_hash_2")];
         let murmur =
-            Ring::with_options(hosts(80..=85), "envoy-ring", &options)?.with_pool(points)?.0;
+            built(&RING, hosts(80..=85), &options, points)?;
         assert_eq!(murmur[..2], [(1358027074129602068, 5), (4361834613929391114, 3)]);
         assert_eq!(murmur[10..], [(16375050414328759093, 5), (17613279263364193813, 0)]);
         Ok(())

@@ -5,18 +5,10 @@ use std::net::{IpAddr, SocketAddr};
 
 use xxhash_rust::xxh32::xxh32;
 
-use super::Capacity;
 use super::prelude::*;
-use crate::error::invalid;
-use crate::hash::mix_haproxy as mix;
-use crate::options::Kind;
-
-const HASHES: [(&str, Hash32); 4] = [
-    ("sdbm", Hash32::Sdbm),
-    ("djb2", Hash32::Djb2),
-    ("wt6", Hash32::Wt6),
-    ("crc32", Hash32::Crc32),
-];
+use crate::hash::variants::mix_haproxy as mix;
+use crate::key::Mixed;
+use crate::table::circle::Points;
 
 /// What a server's points are numbered from.
 #[derive(Clone, Copy, Debug)]
@@ -28,41 +20,33 @@ enum Base {
     AddressAndPort,
 }
 
-const BASES: [(&str, Base); 4] = [
-    ("id", Base::Id),
-    ("id-mixed", Base::MixedId),
-    ("addr", Base::Address),
-    ("addr-port", Base::AddressAndPort),
-];
+const HASH: Choice<Hash32> = Choice::new(
+    "hash",
+    &[("sdbm", Hash32::Sdbm), ("djb2", Hash32::Djb2), ("wt6", Hash32::Wt6), ("crc32", Hash32::Crc32)],
+    "the function on the hash-type line",
+);
+const AVALANCHE: Flag =
+    Flag::new("avalanche", true, "the word on the hash-type line; off by default if hash is given").off_with(HASH.spec());
+const HASH_KEY: Choice<Base> = Choice::new(
+    "hash_key",
+    &[("id", Base::Id), ("id-mixed", Base::MixedId), ("addr", Base::Address), ("addr-port", Base::AddressAndPort)],
+    "the servers' hash-key; id-mixed is the default of releases 3.0 to 3.2",
+);
 
 pub const SCHEME: Scheme = Scheme {
-    options: &[
-        OptionSpec::choice("hash", "sdbm", &HASHES, "the function on the hash-type line"),
-        OptionSpec {
-            name: "avalanche",
-            kind: Kind::FlagUnless("hash"),
-            about: "the word on the hash-type line; off by default if hash is given",
-        },
-        OptionSpec::choice(
-            "hash_key",
-            "id",
-            &BASES,
-            "the servers' hash-key; id-mixed is the default of releases 3.0 to 3.2",
-        ),
-    ],
-    searched: &[("hash", &[]), ("avalanche", &[]), ("hash_key", &[])],
+    options: &[HASH.spec(), AVALANCHE.spec(), HASH_KEY.spec()],
+    repeats: true,
     weights: Weights::Whole { least: 0, most: 256 },
-    fields: &["alias"],
+    fields: &[Field::Alias],
     order: Order::Places,
-    capacity: Capacity::Dealt,
     ..Scheme::new("haproxy", "HAProxy backends with hash-type consistent", build)
 };
 
 /// A node's alias is its id. The others are numbered in list order, around those.
-fn ids(pool: &Pool) -> Result<Vec<u32>> {
+fn ids(setup: &Setup) -> Result<Vec<u32>> {
     let mut taken = HashSet::new();
     let mut explicit = Vec::new();
-    for Member { node, .. } in &pool.members {
+    for node in &setup.list.nodes {
         let read = |alias: &String| {
             let id = alias.parse::<i32>().ok().filter(|&id| id > 0 && taken.insert(id as u32));
             id.map(i32::cast_unsigned).ok_or_else(|| {
@@ -85,12 +69,12 @@ fn ids(pool: &Pool) -> Result<Vec<u32>> {
 }
 
 fn first_number(base: Base, id: u32, name: &str) -> Result<u32> {
-    let socket = name.parse::<SocketAddr>().ok();
+    let socket = || name.parse::<SocketAddr>().ok();
     let address = match base {
         Base::Id => return Ok(id.wrapping_mul(4096)),
         Base::MixedId => return Ok(mix(id)),
-        Base::Address => socket.map(|socket| socket.ip()).or(name.parse().ok()).zip(Some(0)),
-        Base::AddressAndPort => socket.map(|socket| (socket.ip(), mix(socket.port().into()))),
+        Base::Address => socket().map(|socket| socket.ip()).or(name.parse().ok()).zip(Some(0)),
+        Base::AddressAndPort => socket().map(|socket| (socket.ip(), mix(socket.port().into()))),
     };
     match address {
         Some((IpAddr::V4(ip), seed)) => Ok(mix(u32::from_le_bytes(ip.octets()).wrapping_add(seed))),
@@ -101,39 +85,27 @@ fn first_number(base: Base, id: u32, name: &str) -> Result<u32> {
     }
 }
 
-fn build(pool: &Pool) -> Built {
-    let count = |member: &Member| if member.down { 0 } else { 16 * member.weight as u32 };
-    let total =
-        crate::limits::check_points(pool.members.iter().map(|member| count(member).into()))?;
-    let mut points = Vec::with_capacity(total);
-    for (member, id) in pool.members.iter().zip(ids(pool)?) {
-        let first = first_number(pool.options.choice("hash_key", &BASES), id, &member.name)?;
-        points.extend(
-            (0..count(member)).map(|offset| (mix(first.wrapping_add(offset)), member.owner)),
-        );
-    }
-    // Halfway between two points goes to the lower.
-    let lookup = Points::sort(points)
-        .reaching(|point, next| point.wrapping_add(next.wrapping_sub(point) / 2));
-    let hash = pool.options.choice("hash", &HASHES);
-    Ok(if pool.options.flag("avalanche") {
-        Box::new(Route { hash: Avalanched(hash), lookup })
-    } else {
-        Box::new(Route { hash, lookup })
-    })
+fn points(span: &Span, points: &mut Vec<u32>) {
+    points.extend(span.numbers.clone().map(|offset| mix(span.seed.wrapping_add(offset as u32))));
 }
 
-struct Avalanched(Hash32);
-
-impl KeyHash for Avalanched {
-    type Position = u32;
-
-    #[inline]
-    fn hash(&self, key: &[u8]) -> u32 {
-        mix(self.0.hash(key))
+/// Moves each point halfway to the next. A position just there goes to the lower.
+fn to_midpoints(points: &mut Points<u32>) {
+    let mut next = points.positions.first().copied().unwrap_or_default();
+    for point in points.positions.iter_mut().rev() {
+        next = std::mem::replace(point, point.wrapping_add(next.wrapping_sub(*point) / 2));
     }
+}
 
-    fn space(&self) -> Space {
-        self.0.space().prepared("avalanche")
+fn build(setup: &Setup) -> Built {
+    let (base, mut sources) = (setup.option(&HASH_KEY), Vec::with_capacity(setup.len()));
+    for (member, id) in setup.members().iter().zip(ids(setup)?) {
+        sources.push(Source::new(member, 16 * member.weight as u64).seeded(first_number(base, id, &member.name)?));
     }
+    let circle = CirclePlan::new(sources, Computed::new(points)).skipping_down(setup).build(setup)?;
+    let (hash, nearest) = (setup.option(&HASH), circle.reshaped(to_midpoints)?);
+    if !setup.option(&AVALANCHE) {
+        return Parts::new(setup, hash, nearest).finish();
+    }
+    Parts::new(setup, Mixed { rule: hash, mix, name: "avalanche", last: u32::MAX.into() }, nearest).finish()
 }

@@ -1,8 +1,10 @@
-//! The schemes, and their registry. Each file states one placement rule from shared parts.
+//! The schemes, and their registry. Each file names one rule's key rule, table, failover and
+//! replicas.
 
 mod balanced;
 mod carp;
 mod cassandra;
+mod common;
 mod conventions;
 mod dalli;
 mod dynamo;
@@ -15,7 +17,6 @@ mod ketama;
 mod libmemcached;
 mod nginx;
 mod node_hashring;
-mod parts;
 mod php_memcache;
 mod pymemcache;
 mod python_memcached;
@@ -29,9 +30,12 @@ mod varnish;
 
 pub use conventions::{Braces, Conventions};
 pub use spec::Scheme;
-pub(crate) use spec::{Capacity, Order, Weights};
+pub(crate) use carp::scores_by_place as carp_scores_by_place;
+pub(crate) use haproxy::SCHEME as HAPROXY;
+pub(crate) use spec::Order;
 
-use crate::error::{excerpt, invalid};
+use crate::error::{Result, invalid};
+use crate::secret::excerpt;
 
 /// `identify` lists candidates that fit equally well in this order.
 static SCHEMES: &[&Scheme] = &[
@@ -82,10 +86,10 @@ const PHP_MEMCACHED: &str = "PHP's Memcached class (with a d) places keys in one
     DISTRIBUTION_CONSISTENT, and \"libmemcached-modula\" if neither is set. \"php-memcache\" is the other extension, \
     class Memcache, and matches none of them";
 
-pub(crate) fn find(name: &str) -> crate::Result<&'static Scheme> {
+pub(crate) fn find(name: &str) -> Result<&'static Scheme> {
     SCHEMES.iter().copied().find(|scheme| scheme.name == name).ok_or_else(|| {
         let folded = |name: &str| name.replace(|c: char| !c.is_alphanumeric(), "").to_lowercase();
-        let wanted = folded(excerpt(name));
+        let wanted = folded(&excerpt(name));
         if wanted == "phpmemcached" {
             return invalid!("{:?} is not a scheme: {PHP_MEMCACHED}", excerpt(name));
         }
@@ -106,12 +110,18 @@ pub(crate) fn find(name: &str) -> crate::Result<&'static Scheme> {
 
 /// What every scheme's file starts with.
 mod prelude {
-    pub(super) use super::{Braces, Conventions, Order, Scheme, Weights, spec::Built};
-    pub(super) use crate::error::ensure;
-    pub(super) use crate::hash::{Hash32, KeyHash, Space};
-    pub(super) use crate::lookup::{Labels, Lookup, Points, Walk};
-    pub(super) use crate::options::OptionSpec;
-    pub(super) use crate::placement::{Failover, Placement, Replicating, Route};
-    pub(super) use crate::pool::{Down, Member, NOBODY, Owner, Pool};
-    pub(super) use crate::{Node, Result};
+    pub(super) use std::sync::Arc;
+
+    pub(super) use super::{Braces, Conventions, Order, Scheme};
+    pub(super) use crate::error::{Result, ensure, invalid};
+    pub(super) use crate::hash::{BATCH, Hash32};
+    pub(super) use crate::key::{KeyRule, Space};
+    pub(super) use crate::members::{Down, NodeIndex, UNASSIGNED};
+    pub(super) use crate::node::{Field, Node};
+    pub(super) use crate::options::{Choice, Flag, Number, Options, Text};
+    pub(super) use crate::placement::{Built, Failover, Locator, Parts, ReplicaRule, Route};
+    pub(super) use crate::setup::{Member, Setup};
+    pub(super) use crate::table::circle::{Circle, CirclePlan, Computed, Labels, Md5Words, Search, Source, Span, Ties};
+    pub(super) use crate::table::{Modulo, Table, Walk};
+    pub(super) use crate::weights::Weights;
 }

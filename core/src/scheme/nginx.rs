@@ -4,6 +4,7 @@
 //! to the ring there: the empty key hashes to 0, and the walk goes on to the first live point.
 
 use super::prelude::*;
+use crate::hash::crc::Crc32;
 
 pub const SCHEME: Scheme = Scheme {
     repeats: true,
@@ -25,23 +26,20 @@ fn host_and_port(name: &str) -> (&str, &str) {
         .unwrap_or((name, ""))
 }
 
-fn build(pool: &Pool) -> Built {
-    let count = |member: &Member| 160 * member.weight as u64;
-    let mut points =
-        Vec::with_capacity(crate::limits::check_points(pool.members.iter().map(count))?);
-    for member in &pool.members {
-        let (host, port) = host_and_port(&member.name);
-        let mut base = crc32fast::Hasher::new();
-        base.update(format!("{host}\0{port}").as_bytes());
-        let mut point = 0_u32;
-        for _ in 0..count(member) {
-            let mut crc = base.clone();
-            crc.update(&point.to_le_bytes());
-            point = crc.finalize();
-            points.push((point, member.owner));
+/// Each point is the CRC of the address and the point before it.
+fn points(span: &Span, points: &mut Vec<u32>) {
+    let (host, port) = host_and_port(&span.node.name);
+    let (address, mut point) = (Hash32::Crc32.hash([host, "\0", port].concat().as_bytes()), 0);
+    for number in 0..span.numbers.end {
+        point = Crc32::append_word(address, point);
+        if number >= span.numbers.start {
+            points.push(point);
         }
     }
-    let lookup =
-        Points::sort(points).first_hides_equals().live(pool).or_any_live(pool).at_or_above();
-    Ok(Box::new(Route { hash: Hash32::Crc32, lookup }))
+}
+
+fn build(setup: &Setup) -> Built {
+    let sources = Source::each(&setup.members(), |member| 160 * member.weight as u64);
+    let plan = CirclePlan::new(sources, Computed::new(points)).ties(Ties::KeepFirst);
+    Parts::new(setup, Hash32::Crc32, plan.skipping_down(setup).or_any_live(setup).build(setup)?).finish()
 }

@@ -6,25 +6,23 @@
 use std::collections::HashSet;
 
 use super::prelude::*;
-use crate::lookup::{Contest, Shortlist, Visit};
+use crate::hash::murmur3::{absorb, finish, scramble};
 use crate::node::{split_port, without_leading_zeros};
-use crate::placement::Survey;
-use crate::simd::Backend;
+use crate::placement::Distribution;
+use crate::simd::{Backend, One, Register, Vector, with_vector};
+use crate::table::{Scoring, Shortlist, Visit};
+
+const BYTES_KEYS: Flag = Flag::new("bytes_keys", false, "the Python program passes its keys as bytes, not str");
 
 pub const SCHEME: Scheme = Scheme {
-    options: &[OptionSpec::flag(
-        "bytes_keys",
-        false,
-        "the Python program passes its keys as bytes, not str",
-    )],
-    searched: &[("bytes_keys", &[])],
+    options: &[BYTES_KEYS.spec()],
     weights: Weights::Equal,
     repeats: true,
     conventions: Conventions { hashes_prefix: false, ..Conventions::FAILS_OVER },
     ..Scheme::new("pymemcache", "pymemcache's HashClient; Django's PyMemcacheCache", build)
 };
 
-const LANES: usize = 32;
+const LANES: usize = 16;
 
 fn identity(name: &str) -> Result<String> {
     if let Some(path) = name.strip_prefix("unix:").or(name.starts_with('/').then_some(name)) {
@@ -56,21 +54,38 @@ fn printed(key: &[u8]) -> impl Iterator<Item = u8> + Clone {
     [b'b', quote].into_iter().chain(escaped).chain([quote])
 }
 
-#[inline(always)]
-fn scramble(word: u32) -> u32 {
-    word.wrapping_mul(0xcc9e_2d51).rotate_left(15).wrapping_mul(0x1b87_3593)
+/// What is hashed for a key.
+trait KeyText {
+    /// Visits the whole little-endian words, and gives the bytes left over and the length.
+    fn words(&self, visit: impl FnMut(u32)) -> (u32, u32);
 }
 
-#[inline(always)]
-fn absorb(state: u32, word: u32) -> u32 {
-    (state ^ scramble(word)).rotate_left(13).wrapping_mul(5).wrapping_add(0xe654_6b64)
+impl KeyText for [u8] {
+    #[inline(always)]
+    fn words(&self, mut visit: impl FnMut(u32)) -> (u32, u32) {
+        let (words, rest) = self.as_chunks();
+        for &word in words {
+            visit(u32::from_le_bytes(word));
+        }
+        (rest.iter().rfold(0, |word, &byte| word << 8 | u32::from(byte)), self.len() as u32)
+    }
 }
 
-#[inline(always)]
-fn finish(state: u32) -> u32 {
-    let x = (state ^ state >> 16).wrapping_mul(0x85eb_ca6b);
-    let x = (x ^ x >> 13).wrapping_mul(0xc2b2_ae35);
-    x ^ x >> 16
+struct Respelled<I>(I);
+
+impl<I: Iterator<Item = u8> + Clone> KeyText for Respelled<I> {
+    #[inline(always)]
+    fn words(&self, mut visit: impl FnMut(u32)) -> (u32, u32) {
+        let (mut word, mut len) = (0, 0_u32);
+        for byte in self.0.clone() {
+            word |= u32::from(byte) << (len % 4 * 8);
+            len = len.wrapping_add(1);
+            if len.is_multiple_of(4) {
+                visit(std::mem::take(&mut word));
+            }
+        }
+        (word, len)
+    }
 }
 
 /// The hash part-way, after an identity and its hyphen.
@@ -84,82 +99,76 @@ struct Midstate {
 
 impl Midstate {
     fn after(identity: &str) -> Self {
-        let text: Vec<u8> = low_bytes(identity.as_bytes()).chain([b'-']).collect();
-        let (words, rest) = text.as_chunks();
-        Self {
-            state: words.iter().fold(0, |state, &word| absorb(state, u32::from_le_bytes(word))),
-            pending: rest.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte)),
-            len: text.len() as u32,
-        }
+        let (text, mut state) = (Respelled(low_bytes(identity.as_bytes()).chain([b'-'])), One(0));
+        let (pending, len) = text.words(|word| state = absorb(state, scramble(One(word))));
+        Self { state: state.0, pending, len }
     }
 }
 
 /// Nodes with the same number of pending bytes, so that a key falls into the same words.
+/// Spare lanes repeat earlier ones.
 #[derive(Default)]
 struct Block {
     states: [u32; LANES],
     pending: [u32; LANES],
     lens: [u32; LANES],
-    ranks_and_owners: Vec<(u16, Owner)>,
+    /// Each node's rank, which settles ties, above its index.
+    nodes: [u32; LANES],
+    len: usize,
 }
 
 impl Block {
+    /// The scores from this lane on. The highest hash wins, so it has the lowest score.
     #[inline(always)]
-    fn scores(&self, text: impl Iterator<Item = u8>) -> [u32; LANES] {
-        let (mut states, mut pending) = (self.states, self.pending);
-        let (mut word, mut len) = (0, self.lens[0]);
-        for byte in text {
-            word |= u32::from(byte) << (len % 4 * 8);
-            len = len.wrapping_add(1);
-            if len.is_multiple_of(4) {
-                for lane in 0..LANES {
-                    states[lane] = absorb(states[lane], pending[lane] | word);
-                }
-                (word, pending) = (0, [0; LANES]);
+    fn scores<V: Vector>(&self, zero: V, lane: usize, text: &(impl KeyText + ?Sized)) -> V {
+        let (mut state, pending) = (zero.load(&self.states[lane..]), zero.load(&self.pending[lane..]));
+        // The key's bytes are shifted past the pending ones. Only the first word differs by lane.
+        let (shift, mut carry, mut is_first) = (self.lens[0] % 4 * 8, 0_u64, true);
+        let mut scrambled = std::convert::identity(#[inline(always)] |bytes: u32| {
+            carry = carry >> 32 | u64::from(bytes) << shift;
+            match std::mem::take(&mut is_first) {
+                true => scramble(pending | carry as u32),
+                false => zero.splat(scramble(One(carry as u32)).0),
             }
+        });
+        let (rest, len) = text.words(#[inline(always)] |word| state = absorb(state, scrambled(word)));
+        let mut tail = scrambled(rest);
+        if shift / 8 + len % 4 >= 4 {
+            (state, tail) = (absorb(state, tail), scrambled(0));
         }
-        let key_len = len.wrapping_sub(self.lens[0]);
-        for lane in 0..LANES {
-            states[lane] = finish(
-                states[lane]
-                    ^ scramble(pending[lane] | word)
-                    ^ self.lens[lane].wrapping_add(key_len),
-            );
-        }
-        states
+        finish(state, tail, zero.load(&self.lens[lane..]) + len) ^ u32::MAX
     }
 }
 
 struct Pymemcache {
     blocks: Vec<Block>,
     /// The nodes that can win: of those with one midstate, the greatest identity wins every tie.
-    contenders: Vec<Owner>,
+    contenders: Vec<NodeIndex>,
     bytes_keys: bool,
-    backend: Backend,
 }
 
-fn build(pool: &Pool) -> Built {
+fn build(setup: &Setup) -> Built {
     let mut nodes = Vec::new();
-    for member in &pool.members {
-        nodes.push((identity(&member.name)?, member.owner));
+    for member in setup.members() {
+        nodes.push((identity(&member.name)?, member.index));
     }
     // Two spellings of one server are one node, which is down if either is.
     nodes.sort_by(|a, b| b.0.cmp(&a.0));
-    let is_up = |spellings: &&[(String, Owner)]| {
-        spellings.iter().all(|&(_, owner)| pool.down.is_live(owner))
+    let is_up = |spellings: &&[(String, NodeIndex)]| {
+        spellings.iter().all(|&(_, node)| setup.down.is_live(node))
     };
     let mut nodes: Vec<_> = nodes
         .chunk_by(|a, b| a.0 == b.0)
         .filter(is_up)
         .map(|spellings| &spellings[0])
-        .zip(0..NOBODY)
-        .map(|((identity, owner), rank)| (Midstate::after(identity), rank, *owner))
+        .zip(0..UNASSIGNED)
+        .map(|((identity, node), rank)| (Midstate::after(identity), rank, *node))
         .collect();
     let mut seen = HashSet::new();
     let contenders = nodes
         .iter()
         .filter(|(midstate, ..)| seen.insert(*midstate))
-        .map(|&(.., owner)| owner)
+        .map(|&(.., node)| node)
         .collect();
 
     nodes.sort_by_key(|(midstate, ..)| midstate.len % 4);
@@ -167,75 +176,96 @@ fn build(pool: &Pool) -> Built {
         .chunk_by(|a, b| a.0.len % 4 == b.0.len % 4)
         .flat_map(|alike| alike.chunks(LANES))
         .map(|nodes| {
-            let mut block = Block {
-                ranks_and_owners: nodes.iter().map(|&(_, rank, owner)| (rank, owner)).collect(),
-                ..Block::default()
-            };
-            for (lane, (midstate, ..)) in nodes.iter().cycle().take(LANES).enumerate() {
+            let mut block = Block { len: nodes.len(), ..Block::default() };
+            for (lane, &(midstate, rank, node)) in nodes.iter().cycle().take(LANES).enumerate() {
                 (block.states[lane], block.pending[lane], block.lens[lane]) =
                     (midstate.state, midstate.pending, midstate.len);
+                block.nodes[lane] = u32::from(rank) << 16 | u32::from(node);
             }
             block
         });
-    let bytes_keys = pool.options.flag("bytes_keys");
-    Ok(Box::new(Pymemcache {
-        blocks: blocks.collect(),
-        contenders,
-        bytes_keys,
-        backend: Backend::best(),
-    }))
+    let bytes_keys = setup.option(&BYTES_KEYS);
+    Parts::over(setup, Pymemcache { blocks: blocks.collect(), contenders, bytes_keys }).finish()
+}
+
+/// Evaluates the expression with a register, and the text that the program hashes for the key.
+macro_rules! with_text {
+    ($self:ident, $key:ident, |$zero:ident, $text:ident| $work:expr) => {
+        if $self.bytes_keys {
+            let $text = &Respelled(printed($key));
+            with_vector!(Backend::current(), |$zero| $work)
+        } else if $key.is_ascii() {
+            let $text = $key;
+            with_vector!(Backend::current(), |$zero| $work)
+        } else {
+            let $text = &Respelled(low_bytes($key));
+            with_vector!(Backend::current(), |$zero| $work)
+        }
+    };
 }
 
 impl Pymemcache {
-    fn enter_text<const N: usize>(
-        &self,
-        text: impl Iterator<Item = u8> + Clone,
-        shortlist: &mut Shortlist<N>,
-    ) {
-        self.backend.run(
-            #[inline(always)]
-            || {
-                for block in &self.blocks {
-                    // The highest hash wins, and a shortlist keeps the lowest.
-                    let scores = block.scores(text.clone()).map(|score| !score);
-                    shortlist.offer_lanes(&scores, &block.ranks_and_owners);
-                }
-            },
-        );
+    #[inline(always)]
+    fn best<V: Register>(&self, zero: V, text: &(impl KeyText + ?Sized)) -> NodeIndex {
+        let none = zero.splat(u32::MAX);
+        let (mut best, mut winners) = (none, none);
+        for block in &self.blocks {
+            for lane in (0..LANES).step_by(V::LANES) {
+                let (scores, nodes) = (block.scores(zero, lane, text), zero.load(&block.nodes[lane..]));
+                winners = best.if_at_most(scores, winners, none).min(scores.if_at_most(best, nodes, none));
+                best = best.min(scores);
+            }
+        }
+        let mut lanes = [0; LANES];
+        best.if_at_most(best.lowest(), winners, none).lowest().store(&mut lanes);
+        lanes[0] as NodeIndex
     }
-}
 
-impl Contest<&[u8]> for Pymemcache {
-    fn enter<const N: usize>(&self, key: &[u8], shortlist: &mut Shortlist<N>) {
-        if self.bytes_keys {
-            self.enter_text(printed(key), shortlist);
-        } else if key.is_ascii() {
-            self.enter_text(key.iter().copied(), shortlist);
-        } else {
-            self.enter_text(low_bytes(key), shortlist);
+    #[inline(always)]
+    fn consider<V: Register, const N: usize>(&self, zero: V, text: &(impl KeyText + ?Sized), shortlist: &mut Shortlist<N>) {
+        for block in &self.blocks {
+            for first in (0..LANES).step_by(V::LANES) {
+                let (scores, mut lanes) = (block.scores(zero, first, text), [0; LANES]);
+                scores.store(&mut lanes);
+                let mut hopeful = scores.lanes_at_most(zero.splat(shortlist.cutoff() as u32));
+                while hopeful != 0 {
+                    let lane = hopeful.trailing_zeros() as usize;
+                    let node = block.nodes[first + lane];
+                    if first + lane < block.len {
+                        shortlist.consider(lanes[lane].into(), (node >> 16) as u16, node as NodeIndex);
+                    }
+                    hopeful &= hopeful - 1;
+                }
+            }
         }
     }
 }
 
-impl Placement for Pymemcache {
-    fn get(&self, key: &[u8]) -> Owner {
-        self.winner(key)
+impl Scoring<&[u8]> for Pymemcache {
+    fn score_all<const N: usize>(&self, key: &[u8], shortlist: &mut Shortlist<N>) {
+        with_text!(self, key, |zero, text| self.consider(zero, text, shortlist));
+    }
+}
+
+impl Locator for Pymemcache {
+    fn get(&self, key: &[u8]) -> NodeIndex {
+        with_text!(self, key, |zero, text| self.best(zero, text))
     }
 
     fn walk(&self, key: &[u8], visit: Visit) -> Walk {
         self.in_order(key, visit)
     }
 
-    fn survey(&self) -> Survey<'_> {
+    fn distribution(&self) -> Distribution<'_> {
         let share = 1.0 / self.contenders.len() as f64;
-        Survey::Shares {
-            shares: self.contenders.iter().map(|&owner| (owner, share)).collect(),
+        Distribution::Shares {
+            shares: self.contenders.iter().map(|&node| (node, share)).collect(),
             cost: self.contenders.len(),
         }
     }
 
     fn heap_bytes(&self) -> usize {
-        self.blocks.len() * (size_of::<Block>() + LANES * size_of::<(u16, Owner)>())
+        size_of_val(&*self.blocks)
             + size_of_val(&*self.contenders)
     }
 }

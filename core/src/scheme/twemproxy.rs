@@ -1,11 +1,13 @@
 //! twemproxy's `ketama` distribution. A down node is one that `auto_eject_hosts` has ejected.
 
-use super::parts::md5_ring::{self, Count};
-use super::parts::tagged::{HASH_TAG, Tagged};
+use std::borrow::Cow;
+
+use super::common::label_counts::{Count, sources};
+use super::common::hash_tag::{HASH_TAG, tagged};
 use super::prelude::*;
 use crate::node::{split_port, without_leading_zeros};
 
-const HASHES: [(&str, Hash32); 12] = [
+const HASH: Choice<Hash32> = Choice::new("hash", &[
     ("fnv1a_64", Hash32::Fnv1aWide),
     ("fnv1_64", Hash32::Fnv1Wide),
     ("fnv1a_32", Hash32::Fnv1a),
@@ -18,51 +20,51 @@ const HASHES: [(&str, Hash32); 12] = [
     ("murmur", Hash32::Murmur2),
     ("hsieh", Hash32::Hsieh),
     ("jenkins", Hash32::Lookup3),
-];
+], "the pool's hash");
 
 pub const SCHEME: Scheme = Scheme {
-    options: &[OptionSpec::choice("hash", "fnv1a_64", &HASHES, "the pool's hash"), HASH_TAG],
-    searched: &[("hash", &[]), ("hash_tag", &["", "{}"])],
-    fields: &["alias"],
+    options: &[HASH.spec(), HASH_TAG.spec()],
+    fields: &[Field::Alias],
     repeats: true,
     ..Scheme::new("twemproxy", "twemproxy (nutcracker) with distribution: ketama", build)
 };
 
 const LONGEST_LABEL: usize = 272;
 
-fn label(member: &Member) -> String {
-    match (&member.alias, split_port(&member.name)) {
-        (Some(alias), _) => alias.clone(),
-        _ if member.name.starts_with('/') => format!("{}:", member.name),
+fn label(node: &Node) -> Cow<'_, str> {
+    match (&node.alias, split_port(&node.name)) {
+        (Some(alias), _) => alias.into(),
+        _ if node.name.starts_with('/') => format!("{}:", node.name).into(),
         (_, (host, Some(port))) if without_leading_zeros(port) == "11211" => host.into(),
-        _ => member.name.clone(),
+        _ => node.name.as_str().into(),
     }
 }
 
-fn build(pool: &Pool) -> Built {
-    let hash = Tagged::new(ZeroIfEmpty(pool.options.choice("hash", &HASHES)), pool)?;
-    let all: Vec<_> = pool.members.iter().map(label).collect();
-    pool.ensure_distinct(all.iter().map(String::as_str))?;
+fn build(setup: &Setup) -> Built {
+    let key = tagged(setup, ZeroIfEmpty(setup.option(&HASH)))?;
+    setup.ensure_distinct(label)?;
     // The program sorts its servers like this, which decides who wins a shared point.
-    let mut live = pool.live();
-    live.sort_by_cached_key(|member| (label(member).len(), label(member)));
-    let labels = md5_ring::labels(&live, Count::Single, |member| label(member) + "-");
-    let points = md5_ring::points_of_cut_labels(&labels, 4, LONGEST_LABEL)?;
-    Ok(Box::new(Route { hash, lookup: points.at_or_above() }))
+    let mut live = setup.live();
+    live.sort_by_cached_key(|member| {
+        let label = label(member.node);
+        (label.len(), label)
+    });
+    let labels = Labels::new(|span| format!("{}-", label(span.node)), Md5Words(4)).cut_to(LONGEST_LABEL);
+    Parts::new(setup, key, CirclePlan::new(sources(&live, Count::Single), labels).build(setup)?).finish()
 }
 
 struct ZeroIfEmpty(Hash32);
 
-impl KeyHash for ZeroIfEmpty {
+impl KeyRule for ZeroIfEmpty {
     type Position = u32;
 
     #[inline]
-    fn hash(&self, key: &[u8]) -> u32 {
-        if key.is_empty() { 0 } else { self.0.hash(key) }
+    fn position(&self, key: &[u8]) -> u32 {
+        if key.is_empty() { 0 } else { self.0.position(key) }
     }
 
-    fn hash_many(&self, keys: &[&[u8]], out: &mut [u32]) {
-        self.0.hash_many(keys, out);
+    fn positions(&self, keys: &[&[u8]], out: &mut [u32; BATCH]) {
+        self.0.positions(keys, out);
         out.iter_mut().zip(keys).filter(|(_, key)| key.is_empty()).for_each(|(out, _)| *out = 0);
     }
 

@@ -2,7 +2,8 @@
 
 use super::prelude::*;
 use crate::placement::NodeSet;
-use crate::pool::first_indices;
+use crate::members::first_indices;
+use crate::table::circle::Points;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Healthy {
@@ -11,41 +12,37 @@ enum Healthy {
     Ignore,
 }
 
-const HEALTHY: [(&str, Healthy); 3] =
-    [("chosen", Healthy::Chosen), ("all", Healthy::All), ("ignore", Healthy::Ignore)];
+const POINTS: Number = Number::new("points", 67, [1, 1 << 26], "the replicas argument of .reconfigure()");
+const HEALTHY: Choice<Healthy> = Choice::new(
+    "healthy",
+    &[("chosen", Healthy::Chosen), ("all", Healthy::All), ("ignore", Healthy::Ignore)],
+    "the healthy argument of .backend(); ignore names down nodes too",
+);
 
 pub const SCHEME: Scheme = Scheme {
-    options: &[
-        OptionSpec::number("points", 67, [1, 1 << 26], "the replicas argument of .reconfigure()"),
-        OptionSpec::choice(
-            "healthy",
-            "chosen",
-            &HEALTHY,
-            "the healthy argument of .backend(); ignore names down nodes too",
-        ),
-    ],
+    options: &[POINTS.spec(), HEALTHY.spec()],
     weights: Weights::RealOrBelow(1.0),
-    fields: &["alias"],
+    fields: &[Field::Alias],
     repeats: true,
     ..Scheme::new("varnish", "Varnish's directors.shard()", build)
 };
 
-/// Bends the points so that "first at or above" finds the entry at which Varnish starts.
-fn as_varnish_searches(Points(mut entries): Points<u32>) -> Points<u32> {
-    if let [(_, first), (_, second)] = entries[..] {
-        return Points(vec![(u32::MAX, second), (u32::MAX, first)]);
+/// Moves the points so that "first at or above" finds the one at which Varnish starts.
+fn as_varnish_searches(points: &mut Points<u32>) {
+    let (count, mut first) = (points.len(), 0);
+    if count == 2 {
+        points.positions.fill(u32::MAX);
+        return points.owners.reverse();
     }
-    let (count, mut first) = (entries.len(), 0);
-    for equals in entries.chunk_by_mut(|a, b| a.0 == b.0) {
+    for equals in points.positions.chunk_by_mut(|a, b| a == b) {
         let met = bisect(first, first + equals.len() - 1, count);
-        equals[..met - first].iter_mut().for_each(|(point, _)| *point = point.wrapping_sub(1));
+        equals[..met - first].iter_mut().for_each(|point| *point = point.wrapping_sub(1));
         first += equals.len();
     }
     // There is no wrap: everything above the last point belongs to it.
-    if let Some((point, _)) = entries.last_mut() {
+    if let Some(point) = points.positions.last_mut() {
         *point = u32::MAX;
     }
-    Points(entries)
 }
 
 /// Which of the equal entries `first..=last` a search for their value meets.
@@ -61,51 +58,42 @@ fn bisect(first: usize, last: usize, count: usize) -> usize {
     }
 }
 
-fn build(pool: &Pool) -> Built {
-    let per_weight = pool.options.number("points") as f64;
-    let healthy = pool.options.choice("healthy", &HEALTHY);
+fn build(setup: &Setup) -> Built {
+    let (per_weight, healthy) = (setup.option(&POINTS) as f64, setup.option(&HEALTHY));
     // Points belong to list entries, since one backend under two idents counts as two.
-    let firsts = first_indices(pool.members.iter().map(|member| member.node.label()));
-    let labels: Vec<_> = (pool.members.iter().zip(firsts).zip(0..NOBODY))
-        .filter(|&((_, first), entry)| first == entry)
-        .map(|((member, _), entry)| Labels {
-            owner: entry,
-            stem: member.label().into(),
-            count: (per_weight * member.weight) as u64,
-        })
-        .collect();
-    let entries = as_varnish_searches(Labels::points(&labels, |labels, out| {
-        Hash32::Sha256.hash_many(labels, out)
-    })?);
-
-    let owners: Vec<Owner> = pool.members.iter().map(|member| member.owner).collect();
-    let points = Points(
-        entries.0.iter().map(|&(point, entry)| (point, owners[usize::from(entry)])).collect(),
-    );
-    let points = if healthy == Healthy::Ignore { points } else { points.live(pool) };
-    let route = Route { hash: Hash32::Sha256, lookup: points.circle() };
-    if !pool.down.any() && has_no_repeats(&owners) {
-        return Ok(Box::new(route));
+    let mut entries = setup.members();
+    entries.iter_mut().for_each(|member| member.index = member.entry);
+    if setup.list.has_repeats() || entries.iter().any(|member| member.alias.is_some()) {
+        let firsts = first_indices(entries.iter().map(|member| member.node.alias_or_name()));
+        entries.retain(|member| firsts[usize::from(member.entry)] == member.entry);
+    }
+    let sources = Source::each(&entries, |member| (per_weight * member.weight) as u64);
+    let labels = Labels::new(|span| span.node.alias_or_name().to_owned(), Hash32::Sha256);
+    let circle = CirclePlan::new(sources, labels).build(setup)?;
+    let order = circle.reshaped(as_varnish_searches)?;
+    if !setup.down.any() && !setup.list.has_repeats() {
+        return Parts::new(setup, Hash32::Sha256, order).finish();
     }
 
-    let (order, down) = (entries.circle(), pool.down.clone());
-    Ok(Box::new(Replicating::new(route, move |route, key, replicas| {
+    let (nodes, down) = (setup.list.firsts.clone(), setup.down.clone());
+    let table = circle.reshaped(|points| {
+        as_varnish_searches(points);
+        points.filter_map(|entry| (healthy == Healthy::Ignore || down.is_live(entry)).then(|| nodes[usize::from(entry)]));
+    })?;
+    let alternatives = ReplicaRule::custom(move |_, key, replicas| {
         let (mut met, mut alt) = (NodeSet::new(), 0);
-        order.walk(route.hash.hash(key), &mut |entry| {
+        order.walk(Hash32::Sha256.position(key), &mut |entry| {
             if !met.insert(entry) {
                 return Walk::Continue(());
             }
-            let owner = owners[usize::from(entry)];
-            let usable = healthy == Healthy::Ignore || down.is_live(owner);
+            let node = nodes[usize::from(entry)];
+            let usable = healthy == Healthy::Ignore || down.is_live(node);
             alt += usize::from(usable || healthy == Healthy::Chosen);
             if usable {
-                replicas.insist(owner)?;
+                replicas.push_even_if_down(node)?;
             }
             if usable && alt >= replicas.wanted() { Walk::Break(()) } else { Walk::Continue(()) }
         })
-    })))
-}
-
-fn has_no_repeats(owners: &[Owner]) -> bool {
-    owners.iter().copied().eq(0..owners.len() as Owner)
+    });
+    Parts::new(setup, Hash32::Sha256, table).replicas(alternatives).finish()
 }

@@ -42,7 +42,7 @@ fn a_batch_of_integers_equals_single_lookups() {
     for_random_rings(2, |ring, rng| {
         let integers: Vec<i64> = (0..250).map(|_| rng.i64(..) >> rng.u32(..64)).collect();
         let mut indices = vec![0; integers.len()];
-        ring.get_many_integers(integers.iter().map(|&key| ring.signed_key(key)), &mut indices);
+        ring.get_many_integers(integers.iter().copied(), &mut indices);
         for (&key, index) in integers.iter().zip(indices) {
             let single = match ring.takes_integers() {
                 true => ring.get(ring.unsigned_key(key as u64)),

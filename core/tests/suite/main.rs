@@ -10,6 +10,7 @@ mod balanced;
 mod every_scheme;
 mod identify;
 mod known_faults;
+mod layers;
 mod papers;
 mod published;
 mod refusals;

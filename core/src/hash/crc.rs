@@ -1,0 +1,152 @@
+//! CRC-32 and CRC-16/XMODEM. Single keys go to the crates.
+//!
+//! A CRC is linear, so absorbing a word is the XOR of one table entry for each few of its bits.
+//! Tables that small fit a register, where one instruction reads an entry for every lane.
+
+use super::lanes::{Kernel, KeyLanes};
+use crate::simd::Vector;
+
+static XMODEM: crc::Crc<u16, crc::Table<16>> = crc::Crc::<u16, crc::Table<16>>::new(&crc::CRC_16_XMODEM);
+
+/// Beyond this the crates' own loops are quicker than lanes.
+const LONGEST_IN_LANES: usize = 256;
+
+/// A CRC whose register moves towards its low end.
+struct Tables {
+    /// For digits of three bits and of four: what each value of each digit becomes after four bytes.
+    digits: [[[u32; 16]; 11]; 2],
+}
+
+impl Tables {
+    /// `bytes` holds what each value of the low byte becomes after one byte.
+    const fn new(bytes: &[u32; 256]) -> Self {
+        let (mut digits, mut entry) = ([[[0; 16]; 11]; 2], 0);
+        while entry < 2 * 11 * 16 {
+            let (width, digit, value) = (entry / (11 * 16), entry / 16 % 11, entry % 16);
+            let (mut state, mut step) = ((value as u32).unbounded_shl((digit * (3 + width)) as u32), 0);
+            while step < 4 {
+                (state, step) = (state >> 8 ^ bytes[state as usize % 256], step + 1);
+            }
+            digits[width][digit][value] = state;
+            entry += 1;
+        }
+        Self { digits }
+    }
+
+    #[inline(always)]
+    fn after_four_bytes<V: Vector>(&self, state: V) -> V {
+        let bits = V::LOOK_UP_BITS.max(3);
+        let tables = &self.digits[bits as usize - 3];
+        let mut sum = state.look_up(&tables[0]);
+        for digit in 1..32_u32.div_ceil(bits) {
+            sum = sum ^ (state >> (digit * bits)).look_up(&tables[digit as usize]);
+        }
+        sum
+    }
+
+    /// Absorbs the keys, after `rewrite` has changed each word's bytes.
+    #[inline(always)]
+    fn absorb<V: Vector>(&self, start: u32, keys: &KeyLanes<V>, rewrite: impl Fn(V) -> V) -> V {
+        keys.fold_words(
+            keys.lens.splat(start),
+            #[inline(always)]
+            |state, word, offset| {
+                let sum = state ^ rewrite(word);
+                if offset + 4 <= keys.shortest {
+                    return self.after_four_bytes(sum);
+                }
+                // Zeros before a short word change nothing, so it is moved to the high end.
+                let (offset, whole) = (state.splat(offset as u32), state.splat(32));
+                let bits = ((keys.lens.max(offset) - offset) << 3).min(whole);
+                state.shr_each(bits) ^ self.after_four_bytes(sum.shl_each(whole - bits))
+            },
+        )
+    }
+}
+
+static CRC32_BYTES: [u32; 256] = crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC).table()[0];
+static CRC32_TABLES: Tables = Tables::new(&CRC32_BYTES);
+
+/// With its two bytes swapped, XMODEM's register moves as that of CRC-32 does.
+static XMODEM_TABLES: Tables = {
+    let (mut bytes, mut value) = ([0; 256], 0);
+    while value < 256 {
+        (bytes[value], value) = (XMODEM.table()[0][value].swap_bytes() as u32, value + 1);
+    }
+    Tables::new(&bytes)
+};
+
+/// zlib's CRC-32.
+pub(crate) struct Crc32;
+
+impl Crc32 {
+    /// The CRC of a text, from that of its start and the rest.
+    #[inline]
+    pub fn resume(crc: u32, rest: &[u8]) -> u32 {
+        let mut hasher = crc32fast::Hasher::new_with_initial(crc);
+        hasher.update(rest);
+        hasher.finalize()
+    }
+
+    /// As [`Self::resume`], for one byte.
+    #[inline(always)]
+    pub fn append(crc: u32, byte: u8) -> u32 {
+        !(!crc >> 8 ^ CRC32_BYTES[usize::from(!crc as u8 ^ byte)])
+    }
+
+    /// As [`Self::resume`], for four little-endian bytes.
+    #[inline(always)]
+    pub fn append_word(crc: u32, word: u32) -> u32 {
+        let tables = CRC32_TABLES.digits[1][..8].iter().enumerate();
+        !tables.fold(0, |sum, (digit, table)| sum ^ table[((!crc ^ word) >> (4 * digit)) as usize % 16])
+    }
+
+    /// As [`Self::resume`] in each lane, after `rewrite` has changed each word's bytes.
+    #[inline(always)]
+    pub fn resume_lanes<V: Vector>(crc: u32, keys: &KeyLanes<V>, rewrite: impl Fn(V) -> V) -> V {
+        CRC32_TABLES.absorb(!crc, keys, rewrite) ^ u32::MAX
+    }
+}
+
+impl Kernel<1> for Crc32 {
+    #[inline(always)]
+    fn one(&self, key: &[u8]) -> [u32; 1] {
+        [crc32fast::hash(key)]
+    }
+
+    #[inline(always)]
+    fn lanes<V: Vector>(&self, keys: &KeyLanes<V>) -> [V; 1] {
+        [Self::resume_lanes(0, keys, #[inline(always)] |word| word)]
+    }
+
+    #[inline(always)]
+    fn suits<V: Vector>(&self, longest: usize) -> bool {
+        V::LOOK_UP_BITS > 0 && longest <= LONGEST_IN_LANES
+    }
+}
+
+pub(crate) struct Xmodem;
+
+impl Kernel<1> for Xmodem {
+    #[inline(always)]
+    fn one(&self, key: &[u8]) -> [u32; 1] {
+        [XMODEM.checksum(key).into()]
+    }
+
+    #[inline(always)]
+    fn lanes<V: Vector>(&self, keys: &KeyLanes<V>) -> [V; 1] {
+        [XMODEM_TABLES.absorb(0, keys, #[inline(always)] |word| word).swap_bytes() >> 16]
+    }
+
+    #[inline(always)]
+    fn suits<V: Vector>(&self, longest: usize) -> bool {
+        Crc32.suits::<V>(longest)
+    }
+}
+
+/// XMODEM in a register that is never cut to 16 bits, as twemproxy has it.
+pub(super) fn xmodem_uncut(key: &[u8]) -> u32 {
+    let table = &XMODEM.table()[0];
+    key.iter()
+        .fold(0, |hash, &byte| hash << 8 ^ u32::from(table[usize::from((hash >> 8) as u8 ^ byte)]))
+}

@@ -1,0 +1,6 @@
+//! What several schemes share beyond key rules and tables.
+
+pub(super) mod handover;
+pub(super) mod hash_tag;
+pub(super) mod label_counts;
+pub(super) mod weighted_slots;
