@@ -154,6 +154,12 @@ impl From<Arc<Node>> for Node {
     }
 }
 
+impl PartialEq<Node> for Arc<Node> {
+    fn eq(&self, other: &Node) -> bool {
+        **self == *other
+    }
+}
+
 impl From<&str> for Node {
     fn from(name: &str) -> Self {
         Self::new(name, 1.0)

@@ -7,6 +7,7 @@ use super::common::hash_tag::{HASH_TAG, tagged};
 use super::prelude::*;
 use crate::hash::mix64;
 use crate::key::Xxh3;
+use crate::memory;
 use crate::table::Partitions;
 
 const PARTITIONS: Number = Number::new("partitions", 4096, [1, 1 << 20], "how many equal partitions the keys fall into");
@@ -35,8 +36,9 @@ fn assign(before: Option<&[Arc<Node>]>, nodes: &mut [Arc<Node>], options: &Optio
     };
     // A scattered order, so that the partitions after a node's own belong to many others.
     let count = options.get(&PARTITIONS) as usize;
-    let mut order: Vec<usize> = (0..count).collect();
-    order.sort_by_cached_key(|&partition| mix64(0, partition as u64));
+    let mut order = memory::collect((0..count).map(|partition| (mix64(0, partition as u64), partition)))?;
+    order.sort_unstable_by_key(|&(hash, _)| hash);
+    let order = memory::collect(order.into_iter().map(|(_, partition)| partition))?;
     handover::hand_over(before, nodes, count, &order)
 }
 

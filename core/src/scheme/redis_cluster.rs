@@ -58,7 +58,7 @@ fn reshard(before: Option<&[Arc<Node>]>, nodes: &mut [Arc<Node>], _: &Options) -
         return Ok(());
     };
     let (holders, mut before) = (holders(before)?, before.to_vec());
-    handover::record(&holders, &mut before);
+    handover::record(&holders, &mut before)?;
     let held: HashMap<_, _> = before.iter().map(|node| (&node.name, &node.slots)).collect();
     let mut dictated = false;
     for node in nodes.iter_mut() {

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use super::{Visit, Walk};
-use crate::members::{NodeIndex, UNASSIGNED};
+use crate::members::NodeIndex;
 
 /// A score, then the rank that settles equal scores, then the node: one number to compare.
 pub(super) type Entry = u128;
@@ -42,14 +42,6 @@ impl<const N: usize> Shortlist<N> {
 pub(crate) trait Scoring<Input: Copy> {
     /// Has the shortlist consider each live node, or at least each that can get on it.
     fn score_all<const N: usize>(&self, input: Input, shortlist: &mut Shortlist<N>);
-
-    #[inline]
-    fn winner(&self, input: Input) -> NodeIndex {
-        const _: () = assert!(VACANT as NodeIndex == UNASSIGNED);
-        let mut shortlist = Shortlist { floor: 0, entries: [VACANT] };
-        self.score_all(input, &mut shortlist);
-        shortlist.entries[0] as NodeIndex
-    }
 
     /// Visits the nodes from the lowest score up.
     fn in_order(&self, input: Input, visit: Visit) -> Walk {

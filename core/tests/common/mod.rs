@@ -39,8 +39,22 @@ pub fn random_node(rng: &mut fastrand::Rng, scheme: &str) -> Node {
     Node { tokens, ..Node::new(name, if has_weights { rng.u8(1..=4).into() } else { 1.0 }) }
 }
 
+/// A ring with default options, but for a table that is quick to build.
+pub fn small_ring(nodes: impl IntoIterator<Item = impl Into<Node>>, scheme: &str) -> Ring {
+    let small: &[_] = match scheme {
+        "balanced" => &[("slot_bits", "13")],
+        "maglev" => &[("table_size", "1009")],
+        _ => &[],
+    };
+    Ring::with_options(nodes, scheme, small).unwrap()
+}
+
 pub fn random_ring(rng: &mut fastrand::Rng, scheme: &str, count: usize) -> Ring {
     Ring::new((0..count).map(|_| random_node(rng, scheme)), scheme).unwrap()
+}
+
+pub fn nodes(ring: &Ring) -> Vec<Node> {
+    ring.nodes().iter().cloned().map(Node::from).collect()
 }
 
 pub fn batch<'r>(ring: &'r Ring, keys: &[impl AsRef<[u8]>]) -> Vec<Option<&'r str>> {

@@ -122,21 +122,6 @@ fn a_node_that_comes_back_gets_its_keys_again() {
 }
 
 #[test]
-fn a_changed_ring_equals_its_own_document() {
-    for_random_rings(8, |ring, rng| {
-        let added = common::random_node(rng, ring.scheme().name());
-        let grown = ring.with_added([added.clone()]).unwrap();
-        let shrunk = grown.with_removed([&added.name]).unwrap();
-        assert!(grown.down().eq(ring.down()) && shrunk.down().eq(ring.down()));
-        let keys = random_keys(rng, 100);
-        for changed in [&grown, &shrunk] {
-            let fresh = Ring::from_json(&changed.to_json()).unwrap();
-            assert_eq!(common::batch(changed, &keys), common::batch(&fresh, &keys), "{ring:?}");
-        }
-    });
-}
-
-#[test]
 fn what_the_first_release_stored_still_opens() {
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/stored/version-1.json");
     let stored: serde_json::Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();

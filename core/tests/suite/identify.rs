@@ -37,7 +37,7 @@ fn prediction(found: &Identification, truth: &Ring) -> f64 {
 fn recorded_answers_give_a_ring_that_predicts_other_keys() {
     let mut identified = HashSet::new();
     for case in common::vectors::all() {
-        let (ring, nodes) = (&case.ring, case.ring.nodes());
+        let (ring, nodes) = (&case.ring, &common::nodes(&case.ring));
         let is_plain = |(at, node): (usize, &Node)| {
             *node == Node::new(&node.name, node.weight) && ring.index_of(&node.name) == Some(at)
         };
@@ -88,7 +88,7 @@ fn a_retired_server_is_left_out_and_a_forgotten_one_is_put_in() {
         let ring = Ring::new(common::names(12), scheme).unwrap();
         let with_stale = seen_on(&ring, &keys).into_iter().chain([(&stale, "127.4.0.99:11211")]);
         assert_eq!(identified(with_stale, &[]).candidates[0].ring, ring);
-        assert_eq!(identified(seen_on(&ring, &keys), &ring.nodes()[..11]).candidates[0].ring, ring);
+        assert_eq!(identified(seen_on(&ring, &keys), &common::nodes(&ring)[..11]).candidates[0].ring, ring);
     }
 }
 

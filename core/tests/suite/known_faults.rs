@@ -1,7 +1,7 @@
 //! Inputs on which other ring libraries have failed their users.
 
 use std::collections::HashSet;
-use std::sync::RwLock;
+use std::sync::Barrier;
 
 use anyring_core::{Balancer, ErrorKind, Ring, schemes};
 
@@ -39,13 +39,21 @@ fn needless_moves_are_reported_and_our_own_schemes_make_none() {
     }
 }
 
+/// Under `ketama` these two have one point in common.
+const SHARING: [&str; 2] = ["172.31.1.125", "172.31.1.202"];
+
 #[test]
 fn a_shared_point_leaves_no_trace_after_a_removal() {
-    let pair = ["172.31.1.125", "172.31.1.202"];
-    for (gone, kept) in [(pair[0], pair[1]), (pair[1], pair[0])] {
-        let left = Ring::new(pair, "ketama").unwrap().with_removed([gone]).unwrap();
-        assert_eq!(left, Ring::new([kept], "ketama").unwrap());
-        assert_eq!(left.shares(), [1.0]);
+    // Among enough others that the ring is changed and not built again.
+    let ring = |names: &[&str]| Ring::new(common::names(30).iter().map(String::as_str).chain(names.iter().copied()), "ketama").unwrap();
+    let [first, second] = SHARING;
+    let contested = ring(&[first, second]).moved_ranges(&ring(&[second, first])).unwrap().ranges.len();
+    assert_eq!(contested, 1, "the order of the two must decide exactly one range");
+    for (gone, kept) in [(first, second), (second, first)] {
+        let (left, fresh) = (ring(&SHARING).with_removed([gone]).unwrap(), ring(&[kept]));
+        assert_eq!(left.moved_ranges(&fresh).unwrap().ranges, []);
+        let back = left.with_added([gone]).unwrap();
+        assert_eq!(back.moved_ranges(&ring(&[kept, gone])).unwrap().ranges, []);
     }
 }
 
@@ -59,9 +67,7 @@ fn maglev_builds_one_table_from_all_120_orders() {
             number /= left;
             name
         });
-        let diff_is_empty =
-            first.moved_ranges(&Ring::new(order, "maglev").unwrap()).unwrap().ranges.is_empty();
-        assert!(diff_is_empty, "{order:?}");
+        assert_eq!(first.moved_ranges(&Ring::new(order, "maglev").unwrap()).unwrap().ranges, [], "{order:?}");
     }
 }
 
@@ -144,19 +150,35 @@ fn adding_a_present_name_says_how_to_change_a_weight() {
     assert!(error.to_string().contains("`with_weight`"));
 }
 
+/// Changed rings share nodes and tables with the ring that they come from, and a balancer swaps
+/// its own ring under the lookups of other threads.
 #[test]
 fn lookups_during_a_swap_fit_the_old_ring_or_the_new() {
-    let rings = [5, 6].map(|count| Ring::new(names(count), "ketama").unwrap());
-    let current = RwLock::new(rings[0].clone());
+    let (keys, start) = (keys(2000), Barrier::new(2));
+    let [old, new] = [30, 31].map(|count| Ring::new(names(count), "ketama").unwrap());
+    let [before, after] = [&old, &new].map(|ring| common::batch(ring, &keys));
+    // The factor is so high that no node is ever full.
+    let (shared, balancer) = (Ring::new(names(30), "ketama").unwrap(), Balancer::new(&old, 1e6).unwrap());
     std::thread::scope(|scope| {
-        scope.spawn(|| {
-            (0..200).for_each(|turn| {
-                *current.write().unwrap() = Ring::new(names(5 + turn % 2), "ketama").unwrap()
-            })
+        let swapper = scope.spawn(|| {
+            for turn in 0..20 {
+                start.wait();
+                let grown = shared.with_added(names(31).pop()).unwrap();
+                balancer.set_ring(&if turn % 2 == 0 { grown } else { grown.with_removed(names(31).pop()).unwrap() });
+            }
         });
-        for key in keys(5000) {
-            let ring = current.read().unwrap().clone();
-            assert!(rings.iter().any(|each| each.get(&key) == ring.get(&key)));
+        // Counted and not asserted here, since a panic would leave the other thread waiting.
+        let mut wrong = 0;
+        for _ in 0..20 {
+            start.wait();
+            wrong += usize::from(common::batch(&shared, &keys) != before);
+            for ((key, &before), &after) in keys.iter().zip(&before).zip(&after) {
+                let node = balancer.acquire(key).map(|lease| lease.node().to_owned());
+                wrong += usize::from(![before, after].contains(&node.as_deref()));
+            }
         }
+        swapper.join().unwrap();
+        assert_eq!(wrong, 0);
     });
+    assert_eq!(balancer.loads().len(), 30);
 }

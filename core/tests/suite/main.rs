@@ -7,11 +7,13 @@ mod common;
 
 mod analysis;
 mod balanced;
+mod changes;
 mod every_scheme;
 mod identify;
 mod known_faults;
 mod layers;
 mod papers;
+mod passwords;
 mod published;
 mod refusals;
 mod routing;

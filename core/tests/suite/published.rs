@@ -30,10 +30,10 @@ fn no_key_moves_between_untouched_nodes() {
             let added = random_node(&mut rng, scheme);
             let (next, touched) = match step % 4 {
                 0 | 1 => (ring.with_added([added.clone()]), added.name),
-                2 => (ring.with_removed([&chosen.name]), chosen.name),
+                2 => (ring.with_removed([&chosen.name]), chosen.name.clone()),
                 _ => (
                     ring.with_weight(&chosen.name, chosen.weight * [0.5, 2.0][rng.usize(..2)]),
-                    chosen.name,
+                    chosen.name.clone(),
                 ),
             };
             let next = next.unwrap();

@@ -60,6 +60,17 @@ fn what_a_program_cannot_express_is_refused() {
     let aliased = Node { alias: Some("s1".into()), .."a".into() };
     assert_invalid(Ring::new([aliased], "ketama"), &["`alias`", "name, weight"]);
     assert_invalid(Ring::new(["a"], "cassandra"), &["`tokens`"]);
+    assert_invalid(Ring::new(weighted(&[1.7e308; 40]), "node-hashring"), &["add up", "scale"]);
+}
+
+#[test]
+fn the_largest_weights_are_refused_or_place_every_key() {
+    for scheme in schemes().iter().map(|scheme| scheme.name()) {
+        for weight in [f64::MAX, 2_f64.powi(53), u32::MAX.into()] {
+            let Ok(ring) = Ring::new(weighted(&[weight; 40]), scheme) else { continue };
+            assert!(common::batch(&ring, &common::keys(50)).iter().all(Option::is_some), "{ring:?}");
+        }
+    }
 }
 
 #[test]
@@ -103,4 +114,6 @@ fn the_limits_are_exact() {
     assert_refused(Ring::new(["x".repeat(1025)], "ketama"), ErrorKind::Limit, &["1024"]);
     let points = Ring::with_options(["a", "b"], "ring", &[("vnodes", "33554433")]);
     assert_refused(points, ErrorKind::Limit, &["2^26"]);
+    let wide_points = Ring::with_options(["a"], "uhashring", &[("vnodes", "67108864")]);
+    assert_refused(wide_points, ErrorKind::Limit, &["bytes", "1 GiB"]);
 }

@@ -71,7 +71,7 @@ fn lines_may_mix_several_names_with_weights() {
 
 #[test]
 fn a_header_alone_lists_no_node() {
-    assert_eq!(parse("name,weight").unwrap().nodes(), []);
+    assert!(parse("name,weight").unwrap().nodes().is_empty());
 }
 
 #[test]

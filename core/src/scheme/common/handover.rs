@@ -7,11 +7,12 @@ use std::sync::Arc;
 use crate::error::{Result, ensure};
 use crate::math::relative_weights;
 use crate::members::{NodeIndex, UNASSIGNED};
+use crate::memory;
 use crate::node::Node;
 
 /// The holder of each of `count` slots, from the nodes' `slots` fields.
 pub(crate) fn holders(nodes: &[Arc<Node>], count: usize) -> Result<Vec<NodeIndex>> {
-    let mut holders = vec![UNASSIGNED; count];
+    let mut holders = memory::filled(UNASSIGNED, count)?;
     for (node, index) in nodes.iter().zip(0..UNASSIGNED) {
         for &(first, last) in node.slots.iter().flatten() {
             let name = &node.name;
@@ -33,20 +34,23 @@ pub(crate) fn holders(nodes: &[Arc<Node>], count: usize) -> Result<Vec<NodeIndex
 }
 
 /// Writes `holders` to the nodes' `slots` fields.
-pub(crate) fn record(holders: &[NodeIndex], nodes: &mut [Arc<Node>]) {
+pub(crate) fn record(holders: &[NodeIndex], nodes: &mut [Arc<Node>]) -> Result<()> {
     let mut ranges = vec![Vec::new(); nodes.len()];
     let mut first = 0;
     for run in holders.chunk_by(PartialEq::eq) {
         if let Some(ranges) = ranges.get_mut(usize::from(run[0])) {
-            ranges.push((first, first + run.len() as u32 - 1));
+            memory::push(ranges, (first, first + run.len() as u32 - 1))?;
         }
         first += run.len() as u32;
     }
     for (node, ranges) in nodes.iter_mut().zip(ranges) {
         if node.slots.as_ref() != Some(&ranges) {
-            Arc::make_mut(node).slots = Some(ranges);
+            let Node { name, weight, alias, zone, tokens, slots: _ } = &**node;
+            let (name, alias, zone, tokens) = (name.clone(), alias.clone(), zone.clone(), tokens.clone());
+            *node = Arc::new(Node { name, weight: *weight, alias, zone, tokens, slots: Some(ranges) });
         }
     }
+    Ok(())
 }
 
 /// Shares out `slots` among `nodes` by weight, giving them up in that order. Slots go only to
@@ -79,8 +83,7 @@ pub(crate) fn hand_over(
         }
         holders[slot] = takers.next().unwrap_or(UNASSIGNED);
     }
-    record(&holders, nodes);
-    Ok(())
+    record(&holders, nodes)
 }
 
 /// How many of `total` slots each node is due, by Webster's method. A tie goes to a node that
