@@ -57,8 +57,8 @@ mod routing;
 
 pub use analysis::{Diff, Flow, MovedRange, MovedRanges};
 pub use error::{Error, ErrorKind, Result};
-pub use key::hash_tag;
 pub use identify::{Candidate, Identification, Observation, Verdict, identify};
+pub use key::hash_tag;
 pub use node::Node;
 pub use options::{Options, Value};
 pub use ring::{Integer, IntegerKey, NO_NODE, Ring};

@@ -24,9 +24,11 @@ impl NodeList {
     /// This list with more entries at its end. Their names must be new to it.
     pub fn extended(&self, added: Vec<Node>) -> Self {
         let (old, new) = (self.nodes.len() as NodeIndex, self.nodes.len() + added.len());
-        let nodes: Vec<_> = self.nodes.iter().cloned().chain(added.into_iter().map(Arc::new)).collect();
-        let mut sorted: Vec<(&str, NodeIndex)> =
-            (old..new as NodeIndex).map(|entry| (&*nodes[usize::from(entry)].name, entry)).collect();
+        let nodes: Vec<_> =
+            self.nodes.iter().cloned().chain(added.into_iter().map(Arc::new)).collect();
+        let mut sorted: Vec<(&str, NodeIndex)> = (old..new as NodeIndex)
+            .map(|entry| (&*nodes[usize::from(entry)].name, entry))
+            .collect();
         sorted.sort_unstable();
 
         let mut firsts = self.firsts.clone();
@@ -53,13 +55,23 @@ impl NodeList {
         };
         let places: Vec<NodeIndex> = removed.iter().map(place).collect();
         let renumbered = |indices: &[NodeIndex]| {
-            let mut indices: Vec<_> = indices.iter().map(|&index| places[usize::from(index)]).collect();
+            let mut indices: Vec<_> =
+                indices.iter().map(|&index| places[usize::from(index)]).collect();
             indices.retain(|&place| place != UNASSIGNED);
             indices
         };
         let mut nodes = Vec::with_capacity(kept.into());
-        nodes.extend(self.nodes.iter().zip(removed).filter(|(_, removed)| !**removed).map(|(node, _)| node.clone()));
-        (Self { nodes, firsts: renumbered(&self.firsts), by_name: renumbered(&self.by_name) }, places)
+        nodes.extend(
+            self.nodes
+                .iter()
+                .zip(removed)
+                .filter(|(_, removed)| !**removed)
+                .map(|(node, _)| node.clone()),
+        );
+        (
+            Self { nodes, firsts: renumbered(&self.firsts), by_name: renumbered(&self.by_name) },
+            places,
+        )
     }
 
     pub fn name(&self, index: NodeIndex) -> &str {

@@ -75,7 +75,10 @@ impl Node {
                 excerpt(item)
             )
         };
-        ensure!(self.fields().all(|set| set.name() != field), "node {name:?} has its `{field}` twice");
+        ensure!(
+            self.fields().all(|set| set.name() != field),
+            "node {name:?} has its `{field}` twice"
+        );
         match field {
             "alias" => self.alias = Some(value.into()),
             "zone" => self.zone = Some(value.into()),
@@ -202,7 +205,10 @@ impl<'de> Deserialize<'de> for Listed {
                 Ok(name.into())
             }
 
-            fn visit_map<A: MapAccess<'de>>(self, fields: A) -> std::result::Result<Node, A::Error> {
+            fn visit_map<A: MapAccess<'de>>(
+                self,
+                fields: A,
+            ) -> std::result::Result<Node, A::Error> {
                 Node::deserialize(MapAccessDeserializer::new(fields))
             }
         }

@@ -89,7 +89,10 @@ mod tests {
             ("rediss://u:se@s:a/m?e@h", "rediss://u:***@h"),
             ("u:sesame@h:11211", "u:***@h:11211"),
             ("unix:///a.sock?db=1&Password=se@same", "unix:///a.sock?db=1&Password=***"),
-            ("tcp://h:1?auth[]=u&auth[]=sesame&weight=2", "tcp://h:1?auth[]=***&auth[]=***&weight=2"),
+            (
+                "tcp://h:1?auth[]=u&auth[]=sesame&weight=2",
+                "tcp://h:1?auth[]=***&auth[]=***&weight=2",
+            ),
         ] {
             assert_eq!(hide_password(name), shown);
         }
@@ -101,6 +104,9 @@ mod tests {
     #[test]
     fn each_quoted_name_is_hidden_on_its_own() {
         let text = format!("{:?}, {:?} and `r://u:p@h` at \"", "r://u:a\"b@h", "r://v:c@i");
-        assert_eq!(hide_quoted_passwords(&text), r#""r://u:***@h", "r://v:***@i" and `r://u:***@h` at ""#);
+        assert_eq!(
+            hide_quoted_passwords(&text),
+            r#""r://u:***@h", "r://v:***@i" and `r://u:***@h` at ""#
+        );
     }
 }

@@ -127,7 +127,8 @@ impl<'a> Setup<'a> {
     pub fn ensure_distinct<L: AsRef<str>>(&self, label: impl Fn(&'a Node) -> L) -> Result<()> {
         // The entries that a previous ring had were checked then.
         let kept = |ring: &Previous| {
-            ring.places.map_or(self.len(), |places| places.iter().filter(|&&to| to != UNASSIGNED).count())
+            ring.places
+                .map_or(self.len(), |places| places.iter().filter(|&&to| to != UNASSIGNED).count())
         };
         if self.previous.iter().any(|ring| kept(ring) == self.len()) {
             return Ok(());
@@ -145,7 +146,9 @@ impl<'a> Setup<'a> {
     }
 
     /// The previous rings that kept a table of this type, each with that table.
-    pub fn previous<T: Any + Send + Sync>(&self) -> impl Iterator<Item = (Arc<T>, &'a Previous<'a>)> {
+    pub fn previous<T: Any + Send + Sync>(
+        &self,
+    ) -> impl Iterator<Item = (Arc<T>, &'a Previous<'a>)> {
         self.previous.iter().filter_map(|ring| Some((ring.table?.clone().downcast().ok()?, ring)))
     }
 
@@ -157,7 +160,10 @@ impl<'a> Setup<'a> {
     }
 
     /// A table that is the same whoever is down. It is built only if the list has changed.
-    pub fn shared<T: Any + Send + Sync>(&self, build: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
+    pub fn shared<T: Any + Send + Sync>(
+        &self,
+        build: impl FnOnce() -> Result<T>,
+    ) -> Result<Arc<T>> {
         Ok(match self.previous::<T>().find(|(_, ring)| ring.places.is_none()) {
             Some((table, _)) => self.keep(table),
             None => self.keep(build()?),

@@ -17,8 +17,12 @@ struct Rationed;
 unsafe impl GlobalAlloc for Rationed {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         let take = || ALLOWED.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok();
-        // SAFETY: the caller's promises are those that `System` asks for.
-        if layout.size() < LARGE || take() { unsafe { System.alloc(layout) } } else { std::ptr::null_mut() }
+        if layout.size() < LARGE || take() {
+            // SAFETY: the caller's promises are those that `System` asks for.
+            unsafe { System.alloc(layout) }
+        } else {
+            std::ptr::null_mut()
+        }
     }
 
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
@@ -47,15 +51,19 @@ fn each_large_allocation_can_fail() {
         let nodes = (0..20).map(|number| (format!("node{number}"), weight));
         let attempt = |allowed| {
             ALLOWED.store(allowed, Relaxed);
-            let ring = Ring::with_options(nodes.clone(), scheme, options)
-                .and_then(|ring| ring.with_down(["node3"])?.with_added([("new", weight)])?.with_removed(["node5"]));
+            let ring = Ring::with_options(nodes.clone(), scheme, options).and_then(|ring| {
+                ring.with_down(["node3"])?.with_added([("new", weight)])?.with_removed(["node5"])
+            });
             ALLOWED.store(usize::MAX, Relaxed);
             ring.err()
         };
         let errors: Vec<_> = (0..).map_while(attempt).collect();
         assert!(!errors.is_empty(), "{scheme}");
         for error in errors {
-            assert!(error.kind() == ErrorKind::Limit && error.to_string().contains("out of memory"), "{error}");
+            assert!(
+                error.kind() == ErrorKind::Limit && error.to_string().contains("out of memory"),
+                "{error}"
+            );
         }
     }
 }

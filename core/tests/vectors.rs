@@ -26,7 +26,9 @@ fn every_backend_gives_the_recorded_answers_and_those_of_plain_integers() {
 /// Batches, single keys and replicas, in rings that were built and then changed.
 fn seeded_answers() -> Vec<(Ring, Vec<u32>)> {
     let (mut rng, mut all) = (fastrand::Rng::with_seed(1), Vec::new());
-    for (scheme, count) in schemes().iter().flat_map(|scheme| [3, 16, 70].map(|count| (scheme.name(), count))) {
+    for (scheme, count) in
+        schemes().iter().flat_map(|scheme| [3, 16, 70].map(|count| (scheme.name(), count)))
+    {
         let nodes: Vec<Node> = (0..count).map(|_| common::random_node(&mut rng, scheme)).collect();
         let equal = nodes.iter().map(|node| Node { weight: 1.0, ..node.clone() }).collect();
         for mut nodes in [equal, nodes] {
@@ -34,7 +36,9 @@ fn seeded_answers() -> Vec<(Ring, Vec<u32>)> {
             let ring = common::small_ring(nodes, scheme).with_added(last).unwrap();
             let ring = ring.with_down([&ring.nodes()[1].name]).unwrap();
             let longest = [20, 70, 260][rng.usize(..3)];
-            let keys: Vec<Vec<u8>> = (0..300).map(|_| (0..rng.usize(..=longest)).map(|_| rng.u8(..)).collect()).collect();
+            let keys: Vec<Vec<u8>> = (0..300)
+                .map(|_| (0..rng.usize(..=longest)).map(|_| rng.u8(..)).collect())
+                .collect();
             let mut answers = vec![0; keys.len()];
             ring.get_many(keys.iter().map(Vec::as_slice), &mut answers);
             for key in &keys[..30] {

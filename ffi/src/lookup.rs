@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use anyring_core::{IntegerKey, NO_NODE, Ring};
+use anyring_core::{Integer, IntegerKey, NO_NODE, Ring};
 
 use crate::boundary::{
     Outcome, RANGE, bytes, fill_indices, index_or_none, output, slice, status, value_or, write,
@@ -124,20 +124,16 @@ pub unsafe extern "C" fn anyring_ring_get_packed64(
     unsafe { get_packed(ring, data, len, offsets, count, out) }
 }
 
-unsafe fn get_integers<T: Copy>(
+unsafe fn get_integers<T: Integer>(
     ring: Option<&anyring_ring>,
     keys: *const T,
     count: usize,
     out: *mut u32,
-    key: impl Fn(&Ring, T) -> IntegerKey,
 ) -> anyring_status {
     status(|| unsafe {
         fill_indices(out, count, |out| {
             let ring = core(ring)?;
-            ring.get_many_integers(
-                slice(keys, count)?.iter().map(|&integer| key(ring, integer)),
-                out,
-            );
+            ring.get_many_integers(slice(keys, count)?.iter().copied(), out);
             Ok(())
         })
     })
@@ -151,7 +147,7 @@ pub unsafe extern "C" fn anyring_ring_get_many_u64(
     count: usize,
     out: *mut u32,
 ) -> anyring_status {
-    unsafe { get_integers(ring, keys, count, out, Ring::unsigned_key) }
+    unsafe { get_integers(ring, keys, count, out) }
 }
 
 /// As anyring_ring_get_many_u64, for signed integers.
@@ -162,7 +158,7 @@ pub unsafe extern "C" fn anyring_ring_get_many_i64(
     count: usize,
     out: *mut u32,
 ) -> anyring_status {
-    unsafe { get_integers(ring, keys, count, out, Ring::signed_key) }
+    unsafe { get_integers(ring, keys, count, out) }
 }
 
 /// Whether the scheme takes an integer key as a 64-bit number, as "jump" and "guava" do.

@@ -1,10 +1,15 @@
-//! Every MD5 kernel that this CPU has, against the `md-5` crate.
+//! Every hash kernel on every backend of this CPU, against the same hash of single keys.
 //!
 //! The first byte of the input is the separator of the messages that follow.
 #![no_main]
 
-use anyring_core::kernels::{BATCH, Backend, Digests, digest, first_word};
+use anyring_core::kernels::{BATCH, Backend, Hash32, digest, digests};
 use md5::{Digest, Md5};
+
+const IN_LANES: [Hash32; 9] = {
+    use Hash32::*;
+    [Md5, Sha1, Sha256, Crc32, Crc16, Fnv1, Fnv1aWide, OneAtATime, Sdbm]
+};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((separator, rest)) = input.split_first() else { return };
@@ -12,15 +17,20 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let owned: Vec<Box<[u8]>> =
         rest.split(|byte| byte == separator).take(BATCH).map(Box::from).collect();
     let messages: Vec<&[u8]> = owned.iter().map(Box::as_ref).collect();
-    let batches: Vec<_> =
-        Backend::available().map(|backend| (backend, Digests::of(&messages, backend))).collect();
 
-    for (index, message) in messages.iter().enumerate() {
-        let words = digest(message);
-        assert_eq!(words.map(u32::to_le_bytes).as_flattened(), &Md5::digest(message)[..]);
-        assert_eq!(first_word(message), words[0]);
-        for (backend, batch) in &batches {
-            assert_eq!(batch.get(index), words, "{backend:?}, message {index}");
+    for message in &messages {
+        assert_eq!(digest(message).map(u32::to_le_bytes).as_flattened(), &Md5::digest(message)[..]);
+    }
+    for backend in Backend::available() {
+        let (words, mut hashes) = (digests(&messages, backend), [0; BATCH]);
+        for (index, message) in messages.iter().enumerate() {
+            assert_eq!(words.each_ref().map(|word| word[index]), digest(message), "{backend:?}");
+        }
+        for hash in IN_LANES {
+            hash.hash_many(backend, &messages, &mut hashes);
+            for (message, &batched) in messages.iter().zip(&hashes) {
+                assert_eq!(batched, hash.hash(message), "{backend:?}, {hash:?}");
+            }
         }
     }
 });

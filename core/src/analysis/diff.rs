@@ -6,12 +6,12 @@ use serde::ser::SerializeSeq;
 use serde::{Serialize, Serializer};
 
 use super::sample;
-use crate::table::Layout;
-use crate::placement::Distribution;
-use crate::members::UNASSIGNED;
 use crate::json;
-use crate::secret::{debug_with, hide_password};
+use crate::members::UNASSIGNED;
+use crate::placement::Distribution;
 use crate::ring::{NO_NODE, Ring};
+use crate::secret::{debug_with, hide_password};
+use crate::table::Layout;
 
 /// The keys that two rings place differently. All figures are fractions of all keys.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -175,7 +175,9 @@ impl<'a> Change<'a> {
     fn layouts(&self) -> Result<[Layout<'a>; 2], usize> {
         let distributions = [self.old, self.new].map(|ring| ring.placement().distribution());
         let cost = distributions[0].cost() + distributions[1].cost();
-        let [Distribution::Layout(old), Distribution::Layout(new)] = distributions else { return Err(cost) };
+        let [Distribution::Layout(old), Distribution::Layout(new)] = distributions else {
+            return Err(cost);
+        };
         if old.space != new.space {
             return Err(cost);
         }

@@ -25,7 +25,8 @@ pub(super) fn place<const N: usize>(
         for ((key, len), number) in keys.iter_mut().zip(&mut numbers) {
             for (letters, turn) in key.as_chunks_mut::<8>().0.iter_mut().zip(0..) {
                 // '0' to 'o', which leaves out the braces of a hash tag.
-                *letters = ((mix64(number, turn) & 0x3f3f_3f3f_3f3f_3f3f) + 0x3030_3030_3030_3030).to_le_bytes();
+                *letters = ((mix64(number, turn) & 0x3f3f_3f3f_3f3f_3f3f) + 0x3030_3030_3030_3030)
+                    .to_le_bytes();
             }
             // Where failover takes the CRC of a counter and the key, the key's length matters.
             *len = 9 + number as usize % LENGTHS;

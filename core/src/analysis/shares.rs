@@ -1,9 +1,9 @@
 //! Each node's fraction of the keys.
 
 use super::sample;
+use crate::placement::Distribution;
 use crate::ring::Ring;
 use crate::table::{Grid, Layout, Runs};
-use crate::placement::Distribution;
 
 impl Ring {
     /// For each node, the fraction of all keys that it gets. Keys with no node are in none, and

@@ -51,7 +51,12 @@ impl Bytewise for Fnv1 {
     #[inline(always)]
     fn hash<B: Bytes + ?Sized>(&self, key: &B) -> B::State {
         let Fnv { basis, prime, char } = self.0;
-        key.fold_bytes(char, key.splat(basis), #[inline(always)] |hash, byte| (hash * prime) ^ byte)
+        key.fold_bytes(
+            char,
+            key.splat(basis),
+            #[inline(always)]
+            |hash, byte| (hash * prime) ^ byte,
+        )
     }
 }
 
@@ -61,7 +66,12 @@ impl Bytewise for Fnv1a {
     #[inline(always)]
     fn hash<B: Bytes + ?Sized>(&self, key: &B) -> B::State {
         let Fnv { basis, prime, char } = self.0;
-        key.fold_bytes(char, key.splat(basis), #[inline(always)] |hash, byte| (hash ^ byte) * prime)
+        key.fold_bytes(
+            char,
+            key.splat(basis),
+            #[inline(always)]
+            |hash, byte| (hash ^ byte) * prime,
+        )
     }
 }
 
@@ -74,7 +84,12 @@ pub(crate) struct Polynomial {
 impl Bytewise for Polynomial {
     #[inline(always)]
     fn hash<B: Bytes + ?Sized>(&self, key: &B) -> B::State {
-        key.fold_bytes(Char::Unsigned, key.splat(self.start), #[inline(always)] |hash, byte| hash * self.factor + byte)
+        key.fold_bytes(
+            Char::Unsigned,
+            key.splat(self.start),
+            #[inline(always)]
+            |hash, byte| hash * self.factor + byte,
+        )
     }
 }
 
@@ -84,10 +99,15 @@ pub(crate) struct OneAtATime(pub Char);
 impl Bytewise for OneAtATime {
     #[inline(always)]
     fn hash<B: Bytes + ?Sized>(&self, key: &B) -> B::State {
-        let hash = key.fold_bytes(self.0, key.splat(0), #[inline(always)] |hash, byte| {
-            let sum = (hash + byte) * 1025;
-            sum ^ sum >> 6
-        }) * 9;
+        let hash = key.fold_bytes(
+            self.0,
+            key.splat(0),
+            #[inline(always)]
+            |hash, byte| {
+                let sum = (hash + byte) * 1025;
+                sum ^ sum >> 6
+            },
+        ) * 9;
         (hash ^ hash >> 11) * 32769
     }
 }
@@ -95,7 +115,12 @@ impl Bytewise for OneAtATime {
 /// The hash of Squid's CARP, which goes on from any state.
 #[inline(always)]
 pub(crate) fn carp_absorb<B: Bytes + ?Sized>(char: Char, state: B::State, key: &B) -> B::State {
-    key.fold_bytes(char, state, #[inline(always)] |state, byte| state + byte + state.rotate_left(19))
+    key.fold_bytes(
+        char,
+        state,
+        #[inline(always)]
+        |state, byte| state + byte + state.rotate_left(19),
+    )
 }
 
 #[inline(always)]

@@ -6,7 +6,8 @@
 use super::lanes::{Kernel, KeyLanes};
 use crate::simd::Vector;
 
-static XMODEM: crc::Crc<u16, crc::Table<16>> = crc::Crc::<u16, crc::Table<16>>::new(&crc::CRC_16_XMODEM);
+static XMODEM: crc::Crc<u16, crc::Table<16>> =
+    crc::Crc::<u16, crc::Table<16>>::new(&crc::CRC_16_XMODEM);
 
 /// Beyond this the crates' own loops are quicker than lanes.
 const LONGEST_IN_LANES: usize = 256;
@@ -23,7 +24,8 @@ impl Tables {
         let (mut digits, mut entry) = ([[[0; 16]; 11]; 2], 0);
         while entry < 2 * 11 * 16 {
             let (width, digit, value) = (entry / (11 * 16), entry / 16 % 11, entry % 16);
-            let (mut state, mut step) = ((value as u32).unbounded_shl((digit * (3 + width)) as u32), 0);
+            let (mut state, mut step) =
+                ((value as u32).unbounded_shl((digit * (3 + width)) as u32), 0);
             while step < 4 {
                 (state, step) = (state >> 8 ^ bytes[state as usize % 256], step + 1);
             }
@@ -98,7 +100,9 @@ impl Crc32 {
     #[inline(always)]
     pub fn append_word(crc: u32, word: u32) -> u32 {
         let tables = CRC32_TABLES.digits[1][..8].iter().enumerate();
-        !tables.fold(0, |sum, (digit, table)| sum ^ table[((!crc ^ word) >> (4 * digit)) as usize % 16])
+        !tables.fold(0, |sum, (digit, table)| {
+            sum ^ table[((!crc ^ word) >> (4 * digit)) as usize % 16]
+        })
     }
 
     /// As [`Self::resume`] in each lane, after `rewrite` has changed each word's bytes.
@@ -116,7 +120,12 @@ impl Kernel<1> for Crc32 {
 
     #[inline(always)]
     fn lanes<V: Vector>(&self, keys: &KeyLanes<V>) -> [V; 1] {
-        [Self::resume_lanes(0, keys, #[inline(always)] |word| word)]
+        [Self::resume_lanes(
+            0,
+            keys,
+            #[inline(always)]
+            |word| word,
+        )]
     }
 
     #[inline(always)]
@@ -135,7 +144,15 @@ impl Kernel<1> for Xmodem {
 
     #[inline(always)]
     fn lanes<V: Vector>(&self, keys: &KeyLanes<V>) -> [V; 1] {
-        [XMODEM_TABLES.absorb(0, keys, #[inline(always)] |word| word).swap_bytes() >> 16]
+        [XMODEM_TABLES
+            .absorb(
+                0,
+                keys,
+                #[inline(always)]
+                |word| word,
+            )
+            .swap_bytes()
+            >> 16]
     }
 
     #[inline(always)]

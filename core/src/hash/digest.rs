@@ -33,8 +33,10 @@ pub(super) fn digest<V: Vector, const WORDS: usize>(
         for (half, words) in words.as_chunks_mut().0.iter_mut().enumerate() {
             *words = keys.block(64 * block + BLOCK * half);
         }
-        for word in (keys.shortest / 4).max(16 * block)..(keys.longest / 4 + 1).min(16 * block + 16) {
-            words[word % 16] = words[word % 16] | (lens >> 2 ^ word as u32).if_at_most(zero, end_marker, zero);
+        for word in (keys.shortest / 4).max(16 * block)..(keys.longest / 4 + 1).min(16 * block + 16)
+        {
+            words[word % 16] =
+                words[word % 16] | (lens >> 2 ^ word as u32).if_at_most(zero, end_marker, zero);
         }
         let bits = (last_blocks ^ block as u32).if_at_most(zero, lens << 3, zero);
         if endian == Endian::Big {
@@ -46,7 +48,8 @@ pub(super) fn digest<V: Vector, const WORDS: usize>(
         words[low_word] = words[low_word] | bits;
         let mixed = compress(state, &mut words);
         for word in 0..WORDS {
-            state[word] = state[word] + zero.splat(block as u32).if_at_most(last_blocks, mixed[word], zero);
+            state[word] =
+                state[word] + zero.splat(block as u32).if_at_most(last_blocks, mixed[word], zero);
         }
     }
     state

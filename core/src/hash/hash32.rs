@@ -124,7 +124,12 @@ impl Runner for &[u8] {
     type Output = u32;
 
     #[inline(always)]
-    fn kernel<const WORDS: usize>(self, kernel: impl Kernel<WORDS>, word: usize, finish: impl Fn(u32) -> u32) -> u32 {
+    fn kernel<const WORDS: usize>(
+        self,
+        kernel: impl Kernel<WORDS>,
+        word: usize,
+        finish: impl Fn(u32) -> u32,
+    ) -> u32 {
         finish(kernel.one(self)[word])
     }
 
@@ -143,7 +148,12 @@ struct Batch<'a> {
 impl Runner for Batch<'_> {
     type Output = ();
 
-    fn kernel<const WORDS: usize>(self, kernel: impl Kernel<WORDS>, word: usize, finish: impl Fn(u32) -> u32) {
+    fn kernel<const WORDS: usize>(
+        self,
+        kernel: impl Kernel<WORDS>,
+        word: usize,
+        finish: impl Fn(u32) -> u32,
+    ) {
         let mut words = [[0; BATCH]; WORDS];
         hash_batch(&kernel, self.backend, self.keys, &mut words);
         *self.out = words[word].map(finish);

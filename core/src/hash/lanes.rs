@@ -114,7 +114,13 @@ impl<'a, V: Vector> KeyLanes<'a, V> {
         for (len, key) in lens.iter_mut().zip(&keys[..V::LANES]) {
             *len = key.len() as u32;
         }
-        Self { keys, first_block: zero.load_block(keys, 0), lens: zero.load(&lens), shortest, longest }
+        Self {
+            keys,
+            first_block: zero.load_block(keys, 0),
+            lens: zero.load(&lens),
+            shortest,
+            longest,
+        }
     }
 
     /// The words from `offset`, a multiple of [`BLOCK`]. Past its end a key reads as zeros.

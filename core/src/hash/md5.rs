@@ -95,7 +95,13 @@ impl<const WORDS: usize> Kernel<WORDS> for Md5<WORDS> {
 
     #[inline(always)]
     fn lanes<V: Vector>(&self, keys: &KeyLanes<V>) -> [V; WORDS] {
-        let state = digest::digest(keys, Endian::Little, INITIAL, #[inline(always)] |state, words| compress(state, words));
+        let state = digest::digest(
+            keys,
+            Endian::Little,
+            INITIAL,
+            #[inline(always)]
+            |state, words| compress(state, words),
+        );
         std::array::from_fn(|word| state[word])
     }
 }

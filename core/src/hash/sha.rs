@@ -21,7 +21,13 @@ impl Kernel<5> for Sha1 {
     #[inline(always)]
     fn lanes<V: Vector>(&self, keys: &KeyLanes<V>) -> [V; 5] {
         const INITIAL: [u32; 5] = [0x6745_2301, 0xefcd_ab89, 0x98ba_dcfe, 0x1032_5476, 0xc3d2_e1f0];
-        digest(keys, Endian::Big, INITIAL, #[inline(always)] |state, words| sha1_block(state, words))
+        digest(
+            keys,
+            Endian::Big,
+            INITIAL,
+            #[inline(always)]
+            |state, words| sha1_block(state, words),
+        )
     }
 
     #[inline(always)]
@@ -36,7 +42,10 @@ fn beats_sha_instructions<V: Vector>() -> bool {
 }
 
 #[inline(always)]
-fn sha1_block<V: Vector>([mut a, mut b, mut c, mut d, mut e]: [V; 5], words: &mut [V; 16]) -> [V; 5] {
+fn sha1_block<V: Vector>(
+    [mut a, mut b, mut c, mut d, mut e]: [V; 5],
+    words: &mut [V; 16],
+) -> [V; 5] {
     for t in 0..80 {
         if t >= 16 {
             let earlier = words[(t - 3) % 16] ^ words[(t - 8) % 16] ^ words[(t - 14) % 16];
@@ -48,7 +57,8 @@ fn sha1_block<V: Vector>([mut a, mut b, mut c, mut d, mut e]: [V; 5], words: &mu
             2 => (b & c | (b | c) & d) + 0x8f1b_bcdc,
             _ => (b ^ c ^ d) + 0xca62_c1d6,
         };
-        (a, b, c, d, e) = (a.rotate_left(5) + mixed + e + words[t % 16], a, b.rotate_left(30), c, d);
+        (a, b, c, d, e) =
+            (a.rotate_left(5) + mixed + e + words[t % 16], a, b.rotate_left(30), c, d);
     }
     [a, b, c, d, e]
 }
@@ -86,7 +96,13 @@ impl Kernel<8> for Sha256 {
 
     #[inline(always)]
     fn lanes<V: Vector>(&self, keys: &KeyLanes<V>) -> [V; 8] {
-        digest(keys, Endian::Big, const { roots_of_primes(2) }, #[inline(always)] |state, words| sha256_block(state, words))
+        digest(
+            keys,
+            Endian::Big,
+            const { roots_of_primes(2) },
+            #[inline(always)]
+            |state, words| sha256_block(state, words),
+        )
     }
 
     #[inline(always)]
@@ -106,11 +122,16 @@ fn sha256_block<V: Vector>(mut state: [V; 8], words: &mut [V; 16]) -> [V; 8] {
     for (t, &constant) in CONSTANTS.iter().enumerate() {
         if t >= 16 {
             let (far, near) = (words[(t - 15) % 16], words[(t - 2) % 16]);
-            let stirred = (rotations(far, [7, 18]) ^ far >> 3) + (rotations(near, [17, 19]) ^ near >> 10);
+            let stirred =
+                (rotations(far, [7, 18]) ^ far >> 3) + (rotations(near, [17, 19]) ^ near >> 10);
             words[t % 16] = words[t % 16] + words[(t - 7) % 16] + stirred;
         }
         let [a, b, c, d, e, f, g, h] = state;
-        let first = h + words[t % 16] + constant + (rotations(e, [6, 11]) ^ e.rotate_left(7)) + ((f ^ g) & e ^ g);
+        let first = h
+            + words[t % 16]
+            + constant
+            + (rotations(e, [6, 11]) ^ e.rotate_left(7))
+            + ((f ^ g) & e ^ g);
         let second = (rotations(a, [2, 13]) ^ a.rotate_left(10)) + (a & b | (a | b) & c);
         state = [first + second, a, b, c, d + first, e, f, g];
     }

@@ -27,8 +27,12 @@ pub(super) fn option_sets(scheme: &'static Scheme) -> impl Iterator<Item = Optio
     for option in scheme.options {
         let values = values_to_try(scheme, option);
         if !values.is_empty() {
-            let extended = |set: &Vec<_>, value: &Value| [&set[..], &[(option.name, value.clone())]].concat();
-            sets = sets.iter().flat_map(|set| values.iter().map(|value| extended(set, value))).collect();
+            let extended =
+                |set: &Vec<_>, value: &Value| [&set[..], &[(option.name, value.clone())]].concat();
+            sets = sets
+                .iter()
+                .flat_map(|set| values.iter().map(|value| extended(set, value)))
+                .collect();
         }
     }
     sets.into_iter().filter_map(|set| scheme.resolve(set).ok())
@@ -41,7 +45,8 @@ mod tests {
     #[test]
     fn every_scheme_accepts_all_that_is_tried() {
         for &scheme in crate::scheme::schemes() {
-            let counts = scheme.options.iter().map(|option| values_to_try(scheme, option).len().max(1));
+            let counts =
+                scheme.options.iter().map(|option| values_to_try(scheme, option).len().max(1));
             assert_eq!(option_sets(scheme).count(), counts.product::<usize>(), "{}", scheme.name);
         }
     }

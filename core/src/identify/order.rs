@@ -58,7 +58,11 @@ fn likelihoods(evidence: &Evidence) -> Option<Votes> {
     let (mut votes, mut scores) = (Votes::new(), vec![0.0; count]);
     for sighting in evidence.sample() {
         for &server in &sighting.servers {
-            carp_scores_by_place(sighting.key, evidence.servers[server].alias_or_name(), &mut scores);
+            carp_scores_by_place(
+                sighting.key,
+                evidence.servers[server].alias_or_name(),
+                &mut scores,
+            );
             for (place, score) in scores.iter().enumerate() {
                 *votes.entry((place, server)).or_default() +=
                     (STALE + count as f64 * score.powi(count as i32 - 1)).ln();

@@ -5,8 +5,8 @@ use std::cell::Cell;
 
 use super::evidence::Evidence;
 use super::guess::{Fit, Guess};
-use super::order;
 use super::option_sets::option_sets;
+use super::order;
 use crate::scheme::{Order, Scheme, schemes};
 use crate::weights::Weights;
 
@@ -89,7 +89,8 @@ impl Search<'_> {
         let fit = guess.fit(self.evidence, self.evidence.sample())?;
         let points =
             160.0 * fit.guess.weights.iter().sum::<f64>() + fit.ring.heap_bytes() as f64 / 4.0;
-        let lookups = self.evidence.sample().len() * (4 + fit.ring.placement().distribution().cost());
+        let lookups =
+            self.evidence.sample().len() * (4 + fit.ring.placement().distribution().cost());
         self.spent.set(self.spent.get() + points + lookups as f64);
         Some(fit)
     }

@@ -55,11 +55,14 @@ where
 
     fn positions(&self, keys: &[&[u8]], out: &mut [R::Position; BATCH]) {
         self.rule.positions(keys, out);
-        Backend::current().run(#[inline(always)] || {
-            for position in &mut out[..keys.len()] {
-                *position = (self.mix)(*position);
-            }
-        });
+        Backend::current().run(
+            #[inline(always)]
+            || {
+                for position in &mut out[..keys.len()] {
+                    *position = (self.mix)(*position);
+                }
+            },
+        );
     }
 
     #[inline]

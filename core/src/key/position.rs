@@ -4,7 +4,9 @@ use std::fmt::Debug;
 
 use crate::simd::count_below;
 
-pub(crate) trait Position: Copy + Debug + Default + Ord + Into<u128> + Send + Sync + 'static {
+pub(crate) trait Position:
+    Copy + Debug + Default + Ord + Into<u128> + Send + Sync + 'static
+{
     const MAX: Self;
     /// How many positions [`Self::count_below`] compares.
     const WINDOW: usize;
@@ -51,6 +53,7 @@ position!(u128, 8, bisect);
 
 #[inline(always)]
 fn bisect<P: Ord>(sorted: &[P; 8], bound: P) -> usize {
-    let halve = |below: usize, half: usize| below + half * usize::from(sorted[below + half - 1] < bound);
+    let halve =
+        |below: usize, half: usize| below + half * usize::from(sorted[below + half - 1] < bound);
     [4, 2, 1].into_iter().fold(0, halve)
 }

@@ -26,7 +26,9 @@ fn find(key: &[u8], wanted: u8) -> Option<usize> {
         (zeros != 0).then(|| start + zeros.trailing_zeros() as usize / 8)
     };
     let mut words = key.as_chunks().0.iter().enumerate();
-    words.find_map(|(number, word)| within(word, 8 * number)).or_else(|| within(last, key.len() - 8))
+    words
+        .find_map(|(number, word)| within(word, 8 * number))
+        .or_else(|| within(last, key.len() - 8))
 }
 
 /// A program's way to find the tag. Its `Debug` form tells it from the others.

@@ -61,9 +61,9 @@ impl OptionSpec {
         }
         let value = match self.kind {
             Kind::Flag { .. } => as_flag(&given).map(Value::Flag),
-            Kind::Number { least, most, .. } => {
-                as_number(&given).filter(|number| (least..=most).contains(number)).map(Value::Number)
-            }
+            Kind::Number { least, most, .. } => as_number(&given)
+                .filter(|number| (least..=most).contains(number))
+                .map(Value::Number),
             Kind::Text => Some(Value::Text(given.to_string())),
             Kind::Choice { words, .. } => {
                 let text = given.to_string();

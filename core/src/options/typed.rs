@@ -56,7 +56,12 @@ pub(crate) struct Number {
 }
 
 impl Number {
-    pub const fn new(name: &'static str, default: i64, range: [i64; 2], about: &'static str) -> Self {
+    pub const fn new(
+        name: &'static str,
+        default: i64,
+        range: [i64; 2],
+        about: &'static str,
+    ) -> Self {
         Self { default: Some(default), ..Self::required(name, range, about) }
     }
 
@@ -139,7 +144,11 @@ impl<T: Debug + Sync> Choice<T> {
     }
 
     pub const fn spec(&'static self) -> OptionSpec {
-        OptionSpec::new(self.name, self.about, Kind::Choice { default: self.default.0, words: self })
+        OptionSpec::new(
+            self.name,
+            self.about,
+            Kind::Choice { default: self.default.0, words: self },
+        )
     }
 }
 

@@ -47,7 +47,8 @@ fn document(
     // The document's own values stand in for those not given, since one may have no default.
     let is_given = |name| options.iter().any(|(option, _)| option.as_ref() == name);
     let others = ring.options().iter().filter(|&(name, _)| !is_given(name));
-    let merged = own.resolve(text_values(options).chain(others.map(|(name, value)| (name, value.clone()))))?;
+    let merged =
+        own.resolve(text_values(options).chain(others.map(|(name, value)| (name, value.clone()))))?;
     for ((name, given), (_, held)) in merged.iter().zip(ring.options().iter()) {
         ensure!(
             given == held,

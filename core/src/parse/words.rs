@@ -17,8 +17,10 @@ pub(super) fn named(word: &str) -> Result<(Node, bool)> {
         excerpt(word)
     );
     let is_address = |name| matches!(split_port(name), (host, Some(_)) if !host.contains(':') || host.ends_with(']'));
-    let weighted =
-        word.rsplit_once('=').filter(|(_, text)| !text.contains('@')).or(word.rsplit_once(':').filter(|&(name, _)| is_address(name)));
+    let weighted = word
+        .rsplit_once('=')
+        .filter(|(_, text)| !text.contains('@'))
+        .or(word.rsplit_once(':').filter(|&(name, _)| is_address(name)));
     match weighted {
         Some((name, text)) => Ok((Node::new(name, weight(name, text)?), true)),
         None => Ok((word.into(), false)),

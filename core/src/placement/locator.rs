@@ -35,9 +35,14 @@ pub(crate) trait Locator: Send + Sync + 'static {
 pub(crate) enum Distribution<'a> {
     Layout(Layout<'a>),
     /// No ranges, but a formula gives each node's share.
-    Shares { shares: Vec<(NodeIndex, f64)>, cost: usize },
+    Shares {
+        shares: Vec<(NodeIndex, f64)>,
+        cost: usize,
+    },
     /// Only trying keys tells.
-    Sample { cost: usize },
+    Sample {
+        cost: usize,
+    },
 }
 
 impl Distribution<'_> {
@@ -66,7 +71,10 @@ impl<K: KeyRule, T: Table<K::Position>> Locator for Route<K, T> {
         self.key.positions(keys, &mut positions);
         self.table.nodes(&positions[..keys.len()], out);
         if keys.iter().fold(false, |refused, key| refused | !self.key.accepts(key)) {
-            out.iter_mut().zip(keys).filter(|(_, key)| !self.key.accepts(key)).for_each(|(out, _)| *out = UNASSIGNED);
+            out.iter_mut()
+                .zip(keys)
+                .filter(|(_, key)| !self.key.accepts(key))
+                .for_each(|(out, _)| *out = UNASSIGNED);
         }
     }
 
@@ -77,7 +85,10 @@ impl<K: KeyRule, T: Table<K::Position>> Locator for Route<K, T> {
 
     fn get_integers(&self, keys: &[u64], out: &mut [NodeIndex]) {
         let mut positions = [K::Position::default(); BATCH];
-        positions.iter_mut().zip(keys).for_each(|(position, &key)| *position = self.key.position_of_integer(key));
+        positions
+            .iter_mut()
+            .zip(keys)
+            .for_each(|(position, &key)| *position = self.key.position_of_integer(key));
         self.table.nodes(&positions[..keys.len()], out);
     }
 
@@ -90,7 +101,9 @@ impl<K: KeyRule, T: Table<K::Position>> Locator for Route<K, T> {
             return Distribution::Layout(Layout { space: self.key.space(), runs });
         }
         let cost = self.table.cost();
-        self.table.shares().map_or(Distribution::Sample { cost }, |shares| Distribution::Shares { shares, cost })
+        self.table
+            .shares()
+            .map_or(Distribution::Sample { cost }, |shares| Distribution::Shares { shares, cost })
     }
 
     fn heap_bytes(&self) -> usize {

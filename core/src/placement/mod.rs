@@ -43,7 +43,12 @@ impl<K: KeyRule, T: Table<K::Position>> Parts<Route<K, T>> {
 impl<L: Locator> Parts<L> {
     /// For a program that has no position between key and node.
     pub fn over(setup: &Setup, locator: L) -> Self {
-        Self { locator, failover: Failover::InTable, replicas: ReplicaRule::Successors, down: setup.down.clone() }
+        Self {
+            locator,
+            failover: Failover::InTable,
+            replicas: ReplicaRule::Successors,
+            down: setup.down.clone(),
+        }
     }
 
     pub fn failover(self, failover: Failover<L>) -> Self {
@@ -65,7 +70,11 @@ impl<L: Locator> Parts<L> {
     }
 
     #[inline(always)]
-    fn after_failover<K: AsRef<[u8]>>(&self, home: NodeIndex, key: impl FnOnce() -> K) -> NodeIndex {
+    fn after_failover<K: AsRef<[u8]>>(
+        &self,
+        home: NodeIndex,
+        key: impl FnOnce() -> K,
+    ) -> NodeIndex {
         if self.checks_down() && self.down.contains(home) {
             return self.failover.stand_in(&self.locator, key().as_ref(), &self.down);
         }
@@ -82,7 +91,9 @@ impl<L: Locator> Locator for Parts<L> {
     fn get_many(&self, keys: &[&[u8]], out: &mut [NodeIndex]) {
         self.locator.get_many(keys, out);
         if self.checks_down() {
-            out.iter_mut().zip(keys).for_each(|(out, key)| *out = self.after_failover(*out, || key));
+            out.iter_mut()
+                .zip(keys)
+                .for_each(|(out, key)| *out = self.after_failover(*out, || key));
         }
     }
 
@@ -93,7 +104,9 @@ impl<L: Locator> Locator for Parts<L> {
     fn get_integers(&self, keys: &[u64], out: &mut [NodeIndex]) {
         self.locator.get_integers(keys, out);
         if self.checks_down() {
-            out.iter_mut().zip(keys).for_each(|(out, &key)| *out = self.after_failover(*out, || xxh3_preimage(key)));
+            out.iter_mut()
+                .zip(keys)
+                .for_each(|(out, &key)| *out = self.after_failover(*out, || xxh3_preimage(key)));
         }
     }
 

@@ -1,8 +1,8 @@
 //! Who holds a key's copies, collected into the caller's buffer without allocating.
 
 use super::Parts;
+use crate::members::{Down, NodeIndex, UNASSIGNED};
 use crate::table::Walk;
-use crate::members::{Down, UNASSIGNED, NodeIndex};
 
 type Rule<L> = Box<dyn Fn(&Parts<L>, &[u8], &mut Replicas) -> Walk + Send + Sync>;
 
@@ -13,7 +13,9 @@ pub(crate) enum ReplicaRule<L> {
 }
 
 impl<L> ReplicaRule<L> {
-    pub fn custom(rule: impl Fn(&Parts<L>, &[u8], &mut Replicas) -> Walk + Send + Sync + 'static) -> Self {
+    pub fn custom(
+        rule: impl Fn(&Parts<L>, &[u8], &mut Replicas) -> Walk + Send + Sync + 'static,
+    ) -> Self {
         Self::Custom(Box::new(rule))
     }
 }
@@ -119,4 +121,3 @@ impl<'a> Replicas<'a> {
         if self.counted.len() == self.wanted() { Walk::Break(()) } else { Walk::Continue(()) }
     }
 }
-

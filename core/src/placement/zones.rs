@@ -1,9 +1,9 @@
 //! Replicas that keep out of each other's zones.
 
 use super::{Locator, NodeSet, ReplicaRule, Replicas};
+use crate::members::{NodeIndex, UNASSIGNED, first_indices};
 use crate::setup::Setup;
 use crate::table::Walk;
-use crate::members::{UNASSIGNED, NodeIndex, first_indices};
 
 /// Each node's zone, known by the index of its first node.
 pub(crate) struct Zones(pub Vec<NodeIndex>);
@@ -57,7 +57,9 @@ impl<L: Locator> ReplicaRule<L> {
             *round += 1;
         }
         Self::custom(move |parts, key, replicas| {
-            round_sizes.iter().try_for_each(|&size| zones.add_leaders(parts, key, size, replicas, |node| down.is_live(node)))
+            round_sizes.iter().try_for_each(|&size| {
+                zones.add_leaders(parts, key, size, replicas, |node| down.is_live(node))
+            })
         })
     }
 }

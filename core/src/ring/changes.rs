@@ -9,7 +9,11 @@ use crate::node::Node;
 use crate::setup::Previous;
 
 impl State {
-    fn as_previous<'a>(&'a self, list: &'a NodeList, places: Option<&'a [NodeIndex]>) -> Previous<'a> {
+    fn as_previous<'a>(
+        &'a self,
+        list: &'a NodeList,
+        places: Option<&'a [NodeIndex]>,
+    ) -> Previous<'a> {
         Previous { table: self.table.as_ref(), nodes: &list.nodes, places }
     }
 }
@@ -22,7 +26,8 @@ impl Ring {
             Some(state) => state.clone(),
             None => {
                 let previous = states.map(|state| state.as_previous(self.list(), None));
-                self.description.build(down, &previous[..1 + usize::from(self.current.down.any())])?
+                self.description
+                    .build(down, &previous[..1 + usize::from(self.current.down.any())])?
             }
         };
         Ok(Self { current, all_up: self.all_up.clone(), description: self.description.clone() })
@@ -49,7 +54,9 @@ impl Ring {
     /// A ring in which one node has another weight, and keeps its place in the list.
     pub fn with_weight(&self, name: &str, weight: f64) -> Result<Self> {
         let (index, mut list) = (self.require(name)?, self.list().clone());
-        for (node, _) in list.nodes.iter_mut().zip(&list.firsts).filter(|&(_, &first)| first == index) {
+        for (node, _) in
+            list.nodes.iter_mut().zip(&list.firsts).filter(|&(_, &first)| first == index)
+        {
             Arc::make_mut(node).weight = weight;
             self.scheme().check_node(node)?;
         }
@@ -58,15 +65,25 @@ impl Ring {
 
     /// `places` has, for each entry of this ring, its place in the list or [`UNASSIGNED`].
     fn with_list(&self, list: NodeList, places: &[NodeIndex]) -> Result<Self> {
-        let description = Description::new(self.scheme(), list, self.description.options.clone(), Some(self.nodes()))?;
-        let [old_all_up, old_current] = [&self.all_up, &self.current].map(|state| state.as_previous(self.list(), Some(places)));
+        let description = Description::new(
+            self.scheme(),
+            list,
+            self.description.options.clone(),
+            Some(self.nodes()),
+        )?;
+        let [old_all_up, old_current] =
+            [&self.all_up, &self.current].map(|state| state.as_previous(self.list(), Some(places)));
         let all_up = description.build(description.none_down(), &[old_all_up])?;
         let mut current = all_up.clone();
         if self.current.down.any() {
-            let still_down = places.iter().zip(0..).filter(|&(&place, entry)| place != UNASSIGNED && !self.is_live(entry));
+            let still_down = places
+                .iter()
+                .zip(0..)
+                .filter(|&(&place, entry)| place != UNASSIGNED && !self.is_live(entry));
             let down = Down::new(description.list.marking(still_down.map(|(&place, _)| place)));
             if down.any() {
-                current = description.build(down, &[all_up.as_previous(&description.list, None), old_current])?;
+                current = description
+                    .build(down, &[all_up.as_previous(&description.list, None), old_current])?;
             }
         }
         Ok(Self { current, all_up, description })

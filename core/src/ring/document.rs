@@ -72,7 +72,12 @@ impl Ring {
     /// Leaves out options at their defaults, so that a new option changes no fingerprint.
     fn identity(&self) -> impl Serialize + PartialEq {
         let nodes: Vec<&Node> = match self.scheme().order {
-            Order::Free => self.list().by_name.iter().map(|&index| &*self.nodes()[usize::from(index)]).collect(),
+            Order::Free => self
+                .list()
+                .by_name
+                .iter()
+                .map(|&index| &*self.nodes()[usize::from(index)])
+                .collect(),
             _ => self.nodes().iter().map(AsRef::as_ref).collect(),
         };
         (self.scheme().name, self.changed_options(), nodes, self.down().collect::<Vec<_>>())
@@ -87,8 +92,7 @@ impl Serialize for Ring {
         let (scheme, down) = (self.scheme().name, self.down().collect());
         let options = self.options().written(self.scheme().options);
         let nodes = self.nodes().iter().map(AsRef::as_ref).collect();
-        Written { version: VERSION, scheme, options, nodes, down }
-            .serialize(serializer)
+        Written { version: VERSION, scheme, options, nodes, down }.serialize(serializer)
     }
 }
 

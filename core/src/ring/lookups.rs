@@ -2,9 +2,9 @@
 
 use super::{Ring, State};
 use crate::hash::{BATCH, xxh3_preimage};
-use crate::table::{Visit, Walk};
+use crate::members::{NodeIndex, UNASSIGNED};
 use crate::placement::Replicas;
-use crate::members::{UNASSIGNED, NodeIndex};
+use crate::table::{Visit, Walk};
 
 /// In a buffer of indices, a key that has no node.
 pub const NO_NODE: u32 = u32::MAX;
@@ -147,7 +147,8 @@ impl Ring {
         }
         let mut digits = [itoa::Buffer::new(); BATCH];
         for out in out.chunks_mut(BATCH) {
-            let texts = digits.iter_mut().zip(&mut keys).map(|(digits, key)| digits.format(key).as_bytes());
+            let texts =
+                digits.iter_mut().zip(&mut keys).map(|(digits, key)| digits.format(key).as_bytes());
             self.get_many(texts, out);
         }
     }
@@ -165,7 +166,9 @@ impl Ring {
             return 0;
         }
         let mut replicas = Replicas::new(&mut out[..wanted], &state.down, state.live);
-        if state.placement.replicas(key, &mut replicas).is_continue() && self.scheme().for_new_systems {
+        if state.placement.replicas(key, &mut replicas).is_continue()
+            && self.scheme().for_new_systems
+        {
             let _ = self.list().by_name.iter().try_for_each(|&node| replicas.push_if_live(node));
         }
         replicas.len()

@@ -59,7 +59,12 @@ struct State {
 
 impl Description {
     /// Checks the list as a whole. `before` is the one from which it was made.
-    fn new(scheme: &'static Scheme, mut list: NodeList, options: Arc<Options>, before: Option<&[Arc<Node>]>) -> Result<Arc<Self>> {
+    fn new(
+        scheme: &'static Scheme,
+        mut list: NodeList,
+        options: Arc<Options>,
+        before: Option<&[Arc<Node>]>,
+    ) -> Result<Arc<Self>> {
         scheme.check_list(&list)?;
         if let Some(prepare) = scheme.prepare {
             prepare(before, &mut list.nodes, &options)?;
@@ -112,8 +117,17 @@ impl Ring {
     }
 
     /// A ring with every node up.
-    pub(crate) fn build(scheme: &'static Scheme, nodes: Vec<Node>, options: Options) -> Result<Self> {
-        let description = Description::new(scheme, extended(scheme, &NodeList::default(), nodes)?, options.into(), None)?;
+    pub(crate) fn build(
+        scheme: &'static Scheme,
+        nodes: Vec<Node>,
+        options: Options,
+    ) -> Result<Self> {
+        let description = Description::new(
+            scheme,
+            extended(scheme, &NodeList::default(), nodes)?,
+            options.into(),
+            None,
+        )?;
         let all_up = description.build(description.none_down(), &[])?;
         Ok(Self { current: all_up.clone(), all_up, description })
     }
@@ -192,7 +206,9 @@ impl Ring {
     }
 }
 
-pub(crate) fn text_values(options: &[(impl AsRef<str>, impl AsRef<str>)]) -> impl Iterator<Item = (&str, Value)> {
+pub(crate) fn text_values(
+    options: &[(impl AsRef<str>, impl AsRef<str>)],
+) -> impl Iterator<Item = (&str, Value)> {
     options.iter().map(|(name, text)| (name.as_ref(), Value::Text(text.as_ref().into())))
 }
 

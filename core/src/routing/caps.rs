@@ -46,17 +46,21 @@ impl Caps {
     fn of_millionths(ring: &Ring, millionths: f64) -> Self {
         let mut weights = vec![(0.0, 0.0); ring.nodes().len()];
         let live = ring.setup().live();
-            for (member, weight) in
-                live.iter().zip(relative_weights(live.iter().map(|member| member.weight)))
-            {
-                weights[usize::from(member.index)].1 += weight;
-            }
+        for (member, weight) in
+            live.iter().zip(relative_weights(live.iter().map(|member| member.weight)))
+        {
+            weights[usize::from(member.index)].1 += weight;
+        }
         let mut total = 0.0;
         for (before, weight) in &mut weights {
             *before = total;
             total += *weight;
         }
-        let capacity = if ring.scheme().name == HAPROXY.name { Capacity::Dealt } else { Capacity::EachRoundedUp };
+        let capacity = if ring.scheme().name == HAPROXY.name {
+            Capacity::Dealt
+        } else {
+            Capacity::EachRoundedUp
+        };
         Self { ring: ring.clone(), capacity, millionths, weights, total }
     }
 

@@ -55,8 +55,9 @@ impl FlowTable {
     /// Places new flows by another ring, and forgets those whose node is down or gone in it.
     pub fn set_ring(&self, ring: &Ring) {
         let mut state = lock(&self.0);
-        let successor =
-            |node: &std::sync::Arc<crate::node::Node>| ring.index_of(&node.name).filter(|&index| ring.is_live(index));
+        let successor = |node: &std::sync::Arc<crate::node::Node>| {
+            ring.index_of(&node.name).filter(|&index| ring.is_live(index))
+        };
         let successors: Vec<_> = state.ring.nodes().iter().map(successor).collect();
         let mut orphans = Vec::new();
         for (&flow, index) in &mut state.flows {

@@ -6,21 +6,31 @@ use super::prelude::*;
 use crate::key::Xxh3;
 use crate::table::race::{Race, Winners};
 
-const SLOT_BITS: Number =
-    Number::new("slot_bits", 20, [8, 26], "the key space has 2^slot_bits slots; a change moves every key");
+const SLOT_BITS: Number = Number::new(
+    "slot_bits",
+    20,
+    [8, 26],
+    "the key space has 2^slot_bits slots; a change moves every key",
+);
 
 pub const BALANCED: Scheme = Scheme {
     options: &[SLOT_BITS.spec(), HASH_TAG.spec()],
     conventions: Conventions::TAGS_ON_REQUEST,
-    ..Scheme::for_new_systems("balanced", "anyring's own scheme, recommended for new systems", balanced)
+    ..Scheme::for_new_systems(
+        "balanced",
+        "anyring's own scheme, recommended for new systems",
+        balanced,
+    )
 };
 
 pub const RENDEZVOUS: Scheme = Scheme {
     options: &[HASH_TAG.spec()],
     conventions: Conventions::TAGS_ON_REQUEST,
-    ..Scheme::for_new_systems("rendezvous", "weighted rendezvous (highest random weight) hashing", |setup| {
-        assemble(setup, Race::new(setup, 32))
-    })
+    ..Scheme::for_new_systems(
+        "rendezvous",
+        "weighted rendezvous (highest random weight) hashing",
+        |setup| assemble(setup, Race::new(setup, 32)),
+    )
 };
 
 fn balanced(setup: &Setup) -> Built {
@@ -33,5 +43,7 @@ fn balanced(setup: &Setup) -> Built {
 }
 
 fn assemble(setup: &Setup, table: impl Table<u64>) -> Built {
-    Parts::new(setup, tagged(setup, Xxh3)?, table).replicas(ReplicaRule::spread_over_zones(setup)).finish()
+    Parts::new(setup, tagged(setup, Xxh3)?, table)
+        .replicas(ReplicaRule::spread_over_zones(setup))
+        .finish()
 }

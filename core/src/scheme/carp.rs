@@ -78,8 +78,12 @@ fn build(setup: &Setup) -> Built {
         }
     });
     let peers: Vec<Peer> = peers.collect();
-    let scoring = peers.iter().rposition(|peer| !peer.down && peer.multiplier > 0.0).map_or(0, |last| last + 1);
-    let fallback = peers.iter().filter(|peer| !peer.down).map(|peer| peer.node).min().unwrap_or(UNASSIGNED);
+    let scoring = peers
+        .iter()
+        .rposition(|peer| !peer.down && peer.multiplier > 0.0)
+        .map_or(0, |last| last + 1);
+    let fallback =
+        peers.iter().filter(|peer| !peer.down).map(|peer| peer.node).min().unwrap_or(UNASSIGNED);
     Parts::over(setup, Carp { peers, scoring, fallback }).finish()
 }
 
@@ -109,7 +113,11 @@ impl Kernel<1> for Carp {
             carp_scramble(state ^ peer.hash).store(&mut hashes);
             for lane in 0..V::LANES {
                 let score = f64::from(hashes[lane]) * peer.multiplier;
-                winners[lane] = std::hint::select_unpredictable(score > best[lane], peer.node.into(), winners[lane]);
+                winners[lane] = std::hint::select_unpredictable(
+                    score > best[lane],
+                    peer.node.into(),
+                    winners[lane],
+                );
                 best[lane] = if score > best[lane] { score } else { best[lane] };
             }
         }

@@ -41,8 +41,10 @@ fn build(setup: &Setup) -> Built {
     // A lone node takes every key, whatever its weight.
     let count = if setup.len() == 1 { Count::Fixed(1) } else { Count::Exact { average: 160 } };
     let plan = CirclePlan::new(sources(&setup.members(), count), Labels::new(stem, Hash32::Sha1));
-    let circle = plan.search(Search::AtOrBelow).ties(Ties::KeepLast).build(setup)?;
-    Parts::new(setup, DalliKey, circle).failover(Failover::retry_if(setup.option(&FAILOVER), retry)).finish()
+    let circle = plan.search(Search::AtOrBelow).ties(Ties::LastOnly).build(setup)?;
+    Parts::new(setup, DalliKey, circle)
+        .failover(Failover::retry_if(setup.option(&FAILOVER), retry))
+        .finish()
 }
 
 fn retry(ring: &Route<DalliKey, Arc<Circle<u32>>>, key: &[u8], down: &Down) -> Option<NodeIndex> {

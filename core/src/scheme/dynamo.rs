@@ -10,7 +10,8 @@ use crate::key::Xxh3;
 use crate::memory;
 use crate::table::Partitions;
 
-const PARTITIONS: Number = Number::new("partitions", 4096, [1, 1 << 20], "how many equal partitions the keys fall into");
+const PARTITIONS: Number =
+    Number::new("partitions", 4096, [1, 1 << 20], "how many equal partitions the keys fall into");
 
 pub const SCHEME: Scheme = Scheme {
     options: &[PARTITIONS.spec(), HASH_TAG.spec()],
@@ -36,7 +37,8 @@ fn assign(before: Option<&[Arc<Node>]>, nodes: &mut [Arc<Node>], options: &Optio
     };
     // A scattered order, so that the partitions after a node's own belong to many others.
     let count = options.get(&PARTITIONS) as usize;
-    let mut order = memory::collect((0..count).map(|partition| (mix64(0, partition as u64), partition)))?;
+    let mut order =
+        memory::collect((0..count).map(|partition| (mix64(0, partition as u64), partition)))?;
     order.sort_unstable_by_key(|&(hash, _)| hash);
     let order = memory::collect(order.into_iter().map(|(_, partition)| partition))?;
     handover::hand_over(before, nodes, count, &order)
@@ -53,8 +55,9 @@ fn build(setup: &Setup) -> Built {
     }
     // A down node's partition goes to the next live holder, wrapping.
     let first_live = holders.iter().copied().find(|&holder| setup.down.is_live(holder));
-    let mut next =
-        first_live.or(setup.live_by_name().first().map(|member| member.index)).unwrap_or(UNASSIGNED);
+    let mut next = first_live
+        .or(setup.live_by_name().first().map(|member| member.index))
+        .unwrap_or(UNASSIGNED);
     for holder in holders.iter_mut().rev() {
         if setup.down.is_live(*holder) {
             next = *holder;

@@ -7,19 +7,27 @@ use crate::key::Xxh64;
 use crate::math::relative_weights;
 use crate::memory;
 
-const TABLE_SIZE: Number = Number::new("table_size", 65_537, [2, 5_000_011], "Envoy's table_size: a prime");
+const TABLE_SIZE: Number =
+    Number::new("table_size", 65_537, [2, 5_000_011], "Envoy's table_size: a prime");
 
 pub const MAGLEV: Scheme = Scheme {
     options: &[TABLE_SIZE.spec()],
     fields: &[Field::Alias],
-    ..Scheme::for_new_systems("maglev", "Google's Maglev, as Envoy's MAGLEV policy builds it", |setup| {
-        Parts::new(setup, Xxh64, Modulo::new(table(setup)?)).finish()
-    })
+    ..Scheme::for_new_systems(
+        "maglev",
+        "Google's Maglev, as Envoy's MAGLEV policy builds it",
+        |setup| Parts::new(setup, Xxh64, Modulo::new(table(setup)?)).finish(),
+    )
 };
 
-const MIN_RING_SIZE: Number = Number::new("min_ring_size", 1024, [1, 1 << 23], "Envoy's minimum_ring_size");
-const MAX_RING_SIZE: Number =
-    Number::new("max_ring_size", 1 << 23, [1, 1 << 23], "Envoy's maximum_ring_size; gRPC caps it at 4096");
+const MIN_RING_SIZE: Number =
+    Number::new("min_ring_size", 1024, [1, 1 << 23], "Envoy's minimum_ring_size");
+const MAX_RING_SIZE: Number = Number::new(
+    "max_ring_size",
+    1 << 23,
+    [1, 1 << 23],
+    "Envoy's maximum_ring_size; gRPC caps it at 4096",
+);
 const HASH: Choice<PointHash> = Choice::new(
     "hash",
     &[("xx_hash", PointHash::Xxh64), ("murmur_hash_2", PointHash::Murmur2)],
@@ -76,8 +84,9 @@ fn table(setup: &Setup) -> Result<Vec<NodeIndex>> {
     let mut hosts = setup.live();
     hosts.sort_by_key(|host| host.node.alias_or_name());
     let claimants = hosts.iter().zip(normalized(&hosts)).map(|(host, weight)| {
-        let hash =
-            |seed, modulus: usize| (xxh64(host.alias_or_name().as_bytes(), seed) % modulus as u64) as usize;
+        let hash = |seed, modulus: usize| {
+            (xxh64(host.alias_or_name().as_bytes(), seed) % modulus as u64) as usize
+        };
         Claimant {
             node: host.index,
             wish: hash(0, size),
@@ -151,7 +160,8 @@ mod tests {
         build: fn(&Setup) -> Result<T>,
     ) -> Result<T> {
         let list = NodeList::default().extended(nodes.into_iter().map(Into::into).collect());
-        let options = scheme.resolve(options.iter().map(|&(name, text)| (name, Value::Text(text.into()))))?;
+        let options =
+            scheme.resolve(options.iter().map(|&(name, text)| (name, Value::Text(text.into()))))?;
         build(&Setup::new(&list, scheme.weights, &options, &Down::new(list.marking([]))))
     }
 
@@ -180,9 +190,8 @@ mod tests {
 
     #[test]
     fn envoys_maglev_tables() -> Result<()> {
-        let table_of = |nodes: Vec<Node>, size| {
-            built(&MAGLEV, nodes, &[("table_size", size)], table)
-        };
+        let table_of =
+            |nodes: Vec<Node>, size| built(&MAGLEV, nodes, &[("table_size", size)], table);
         assert_eq!(table_of(hosts(90..=95).map(Node::from).collect(), "7")?, [2, 4, 0, 1, 5, 0, 3]);
         let by_hostname =
             hosts(90..=95).map(|name| Node { alias: Some(name[10..].into()), ..name.into() });
@@ -206,8 +215,7 @@ mod tests {
             (13444792449719432967, 2), (15516499411664133160, 4), (16117243373044804889, 0),
         ]);
         let options = [("min_ring_size", "12"), ("hash", "murmur_hash_2")];
-        let murmur =
-            built(&RING, hosts(80..=85), &options, points)?;
+        let murmur = built(&RING, hosts(80..=85), &options, points)?;
         assert_eq!(murmur[..2], [(1358027074129602068, 5), (4361834613929391114, 3)]);
         assert_eq!(murmur[10..], [(16375050414328759093, 5), (17613279263364193813, 0)]);
         Ok(())

@@ -22,14 +22,25 @@ enum Base {
 
 const HASH: Choice<Hash32> = Choice::new(
     "hash",
-    &[("sdbm", Hash32::Sdbm), ("djb2", Hash32::Djb2), ("wt6", Hash32::Wt6), ("crc32", Hash32::Crc32)],
+    &[
+        ("sdbm", Hash32::Sdbm),
+        ("djb2", Hash32::Djb2),
+        ("wt6", Hash32::Wt6),
+        ("crc32", Hash32::Crc32),
+    ],
     "the function on the hash-type line",
 );
 const AVALANCHE: Flag =
-    Flag::new("avalanche", true, "the word on the hash-type line; off by default if hash is given").off_with(HASH.spec());
+    Flag::new("avalanche", true, "the word on the hash-type line; off by default if hash is given")
+        .off_with(HASH.spec());
 const HASH_KEY: Choice<Base> = Choice::new(
     "hash_key",
-    &[("id", Base::Id), ("id-mixed", Base::MixedId), ("addr", Base::Address), ("addr-port", Base::AddressAndPort)],
+    &[
+        ("id", Base::Id),
+        ("id-mixed", Base::MixedId),
+        ("addr", Base::Address),
+        ("addr-port", Base::AddressAndPort),
+    ],
     "the servers' hash-key; id-mixed is the default of releases 3.0 to 3.2",
 );
 
@@ -100,12 +111,18 @@ fn to_midpoints(points: &mut Points<u32>) {
 fn build(setup: &Setup) -> Built {
     let (base, mut sources) = (setup.option(&HASH_KEY), Vec::with_capacity(setup.len()));
     for (member, id) in setup.members().iter().zip(ids(setup)?) {
-        sources.push(Source::new(member, 16 * member.weight as u64).seeded(first_number(base, id, &member.name)?));
+        sources.push(Source::new(member, 16 * member.weight as u64).seeded(first_number(
+            base,
+            id,
+            &member.name,
+        )?));
     }
-    let circle = CirclePlan::new(sources, Computed::new(points)).skipping_down(setup).build(setup)?;
+    let circle =
+        CirclePlan::new(sources, Computed::new(points)).skipping_down(setup).build(setup)?;
     let (hash, nearest) = (setup.option(&HASH), circle.reshaped(to_midpoints)?);
     if !setup.option(&AVALANCHE) {
         return Parts::new(setup, hash, nearest).finish();
     }
-    Parts::new(setup, Mixed { rule: hash, mix, name: "avalanche", last: u32::MAX.into() }, nearest).finish()
+    Parts::new(setup, Mixed { rule: hash, mix, name: "avalanche", last: u32::MAX.into() }, nearest)
+        .finish()
 }

@@ -12,6 +12,7 @@ pub const SCHEME: Scheme = Scheme {
 fn build(setup: &Setup) -> Built {
     let sources = sources(&setup.members_weighted_by_name(), Count::Exact { average: 40 });
     let plan = CirclePlan::new(sources, Labels::new(name_and_hyphen, Md5Words(3)));
-    let circle = plan.search(Search::Above).ties(Ties::KeepLast).skipping_down(setup).build(setup)?;
+    let circle =
+        plan.search(Search::Above).ties(Ties::LastOnly).skipping_down(setup).build(setup)?;
     Parts::new(setup, Hash32::Md5, circle).finish()
 }

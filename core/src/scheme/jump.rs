@@ -30,7 +30,11 @@ fn build<R: Rounding>(setup: &Setup) -> Built {
     Parts::new(setup, Xxh3, Draws::new(setup, Jump::<R>::new(setup.len()))).finish()
 }
 
-fn only_the_end_changes(before: Option<&[Arc<Node>]>, nodes: &mut [Arc<Node>], _: &Options) -> Result<()> {
+fn only_the_end_changes(
+    before: Option<&[Arc<Node>]>,
+    nodes: &mut [Arc<Node>],
+    _: &Options,
+) -> Result<()> {
     for (old, new) in before.unwrap_or_default().iter().zip(&*nodes) {
         ensure!(
             old.name == new.name,

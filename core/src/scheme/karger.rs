@@ -10,8 +10,12 @@ use crate::table::Partitions;
 use crate::table::circle::Points;
 
 const POINTS: Number = Number::new("vnodes", 160, [1, 1 << 26], "points for each unit of weight");
-const PARTITIONS: Number =
-    Number::new("partitions", 0, [0, 1 << 26], "place this many equal partitions instead of single keys; 0 for none");
+const PARTITIONS: Number = Number::new(
+    "partitions",
+    0,
+    [0, 1 << 26],
+    "place this many equal partitions instead of single keys; 0 for none",
+);
 
 pub const SCHEME: Scheme = Scheme {
     options: &[POINTS.spec(), PARTITIONS.spec(), HASH_TAG.spec()],
@@ -26,9 +30,14 @@ pub const SCHEME: Scheme = Scheme {
 
 fn check_tokens(Node { name, tokens, .. }: &Node) -> Result<()> {
     let Some(tokens) = tokens else { return Ok(()) };
-    ensure!(!tokens.is_empty(), "node {name:?} has an empty list of `tokens`: give some, or leave the field out");
+    ensure!(
+        !tokens.is_empty(),
+        "node {name:?} has an empty list of `tokens`: give some, or leave the field out"
+    );
     match tokens.iter().find(|&&token| u64::try_from(token).is_err()) {
-        Some(token) => Err(invalid!("node {name:?} has the token {token}: ring takes 0 to 2^64 - 1")),
+        Some(token) => {
+            Err(invalid!("node {name:?} has the token {token}: ring takes 0 to 2^64 - 1"))
+        }
         None => Ok(()),
     }
 }
@@ -57,12 +66,16 @@ fn build(setup: &Setup) -> Built {
 }
 
 fn assemble(setup: &Setup, table: impl Table<u64>) -> Built {
-    Parts::new(setup, tagged(setup, Xxh3)?, table).replicas(ReplicaRule::spread_over_zones(setup)).finish()
+    Parts::new(setup, tagged(setup, Xxh3)?, table)
+        .replicas(ReplicaRule::spread_over_zones(setup))
+        .finish()
 }
 
 /// A partition goes where its last position would, so each point moves down to such a position.
 fn to_partition_ends(points: &mut Points<u64>, count: usize) {
-    points.rotate_left(points.positions.partition_point(|&point| point < Partitions::last_position(0, count)));
+    points.rotate_left(
+        points.positions.partition_point(|&point| point < Partitions::last_position(0, count)),
+    );
     for point in points.positions.iter_mut().filter(|point| **point != u64::MAX) {
         let unfinished = Partitions::of(*point + 1, count);
         *point = Partitions::last_position(unfinished.checked_sub(1).unwrap_or(count - 1), count);

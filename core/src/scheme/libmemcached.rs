@@ -6,18 +6,22 @@ use crate::key::{Rewrite, RewriteBuffer, Rewritten};
 use crate::members::NodeList;
 use crate::node::{split_port, without_brackets, without_leading_zeros};
 
-const HASH: Choice<Hash32> = Choice::new("hash", &[
-    ("default", Hash32::OneAtATime),
-    ("md5", Hash32::Md5),
-    ("crc", Hash32::Crc15),
-    ("fnv1_32", Hash32::Fnv1),
-    ("fnv1a_32", Hash32::Fnv1a),
-    ("fnv1_64", Hash32::Fnv1Wide),
-    ("fnv1a_64", Hash32::Fnv1aWide),
-    ("murmur", Hash32::Murmur2),
-    ("murmur3", Hash32::Murmur3),
-    ("jenkins", Hash32::Lookup3),
-], "OPT_HASH");
+const HASH: Choice<Hash32> = Choice::new(
+    "hash",
+    &[
+        ("default", Hash32::OneAtATime),
+        ("md5", Hash32::Md5),
+        ("crc", Hash32::Crc15),
+        ("fnv1_32", Hash32::Fnv1),
+        ("fnv1a_32", Hash32::Fnv1a),
+        ("fnv1_64", Hash32::Fnv1Wide),
+        ("fnv1a_64", Hash32::Fnv1aWide),
+        ("murmur", Hash32::Murmur2),
+        ("murmur3", Hash32::Murmur3),
+        ("jenkins", Hash32::Lookup3),
+    ],
+    "OPT_HASH",
+);
 const HASH_WITH_MD5_AS_DEFAULT: Choice<Hash32> = HASH.with_default(1);
 const PREFIX: Text = Text::new("prefix", "OPT_PREFIX_KEY");
 const HASH_WITH_PREFIX: Flag = Flag::new("hash_with_prefix", false, "OPT_HASH_WITH_PREFIX_KEY");
@@ -63,7 +67,8 @@ fn stem(span: &Span) -> String {
 /// An ejected node is left out, and the others' counts are taken afresh.
 fn weighted(setup: &Setup) -> Built {
     assemble(setup, |setup| {
-        CirclePlan::new(sources(&setup.live(), Count::Single), Labels::new(stem, Md5Words(4))).build(setup)
+        CirclePlan::new(sources(&setup.live(), Count::Single), Labels::new(stem, Md5Words(4)))
+            .build(setup)
     })
 }
 
@@ -87,21 +92,33 @@ fn modula(setup: &Setup) -> Built {
 
 /// `OPT_NUMBER_OF_REPLICAS`: copies go to the next entries in the list, even down or repeated ones.
 fn assemble<T: Table<u32>>(setup: &Setup, table: impl Fn(&Setup) -> Result<T>) -> Built {
-    let prefix = Some(setup.option(&PREFIX)).filter(|text| !text.is_empty() && setup.option(&HASH_WITH_PREFIX));
-    let key = Rewritten { rule: setup.option(&HASH), rewrite: prefix.map(|text| Prefix(text.into())) };
+    let prefix = Some(setup.option(&PREFIX))
+        .filter(|text| !text.is_empty() && setup.option(&HASH_WITH_PREFIX));
+    let key =
+        Rewritten { rule: setup.option(&HASH), rewrite: prefix.map(|text| Prefix(text.into())) };
     // Where a name is repeated, only a table of entries tells which of them the copies follow.
-    let of_entries = || table(&setup.over(&NodeList { firsts: (0..setup.len() as NodeIndex).collect(), ..setup.list.clone() }));
-    let (entries, list) = (setup.list.has_repeats().then(of_entries).transpose()?, setup.list.firsts.clone());
+    let of_entries = || {
+        table(&setup.over(&NodeList {
+            firsts: (0..setup.len() as NodeIndex).collect(),
+            ..setup.list.clone()
+        }))
+    };
+    let (entries, list) =
+        (setup.list.has_repeats().then(of_entries).transpose()?, setup.list.firsts.clone());
     let parts = Parts::new(setup, key, table(setup)?);
-    let copies = ReplicaRule::<Route<Rewritten<Hash32, Prefix>, T>>::custom(move |parts, key, replicas| {
-        let Route { key: rule, table } = &parts.locator;
-        let entry = entries.as_ref().unwrap_or(table).node(rule.position(key));
-        if entry == UNASSIGNED {
-            return Walk::Break(());
-        }
-        let (before, from) = list.split_at(entry.into());
-        from.iter().chain(before).take(replicas.wanted()).try_for_each(|&node| replicas.spend_place_on(node))
-    });
+    let copies =
+        ReplicaRule::<Route<Rewritten<Hash32, Prefix>, T>>::custom(move |parts, key, replicas| {
+            let Route { key: rule, table } = &parts.locator;
+            let entry = entries.as_ref().unwrap_or(table).node(rule.position(key));
+            if entry == UNASSIGNED {
+                return Walk::Break(());
+            }
+            let (before, from) = list.split_at(entry.into());
+            from.iter()
+                .chain(before)
+                .take(replicas.wanted())
+                .try_for_each(|&node| replicas.spend_place_on(node))
+        });
     parts.replicas(copies).finish()
 }
 

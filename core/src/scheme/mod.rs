@@ -18,6 +18,7 @@ mod libmemcached;
 mod nginx;
 mod node_hashring;
 mod php_memcache;
+mod prelude;
 mod pymemcache;
 mod python_memcached;
 mod redis_cluster;
@@ -28,11 +29,11 @@ mod twemproxy;
 mod uhashring;
 mod varnish;
 
-pub use conventions::{Braces, Conventions};
-pub use spec::Scheme;
 pub(crate) use carp::scores_by_place as carp_scores_by_place;
+pub use conventions::{Braces, Conventions};
 pub(crate) use haproxy::SCHEME as HAPROXY;
 pub(crate) use spec::Order;
+pub use spec::Scheme;
 
 use crate::error::{Result, invalid};
 use crate::secret::excerpt;
@@ -106,22 +107,4 @@ pub(crate) fn find(name: &str) -> Result<&'static Scheme> {
             names.join(", ")
         )
     })
-}
-
-/// What every scheme's file starts with.
-mod prelude {
-    pub(super) use std::sync::Arc;
-
-    pub(super) use super::{Braces, Conventions, Order, Scheme};
-    pub(super) use crate::error::{Result, ensure, invalid};
-    pub(super) use crate::hash::{BATCH, Hash32};
-    pub(super) use crate::key::{KeyRule, Space};
-    pub(super) use crate::members::{Down, NodeIndex, UNASSIGNED};
-    pub(super) use crate::node::{Field, Node};
-    pub(super) use crate::options::{Choice, Flag, Number, Options, Text};
-    pub(super) use crate::placement::{Built, Failover, Locator, Parts, ReplicaRule, Route};
-    pub(super) use crate::setup::{Member, Setup};
-    pub(super) use crate::table::circle::{Circle, CirclePlan, Computed, Labels, Md5Words, Search, Source, Span, Ties};
-    pub(super) use crate::table::{Modulo, Table, Walk};
-    pub(super) use crate::weights::Weights;
 }

@@ -40,6 +40,7 @@ fn points(span: &Span, points: &mut Vec<u32>) {
 
 fn build(setup: &Setup) -> Built {
     let sources = Source::each(&setup.members(), |member| 160 * member.weight as u64);
-    let plan = CirclePlan::new(sources, Computed::new(points)).ties(Ties::KeepFirst);
-    Parts::new(setup, Hash32::Crc32, plan.skipping_down(setup).or_any_live(setup).build(setup)?).finish()
+    let plan = CirclePlan::new(sources, Computed::new(points)).ties(Ties::FirstOnly);
+    Parts::new(setup, Hash32::Crc32, plan.skipping_down(setup).or_any_live(setup).build(setup)?)
+        .finish()
 }

@@ -4,10 +4,22 @@ use super::common::label_counts::{Count, name_and_hyphen, sources};
 use super::prelude::*;
 use crate::setup::total_weight;
 
-const DIGESTS: Number = Number::new("vnodes", 40, [0, 1 << 26], "'vnode count': digests for a node of average weight");
-const WORDS: Number = Number::new("points_per_digest", 4, [i32::MIN as i64, 4], "what hashring calls replicas; below 1 counts as 1");
-const COMPATIBILITY: Text = Text::new("compatibility", "hash_ring forces 3 points a digest, and any other text 4");
-const DEFAULT_PORT: Number = Number::new("default_port", 0, [0, 65_535], "'default port': a port left out of the hash; 0 for none");
+const DIGESTS: Number =
+    Number::new("vnodes", 40, [0, 1 << 26], "'vnode count': digests for a node of average weight");
+const WORDS: Number = Number::new(
+    "points_per_digest",
+    4,
+    [i32::MIN as i64, 4],
+    "what hashring calls replicas; below 1 counts as 1",
+);
+const COMPATIBILITY: Text =
+    Text::new("compatibility", "hash_ring forces 3 points a digest, and any other text 4");
+const DEFAULT_PORT: Number = Number::new(
+    "default_port",
+    0,
+    [0, 65_535],
+    "'default port': a port left out of the hash; 0 for none",
+);
 
 pub const SCHEME: Scheme = Scheme {
     options: &[DIGESTS.spec(), WORDS.spec(), COMPATIBILITY.spec(), DEFAULT_PORT.spec()],

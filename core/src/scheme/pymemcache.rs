@@ -12,7 +12,8 @@ use crate::placement::Distribution;
 use crate::simd::{Backend, One, Register, Vector, with_vector};
 use crate::table::{Scoring, Shortlist, Visit};
 
-const BYTES_KEYS: Flag = Flag::new("bytes_keys", false, "the Python program passes its keys as bytes, not str");
+const BYTES_KEYS: Flag =
+    Flag::new("bytes_keys", false, "the Python program passes its keys as bytes, not str");
 
 pub const SCHEME: Scheme = Scheme {
     options: &[BYTES_KEYS.spec()],
@@ -121,17 +122,24 @@ impl Block {
     /// The scores from this lane on. The highest hash wins, so it has the lowest score.
     #[inline(always)]
     fn scores<V: Vector>(&self, zero: V, lane: usize, text: &(impl KeyText + ?Sized)) -> V {
-        let (mut state, pending) = (zero.load(&self.states[lane..]), zero.load(&self.pending[lane..]));
+        let (mut state, pending) =
+            (zero.load(&self.states[lane..]), zero.load(&self.pending[lane..]));
         // The key's bytes are shifted past the pending ones. Only the first word differs by lane.
         let (shift, mut carry, mut is_first) = (self.lens[0] % 4 * 8, 0_u64, true);
-        let mut scrambled = std::convert::identity(#[inline(always)] |bytes: u32| {
-            carry = carry >> 32 | u64::from(bytes) << shift;
-            match std::mem::take(&mut is_first) {
-                true => scramble(pending | carry as u32),
-                false => zero.splat(scramble(One(carry as u32)).0),
-            }
-        });
-        let (rest, len) = text.words(#[inline(always)] |word| state = absorb(state, scrambled(word)));
+        let mut scrambled = std::convert::identity(
+            #[inline(always)]
+            |bytes: u32| {
+                carry = carry >> 32 | u64::from(bytes) << shift;
+                match std::mem::take(&mut is_first) {
+                    true => scramble(pending | carry as u32),
+                    false => zero.splat(scramble(One(carry as u32)).0),
+                }
+            },
+        );
+        let (rest, len) = text.words(
+            #[inline(always)]
+            |word| state = absorb(state, scrambled(word)),
+        );
         let mut tail = scrambled(rest);
         if shift / 8 + len % 4 >= 4 {
             (state, tail) = (absorb(state, tail), scrambled(0));
@@ -211,8 +219,11 @@ impl Pymemcache {
         let (mut best, mut winners) = (none, none);
         for block in &self.blocks {
             for lane in (0..LANES).step_by(V::LANES) {
-                let (scores, nodes) = (block.scores(zero, lane, text), zero.load(&block.nodes[lane..]));
-                winners = best.if_at_most(scores, winners, none).min(scores.if_at_most(best, nodes, none));
+                let (scores, nodes) =
+                    (block.scores(zero, lane, text), zero.load(&block.nodes[lane..]));
+                winners = best
+                    .if_at_most(scores, winners, none)
+                    .min(scores.if_at_most(best, nodes, none));
                 best = best.min(scores);
             }
         }
@@ -222,7 +233,12 @@ impl Pymemcache {
     }
 
     #[inline(always)]
-    fn consider<V: Register, const N: usize>(&self, zero: V, text: &(impl KeyText + ?Sized), shortlist: &mut Shortlist<N>) {
+    fn consider<V: Register, const N: usize>(
+        &self,
+        zero: V,
+        text: &(impl KeyText + ?Sized),
+        shortlist: &mut Shortlist<N>,
+    ) {
         for block in &self.blocks {
             for first in (0..LANES).step_by(V::LANES) {
                 let (scores, mut lanes) = (block.scores(zero, first, text), [0; LANES]);
@@ -232,7 +248,11 @@ impl Pymemcache {
                     let lane = hopeful.trailing_zeros() as usize;
                     let node = block.nodes[first + lane];
                     if first + lane < block.len {
-                        shortlist.consider(lanes[lane].into(), (node >> 16) as u16, node as NodeIndex);
+                        shortlist.consider(
+                            lanes[lane].into(),
+                            (node >> 16) as u16,
+                            node as NodeIndex,
+                        );
                     }
                     hopeful &= hopeful - 1;
                 }
@@ -265,7 +285,6 @@ impl Locator for Pymemcache {
     }
 
     fn heap_bytes(&self) -> usize {
-        size_of_val(&*self.blocks)
-            + size_of_val(&*self.contenders)
+        size_of_val(&*self.blocks) + size_of_val(&*self.contenders)
     }
 }

@@ -29,7 +29,9 @@ fn holders(nodes: &[Arc<Node>]) -> Result<Vec<NodeIndex>> {
 /// The split that `redis-cli --cluster create` makes: hosts in turn, in single precision.
 fn default_split(nodes: &[Arc<Node>]) -> Vec<NodeIndex> {
     let hosts = first_indices(
-        nodes.iter().map(|node| node.name.rsplit_once(':').map_or(node.name.as_str(), |(host, _)| host)),
+        nodes
+            .iter()
+            .map(|node| node.name.rsplit_once(':').map_or(node.name.as_str(), |(host, _)| host)),
     );
     let mut turns = vec![0; hosts.len()];
     let mut order = Vec::new();
@@ -73,7 +75,14 @@ fn reshard(before: Option<&[Arc<Node>]>, nodes: &mut [Arc<Node>], _: &Options) -
 }
 
 fn build(setup: &Setup) -> Built {
-    let slot = Mixed { rule: Hash32::Crc16, mix: |crc| crc % SLOTS as u32, name: "slots", last: SLOTS as u128 - 1 };
+    let slot = Mixed {
+        rule: Hash32::Crc16,
+        mix: |crc| crc % SLOTS as u32,
+        name: "slots",
+        last: SLOTS as u128 - 1,
+    };
     let table = setup.shared(|| holders(&setup.list.nodes).map(Modulo::new))?;
-    Parts::new(setup, Tagged { rule: slot, tags: Some(Brackets(*b"{}")) }, table).failover(Failover::Nowhere).finish()
+    Parts::new(setup, Tagged { rule: slot, tags: Some(Brackets(*b"{}")) }, table)
+        .failover(Failover::Nowhere)
+        .finish()
 }

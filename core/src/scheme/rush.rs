@@ -17,7 +17,11 @@ pub const SCHEME: Scheme = Scheme {
     options: &[HASH_TAG.spec()],
     order: Order::Ties,
     conventions: Conventions::TAGS_ON_REQUEST,
-    ..Scheme::for_new_systems("rush", "RUSH, for storage that grows by weighted sub-clusters", build)
+    ..Scheme::for_new_systems(
+        "rush",
+        "RUSH, for storage that grows by weighted sub-clusters",
+        build,
+    )
 };
 
 struct Subcluster {
@@ -45,19 +49,18 @@ fn build(setup: &Setup) -> Built {
         groups[usize::from(first)].push(member.index);
     }
     let mut total = 0.0;
-    let subclusters = groups
-        .into_iter()
-        .enumerate()
-        .filter(|(_, servers)| !servers.is_empty())
-        .map(|(first, servers)| {
-            let (node, weight) = (members[first].node, weights[first] * servers.len() as f64);
-            total += weight;
-            let seed = node
-                .zone
-                .as_ref()
-                .map_or_else(|| xxh3_64(node.name.as_bytes()), |zone| !xxh3_64(zone.as_bytes()));
-            Subcluster { seed, chance: (weight / total * u64::MAX as f64) as u64, servers }
-        });
+    let subclusters =
+        groups.into_iter().enumerate().filter(|(_, servers)| !servers.is_empty()).map(
+            |(first, servers)| {
+                let (node, weight) = (members[first].node, weights[first] * servers.len() as f64);
+                total += weight;
+                let seed = node.zone.as_ref().map_or_else(
+                    || xxh3_64(node.name.as_bytes()),
+                    |zone| !xxh3_64(zone.as_bytes()),
+                );
+                Subcluster { seed, chance: (weight / total * u64::MAX as f64) as u64, servers }
+            },
+        );
     Parts::new(setup, tagged(setup, Xxh3)?, Draws::new(setup, Rush(subclusters.collect()))).finish()
 }
 
@@ -75,44 +78,56 @@ impl Subcluster {
         }
         let size = servers.len() as u64;
         // A stride coprime to the size gives each turn its own server.
-        let stride = || {
-            (mix64(key ^ seed, 1) % size..)
-                .find(|&stride| gcd(stride, size) == 1)
-                .unwrap_or(1)
-        };
+        let stride =
+            || (mix64(key ^ seed, 1) % size..).find(|&stride| gcd(stride, size) == 1).unwrap_or(1);
         let offset = if turn == 0 { 0 } else { turn * stride() };
         servers[((mix64(key ^ seed, 0) % size + offset) % size) as usize]
     }
-
 }
 
 impl Draw for Rush {
     fn draw(&self, key: u64, turn: u64) -> NodeIndex {
-        self.0[1..].iter().rfind(|subcluster| subcluster.takes(key, turn)).unwrap_or(&self.0[0]).server(key, turn)
+        self.0[1..]
+            .iter()
+            .rfind(|subcluster| subcluster.takes(key, turn))
+            .unwrap_or(&self.0[0])
+            .server(key, turn)
     }
 
     /// Tries a few sub-clusters on all the keys in lanes, then goes on with the keys that none took.
     fn first_draws(&self, keys: &[u64], out: &mut [NodeIndex]) {
         const AT_ONCE: usize = 16;
         let (mut waiting, mut count) = ([0; BATCH], keys.len());
-        let (mut places, mut chosen): ([u8; BATCH], _) = (std::array::from_fn(|place| place as u8), [0; BATCH]);
+        let (mut places, mut chosen): ([u8; BATCH], _) =
+            (std::array::from_fn(|place| place as u8), [0; BATCH]);
         waiting[..count].copy_from_slice(keys);
-        Backend::current().run(#[inline(always)] || {
-            for first in (1..self.0.len()).step_by(AT_ONCE).rev() {
-                // The newest taker is written last. The oldest sub-cluster, number 0, takes the rest.
-                let mut takers = [0_u64; BATCH];
-                for (subcluster, number) in self.0[first..].iter().take(AT_ONCE).zip(first as u64..) {
-                    for (taker, &key) in takers.iter_mut().zip(&waiting[..count.next_multiple_of(32)]) {
-                        *taker = std::hint::select_unpredictable(subcluster.takes(key, 0), number, *taker);
+        Backend::current().run(
+            #[inline(always)]
+            || {
+                for first in (1..self.0.len()).step_by(AT_ONCE).rev() {
+                    // The newest taker is written last. The oldest sub-cluster, number 0, takes the rest.
+                    let mut takers = [0_u64; BATCH];
+                    for (subcluster, number) in
+                        self.0[first..].iter().take(AT_ONCE).zip(first as u64..)
+                    {
+                        for (taker, &key) in
+                            takers.iter_mut().zip(&waiting[..count.next_multiple_of(32)])
+                        {
+                            *taker = std::hint::select_unpredictable(
+                                subcluster.takes(key, 0),
+                                number,
+                                *taker,
+                            );
+                        }
+                    }
+                    for at in 0..std::mem::take(&mut count) {
+                        chosen[usize::from(places[at])] = takers[at];
+                        (waiting[count], places[count]) = (waiting[at], places[at]);
+                        count += usize::from(takers[at] == 0);
                     }
                 }
-                for at in 0..std::mem::take(&mut count) {
-                    chosen[usize::from(places[at])] = takers[at];
-                    (waiting[count], places[count]) = (waiting[at], places[at]);
-                    count += usize::from(takers[at] == 0);
-                }
-            }
-        });
+            },
+        );
         for ((out, &key), number) in out.iter_mut().zip(keys).zip(chosen) {
             *out = self.0[number as usize].server(key, 0);
         }

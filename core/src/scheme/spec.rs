@@ -111,7 +111,10 @@ impl Scheme {
         self.options.iter().any(|option| option.name == name)
     }
 
-    pub(crate) fn resolve<'a>(&self, given: impl IntoIterator<Item = (&'a str, Value)>) -> Result<Options> {
+    pub(crate) fn resolve<'a>(
+        &self,
+        given: impl IntoIterator<Item = (&'a str, Value)>,
+    ) -> Result<Options> {
         Options::resolve(self.name, self.options, given)
     }
 
@@ -126,7 +129,11 @@ impl Scheme {
         let (scheme, name) = (self.name, &node.name);
         self.weights.check(node, scheme)?;
         for field in node.fields() {
-            let allowed = || self.fields.iter().fold("name, weight".to_owned(), |all, field| all + ", " + field.name());
+            let allowed = || {
+                self.fields
+                    .iter()
+                    .fold("name, weight".to_owned(), |all, field| all + ", " + field.name())
+            };
             ensure!(
                 self.fields.contains(&field),
                 "node {name:?} has the field `{}`: {scheme} reads only {}",
@@ -143,7 +150,10 @@ impl Scheme {
         if !self.repeats && list.has_repeats() {
             for (entry, &first) in list.firsts.iter().enumerate() {
                 let (name, scheme) = (&nodes[entry].name, self.name);
-                ensure!(entry == usize::from(first), "the name {name:?} is repeated: {scheme} needs each node once");
+                ensure!(
+                    entry == usize::from(first),
+                    "the name {name:?} is repeated: {scheme} needs each node once"
+                );
             }
         }
         for node in nodes.iter().filter(|_| matches!(self.weights, Weights::Equal)) {

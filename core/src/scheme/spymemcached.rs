@@ -15,10 +15,18 @@ enum FailureMode {
     Cancel,
 }
 
-const WEIGHTED: Flag = Flag::new("weighted", false, "the locator was given a weight map; without one, weights are ignored");
+const WEIGHTED: Flag = Flag::new(
+    "weighted",
+    false,
+    "the locator was given a weight map; without one, weights are ignored",
+);
 const FAILURE_MODE: Choice<FailureMode> = Choice::new(
     "failure_mode",
-    &[("redistribute", FailureMode::Redistribute), ("retry", FailureMode::Retry), ("cancel", FailureMode::Cancel)],
+    &[
+        ("redistribute", FailureMode::Redistribute),
+        ("retry", FailureMode::Retry),
+        ("cancel", FailureMode::Cancel),
+    ],
     "the client's FailureMode; retry names a down node, and redistribute does once seven tries fail",
 );
 
@@ -45,10 +53,16 @@ fn build(setup: &Setup) -> Built {
         FailureMode::Retry => Failover::InTable,
         FailureMode::Cancel => Failover::Nowhere,
     };
-    Parts::new(setup, Hash32::Md5, plan.ties(Ties::KeepLast).build(setup)?).failover(failover).finish()
+    Parts::new(setup, Hash32::Md5, plan.ties(Ties::LastOnly).build(setup)?)
+        .failover(failover)
+        .finish()
 }
 
-fn redistribute(ring: &Route<Hash32, Arc<Circle<u32>>>, key: &[u8], down: &Down) -> Option<NodeIndex> {
+fn redistribute(
+    ring: &Route<Hash32, Arc<Circle<u32>>>,
+    key: &[u8],
+    down: &Down,
+) -> Option<NodeIndex> {
     let first = ring.key.position(key);
     let tries = (b'0'..=b'5').scan(first, |hash, digit| {
         *hash = hash.wrapping_add(first_word_of_pair(&[digit], key));

@@ -2,25 +2,29 @@
 
 use std::borrow::Cow;
 
-use super::common::label_counts::{Count, sources};
 use super::common::hash_tag::{HASH_TAG, tagged};
+use super::common::label_counts::{Count, sources};
 use super::prelude::*;
 use crate::node::{split_port, without_leading_zeros};
 
-const HASH: Choice<Hash32> = Choice::new("hash", &[
-    ("fnv1a_64", Hash32::Fnv1aWide),
-    ("fnv1_64", Hash32::Fnv1Wide),
-    ("fnv1a_32", Hash32::Fnv1a),
-    ("fnv1_32", Hash32::Fnv1),
-    ("md5", Hash32::Md5),
-    ("crc32a", Hash32::Crc32),
-    ("crc32", Hash32::Crc15),
-    ("crc16", Hash32::Crc16Uncut),
-    ("one_at_a_time", Hash32::OneAtATime),
-    ("murmur", Hash32::Murmur2),
-    ("hsieh", Hash32::Hsieh),
-    ("jenkins", Hash32::Lookup3),
-], "the pool's hash");
+const HASH: Choice<Hash32> = Choice::new(
+    "hash",
+    &[
+        ("fnv1a_64", Hash32::Fnv1aWide),
+        ("fnv1_64", Hash32::Fnv1Wide),
+        ("fnv1a_32", Hash32::Fnv1a),
+        ("fnv1_32", Hash32::Fnv1),
+        ("md5", Hash32::Md5),
+        ("crc32a", Hash32::Crc32),
+        ("crc32", Hash32::Crc15),
+        ("crc16", Hash32::Crc16Uncut),
+        ("one_at_a_time", Hash32::OneAtATime),
+        ("murmur", Hash32::Murmur2),
+        ("hsieh", Hash32::Hsieh),
+        ("jenkins", Hash32::Lookup3),
+    ],
+    "the pool's hash",
+);
 
 pub const SCHEME: Scheme = Scheme {
     options: &[HASH.spec(), HASH_TAG.spec()],
@@ -49,8 +53,10 @@ fn build(setup: &Setup) -> Built {
         let label = label(member.node);
         (label.len(), label)
     });
-    let labels = Labels::new(|span| format!("{}-", label(span.node)), Md5Words(4)).cut_to(LONGEST_LABEL);
-    Parts::new(setup, key, CirclePlan::new(sources(&live, Count::Single), labels).build(setup)?).finish()
+    let labels =
+        Labels::new(|span| format!("{}-", label(span.node)), Md5Words(4)).cut_to(LONGEST_LABEL);
+    Parts::new(setup, key, CirclePlan::new(sources(&live, Count::Single), labels).build(setup)?)
+        .finish()
 }
 
 struct ZeroIfEmpty(Hash32);

@@ -6,7 +6,8 @@ use crate::key::Md5Wide;
 use crate::table::circle::PointRule;
 
 const POINTS: Number = Number::new("vnodes", 160, [0, 1 << 26], "points for each unit of weight");
-const DIGESTS: Number = Number::new("vnodes", 40, [0, 1 << 26], "digests for a node of average weight");
+const DIGESTS: Number =
+    Number::new("vnodes", 40, [0, 1 << 26], "digests for a node of average weight");
 const WORDS: Number = Number::new("points_per_digest", 4, [1, 4], "what uhashring calls replicas");
 
 pub const DEFAULT: Scheme = Scheme {
@@ -32,18 +33,24 @@ fn distinct_live<'a>(setup: &Setup<'a>) -> Vec<Member<'a>> {
     members
 }
 
-fn circle<R: PointRule>(setup: &Setup, sources: Vec<Source>, rule: R) -> Result<Arc<Circle<R::Position>>> {
-    CirclePlan::new(sources, rule).search(Search::Above).ties(Ties::KeepLast).build(setup)
+fn circle<R: PointRule>(
+    setup: &Setup,
+    sources: Vec<Source>,
+    rule: R,
+) -> Result<Arc<Circle<R::Position>>> {
+    CirclePlan::new(sources, rule).search(Search::Above).ties(Ties::LastOnly).build(setup)
 }
 
 fn default(setup: &Setup) -> Built {
     let per_weight = setup.option(&POINTS) as u64;
     let sources = Source::each(&distinct_live(setup), |member| per_weight * member.weight as u64);
-    Parts::new(setup, Md5Wide, circle(setup, sources, Labels::new(name_and_hyphen, Md5Wide))?).finish()
+    Parts::new(setup, Md5Wide, circle(setup, sources, Labels::new(name_and_hyphen, Md5Wide))?)
+        .finish()
 }
 
 fn ketama(setup: &Setup) -> Built {
-    let sources = sources(&distinct_live(setup), Count::Exact { average: setup.option(&DIGESTS) as u32 });
+    let sources =
+        sources(&distinct_live(setup), Count::Exact { average: setup.option(&DIGESTS) as u32 });
     let labels = Labels::new(name_and_hyphen, Md5Words(setup.option(&WORDS) as usize));
     Parts::new(setup, Hash32::Md5, circle(setup, sources, labels)?).finish()
 }

@@ -1,8 +1,8 @@
 //! Varnish's shard director. Replicas are its answers for `alt` = 0, 1, 2, ...
 
 use super::prelude::*;
-use crate::placement::NodeSet;
 use crate::members::first_indices;
+use crate::placement::NodeSet;
 use crate::table::circle::Points;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -12,7 +12,8 @@ enum Healthy {
     Ignore,
 }
 
-const POINTS: Number = Number::new("points", 67, [1, 1 << 26], "the replicas argument of .reconfigure()");
+const POINTS: Number =
+    Number::new("points", 67, [1, 1 << 26], "the replicas argument of .reconfigure()");
 const HEALTHY: Choice<Healthy> = Choice::new(
     "healthy",
     &[("chosen", Healthy::Chosen), ("all", Healthy::All), ("ignore", Healthy::Ignore)],
@@ -78,7 +79,9 @@ fn build(setup: &Setup) -> Built {
     let (nodes, down) = (setup.list.firsts.clone(), setup.down.clone());
     let table = circle.reshaped(|points| {
         as_varnish_searches(points);
-        points.filter_map(|entry| (healthy == Healthy::Ignore || down.is_live(entry)).then(|| nodes[usize::from(entry)]));
+        points.filter_map(|entry| {
+            (healthy == Healthy::Ignore || down.is_live(entry)).then(|| nodes[usize::from(entry)])
+        });
     })?;
     let alternatives = ReplicaRule::custom(move |_, key, replicas| {
         let (mut met, mut alt) = (NodeSet::new(), 0);

@@ -40,11 +40,13 @@ impl Avx2 {
             None => key.iter().rfold(0, |word, &byte| word << 8 | u32::from(byte)),
         };
         let whole_words = (key.len() as isize / 4 - offset as isize / 4).clamp(-1, 8) as u32;
-        let (whole_words, numbers) = (self.splat(whole_words).0, self.load(&[0, 1, 2, 3, 4, 5, 6, 7]).0);
+        let (whole_words, numbers) =
+            (self.splat(whole_words).0, self.load(&[0, 1, 2, 3, 4, 5, 6, 7]).0);
         let start = key[offset.min(key.len())..].as_ptr();
         // SAFETY: `self` shows that the CPU has AVX2, and the mask admits only whole words of `key`.
         unsafe {
-            let words = _mm256_maskload_epi32(start.cast(), _mm256_cmpgt_epi32(whole_words, numbers));
+            let words =
+                _mm256_maskload_epi32(start.cast(), _mm256_cmpgt_epi32(whole_words, numbers));
             (Self(words) | Self(_mm256_cmpeq_epi32(whole_words, numbers)) & end).0
         }
     }
@@ -76,7 +78,13 @@ impl Vector for Avx2 {
         // SAFETY: `self` shows that the CPU has AVX2.
         unsafe {
             for rows in &mut squares {
-                *rows = transpose!(*rows, _mm256_unpacklo_epi32, _mm256_unpackhi_epi32, _mm256_unpacklo_epi64, _mm256_unpackhi_epi64);
+                *rows = transpose!(
+                    *rows,
+                    _mm256_unpacklo_epi32,
+                    _mm256_unpackhi_epi32,
+                    _mm256_unpacklo_epi64,
+                    _mm256_unpackhi_epi64
+                );
             }
             for word in 0..4 {
                 let (a, b) = (squares[0][word], squares[1][word]);

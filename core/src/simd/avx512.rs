@@ -35,7 +35,12 @@ impl Avx512 {
     fn row(self, key: &[u8], offset: usize) -> __m256i {
         let rest = &key[offset.min(key.len())..];
         // SAFETY: `self` shows that the CPU has AVX-512 and BMI2, and the mask admits only `rest`.
-        unsafe { _mm256_maskz_loadu_epi8(_bzhi_u32(!0, rest.len().min(BLOCK) as u32), rest.as_ptr().cast()) }
+        unsafe {
+            _mm256_maskz_loadu_epi8(
+                _bzhi_u32(!0, rest.len().min(BLOCK) as u32),
+                rest.as_ptr().cast(),
+            )
+        }
     }
 }
 
@@ -66,9 +71,16 @@ impl Vector for Avx512 {
             for (square, rows) in squares.iter_mut().enumerate() {
                 for (row, pair) in rows.iter_mut().enumerate() {
                     let low = _mm512_castsi256_si512(self.row(keys[8 * square + row], offset));
-                    *pair = _mm512_inserti64x4::<1>(low, self.row(keys[8 * square + row + 4], offset));
+                    *pair =
+                        _mm512_inserti64x4::<1>(low, self.row(keys[8 * square + row + 4], offset));
                 }
-                *rows = transpose!(*rows, _mm512_unpacklo_epi32, _mm512_unpackhi_epi32, _mm512_unpacklo_epi64, _mm512_unpackhi_epi64);
+                *rows = transpose!(
+                    *rows,
+                    _mm512_unpacklo_epi32,
+                    _mm512_unpackhi_epi32,
+                    _mm512_unpacklo_epi64,
+                    _mm512_unpackhi_epi64
+                );
             }
             for word in 0..4 {
                 let (a, b) = (squares[0][word], squares[1][word]);

@@ -3,7 +3,9 @@
 use std::arch::x86_64::*;
 
 use super::Group;
-use super::vector::{Register, Vector, intrinsics, load_and_store, operators, padded_block, transpose};
+use super::vector::{
+    Register, Vector, intrinsics, load_and_store, operators, padded_block, transpose,
+};
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
@@ -74,7 +76,13 @@ impl Vector for Sse41 {
         for half in &mut halves {
             // SAFETY: every x86-64 CPU has SSE2.
             *half = unsafe {
-                transpose!(*half, _mm_unpacklo_epi32, _mm_unpackhi_epi32, _mm_unpacklo_epi64, _mm_unpackhi_epi64)
+                transpose!(
+                    *half,
+                    _mm_unpacklo_epi32,
+                    _mm_unpackhi_epi32,
+                    _mm_unpacklo_epi64,
+                    _mm_unpackhi_epi64
+                )
             };
         }
         let [[a, b, c, d], [e, f, g, h]] = halves;

@@ -26,7 +26,10 @@ fn check_operations<V: Register>(zero: V, rng: &mut fastrand::Rng) {
         assert_eq!(got.collect::<Vec<_>>(), results(One(a[lane]), One(b[lane]), bits));
         assert_eq!(left.lanes_at_most(right) >> lane & 1 == 1, a[lane] <= b[lane]);
         assert_eq!(Some(&lanes(left.lowest())[lane]), a[..V::LANES].iter().min());
-        assert_eq!(lanes(left.look_up(&table))[lane], table[a[lane] as usize % (1 << V::LOOK_UP_BITS)]);
+        assert_eq!(
+            lanes(left.look_up(&table))[lane],
+            table[a[lane] as usize % (1 << V::LOOK_UP_BITS)]
+        );
     }
 }
 

@@ -50,7 +50,9 @@ impl<D: Draw> Draws<D> {
 
     #[cold]
     fn draw_again(&self, position: u64) -> NodeIndex {
-        let drawn = (1..DRAWS).map(|turn| self.rule.draw(position, turn)).find(|&node| self.down.is_live(node));
+        let drawn = (1..DRAWS)
+            .map(|turn| self.rule.draw(position, turn))
+            .find(|&node| self.down.is_live(node));
         drawn.unwrap_or_else(|| self.last_resort.node(mix64(position, DRAWS)))
     }
 }
@@ -71,7 +73,9 @@ impl<D: Draw> Table<u64> for Draws<D> {
         }
         self.rule.first_draws(positions, out);
         if self.down.any() {
-            for (out, &position) in out.iter_mut().zip(positions).filter(|(out, _)| self.down.contains(**out)) {
+            for (out, &position) in
+                out.iter_mut().zip(positions).filter(|(out, _)| self.down.contains(**out))
+            {
                 *out = self.draw_again(position);
             }
         }

@@ -58,10 +58,15 @@ impl<R: Rounding> Jump<R> {
             let mut unfinished = 0_u64;
             for key in 0..N {
                 states[key] = states[key].wrapping_mul(2_862_933_555_777_941_757).wrapping_add(1);
-                let draw = f64::from_bits(TWO_TO_52.to_bits() | states[key] >> 33) - (TWO_TO_52 - 1.0);
+                let draw =
+                    f64::from_bits(TWO_TO_52.to_bits() | states[key] >> 33) - (TWO_TO_52 - 1.0);
                 proposals[key] = R::propose(proposals[key] + 1.0, draw).floor();
                 let within = proposals[key] < self.buckets;
-                buckets[key] = f64::from_bits(std::hint::select_unpredictable(within, proposals[key].to_bits(), f64::to_bits(buckets[key])));
+                buckets[key] = f64::from_bits(std::hint::select_unpredictable(
+                    within,
+                    proposals[key].to_bits(),
+                    f64::to_bits(buckets[key]),
+                ));
                 unfinished |= u64::from(within);
             }
             if jumps >= self.usual_jumps && unfinished == 0 {
@@ -76,19 +81,26 @@ impl<R: Rounding> Draw for Jump<R> {
     #[inline]
     fn draw(&self, key: u64, turn: u64) -> NodeIndex {
         let state = if turn == 0 { key } else { mix64(key, turn) };
-        Backend::current().run(#[inline(always)] || self.search([state])[0] as NodeIndex)
+        Backend::current().run(
+            #[inline(always)]
+            || self.search([state])[0] as NodeIndex,
+        )
     }
 
     fn first_draws(&self, keys: &[u64], out: &mut [NodeIndex]) {
         const AT_ONCE: usize = 32;
-        let ((groups, rest), (outs, last)) = (keys.as_chunks::<AT_ONCE>(), out.as_chunks_mut::<AT_ONCE>());
-        Backend::current().run(#[inline(always)] || {
-            for (&keys, out) in groups.iter().zip(outs) {
-                for (out, bucket) in out.iter_mut().zip(self.search(keys)) {
-                    *out = (bucket + (1_u64 << 52) as f64).to_bits() as NodeIndex;
+        let ((groups, rest), (outs, last)) =
+            (keys.as_chunks::<AT_ONCE>(), out.as_chunks_mut::<AT_ONCE>());
+        Backend::current().run(
+            #[inline(always)]
+            || {
+                for (&keys, out) in groups.iter().zip(outs) {
+                    for (out, bucket) in out.iter_mut().zip(self.search(keys)) {
+                        *out = (bucket + (1_u64 << 52) as f64).to_bits() as NodeIndex;
+                    }
                 }
-            }
-        });
+            },
+        );
         last.iter_mut().zip(rest).for_each(|(out, &key)| *out = self.draw(key, 0));
     }
 

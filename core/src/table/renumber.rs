@@ -37,7 +37,8 @@ pub(super) enum Renumbering<'a> {
 impl<'a> Renumbering<'a> {
     pub fn after(previous: &Previous<'a>) -> Self {
         let places = previous.places.unwrap_or_default();
-        let mut removed = places.iter().zip(0..UNASSIGNED).filter(|&(&place, _)| place == UNASSIGNED);
+        let mut removed =
+            places.iter().zip(0..UNASSIGNED).filter(|&(&place, _)| place == UNASSIGNED);
         match (removed.next(), removed.next()) {
             (None, _) => Self::Same,
             (Some((_, entry)), None) => Self::OneRemoved(entry),
@@ -50,8 +51,12 @@ impl<'a> Renumbering<'a> {
     pub fn copy<T: Stored>(self, old: &[T], out: &mut Vec<T>) {
         match self {
             Self::Same => out.extend_from_slice(old),
-            Self::OneRemoved(entry) => out.extend(old.iter().map(|&index| index.minus(index > T::cut(entry)))),
-            Self::Any(places) => out.extend(old.iter().map(|&index| T::cut(places[usize::from(index.into())]))),
+            Self::OneRemoved(entry) => {
+                out.extend(old.iter().map(|&index| index.minus(index > T::cut(entry))))
+            }
+            Self::Any(places) => {
+                out.extend(old.iter().map(|&index| T::cut(places[usize::from(index.into())])))
+            }
         }
     }
 }

@@ -50,7 +50,12 @@ pub(crate) trait Scoring<Input: Copy> {
 }
 
 /// Visits the nodes whose entries are `floor` or more. Most walks are short, so the first pass is.
-pub(super) fn in_order_from<I: Copy>(rule: &(impl Scoring<I> + ?Sized), input: I, floor: Entry, visit: Visit) -> Walk {
+pub(super) fn in_order_from<I: Copy>(
+    rule: &(impl Scoring<I> + ?Sized),
+    input: I,
+    floor: Entry,
+    visit: Visit,
+) -> Walk {
     let mut floor = pass::<4, I>(rule, input, floor, visit)?;
     while let Some(from) = floor {
         floor = pass::<32, I>(rule, input, from, visit)?;

@@ -1,8 +1,8 @@
 //! Slot tables: one read gives the node.
 
-use super::{Table, Run, Runs, Visit, Walk, walk_circle};
+use super::{Run, Runs, Table, Visit, Walk, walk_circle};
 use crate::key::Position;
-use crate::members::{UNASSIGNED, NodeIndex};
+use crate::members::{NodeIndex, UNASSIGNED};
 
 /// A table indexed by the position's remainder.
 pub(crate) struct Modulo {
@@ -13,7 +13,8 @@ pub(crate) struct Modulo {
 
 impl Modulo {
     pub fn new(nodes: Vec<NodeIndex>) -> Self {
-        let nodes: Box<[NodeIndex]> = if nodes.is_empty() { [UNASSIGNED].into() } else { nodes.into() };
+        let nodes: Box<[NodeIndex]> =
+            if nodes.is_empty() { [UNASSIGNED].into() } else { nodes.into() };
         Self { reciprocal: (u64::MAX / nodes.len() as u64).wrapping_add(1), nodes }
     }
 

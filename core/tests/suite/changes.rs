@@ -29,7 +29,8 @@ fn assert_fresh(changed: &Ring, rng: &mut Rng) {
 fn random_change(ring: &Ring, heaviest: u8, rng: &mut Rng) -> anyring_core::Result<Ring> {
     let scheme = ring.scheme().name();
     let count = [1, 1, 1, 3][rng.usize(..4)];
-    let mut some: Vec<&str> = (0..count).map(|_| &*ring.nodes()[rng.usize(..ring.nodes().len())].name).collect();
+    let mut some: Vec<&str> =
+        (0..count).map(|_| &*ring.nodes()[rng.usize(..ring.nodes().len())].name).collect();
     match rng.u8(..8) {
         0..3 => ring.with_added((0..count).map(|_| {
             let node = random_node(rng, scheme);
@@ -88,7 +89,12 @@ fn so_it_does_under_options_and_with_repeated_names() {
     ] {
         for (count, heaviest) in [(40, 1), (40, 4), (255, 1)] {
             let nodes = random_nodes(scheme, count, heaviest, &mut rng);
-            follow_changes(Ring::with_options(nodes, scheme, &[option]).unwrap(), heaviest, 25, &mut rng);
+            follow_changes(
+                Ring::with_options(nodes, scheme, &[option]).unwrap(),
+                heaviest,
+                25,
+                &mut rng,
+            );
         }
     }
     for scheme in schemes().iter().map(|scheme| scheme.name()) {

@@ -88,7 +88,10 @@ fn a_retired_server_is_left_out_and_a_forgotten_one_is_put_in() {
         let ring = Ring::new(common::names(12), scheme).unwrap();
         let with_stale = seen_on(&ring, &keys).into_iter().chain([(&stale, "127.4.0.99:11211")]);
         assert_eq!(identified(with_stale, &[]).candidates[0].ring, ring);
-        assert_eq!(identified(seen_on(&ring, &keys), &common::nodes(&ring)[..11]).candidates[0].ring, ring);
+        assert_eq!(
+            identified(seen_on(&ring, &keys), &common::nodes(&ring)[..11]).candidates[0].ring,
+            ring
+        );
     }
 }
 

@@ -45,9 +45,16 @@ const SHARING: [&str; 2] = ["172.31.1.125", "172.31.1.202"];
 #[test]
 fn a_shared_point_leaves_no_trace_after_a_removal() {
     // Among enough others that the ring is changed and not built again.
-    let ring = |names: &[&str]| Ring::new(common::names(30).iter().map(String::as_str).chain(names.iter().copied()), "ketama").unwrap();
+    let ring = |names: &[&str]| {
+        Ring::new(
+            common::names(30).iter().map(String::as_str).chain(names.iter().copied()),
+            "ketama",
+        )
+        .unwrap()
+    };
     let [first, second] = SHARING;
-    let contested = ring(&[first, second]).moved_ranges(&ring(&[second, first])).unwrap().ranges.len();
+    let contested =
+        ring(&[first, second]).moved_ranges(&ring(&[second, first])).unwrap().ranges.len();
     assert_eq!(contested, 1, "the order of the two must decide exactly one range");
     for (gone, kept) in [(first, second), (second, first)] {
         let (left, fresh) = (ring(&SHARING).with_removed([gone]).unwrap(), ring(&[kept]));
@@ -67,7 +74,11 @@ fn maglev_builds_one_table_from_all_120_orders() {
             number /= left;
             name
         });
-        assert_eq!(first.moved_ranges(&Ring::new(order, "maglev").unwrap()).unwrap().ranges, [], "{order:?}");
+        assert_eq!(
+            first.moved_ranges(&Ring::new(order, "maglev").unwrap()).unwrap().ranges,
+            [],
+            "{order:?}"
+        );
     }
 }
 
@@ -158,13 +169,18 @@ fn lookups_during_a_swap_fit_the_old_ring_or_the_new() {
     let [old, new] = [30, 31].map(|count| Ring::new(names(count), "ketama").unwrap());
     let [before, after] = [&old, &new].map(|ring| common::batch(ring, &keys));
     // The factor is so high that no node is ever full.
-    let (shared, balancer) = (Ring::new(names(30), "ketama").unwrap(), Balancer::new(&old, 1e6).unwrap());
+    let (shared, balancer) =
+        (Ring::new(names(30), "ketama").unwrap(), Balancer::new(&old, 1e6).unwrap());
     std::thread::scope(|scope| {
         let swapper = scope.spawn(|| {
             for turn in 0..20 {
                 start.wait();
                 let grown = shared.with_added(names(31).pop()).unwrap();
-                balancer.set_ring(&if turn % 2 == 0 { grown } else { grown.with_removed(names(31).pop()).unwrap() });
+                balancer.set_ring(&if turn % 2 == 0 {
+                    grown
+                } else {
+                    grown.with_removed(names(31).pop()).unwrap()
+                });
             }
         });
         // Counted and not asserted here, since a panic would leave the other thread waiting.

@@ -25,7 +25,9 @@ fn no_message_shows_one() {
     // Too long to be shown whole, with its end past the cut.
     assert_hidden(Ring::new([format!("redis://:{}@a", "sesame".repeat(200))], "ring").unwrap_err());
     assert_hidden(Ring::parse(&format!("{a} weight=x"), "ring", none).unwrap_err());
-    assert_hidden(Ring::from_json(&format!(r#"{{"version":1,"scheme":"ring","nodes":"{a}"}}"#)).unwrap_err());
+    assert_hidden(
+        Ring::from_json(&format!(r#"{{"version":1,"scheme":"ring","nodes":"{a}"}}"#)).unwrap_err(),
+    );
 }
 
 #[test]
@@ -35,7 +37,11 @@ fn no_debug_output_shows_one_and_the_document_keeps_it() {
     assert_hidden(Node { alias: Some(url("b")), ..url("a").into() });
     assert_hidden((&new, old.diff(&new), old.moved_ranges(&new)));
     let keys = crate::common::keys(300);
-    let seen = keys.iter().map(|key| Observation { key: key.as_bytes(), is_integer: false, node: old.get_name(key).unwrap() });
+    let seen = keys.iter().map(|key| Observation {
+        key: key.as_bytes(),
+        is_integer: false,
+        node: old.get_name(key).unwrap(),
+    });
     let seen: Vec<_> = seen.collect();
     assert_hidden((&seen, identify(&seen, &[], &[]).unwrap()));
     assert_eq!(Ring::from_json(&new.to_json()).unwrap().nodes()[0].name, url("a"));

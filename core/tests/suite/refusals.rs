@@ -68,7 +68,10 @@ fn the_largest_weights_are_refused_or_place_every_key() {
     for scheme in schemes().iter().map(|scheme| scheme.name()) {
         for weight in [f64::MAX, 2_f64.powi(53), u32::MAX.into()] {
             let Ok(ring) = Ring::new(weighted(&[weight; 40]), scheme) else { continue };
-            assert!(common::batch(&ring, &common::keys(50)).iter().all(Option::is_some), "{ring:?}");
+            assert!(
+                common::batch(&ring, &common::keys(50)).iter().all(Option::is_some),
+                "{ring:?}"
+            );
         }
     }
 }

@@ -95,12 +95,13 @@ fn a_malformed_line_is_named_by_its_number() {
         ("b\u{200b}:11211", "invisible"),
         (r#"["b:1", {"name": "c:1"}]"#, "quote"),
         ("b:11211 alias=x alias=y", "twice"),
-        ("a:11211", "repeated"),
         ("tcp://b", "no port"),
     ] {
         let message = parse(&format!("a:11211\r\n\r\n{line}\r\n")).unwrap_err().to_string();
         assert!(message.starts_with("line 3: ") && message.contains(cause), "{message}");
     }
+    let repeated = Ring::parse("a\n\na", "balanced", &[] as &[(&str, &str)]).unwrap_err();
+    assert_eq!(repeated.to_string(), "line 3: the name \"a\" is repeated");
 }
 
 #[test]

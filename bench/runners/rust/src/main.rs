@@ -6,7 +6,7 @@ use std::hint::black_box;
 use std::time::Duration;
 use std::{env, fs};
 
-use anyring_core::kernels::{BATCH, Backend, Digests, first_word};
+use anyring_core::kernels::{BATCH, Backend, Hash32};
 use anyring_core::{NO_NODE, Ring};
 use job::{Job, time};
 use maglev::ConsistentHasher;
@@ -31,7 +31,7 @@ fn main() {
     match library.as_str() {
         "anyring" => anyring(&job, scheme),
         "MD5" if work == "batch" => md5_batch(&job),
-        "MD5" => job.run(|| (), |(), key| first_word(key), unchecked),
+        "MD5" => job.run(|| (), |(), key| Hash32::Md5.hash(key), unchecked),
         "CRC-32" => job.run(|| (), |(), key| crc32fast::hash(key), unchecked),
         "XXH3" => job.run(|| (), |(), key| xxh3_64(key), unchecked),
         peer => other_crate(&job, peer),
@@ -64,9 +64,9 @@ fn anyring(job: &Job, scheme: &str) {
 }
 
 fn md5_batch(job: &Job) {
-    let backend = Backend::best();
-    let digest = |keys| _ = black_box(&Digests::of(keys, backend));
-    job.print_best(|| time(|| job.keys.chunks(BATCH).for_each(digest)));
+    let (backend, mut hashes) = (Backend::current(), [0; BATCH]);
+    let mut digest = |keys| Hash32::Md5.hash_many(backend, keys, black_box(&mut hashes));
+    job.print_best(|| time(|| job.keys.chunks(BATCH).for_each(&mut digest)));
 }
 
 fn other_crate(job: &Job, name: &str) {

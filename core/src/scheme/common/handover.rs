@@ -46,8 +46,10 @@ pub(crate) fn record(holders: &[NodeIndex], nodes: &mut [Arc<Node>]) -> Result<(
     for (node, ranges) in nodes.iter_mut().zip(ranges) {
         if node.slots.as_ref() != Some(&ranges) {
             let Node { name, weight, alias, zone, tokens, slots: _ } = &**node;
-            let (name, alias, zone, tokens) = (name.clone(), alias.clone(), zone.clone(), tokens.clone());
-            *node = Arc::new(Node { name, weight: *weight, alias, zone, tokens, slots: Some(ranges) });
+            let (name, alias, zone, tokens) =
+                (name.clone(), alias.clone(), zone.clone(), tokens.clone());
+            *node =
+                Arc::new(Node { name, weight: *weight, alias, zone, tokens, slots: Some(ranges) });
         }
     }
     Ok(())

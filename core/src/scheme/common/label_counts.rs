@@ -34,7 +34,8 @@ pub(crate) fn sources(members: &[Member], count: Count) -> Vec<Source> {
         Count::Single => (weight as f32 / single_total * 40.0 * nodes as f32) as u64,
         Count::Double { average } => (weight / total * f64::from(average) * nodes as f64) as u64,
         Count::Exact { average } => {
-            (u128::from(average) * nodes as u128 * u128::from(weight as u64) / whole_total.max(1)) as u64
+            (u128::from(average) * nodes as u128 * u128::from(weight as u64) / whole_total.max(1))
+                as u64
         }
         Count::Fixed(count) => count.into(),
     };

@@ -37,21 +37,38 @@ impl Buckets {
     pub fn build(setup: &Setup, hash: Hash32) -> Result<Arc<Self>> {
         setup.shared(|| {
             let members = setup.members();
-            limits::check_points(members.iter().map(|member| POINTS_PER_WEIGHT * member.weight as u64))?;
-            let carried = setup.previous::<Self>().find_map(|(old, ring)| old.carried_over(ring, &members));
-            let (mut lowest, counted) = carried.unwrap_or_else(|| (vec![NO_CLAIM; BUCKETS + 1], vec![0.0; members.len()]));
-            for (member, _) in members.iter().zip(counted).filter(|(member, counted)| member.weight > *counted) {
+            limits::check_points(
+                members.iter().map(|member| POINTS_PER_WEIGHT * member.weight as u64),
+            )?;
+            let carried =
+                setup.previous::<Self>().find_map(|(old, ring)| old.carried_over(ring, &members));
+            let (mut lowest, counted) =
+                carried.unwrap_or_else(|| (vec![NO_CLAIM; BUCKETS + 1], vec![0.0; members.len()]));
+            for (member, _) in
+                members.iter().zip(counted).filter(|(member, counted)| member.weight > *counted)
+            {
                 let start = hash.hash(stem(&member.name).as_bytes());
                 match hash {
                     Hash32::Crc32 => claim(member, start, Crc32::append, &mut lowest),
-                    _ => claim(member, start, |hash, byte| Fnv::of_32_bits(Char::Signed).append_1a(hash, byte), &mut lowest),
+                    _ => claim(
+                        member,
+                        start,
+                        |hash, byte| Fnv::of_32_bits(Char::Signed).append_1a(hash, byte),
+                        &mut lowest,
+                    ),
                 }
             }
-            let mut next = lowest.iter().copied().find(|&claim| claim != NO_CLAIM).unwrap_or(NO_CLAIM);
+            let mut next =
+                lowest.iter().copied().find(|&claim| claim != NO_CLAIM).unwrap_or(NO_CLAIM);
             let mut nodes = vec![UNASSIGNED; BUCKETS + 1];
             for (node, &claim) in nodes.iter_mut().zip(&lowest).rev() {
                 next = if claim == NO_CLAIM { next } else { claim };
-                *node = setup.list.firsts.get(usize::from(next as NodeIndex)).copied().unwrap_or(UNASSIGNED);
+                *node = setup
+                    .list
+                    .firsts
+                    .get(usize::from(next as NodeIndex))
+                    .copied()
+                    .unwrap_or(UNASSIGNED);
             }
             nodes.truncate(BUCKETS);
             Ok(Self { table: Modulo::new(nodes).into(), lowest })

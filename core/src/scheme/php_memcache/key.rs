@@ -63,7 +63,11 @@ impl Spelling {
 impl Rewrite for Spelling {
     #[inline]
     fn apply<'a>(&self, key: &'a [u8], buffer: &'a mut RewriteBuffer) -> Option<&'a [u8]> {
-        Some(if self.leaves_alone(key, self.first_draw) { key } else { self.spell(key, self.first_draw, buffer) })
+        Some(if self.leaves_alone(key, self.first_draw) {
+            key
+        } else {
+            self.spell(key, self.first_draw, buffer)
+        })
     }
 }
 
@@ -88,7 +92,9 @@ impl PhpKey {
     #[inline(never)]
     pub fn position_of_draw(&self, key: &[u8], draw: Option<u32>) -> u32 {
         let buffer = &mut [0; _];
-        self.cut(self.rule.rule.hash(self.rule.rewrite.as_ref().map_or(key, |spelling| spelling.spell(key, draw, buffer))))
+        self.cut(self.rule.rule.hash(
+            self.rule.rewrite.as_ref().map_or(key, |spelling| spelling.spell(key, draw, buffer)),
+        ))
     }
 }
 
@@ -98,7 +104,9 @@ impl KeyRule for PhpKey {
     #[inline(always)]
     fn position(&self, key: &[u8]) -> u32 {
         match &self.rule.rewrite {
-            Some(spelling) if !spelling.leaves_alone(key, spelling.first_draw) => self.position_of_draw(key, spelling.first_draw),
+            Some(spelling) if !spelling.leaves_alone(key, spelling.first_draw) => {
+                self.position_of_draw(key, spelling.first_draw)
+            }
             _ => self.cut(self.rule.rule.hash(key)),
         }
     }
@@ -106,7 +114,12 @@ impl KeyRule for PhpKey {
     fn positions(&self, keys: &[&[u8]], out: &mut [u32; BATCH]) {
         match &self.rule.rewrite {
             Some(spelling) if self.rule.rule == Hash32::Crc32 && spelling.first_draw.is_none() => {
-                hash_batch(&MendedCrc(spelling), Backend::current(), keys, std::array::from_mut(out));
+                hash_batch(
+                    &MendedCrc(spelling),
+                    Backend::current(),
+                    keys,
+                    std::array::from_mut(out),
+                );
             }
             _ => self.rule.positions(keys, out),
         }
@@ -123,12 +136,21 @@ struct MendedCrc<'a>(&'a Spelling);
 
 impl Kernel<1> for MendedCrc<'_> {
     fn one(&self, key: &[u8]) -> [u32; 1] {
-        if self.0.leaves_alone(key, None) { Crc32.one(key) } else { Crc32.one(self.0.spell(key, None, &mut [0; _])) }
+        if self.0.leaves_alone(key, None) {
+            Crc32.one(key)
+        } else {
+            Crc32.one(self.0.spell(key, None, &mut [0; _]))
+        }
     }
 
     #[inline(always)]
     fn lanes<V: Vector>(&self, keys: &KeyLanes<V>) -> [V; 1] {
-        [Crc32::resume_lanes(Crc32::resume(0, &self.0.prefix), keys, #[inline(always)] |word| mended_words(word))]
+        [Crc32::resume_lanes(
+            Crc32::resume(0, &self.0.prefix),
+            keys,
+            #[inline(always)]
+            |word| mended_words(word),
+        )]
     }
 
     #[inline(always)]

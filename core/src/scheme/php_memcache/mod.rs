@@ -10,11 +10,17 @@ use crate::placement::{NodeSet, Replicas};
 use buckets::Buckets;
 use key::PhpKey;
 
-const HASH: Choice<Hash32> = Choice::new("hash", &[("crc32", Hash32::Crc32), ("fnv", Hash32::Fnv1a)], "memcache.hash_function");
+const HASH: Choice<Hash32> = Choice::new(
+    "hash",
+    &[("crc32", Hash32::Crc32), ("fnv", Hash32::Fnv1a)],
+    "memcache.hash_function",
+);
 const PREFIX: Text = Text::new("prefix", "memcache.prefix_static_key");
 const ALLOW_FAILOVER: Flag = Flag::new("allow_failover", true, "memcache.allow_failover");
-const ATTEMPTS: Number = Number::new("max_failover_attempts", 20, [1, 10_000], "memcache.max_failover_attempts");
-const SESSION: Flag = Flag::new("session", false, "keys are session ids, stored by the session handler");
+const ATTEMPTS: Number =
+    Number::new("max_failover_attempts", 20, [1, 10_000], "memcache.max_failover_attempts");
+const SESSION: Flag =
+    Flag::new("session", false, "keys are session ids, stored by the session handler");
 
 pub const CONSISTENT: Scheme = Scheme {
     options: &[HASH.spec(), PREFIX.spec(), ALLOW_FAILOVER.spec(), ATTEMPTS.spec(), SESSION.spec()],
@@ -65,19 +71,30 @@ fn assemble(setup: &Setup, table: Arc<Modulo>, fifteen_bits: bool) -> Built {
     let retry = move |route: &PhpRoute, key: &[u8], down: &Down| {
         (0..attempts).map(|number| draw(route, key, number)).find(|&node| down.is_live(node))
     };
-    let failover = Failover::retry_if(setup.option(&ALLOW_FAILOVER) && !session && !setup.down.all(), retry);
+    let failover =
+        Failover::retry_if(setup.option(&ALLOW_FAILOVER) && !session && !setup.down.all(), retry);
     let replicas = if session {
         let mut met = NodeSet::new();
         let reachable = table.slots().iter().filter(|&&node| met.insert(node)).count();
-        ReplicaRule::custom(move |parts, key, replicas| session_copies(&parts.locator, key, reachable, replicas))
+        ReplicaRule::custom(move |parts, key, replicas| {
+            session_copies(&parts.locator, key, reachable, replicas)
+        })
     } else {
-        ReplicaRule::custom(move |parts, key, replicas| copies(&parts.locator, key, parts.get(key), attempts, replicas))
+        ReplicaRule::custom(move |parts, key, replicas| {
+            copies(&parts.locator, key, parts.get(key), attempts, replicas)
+        })
     };
     Parts::new(setup, NonEmpty(key), table).failover(failover).replicas(replicas).finish()
 }
 
 /// `memcache.redundancy`: each further copy gets one draw, and more while attempts remain.
-fn copies(route: &PhpRoute, key: &[u8], first: NodeIndex, attempts: u32, replicas: &mut Replicas) -> Walk {
+fn copies(
+    route: &PhpRoute,
+    key: &[u8],
+    first: NodeIndex,
+    attempts: u32,
+    replicas: &mut Replicas,
+) -> Walk {
     if first == UNASSIGNED {
         return Walk::Break(());
     }

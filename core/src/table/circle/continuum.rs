@@ -105,8 +105,13 @@ pub(super) struct Splice<'a, P> {
 }
 
 impl<'a, P: Position> Splice<'a, P> {
-    pub fn new(old: &'a Continuum<P>, renumbering: Renumbering<'a>, most_added: usize) -> Result<Self> {
-        let (points, starts) = (Points::with_capacity(old.len() + most_added)?, memory::reserve(old.starts.len())?);
+    pub fn new(
+        old: &'a Continuum<P>,
+        renumbering: Renumbering<'a>,
+        most_added: usize,
+    ) -> Result<Self> {
+        let (points, starts) =
+            (Points::with_capacity(old.len() + most_added)?, memory::reserve(old.starts.len())?);
         Ok(Self { old, renumbering, done: 0, points, starts })
     }
 
@@ -115,7 +120,8 @@ impl<'a, P: Position> Splice<'a, P> {
     pub fn cut(&mut self, position: P) -> &'a [NodeIndex] {
         let ((positions, nodes), start) = (self.old.lists(), self.old.count_below(position));
         self.copy(self.done..start, position.part(self.old.starts.len()) + 1);
-        self.done = start + positions[start..].iter().take_while(|&&point| point == position).count();
+        self.done =
+            start + positions[start..].iter().take_while(|&&point| point == position).count();
         &nodes[start..self.done]
     }
 
@@ -159,7 +165,10 @@ impl<P: Position> Table<P> for Continuum<P> {
         let mut previous = None;
         let runs = (self.positions[..=self.len()].iter().enumerate())
             .filter(move |&(_, point)| previous.replace(point) != Some(point))
-            .map(|(below, &point)| Run { last: point.into(), node: self.nodes[self.owning_point(below)] });
+            .map(|(below, &point)| Run {
+                last: point.into(),
+                node: self.nodes[self.owning_point(below)],
+            });
         Some(Runs::listed(None, runs))
     }
 
@@ -180,10 +189,16 @@ mod tests {
             (0..count).for_each(|node| points.push(rng.u32(..=highest), node));
             let points = points.sorted()?;
             let (sorted, continuum) = (points.iter().collect::<Vec<_>>(), Continuum::new(points)?);
-            let near = sorted.iter().flat_map(|&(point, _)| [point.previous(), point, point.wrapping_add(1)]);
+            let near = sorted
+                .iter()
+                .flat_map(|&(point, _)| [point.previous(), point, point.wrapping_add(1)]);
             for position in near.chain([0, u32::MAX]) {
-                let expected = sorted.iter().find(|&&(point, _)| point >= position).or(sorted.first());
-                assert_eq!(continuum.node(position), expected.map_or(UNASSIGNED, |&(_, node)| node));
+                let expected =
+                    sorted.iter().find(|&&(point, _)| point >= position).or(sorted.first());
+                assert_eq!(
+                    continuum.node(position),
+                    expected.map_or(UNASSIGNED, |&(_, node)| node)
+                );
             }
         }
         Ok(())

@@ -63,20 +63,20 @@ pub(crate) enum Search {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Ties {
     /// All remain, so a walk meets the others after the first.
-    KeepAll,
+    InOrder,
     /// Only the first remains, even when its node is skipped.
-    KeepFirst,
+    FirstOnly,
     /// Only the last remains, even when its node is skipped.
-    KeepLast,
+    LastOnly,
 }
 
 impl Ties {
     #[inline(always)]
     fn keeps(self, is_first: bool, is_last: bool) -> bool {
         match self {
-            Self::KeepAll => true,
-            Self::KeepFirst => is_first,
-            Self::KeepLast => is_last,
+            Self::InOrder => true,
+            Self::FirstOnly => is_first,
+            Self::LastOnly => is_last,
         }
     }
 }
@@ -94,7 +94,7 @@ pub(crate) struct CirclePlan<R> {
 impl<R: PointRule> CirclePlan<R> {
     /// `sources` has each entry once at most, in the order that settles ties.
     pub fn new(sources: Vec<Source>, rule: R) -> Self {
-        Self { sources, rule, search: Search::AtOrAbove, ties: Ties::KeepAll, fallback: UNASSIGNED }
+        Self { sources, rule, search: Search::AtOrAbove, ties: Ties::InOrder, fallback: UNASSIGNED }
     }
 
     pub fn search(self, search: Search) -> Self {
@@ -107,7 +107,9 @@ impl<R: PointRule> CirclePlan<R> {
 
     /// Lookups pass over the points of down nodes, so only their keys move.
     pub fn skipping_down(mut self, setup: &Setup) -> Self {
-        self.sources.iter_mut().for_each(|source| source.skipped = setup.down.contains(source.entry));
+        self.sources
+            .iter_mut()
+            .for_each(|source| source.skipped = setup.down.contains(source.entry));
         self
     }
 
@@ -119,23 +121,30 @@ impl<R: PointRule> CirclePlan<R> {
 
     /// The circle: a previous ring's own, or changed from it, or failing those built afresh.
     pub fn build(mut self, setup: &Setup) -> Result<Arc<Circle<R::Position>>> {
-        if self.ties == Ties::KeepAll {
+        if self.ties == Ties::InOrder {
             // Skipped points can then hide no others, and need not be made.
             self.sources.retain(|source| !source.skipped);
         }
         let each = self.rule.points_per_label() as u64;
-        let total = limits::check_points(self.sources.iter().map(|source| u64::from(source.labels) * each))?;
+        let total = limits::check_points(
+            self.sources.iter().map(|source| u64::from(source.labels) * each),
+        )?;
         limits::check_point_bytes(total, size_of::<R::Position>() + size_of::<NodeIndex>())?;
 
-        let alike = || setup.previous::<Circle<R::Position>>().filter(|(old, _)| old.points_per_label == each);
+        let alike = || {
+            setup.previous::<Circle<R::Position>>().filter(|(old, _)| old.points_per_label == each)
+        };
         if let Some((same, _)) = alike().find(|(old, ring)| {
             ring.places.is_none() && old.sources == self.sources && old.fallback == self.fallback
         }) {
             return Ok(setup.keep(same));
         }
-        let changes = alike().filter_map(|(old, ring)| change::Change::new(old, ring, &self.sources, setup));
+        let changes =
+            alike().filter_map(|(old, ring)| change::Change::new(old, ring, &self.sources, setup));
         // A point costs about five times as much to change as to build.
-        let cheapest = changes.min_by_key(|change| change.labels()).filter(|change| 5 * change.labels() * each <= total as u64);
+        let cheapest = changes
+            .min_by_key(|change| change.labels())
+            .filter(|change| 5 * change.labels() * each <= total as u64);
         let (mut continuum, hidden) = match cheapest {
             Some(change) => change.apply(&self)?,
             None => self.afresh(setup)?,
@@ -148,7 +157,8 @@ impl<R: PointRule> CirclePlan<R> {
 
     /// The sorted points of these labels, as the continuum stores them.
     fn points(&self, spans: &[Span]) -> Result<Points<R::Position>> {
-        let mut points = Points::with_capacity(count_labels(spans) as usize * self.rule.points_per_label())?;
+        let mut points =
+            Points::with_capacity(count_labels(spans) as usize * self.rule.points_per_label())?;
         self.rule.make(spans, &mut points);
         if self.search != Search::AtOrAbove {
             // The first point above a position is then the first at or above it.
@@ -157,7 +167,7 @@ impl<R: PointRule> CirclePlan<R> {
         points.sorted()
     }
 
-    fn afresh(&self, setup: &Setup) -> Result<(Continuum<R::Position>, Hidden<R::Position>)> {
+    fn afresh(&self, setup: &Setup) -> Result<Made<R::Position>> {
         let spans = self.sources.iter().zip(0..UNASSIGNED).map(|(source, rank)| Span {
             node: &setup.list.nodes[usize::from(source.entry)],
             seed: source.seed,
@@ -165,11 +175,13 @@ impl<R: PointRule> CirclePlan<R> {
             owner: rank,
         });
         let (mut points, mut hidden) = (self.points(&spans.collect::<Vec<_>>())?, Vec::new());
-        let ranks_are_indices = self.sources.iter().map(|source| source.index).eq(0..self.sources.len() as NodeIndex);
-        if self.ties != Ties::KeepAll || !ranks_are_indices {
+        let ranks_are_indices =
+            self.sources.iter().map(|source| source.index).eq(0..self.sources.len() as NodeIndex);
+        if self.ties != Ties::InOrder || !ranks_are_indices {
             let (mut kept, mut previous) = (0, None);
             for at in 0..points.len() {
-                let (position, source) = (points.positions[at], &self.sources[usize::from(points.owners[at])]);
+                let (position, source) =
+                    (points.positions[at], &self.sources[usize::from(points.owners[at])]);
                 let is_first = previous.replace(position) != Some(position);
                 let is_last = points.positions.get(at + 1) != Some(&position);
                 if self.ties.keeps(is_first, is_last) && !source.skipped {
@@ -191,6 +203,7 @@ fn count_labels(spans: &[Span]) -> u64 {
 
 /// The points that lost a tie or are skipped, in order. A change can bring them back.
 type Hidden<P> = Vec<(P, NodeIndex)>;
+type Made<P> = (Continuum<P>, Hidden<P>);
 
 /// A continuum, and what it takes to change it.
 pub(crate) struct Circle<P> {
@@ -209,8 +222,12 @@ impl<P: Position> Circle<P> {
 
     /// For a program whose search is none of [`Search`]: a table of these points after `move_points`
     /// has placed them so that "at or above" finds them. They must stay in order, but may wrap.
-    pub fn reshaped(self: &Arc<Self>, move_points: impl FnOnce(&mut Points<P>)) -> Result<Reshaped<P>> {
-        let ((positions, nodes), mut points) = (self.lists(), Points::with_capacity(self.continuum.len())?);
+    pub fn reshaped(
+        self: &Arc<Self>,
+        move_points: impl FnOnce(&mut Points<P>),
+    ) -> Result<Reshaped<P>> {
+        let ((positions, nodes), mut points) =
+            (self.lists(), Points::with_capacity(self.continuum.len())?);
         points.positions.extend_from_slice(positions);
         points.owners.extend_from_slice(nodes);
         move_points(&mut points);

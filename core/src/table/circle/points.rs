@@ -19,7 +19,10 @@ pub(crate) struct Points<P> {
 impl<P: Position> Points<P> {
     /// With room for what a [`Continuum`](super::Continuum) adds, too.
     pub fn with_capacity(points: usize) -> Result<Self> {
-        Ok(Self { positions: memory::reserve(points + P::WINDOW)?, owners: memory::reserve(points + 1)? })
+        Ok(Self {
+            positions: memory::reserve(points + P::WINDOW)?,
+            owners: memory::reserve(points + 1)?,
+        })
     }
 
     pub fn len(&self) -> usize {
@@ -70,7 +73,8 @@ impl<P: Position> Points<P> {
             if scratch.len() < end - start {
                 scratch = memory::filled((P::MAX, 0), end - start)?;
             }
-            let (positions, owners) = (&mut self.positions[start..end], &mut self.owners[start..end]);
+            let (positions, owners) =
+                (&mut self.positions[start..end], &mut self.owners[start..end]);
             sort_pile(positions, owners, &mut scratch[..end - start], piles as u32);
             start = end;
         }

@@ -83,7 +83,13 @@ impl<L: Into<Label>, S: Fn(&Span) -> L, H: LabelHash> Labels<S, H> {
     }
 
     /// Hashes the labels that end at these places in `text`.
-    fn hash(&self, text: &[u8], ends: &[usize], owners: &[NodeIndex], points: &mut Points<H::Position>) {
+    fn hash(
+        &self,
+        text: &[u8],
+        ends: &[usize],
+        owners: &[NodeIndex],
+        points: &mut Points<H::Position>,
+    ) {
         let (mut labels, mut start): ([&[u8]; BATCH], _) = ([b""; BATCH], 0);
         for (label, &end) in labels.iter_mut().zip(ends) {
             *label = &text[start..start + (end - start).min(self.longest)];
@@ -102,7 +108,8 @@ impl<L: Into<Label>, S: Fn(&Span) -> L, H: LabelHash> PointRule for Labels<S, H>
     }
 
     fn make(&self, spans: &[Span], points: &mut Points<H::Position>) {
-        let (mut text, mut ends, mut owners) = (Vec::with_capacity(32 * BATCH), [0; BATCH], [0; BATCH]);
+        let (mut text, mut ends, mut owners) =
+            (Vec::with_capacity(32 * BATCH), [0; BATCH], [0; BATCH]);
         let mut count = 0;
         for span in spans {
             let Label { before, after } = (self.spell)(span).into();

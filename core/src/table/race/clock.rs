@@ -46,15 +46,24 @@ impl Clock {
     /// of one more product. This is the series of atanh, in `f32` lanes.
     #[inline(always)]
     pub fn bounds<V: Register>(self, step: V) -> [V; 2] {
-        let float = identity(#[inline(always)] |number: f32| step.splat(number.to_bits()));
-        let whole = (step >> 16).to_float().float_mul(float(65536.0)).float_add((step & 0xffff).to_float());
+        let float = identity(
+            #[inline(always)]
+            |number: f32| step.splat(number.to_bits()),
+        );
+        let whole =
+            (step >> 16).to_float().float_mul(float(65536.0)).float_add((step & 0xffff).to_float());
         let progress = whole.float_add(float(0.5)).float_mul(float(self.slot_width as f32));
         let z = progress.float_div(float(2.0).float_add(progress | float(-0.0)));
         let square = z.float_mul(z);
         let fourth = square.float_mul(square);
-        let series = float(1.0).float_add(square.float_mul(float(1.0 / 3.0))).float_add(fourth.float_mul(float(0.2)));
+        let series = float(1.0)
+            .float_add(square.float_mul(float(1.0 / 3.0)))
+            .float_add(fourth.float_mul(float(0.2)));
         let rest = float(11.0).float_mul(fourth).float_mul(fourth);
-        [z.float_mul(series.float_add(float(-1e-5))), z.float_mul(series.float_add(float(1e-4)).float_add(rest))]
+        [
+            z.float_mul(series.float_add(float(-1e-5))),
+            z.float_mul(series.float_add(float(1e-4)).float_add(rest)),
+        ]
     }
 
     /// How many steps a node has taken at a time. The estimate only saves work: the clock decides.
@@ -83,7 +92,8 @@ mod tests {
             let (clock, last) = (Clock::new(bits), u32::MAX >> (32 - bits));
             let ends = (0..256).flat_map(|step| [step, last - step]);
             for step in (0..=last).step_by(1 << bits.saturating_sub(20)).chain(ends) {
-                let [least, most] = clock.bounds(One(step)).map(|bound| f64::from(f32::from_bits(bound.0)));
+                let [least, most] =
+                    clock.bounds(One(step)).map(|bound| f64::from(f32::from_bits(bound.0)));
                 let half = clock.time(step, 2.0);
                 assert!(
                     least * (1.0 + 1e-6) < half && half < most * (1.0 - 1e-6),

@@ -47,10 +47,13 @@ impl Race {
     /// The rank of the slot's winner, or one past all if there is no node.
     #[inline]
     pub(super) fn first_rank(&self, slot: u32) -> u32 {
-        let rank = match self.equal_weights {
-            true => with_vector!(Backend::current(), |zero| self.across_nodes::<_, true>(zero, slot)),
-            false => with_vector!(Backend::current(), |zero| self.across_nodes::<_, false>(zero, slot)),
-        };
+        let rank =
+            match self.equal_weights {
+                true => with_vector!(Backend::current(), |zero| self
+                    .across_nodes::<_, true>(zero, slot)),
+                false => with_vector!(Backend::current(), |zero| self
+                    .across_nodes::<_, false>(zero, slot)),
+            };
         if rank == TOO_CLOSE { self.by_exact_times(slot) } else { rank }
     }
 
@@ -67,7 +70,9 @@ impl Race {
             return ranks;
         }
         with_vector!(Backend::current(), |zero| self.across_slots::<_, false>(zero, slots, out));
-        for (rank, &slot) in ranks[..count].iter_mut().zip(slots).filter(|(rank, _)| **rank == TOO_CLOSE) {
+        for (rank, &slot) in
+            ranks[..count].iter_mut().zip(slots).filter(|(rank, _)| **rank == TOO_CLOSE)
+        {
             *rank = self.by_exact_times(slot);
         }
         ranks
@@ -79,13 +84,22 @@ impl Race {
         let mut standing = Standing::<V, EQUAL>::new(ranks);
         for block in &self.blocks {
             for lane in (0..LANES).step_by(V::LANES) {
-                standing.enter(self, zero.splat(slot), ranks, block.keys(zero, lane), zero.load(&block.slowness[lane..]));
+                standing.enter(
+                    self,
+                    zero.splat(slot),
+                    ranks,
+                    block.keys(zero, lane),
+                    zero.load(&block.slowness[lane..]),
+                );
                 ranks = ranks + V::LANES as u32;
             }
         }
         let Standing { first, rank, second, deadline } = standing;
         let deadline = if EQUAL { first } else { deadline }.lowest();
-        if !EQUAL && (first.lanes_at_most(deadline).count_ones() != 1 || second.lanes_at_most(deadline) != 0) {
+        if !EQUAL
+            && (first.lanes_at_most(deadline).count_ones() != 1
+                || second.lanes_at_most(deadline) != 0)
+        {
             return TOO_CLOSE;
         }
         let mut lanes = [0; LANES];
@@ -94,26 +108,39 @@ impl Race {
     }
 
     #[inline(always)]
-    fn across_slots<V: Register, const EQUAL: bool>(&self, zero: V, slots: &[u32], out: &mut [u32]) {
+    fn across_slots<V: Register, const EQUAL: bool>(
+        &self,
+        zero: V,
+        slots: &[u32],
+        out: &mut [u32],
+    ) {
         for (slots, out) in slots.chunks_exact(V::LANES).zip(out.chunks_exact_mut(V::LANES)) {
-            let (slots, mut rank, mut standing) = (zero.load(slots), zero, Standing::<V, EQUAL>::new(zero));
+            let (slots, mut rank, mut standing) =
+                (zero.load(slots), zero, Standing::<V, EQUAL>::new(zero));
             for (block, nodes) in self.blocks.iter().zip(self.nodes.chunks(LANES)) {
                 for lane in 0..nodes.len().min(LANES) {
                     let [a, b, c, d] = &block.keys;
-                    let keys = [zero.splat(a[lane]), zero.splat(b[lane]), zero.splat(c[lane]), zero.splat(d[lane])];
+                    let keys = [
+                        zero.splat(a[lane]),
+                        zero.splat(b[lane]),
+                        zero.splat(c[lane]),
+                        zero.splat(d[lane]),
+                    ];
                     standing.enter(self, slots, rank, keys, zero.splat(block.slowness[lane]));
                     rank = rank + 1;
                 }
             }
             let Standing { rank, second, deadline, .. } = standing;
-            if EQUAL { rank } else { second.if_at_most(deadline, zero.splat(TOO_CLOSE), rank) }.store(out);
+            if EQUAL { rank } else { second.if_at_most(deadline, zero.splat(TOO_CLOSE), rank) }
+                .store(out);
         }
     }
 
     #[cold]
     fn by_exact_times(&self, slot: u32) -> u32 {
         let arrivals = (0..self.len()).map(|rank| (rank, self.step(rank, slot)));
-        let first = arrivals.reduce(|leader, other| if self.is_ahead(other, leader) { other } else { leader });
+        let first = arrivals
+            .reduce(|leader, other| if self.is_ahead(other, leader) { other } else { leader });
         first.map_or(0, |(rank, _)| rank as u32)
     }
 }

@@ -72,7 +72,11 @@ impl Race {
                 early_steps: [0; LANES],
             };
             for (lane, (member, weight)) in members.iter().zip(weights).enumerate() {
-                block.keys.iter_mut().zip(permutation::keys(&member.name)).for_each(|(keys, key)| keys[lane] = key);
+                block
+                    .keys
+                    .iter_mut()
+                    .zip(permutation::keys(&member.name))
+                    .for_each(|(keys, key)| keys[lane] = key);
                 block.slowness[lane] = (weight.recip() as f32).to_bits();
                 block.early_steps[lane] = (early_slots * weight) as u32;
             }
@@ -118,7 +122,11 @@ impl Race {
     /// A number that orders nodes as their times at this step do.
     #[inline(always)]
     fn score(&self, rank: usize, step: u32) -> u64 {
-        if self.equal_weights { step.into() } else { self.clock.time(step, self.weights[rank]).to_bits() }
+        if self.equal_weights {
+            step.into()
+        } else {
+            self.clock.time(step, self.weights[rank]).to_bits()
+        }
     }
 
     /// Whether one node at its step is ahead of another at its own. Each is a rank and a step.
@@ -127,7 +135,8 @@ impl Race {
         if !self.equal_weights {
             // Time lies between progress and progress / (1 - progress), which spares most logarithms.
             let (own, other) = (self.clock.progress(step), self.clock.progress(rival_step));
-            if own * self.weights[rival] * (1.0 - other) > other * self.weights[rank] * (1.0 + 1e-9) {
+            if own * self.weights[rival] * (1.0 - other) > other * self.weights[rank] * (1.0 + 1e-9)
+            {
                 return false;
             }
         }
@@ -139,9 +148,16 @@ impl Race {
         self.nodes.get(rank as usize).copied().unwrap_or(UNASSIGNED)
     }
 
-    fn runs_of<'a>(&self, node: impl Fn(usize) -> NodeIndex + 'a, read: impl Fn(usize, &mut [NodeIndex]) + 'a) -> Runs<'a> {
+    fn runs_of<'a>(
+        &self,
+        node: impl Fn(usize) -> NodeIndex + 'a,
+        read: impl Fn(usize, &mut [NodeIndex]) + 'a,
+    ) -> Runs<'a> {
         let slots = 1 << self.bits;
-        Runs { grid: Some(Grid { slots, read: Box::new(read) }), ..Partitions::runs_of(slots, node) }
+        Runs {
+            grid: Some(Grid { slots, read: Box::new(read) }),
+            ..Partitions::runs_of(slots, node)
+        }
     }
 
     /// The nodes of up to `N` slots, given by their place.
@@ -172,12 +188,19 @@ impl Table<u64> for Race {
         let read = |first: usize, out: &mut [NodeIndex]| {
             self.first_nodes::<{ Grid::STRETCH }>(|place| (first + place) as u32, out);
         };
-        (self.bits < 32).then(|| self.runs_of(|slot| self.node_of(self.first_rank(slot as u32)), read))
+        (self.bits < 32)
+            .then(|| self.runs_of(|slot| self.node_of(self.first_rank(slot as u32)), read))
     }
 
     fn shares(&self) -> Option<Vec<(NodeIndex, f64)>> {
         let total: f64 = self.weights.iter().sum();
-        Some(self.nodes.iter().zip(&self.weights).map(|(&node, weight)| (node, weight / total)).collect())
+        Some(
+            self.nodes
+                .iter()
+                .zip(&self.weights)
+                .map(|(&node, weight)| (node, weight / total))
+                .collect(),
+        )
     }
 
     fn cost(&self) -> usize {

@@ -17,10 +17,18 @@ impl Race {
         let (mut early, mut count) = ([0; MOST_EARLY], 0);
         with_vector!(Backend::current(), |zero| {
             for first in (0..self.blocks.len()).step_by(BLOCKS) {
-                self.scan(zero, slot, first, None, #[inline(always)] |rank, step| {
-                    early[count % MOST_EARLY] = entry(self.score(rank, step), rank as u16, self.nodes[rank]);
-                    count += 1;
-                });
+                self.scan(
+                    zero,
+                    slot,
+                    first,
+                    None,
+                    #[inline(always)]
+                    |rank, step| {
+                        early[count % MOST_EARLY] =
+                            entry(self.score(rank, step), rank as u16, self.nodes[rank]);
+                        count += 1;
+                    },
+                );
             }
         });
         // Beyond this entry, a node that is not among the early ones may come first.
@@ -79,16 +87,30 @@ impl Scoring<u32> for Race {
     fn score_all<const N: usize>(&self, slot: u32, shortlist: &mut Shortlist<N>) {
         with_vector!(Backend::current(), |zero| {
             for first in (0..self.blocks.len()).step_by(BLOCKS) {
-                let last_step = if self.equal_weights { shortlist.cutoff() as u32 } else { u32::MAX };
-                self.scan(zero, slot, first, Some(last_step), #[inline(always)] |rank, step| {
-                    // Progress alone rules most nodes out without a logarithm. The cutoff of a
-                    // list with room reads as NaN, which rules out none.
-                    let latest = || f64::from_bits(shortlist.cutoff()) * self.weights[rank] * (1.0 + 1e-9);
-                    let is_late = !self.equal_weights && self.clock.progress(step) > latest();
-                    if !is_late {
-                        shortlist.consider(self.score(rank, step), rank as u16, self.nodes[rank]);
-                    }
-                });
+                let last_step =
+                    if self.equal_weights { shortlist.cutoff() as u32 } else { u32::MAX };
+                self.scan(
+                    zero,
+                    slot,
+                    first,
+                    Some(last_step),
+                    #[inline(always)]
+                    |rank, step| {
+                        // Progress alone rules most nodes out without a logarithm. The cutoff of a
+                        // list with room reads as NaN, which rules out none.
+                        let latest = || {
+                            f64::from_bits(shortlist.cutoff()) * self.weights[rank] * (1.0 + 1e-9)
+                        };
+                        let is_late = !self.equal_weights && self.clock.progress(step) > latest();
+                        if !is_late {
+                            shortlist.consider(
+                                self.score(rank, step),
+                                rank as u16,
+                                self.nodes[rank],
+                            );
+                        }
+                    },
+                );
             }
         });
     }

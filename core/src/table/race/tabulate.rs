@@ -47,16 +47,19 @@ pub(super) fn winning_ranks(race: &Race) -> Result<(Vec<u16>, f64)> {
     // The last slots are cheaper to race in vectors than to wait for.
     while open.saturating_mul(race.len()) > 8 * slots {
         now += slice;
-        open = Backend::current().run(#[inline(always)] || {
-            for (weight, steps) in weights.iter().zip(&mut steps) {
-                *steps = steps.end..race.clock.steps_by(*weight, now);
-            }
-            for (rank, &class) in classes.iter().enumerate() {
-                board.advance(rank, steps[class].clone());
-            }
-            board.settled.copy_from_slice(&board.reached);
-            board.settled.iter().map(|word| word.count_zeros() as usize).sum()
-        });
+        open = Backend::current().run(
+            #[inline(always)]
+            || {
+                for (weight, steps) in weights.iter().zip(&mut steps) {
+                    *steps = steps.end..race.clock.steps_by(*weight, now);
+                }
+                for (rank, &class) in classes.iter().enumerate() {
+                    board.advance(rank, steps[class].clone());
+                }
+                board.settled.copy_from_slice(&board.reached);
+                board.settled.iter().map(|word| word.count_zeros() as usize).sum()
+            },
+        );
     }
     let mut rest = Stragglers::new(race, now);
     let mut record = |slot: u32, rank| board.leaders[slot as usize] = rank as u16;
@@ -117,7 +120,12 @@ impl Race {
     /// Calls `visit` with the slots that a node reaches in these steps, up to [`STRIDE`] at a
     /// time, and with the step of the first.
     #[inline(always)]
-    pub(super) fn follow(&self, rank: usize, steps: Range<u32>, mut visit: impl FnMut(&[u32], u32)) {
+    pub(super) fn follow(
+        &self,
+        rank: usize,
+        steps: Range<u32>,
+        mut visit: impl FnMut(&[u32], u32),
+    ) {
         let (permutations, keys) = (self.permutations, self.keys(rank));
         for first in steps.clone().step_by(STRIDE) {
             // A whole stride has no remainder to compute, and its spare steps are not read.
@@ -150,16 +158,23 @@ impl Board<'_> {
     #[inline(always)]
     fn advance(&mut self, rank: usize, steps: Range<u32>) {
         let race = self.race;
-        race.follow(rank, steps, #[inline(always)] |slots, _| {
-            let (open, count) = select(slots, |slot| !has(&self.settled, slot));
-            for &slot in &open[..count] {
-                let leader = &mut self.leaders[slot as usize];
-                if !has(&self.reached, slot) || overtakes(race, rank, usize::from(*leader), slot) {
-                    *leader = rank as u16;
+        race.follow(
+            rank,
+            steps,
+            #[inline(always)]
+            |slots, _| {
+                let (open, count) = select(slots, |slot| !has(&self.settled, slot));
+                for &slot in &open[..count] {
+                    let leader = &mut self.leaders[slot as usize];
+                    if !has(&self.reached, slot)
+                        || overtakes(race, rank, usize::from(*leader), slot)
+                    {
+                        *leader = rank as u16;
+                    }
+                    self.reached[slot as usize / 32] |= 1 << (slot % 32);
                 }
-                self.reached[slot as usize / 32] |= 1 << (slot % 32);
-            }
-        });
+            },
+        );
     }
 }
 
