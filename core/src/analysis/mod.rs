@@ -1,5 +1,6 @@
 //! Questions about all keys at once: each node's share, and what a change would move.
 
+mod comparison;
 mod diff;
 mod sample;
 mod shares;

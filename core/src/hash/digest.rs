@@ -31,7 +31,7 @@ pub(super) fn digest<V: Vector, const WORDS: usize>(
     }
     for block in 0..=last_block(keys.longest) {
         for (half, words) in words.as_chunks_mut().0.iter_mut().enumerate() {
-            *words = keys.block(64 * block + BLOCK * half);
+            keys.load_block(64 * block + BLOCK * half, words);
         }
         for word in (keys.shortest / 4).max(16 * block)..(keys.longest / 4 + 1).min(16 * block + 16)
         {

@@ -5,6 +5,9 @@ use crate::simd::{BLOCK, Backend, MOST_LANES, One, Register, Vector, with_vector
 
 /// A hash of `WORDS` 32-bit words, in both of its forms.
 pub(crate) trait Kernel<const WORDS: usize> {
+    /// Whether to interleave a few registers. That only slows a hash whose state fills them.
+    const INTERLEAVED: bool = true;
+
     fn one(&self, key: &[u8]) -> [u32; WORDS];
     fn lanes<V: Vector>(&self, keys: &KeyLanes<V>) -> [V; WORDS];
 
@@ -16,13 +19,17 @@ pub(crate) trait Kernel<const WORDS: usize> {
 }
 
 /// Hashes up to [`BATCH`] keys. Word `w` of key `k` goes to `out[w][k]`.
-pub(crate) fn hash_batch<const WORDS: usize>(
-    kernel: &impl Kernel<WORDS>,
+pub(crate) fn hash_batch<K: Kernel<WORDS>, const WORDS: usize>(
+    kernel: &K,
     backend: Backend,
     keys: &[&[u8]],
     out: &mut [[u32; BATCH]; WORDS],
 ) {
-    with_vector!(backend, |zero| in_groups(zero.group(), kernel, keys, out));
+    if K::INTERLEAVED {
+        with_vector!(backend, |zero| in_groups(zero.group(), kernel, keys, out));
+    } else {
+        with_vector!(backend, |zero| in_groups(zero, kernel, keys, out));
+    }
 }
 
 #[inline(always)]
@@ -32,10 +39,13 @@ fn in_groups<V: Vector, K: Kernel<WORDS>, const WORDS: usize>(
     keys: &[&[u8]],
     out: &mut [[u32; BATCH]; WORDS],
 ) {
+    if const { V::LANES == 1 } {
+        return singly(kernel, keys, out, 0);
+    }
     for (number, keys) in keys.chunks(V::LANES).enumerate() {
         let (start, mut filled) = (number * V::LANES, None);
         let lengths = Lengths::of(keys);
-        if V::LANES == 1 || !lengths.fill(V::LANES) || !kernel.suits::<V>(lengths.longest) {
+        if !lengths.suit_lanes() || !kernel.suits::<V>(lengths.longest) {
             singly(kernel, keys, out, start);
             continue;
         }
@@ -92,16 +102,16 @@ impl Lengths {
     /// Every lane runs as long as the longest key, so a few keys, or one long among many short,
     /// are quicker one by one.
     #[inline(always)]
-    fn fill(self, lanes: usize) -> bool {
-        self.longest < Self::MOST && 16 * self.work >= lanes * (self.longest + BLOCK)
+    fn suit_lanes(self) -> bool {
+        self.longest < Self::MOST && self.work >= 4 * (self.longest + BLOCK)
     }
 }
 
 /// One key in each lane.
+#[derive(Clone, Copy)]
 pub(crate) struct KeyLanes<'a, V> {
     keys: &'a [&'a [u8]],
-    /// Kept, for hashes that go over a key more than once.
-    first_block: [V; 8],
+    first_block: Option<&'a [V; 8]>,
     pub lens: V,
     pub shortest: usize,
     pub longest: usize,
@@ -114,35 +124,43 @@ impl<'a, V: Vector> KeyLanes<'a, V> {
         for (len, key) in lens.iter_mut().zip(&keys[..V::LANES]) {
             *len = key.len() as u32;
         }
-        Self {
-            keys,
-            first_block: zero.load_block(keys, 0),
-            lens: zero.load(&lens),
-            shortest,
-            longest,
-        }
+        Self { keys, first_block: None, lens: zero.load(&lens), shortest, longest }
     }
 
     /// The words from `offset`, a multiple of [`BLOCK`]. Past its end a key reads as zeros.
     #[inline(always)]
-    pub fn block(&self, offset: usize) -> [V; 8] {
-        match offset {
-            0 => self.first_block,
-            _ if offset >= self.longest => [self.lens.splat(0); 8],
-            _ => self.lens.load_block(self.keys, offset),
+    pub fn load_block(&self, offset: usize, words: &mut [V; 8]) {
+        if offset < self.longest {
+            self.lens.load_block(self.keys, offset, words);
+        } else {
+            words.fill(self.lens.splat(0));
         }
+    }
+
+    /// The same keys with their start kept in `buffer`, for a hash that goes over them many times.
+    #[inline(always)]
+    pub fn keeping_start(self, buffer: &'a mut [V; 8]) -> Self {
+        self.load_block(0, buffer);
+        Self { first_block: Some(buffer), ..self }
     }
 
     /// Folds the words up to the end of the longest key, each with its offset in bytes.
     #[inline(always)]
     pub fn fold_words(&self, mut state: V, step: impl Fn(V, V, usize) -> V) -> V {
-        let (mut block, mut later, mut offset) = (&self.first_block, None, 0);
-        while offset < self.longest {
-            if offset > 0 && offset % BLOCK == 0 {
-                block = later.insert(self.lens.load_block(self.keys, offset));
+        for start in (0..self.longest).step_by(BLOCK) {
+            let mut loaded;
+            let block = match self.first_block {
+                Some(kept) if start == 0 => kept,
+                _ => {
+                    loaded = [state; 8];
+                    self.lens.load_block(self.keys, start, &mut loaded);
+                    &loaded
+                }
+            };
+            for (number, &word) in block.iter().take((self.longest - start).div_ceil(4)).enumerate()
+            {
+                state = step(state, word, start + 4 * number);
             }
-            state = step(state, block[offset / 4 % 8], offset);
-            offset += 4;
         }
         state
     }

@@ -6,6 +6,9 @@ use super::digest::{Endian, digest};
 use super::lanes::{Kernel, KeyLanes};
 use crate::simd::Vector;
 
+/// With fewer, a CPU does better with its own SHA instructions.
+const LEAST_LANES: usize = 8;
+
 fn big_endian_words<const WORDS: usize>(digest: &[u8]) -> [u32; WORDS] {
     std::array::from_fn(|word| u32::from_be_bytes(digest.as_chunks().0[word]))
 }
@@ -14,6 +17,9 @@ fn big_endian_words<const WORDS: usize>(digest: &[u8]) -> [u32; WORDS] {
 pub(crate) struct Sha1;
 
 impl Kernel<5> for Sha1 {
+    const INTERLEAVED: bool = false;
+
+    #[inline(never)]
     fn one(&self, key: &[u8]) -> [u32; 5] {
         big_endian_words(&sha1::Sha1::digest(key))
     }
@@ -32,13 +38,8 @@ impl Kernel<5> for Sha1 {
 
     #[inline(always)]
     fn suits<V: Vector>(&self, _longest: usize) -> bool {
-        beats_sha_instructions::<V>()
+        V::LANES >= LEAST_LANES
     }
-}
-
-/// CPUs with registers of only four lanes do better with their own SHA instructions.
-fn beats_sha_instructions<V: Vector>() -> bool {
-    V::LANES > 16
 }
 
 #[inline(always)]
@@ -90,6 +91,9 @@ const fn roots_of_primes<const N: usize>(degree: u32) -> [u32; N] {
 pub(crate) struct Sha256;
 
 impl Kernel<8> for Sha256 {
+    const INTERLEAVED: bool = false;
+
+    #[inline(never)]
     fn one(&self, key: &[u8]) -> [u32; 8] {
         big_endian_words(&sha2::Sha256::digest(key))
     }
@@ -107,7 +111,7 @@ impl Kernel<8> for Sha256 {
 
     #[inline(always)]
     fn suits<V: Vector>(&self, _longest: usize) -> bool {
-        beats_sha_instructions::<V>()
+        V::LANES >= LEAST_LANES
     }
 }
 
@@ -119,21 +123,31 @@ fn rotations<V: Vector>(x: V, [first, second]: [u32; 2]) -> V {
 #[inline(always)]
 fn sha256_block<V: Vector>(mut state: [V; 8], words: &mut [V; 16]) -> [V; 8] {
     static CONSTANTS: [u32; 64] = roots_of_primes(3);
-    for (t, &constant) in CONSTANTS.iter().enumerate() {
-        if t >= 16 {
-            let (far, near) = (words[(t - 15) % 16], words[(t - 2) % 16]);
-            let stirred =
-                (rotations(far, [7, 18]) ^ far >> 3) + (rotations(near, [17, 19]) ^ near >> 10);
-            words[t % 16] = words[t % 16] + words[(t - 7) % 16] + stirred;
+    for (pass, constants) in CONSTANTS.as_chunks::<16>().0.iter().enumerate() {
+        // Unrolled, so that the words and the state stay in registers.
+        macro_rules! rounds {
+            ($($t:literal)*) => {$(
+                if pass > 0 {
+                    words[$t] = sha256_next_word(words, $t);
+                }
+                state = sha256_round(state, words[$t] + constants[$t]);
+            )*};
         }
-        let [a, b, c, d, e, f, g, h] = state;
-        let first = h
-            + words[t % 16]
-            + constant
-            + (rotations(e, [6, 11]) ^ e.rotate_left(7))
-            + ((f ^ g) & e ^ g);
-        let second = (rotations(a, [2, 13]) ^ a.rotate_left(10)) + (a & b | (a | b) & c);
-        state = [first + second, a, b, c, d + first, e, f, g];
+        rounds!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
     }
     state
+}
+
+#[inline(always)]
+fn sha256_next_word<V: Vector>(words: &[V; 16], t: usize) -> V {
+    let (far, near) = (words[(t + 1) % 16], words[(t + 14) % 16]);
+    let stirred = (rotations(far, [7, 18]) ^ far >> 3) + (rotations(near, [17, 19]) ^ near >> 10);
+    words[t] + words[(t + 9) % 16] + stirred
+}
+
+#[inline(always)]
+fn sha256_round<V: Vector>([a, b, c, d, e, f, g, h]: [V; 8], word: V) -> [V; 8] {
+    let first = h + word + ((f ^ g) & e ^ g) + (rotations(e, [6, 11]) ^ e.rotate_left(7));
+    let second = (rotations(a, [2, 13]) ^ a.rotate_left(10)) + ((a ^ b) & (b ^ c) ^ b);
+    [first + second, a, b, c, d + first, e, f, g]
 }

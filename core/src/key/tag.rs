@@ -54,12 +54,23 @@ pub(crate) struct Tagged<R, T = Brackets> {
     pub tags: Option<T>,
 }
 
+impl<R: KeyRule, T: TagRule> Tagged<R, T> {
+    /// Apart, so that a ring with no tags saves no registers for it.
+    #[inline(never)]
+    fn position_of_tag(&self, tags: &T, key: &[u8]) -> R::Position {
+        self.rule.position(tags.tag(key))
+    }
+}
+
 impl<R: KeyRule, T: TagRule> KeyRule for Tagged<R, T> {
     type Position = R::Position;
 
     #[inline(always)]
     fn position(&self, key: &[u8]) -> R::Position {
-        self.rule.position(self.tags.as_ref().map_or(key, |tags| tags.tag(key)))
+        match &self.tags {
+            None => self.rule.position(key),
+            Some(tags) => self.position_of_tag(tags, key),
+        }
     }
 
     fn positions(&self, keys: &[&[u8]], out: &mut [R::Position; BATCH]) {

@@ -26,6 +26,12 @@ pub(crate) trait Locator: Send + Sync + 'static {
     /// Visits nodes from the best for this key to the worst, perhaps with repeats and down nodes.
     fn walk(&self, key: &[u8], visit: Visit) -> Walk;
 
+    /// Visits what [`Self::get`] answers, even [`UNASSIGNED`], and then walks.
+    fn get_and_walk(&self, key: &[u8], visit: Visit) -> Walk {
+        visit(self.get(key))?;
+        self.walk(key, visit)
+    }
+
     fn distribution(&self) -> Distribution<'_>;
 
     fn heap_bytes(&self) -> usize;
@@ -94,6 +100,13 @@ impl<K: KeyRule, T: Table<K::Position>> Locator for Route<K, T> {
 
     fn walk(&self, key: &[u8], visit: Visit) -> Walk {
         self.table.walk(self.key.position(key), visit)
+    }
+
+    #[inline(always)]
+    fn get_and_walk(&self, key: &[u8], visit: Visit) -> Walk {
+        let position = self.key.position(key);
+        visit(if self.key.accepts(key) { self.table.node(position) } else { UNASSIGNED })?;
+        self.table.walk(position, visit)
     }
 
     fn distribution(&self) -> Distribution<'_> {

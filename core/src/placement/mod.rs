@@ -69,6 +69,11 @@ impl<L: Locator> Parts<L> {
         !matches!(self.failover, Failover::InTable)
     }
 
+    #[inline(never)]
+    fn get_failing_over(&self, key: &[u8]) -> NodeIndex {
+        self.after_failover(self.locator.get(key), || key)
+    }
+
     #[inline(always)]
     fn after_failover<K: AsRef<[u8]>>(
         &self,
@@ -85,7 +90,7 @@ impl<L: Locator> Parts<L> {
 impl<L: Locator> Locator for Parts<L> {
     #[inline]
     fn get(&self, key: &[u8]) -> NodeIndex {
-        self.after_failover(self.locator.get(key), || key)
+        if self.checks_down() { self.get_failing_over(key) } else { self.locator.get(key) }
     }
 
     fn get_many(&self, keys: &[&[u8]], out: &mut [NodeIndex]) {
@@ -114,6 +119,20 @@ impl<L: Locator> Locator for Parts<L> {
         self.locator.walk(key, visit)
     }
 
+    fn get_and_walk(&self, key: &[u8], visit: Visit) -> Walk {
+        if !self.checks_down() {
+            return self.locator.get_and_walk(key, visit);
+        }
+        let mut is_first = true;
+        self.locator.get_and_walk(key, &mut |node| {
+            visit(if std::mem::take(&mut is_first) {
+                self.after_failover(node, || key)
+            } else {
+                node
+            })
+        })
+    }
+
     fn distribution(&self) -> Distribution<'_> {
         match (self.locator.distribution(), &self.failover) {
             (distribution, Failover::InTable) => distribution,
@@ -135,11 +154,12 @@ impl<L: Locator> Placement for Parts<L> {
         match &self.replicas {
             ReplicaRule::Custom(rule) => rule(self, key, replicas),
             ReplicaRule::Successors => {
-                match self.get(key) {
-                    UNASSIGNED => return Walk::Break(()),
-                    first => replicas.push_if_live(first)?,
-                }
-                self.walk(key, &mut |node| replicas.push_if_live(node))
+                let mut is_first = true;
+                // A key that has no node has no replicas either.
+                self.get_and_walk(key, &mut |node| match (std::mem::take(&mut is_first), node) {
+                    (true, UNASSIGNED) => Walk::Break(()),
+                    _ => replicas.push_if_live(node),
+                })
             }
         }
     }

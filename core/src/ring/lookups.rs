@@ -210,8 +210,7 @@ impl Ring {
     pub(crate) fn walk_live(&self, key: &[u8], visit: Visit) -> Walk {
         let mut visit_live =
             |node| if self.current.down.is_live(node) { visit(node) } else { Walk::Continue(()) };
-        visit_live(self.placement().get(key))?;
-        self.placement().walk(key, &mut visit_live)?;
+        self.placement().get_and_walk(key, &mut visit_live)?;
         self.list().by_name.iter().copied().try_for_each(visit_live)
     }
 }

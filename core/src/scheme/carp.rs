@@ -103,6 +103,8 @@ impl Kernel<1> for Carp {
 
     #[inline(always)]
     fn lanes<V: Vector>(&self, keys: &KeyLanes<V>) -> [V; 1] {
+        let start = &mut [keys.lens; 8];
+        let keys = &keys.keeping_start(start);
         let (mut state, mut hashes) = (keys.splat(0), [0; MOST_LANES]);
         let (mut best, mut winners) = ([0.0; MOST_LANES], [u64::from(self.fallback); MOST_LANES]);
         for peer in &self.peers[..self.scoring] {

@@ -3,7 +3,9 @@
 //! An identity is absorbed once, when the ring is built. A lookup carries on from those states,
 //! many nodes at a time.
 
+use std::array::from_fn;
 use std::collections::HashSet;
+use std::convert::identity as inlined;
 
 use super::prelude::*;
 use crate::hash::murmur3::{absorb, finish, scramble};
@@ -23,6 +25,9 @@ pub const SCHEME: Scheme = Scheme {
     ..Scheme::new("pymemcache", "pymemcache's HashClient; Django's PyMemcacheCache", build)
 };
 
+/// How many nodes share the work on a key's own words.
+const BLOCK: usize = 128;
+/// The most lanes in a register.
 const LANES: usize = 16;
 
 fn identity(name: &str) -> Result<String> {
@@ -107,44 +112,79 @@ impl Midstate {
 }
 
 /// Nodes with the same number of pending bytes, so that a key falls into the same words.
-/// Spare lanes repeat earlier ones.
-#[derive(Default)]
+/// Spare lanes repeat the first.
 struct Block {
-    states: [u32; LANES],
-    pending: [u32; LANES],
-    lens: [u32; LANES],
+    states: [u32; BLOCK],
+    pending: [u32; BLOCK],
+    lens: [u32; BLOCK],
     /// Each node's rank, which settles ties, above its index.
-    nodes: [u32; LANES],
+    nodes: [u32; BLOCK],
     len: usize,
 }
 
 impl Block {
-    /// The scores from this lane on. The highest hash wins, so it has the lowest score.
+    fn new(nodes: &[(Midstate, u16, NodeIndex)]) -> Self {
+        let each = |lane: usize| nodes.get(lane).unwrap_or(&nodes[0]);
+        Self {
+            states: from_fn(|lane| each(lane).0.state),
+            pending: from_fn(|lane| each(lane).0.pending),
+            lens: from_fn(|lane| each(lane).0.len),
+            nodes: from_fn(|lane| u32::from(each(lane).1) << 16 | u32::from(each(lane).2)),
+            len: nodes.len(),
+        }
+    }
+
+    /// Visits each register of scores, with its first lane. The highest hash has the lowest score.
     #[inline(always)]
-    fn scores<V: Vector>(&self, zero: V, lane: usize, text: &(impl KeyText + ?Sized)) -> V {
-        let (mut state, pending) =
-            (zero.load(&self.states[lane..]), zero.load(&self.pending[lane..]));
-        // The key's bytes are shifted past the pending ones. Only the first word differs by lane.
-        let (shift, mut carry, mut is_first) = (self.lens[0] % 4 * 8, 0_u64, true);
-        let mut scrambled = std::convert::identity(
+    fn scores<V: Vector>(
+        &self,
+        zero: V,
+        text: &(impl KeyText + ?Sized),
+        mut visit: impl FnMut(usize, V),
+    ) {
+        let lanes = (0..self.len.min(BLOCK).div_ceil(V::LANES)).map(|register| register * V::LANES);
+        // The key's bytes are shifted past the pending ones, so only the first word differs by lane.
+        let (shift, mut carry, mut absorbed) = (self.lens[0] % 4 * 8, 0_u64, false);
+        let mut states = [0; BLOCK];
+        let mut absorb_word = inlined(
             #[inline(always)]
-            |bytes: u32| {
-                carry = carry >> 32 | u64::from(bytes) << shift;
-                match std::mem::take(&mut is_first) {
-                    true => scramble(pending | carry as u32),
-                    false => zero.splat(scramble(One(carry as u32)).0),
+            |word: u32| {
+                if std::mem::replace(&mut absorbed, true) {
+                    let scrambled = zero.splat(scramble(One(word)).0);
+                    for lane in lanes.clone() {
+                        absorb(zero.load(&states[lane..]), scrambled).store(&mut states[lane..]);
+                    }
+                    return;
+                }
+                for lane in lanes.clone() {
+                    let scrambled = scramble(zero.load(&self.pending[lane..]) | word);
+                    absorb(zero.load(&self.states[lane..]), scrambled).store(&mut states[lane..]);
                 }
             },
         );
         let (rest, len) = text.words(
             #[inline(always)]
-            |word| state = absorb(state, scrambled(word)),
+            |word| {
+                carry = carry >> 32 | u64::from(word) << shift;
+                absorb_word(carry as u32);
+            },
         );
-        let mut tail = scrambled(rest);
+        carry = carry >> 32 | u64::from(rest) << shift;
         if shift / 8 + len % 4 >= 4 {
-            (state, tail) = (absorb(state, tail), scrambled(0));
+            absorb_word(carry as u32);
+            carry >>= 32;
         }
-        finish(state, tail, zero.load(&self.lens[lane..]) + len) ^ u32::MAX
+        let tail = zero.splat(scramble(One(carry as u32)).0);
+        for lane in lanes {
+            let (state, tail) = match absorbed {
+                true => (zero.load(&states[lane..]), tail),
+                false => (
+                    zero.load(&self.states[lane..]),
+                    scramble(zero.load(&self.pending[lane..]) | carry as u32),
+                ),
+            };
+            visit(lane, finish(state, tail, zero.load(&self.lens[lane..]) + len) ^ u32::MAX);
+        }
     }
 }
 
@@ -182,16 +222,8 @@ fn build(setup: &Setup) -> Built {
     nodes.sort_by_key(|(midstate, ..)| midstate.len % 4);
     let blocks = nodes
         .chunk_by(|a, b| a.0.len % 4 == b.0.len % 4)
-        .flat_map(|alike| alike.chunks(LANES))
-        .map(|nodes| {
-            let mut block = Block { len: nodes.len(), ..Block::default() };
-            for (lane, &(midstate, rank, node)) in nodes.iter().cycle().take(LANES).enumerate() {
-                (block.states[lane], block.pending[lane], block.lens[lane]) =
-                    (midstate.state, midstate.pending, midstate.len);
-                block.nodes[lane] = u32::from(rank) << 16 | u32::from(node);
-            }
-            block
-        });
+        .flat_map(|alike| alike.chunks(BLOCK))
+        .map(Block::new);
     let bytes_keys = setup.option(&BYTES_KEYS);
     Parts::over(setup, Pymemcache { blocks: blocks.collect(), contenders, bytes_keys }).finish()
 }
@@ -218,14 +250,18 @@ impl Pymemcache {
         let none = zero.splat(u32::MAX);
         let (mut best, mut winners) = (none, none);
         for block in &self.blocks {
-            for lane in (0..LANES).step_by(V::LANES) {
-                let (scores, nodes) =
-                    (block.scores(zero, lane, text), zero.load(&block.nodes[lane..]));
-                winners = best
-                    .if_at_most(scores, winners, none)
-                    .min(scores.if_at_most(best, nodes, none));
-                best = best.min(scores);
-            }
+            block.scores(
+                zero,
+                text,
+                #[inline(always)]
+                |lane, scores| {
+                    let nodes = zero.load(&block.nodes[lane..]);
+                    winners = best
+                        .if_at_most(scores, winners, none)
+                        .min(scores.if_at_most(best, nodes, none));
+                    best = best.min(scores);
+                },
+            );
         }
         let mut lanes = [0; LANES];
         best.if_at_most(best.lowest(), winners, none).lowest().store(&mut lanes);
@@ -240,23 +276,28 @@ impl Pymemcache {
         shortlist: &mut Shortlist<N>,
     ) {
         for block in &self.blocks {
-            for first in (0..LANES).step_by(V::LANES) {
-                let (scores, mut lanes) = (block.scores(zero, first, text), [0; LANES]);
-                scores.store(&mut lanes);
-                let mut hopeful = scores.lanes_at_most(zero.splat(shortlist.cutoff() as u32));
-                while hopeful != 0 {
-                    let lane = hopeful.trailing_zeros() as usize;
-                    let node = block.nodes[first + lane];
-                    if first + lane < block.len {
-                        shortlist.consider(
-                            lanes[lane].into(),
-                            (node >> 16) as u16,
-                            node as NodeIndex,
-                        );
+            block.scores(
+                zero,
+                text,
+                #[inline(always)]
+                |first, scores| {
+                    let mut lanes = [0; LANES];
+                    scores.store(&mut lanes);
+                    let mut hopeful = scores.lanes_at_most(zero.splat(shortlist.cutoff() as u32));
+                    while hopeful != 0 {
+                        let lane = hopeful.trailing_zeros() as usize;
+                        let node = block.nodes[first + lane];
+                        if first + lane < block.len {
+                            shortlist.consider(
+                                lanes[lane].into(),
+                                (node >> 16) as u16,
+                                node as NodeIndex,
+                            );
+                        }
+                        hopeful &= hopeful - 1;
                     }
-                    hopeful &= hopeful - 1;
-                }
-            }
+                },
+            );
         }
     }
 }

@@ -70,8 +70,8 @@ impl Vector for Avx2 {
     }
 
     #[inline(always)]
-    fn load_block(self, keys: &[&[u8]], offset: usize) -> [Self; 8] {
-        let (mut squares, mut words) = ([[self.0; 4]; 2], [self; 8]);
+    fn load_block(self, keys: &[&[u8]], offset: usize, words: &mut [Self; 8]) {
+        let mut squares = [[self.0; 4]; 2];
         for (row, key) in keys[..8].iter().enumerate() {
             squares[row / 4][row % 4] = self.row(key, offset);
         }
@@ -92,7 +92,6 @@ impl Vector for Avx2 {
                 words[word + 4] = Self(_mm256_permute2x128_si256::<0x31>(a, b));
             }
         }
-        words
     }
 }
 

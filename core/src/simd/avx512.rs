@@ -63,8 +63,8 @@ impl Vector for Avx512 {
     }
 
     #[inline(always)]
-    fn load_block(self, keys: &[&[u8]], offset: usize) -> [Self; 8] {
-        let (keys, mut squares, mut words) = (&keys[..16], [[self.0; 4]; 2], [self; 8]);
+    fn load_block(self, keys: &[&[u8]], offset: usize, words: &mut [Self; 8]) {
+        let (keys, mut squares) = (&keys[..16], [[self.0; 4]; 2]);
         // SAFETY: `self` shows that the CPU has AVX-512.
         unsafe {
             // A register holds a key and the fourth after it, so that the last shuffle restores their order.
@@ -88,7 +88,6 @@ impl Vector for Avx512 {
                 words[word + 4] = Self(_mm512_shuffle_i32x4::<0b11_01_11_01>(a, b));
             }
         }
-        words
     }
 }
 

@@ -80,14 +80,13 @@ impl<V: Vector, const N: usize> Vector for Group<V, N> {
     }
 
     #[inline(always)]
-    fn load_block(self, keys: &[&[u8]], offset: usize) -> [Self; 8] {
-        let mut words = [self; 8];
+    fn load_block(self, keys: &[&[u8]], offset: usize, words: &mut [Self; 8]) {
         for i in 0..N {
-            let block = self.0[i].load_block(&keys[i * V::LANES..], offset);
+            let mut block = [self.0[i]; 8];
+            self.0[i].load_block(&keys[i * V::LANES..], offset, &mut block);
             for word in 0..8 {
                 words[word].0[i] = block[word];
             }
         }
-        words
     }
 }

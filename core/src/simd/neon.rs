@@ -48,8 +48,8 @@ impl Vector for Neon {
     }
 
     #[inline(always)]
-    fn load_block(self, keys: &[&[u8]], offset: usize) -> [Self; 8] {
-        let (mut halves, mut words) = ([[self.0; 4]; 2], [self; 8]);
+    fn load_block(self, keys: &[&[u8]], offset: usize, words: &mut [Self; 8]) {
+        let mut halves = [[self.0; 4]; 2];
         for (row, key) in keys[..4].iter().enumerate() {
             let block = padded_block(key, offset);
             (halves[0][row], halves[1][row]) = (self.load(&block).0, self.load(&block[4..]).0);
@@ -62,7 +62,6 @@ impl Vector for Neon {
                 *words = [Self(low.0), Self(low.1), Self(high.0), Self(high.1)];
             }
         }
-        words
     }
 }
 

@@ -63,8 +63,8 @@ impl Vector for One {
     }
 
     #[inline(always)]
-    fn load_block(self, keys: &[&[u8]], offset: usize) -> [Self; 8] {
-        padded_block(keys[0], offset).map(Self)
+    fn load_block(self, keys: &[&[u8]], offset: usize, words: &mut [Self; 8]) {
+        *words = padded_block(keys[0], offset).map(Self);
     }
 }
 

@@ -67,7 +67,7 @@ impl Vector for Sse41 {
     }
 
     #[inline(always)]
-    fn load_block(self, keys: &[&[u8]], offset: usize) -> [Self; 8] {
+    fn load_block(self, keys: &[&[u8]], offset: usize, words: &mut [Self; 8]) {
         let mut halves = [[self.0; 4]; 2];
         for (row, key) in keys[..4].iter().enumerate() {
             let block = padded_block(key, offset);
@@ -86,7 +86,7 @@ impl Vector for Sse41 {
             };
         }
         let [[a, b, c, d], [e, f, g, h]] = halves;
-        [Self(a), Self(b), Self(c), Self(d), Self(e), Self(f), Self(g), Self(h)]
+        *words = [Self(a), Self(b), Self(c), Self(d), Self(e), Self(f), Self(g), Self(h)];
     }
 }
 

@@ -37,7 +37,8 @@ fn check_blocks<V: Vector>(zero: V, rng: &mut fastrand::Rng) {
     let keys: Vec<Vec<u8>> =
         (0..V::LANES).map(|_| (0..rng.usize(..80)).map(|_| rng.u8(1..)).collect()).collect();
     let offset = 4 * rng.usize(..20);
-    let words = zero.load_block(&keys.iter().map(Vec::as_slice).collect::<Vec<_>>(), offset);
+    let mut words = [zero; 8];
+    zero.load_block(&keys.iter().map(Vec::as_slice).collect::<Vec<_>>(), offset, &mut words);
     for (lane, key) in keys.iter().enumerate() {
         let bytes = words.iter().flat_map(|&word| lanes(word)[lane].to_le_bytes());
         assert!(bytes.eq((offset..offset + BLOCK).map(|at| key.get(at).copied().unwrap_or(0))));

@@ -37,7 +37,7 @@ pub(crate) trait Vector:
     fn store(self, out: &mut [u32]);
     /// The [`BLOCK`] bytes of each of `LANES` keys from `offset`, a multiple of four, as
     /// little-endian words with one key in each lane. Past its end a key reads as zeros.
-    fn load_block(self, keys: &[&[u8]], offset: usize) -> [Self; 8];
+    fn load_block(self, keys: &[&[u8]], offset: usize, words: &mut [Self; 8]);
 
     fn min(self, other: Self) -> Self;
     fn max(self, other: Self) -> Self;

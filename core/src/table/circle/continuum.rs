@@ -4,9 +4,11 @@ use std::ops::Range;
 
 use super::points::{Points, counts_to_starts};
 use crate::error::Result;
+use crate::hash::BATCH;
 use crate::key::Position;
 use crate::members::{NodeIndex, UNASSIGNED};
 use crate::memory;
+use crate::simd::Backend;
 use crate::table::renumber::Renumbering;
 use crate::table::{Run, Runs, Table, Visit, Walk, walk_circle};
 
@@ -155,6 +157,33 @@ impl<P: Position> Table<P> for Continuum<P> {
     #[inline(always)]
     fn node(&self, position: P) -> NodeIndex {
         self.nodes[self.owning_point(self.count_below(position))]
+    }
+
+    /// All the reads of the index come first, so that those which miss the cache overlap.
+    fn nodes(&self, positions: &[P], out: &mut [NodeIndex]) {
+        let mut points = [0; BATCH];
+        Backend::current().run(
+            #[inline(always)]
+            || {
+                for (point, position) in points.iter_mut().zip(positions) {
+                    *point = self.starts[position.part(self.starts.len())];
+                }
+                for (point, &position) in points.iter_mut().zip(positions) {
+                    let window = &self.positions[*point as usize..][..P::WINDOW];
+                    *point = match window
+                        .iter()
+                        .map(|&point| u32::from(point < position))
+                        .sum::<u32>()
+                    {
+                        below if below < P::WINDOW as u32 => *point + below,
+                        _ => self.search(*point as usize, position) as u32,
+                    };
+                }
+                for (out, point) in out.iter_mut().zip(points) {
+                    *out = self.nodes[self.owning_point(point as usize)];
+                }
+            },
+        );
     }
 
     fn walk(&self, position: P, visit: Visit) -> Walk {

@@ -250,6 +250,10 @@ macro_rules! asks_continuum {
                 self.continuum.node(position)
             }
 
+            fn nodes(&self, positions: &[P], out: &mut [NodeIndex]) {
+                self.continuum.nodes(positions, out);
+            }
+
             fn walk(&self, position: P, visit: Visit) -> Walk {
                 self.continuum.walk(position, visit)
             }
