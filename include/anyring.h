@@ -34,6 +34,67 @@
 // The most nodes in a ring.
 #define ANYRING_MAX_NODES 65535
 
+// In place of a server's id: there is none.
+#define ANYRING_NO_SERVER UINT32_MAX
+
+// A command that changes nothing, as `get`.
+#define ANYRING_EFFECT_READ 0
+
+// One that drops the old value and may run twice, as `set` and `delete`.
+#define ANYRING_EFFECT_OVERWRITE 1
+
+// One that changes the value and must run once, as `add`, `incr` and all of Redis's writes.
+#define ANYRING_EFFECT_UPDATE 2
+
+// One that changes no value but must run once, as `PUBLISH`.
+#define ANYRING_EFFECT_SIGNAL 3
+
+// The server answered.
+#define ANYRING_OUTCOME_DONE 0
+
+// The step failed for a reason that says nothing of the server's health: an error reply, a bad
+// argument, or a lack of file descriptors.
+#define ANYRING_OUTCOME_REFUSED 1
+
+// There was no connection, so nothing was sent.
+#define ANYRING_OUTCOME_UNSENT 2
+
+// It was sent, wholly or in part, and the connection broke, timed out or gave garbage.
+#define ANYRING_OUTCOME_LOST 3
+
+// The reply ends with this line.
+#define ANYRING_LINE_LAST -1
+
+// More lines follow.
+#define ANYRING_LINE_MORE -2
+
+// The server refused the command, and the reply ends here.
+#define ANYRING_LINE_REFUSAL -3
+
+// No memcached answers the command so. Close the connection.
+#define ANYRING_LINE_GARBAGE -4
+
+// memcached's text protocol.
+#define ANYRING_PROTOCOL_MEMCACHED 0
+
+// memcached's binary protocol, in which a key may hold white space.
+#define ANYRING_PROTOCOL_MEMCACHED_BINARY 1
+
+// Redis. Unless failover is on, its data is not taken for a cache, and is never invalidated.
+#define ANYRING_PROTOCOL_REDIS 2
+
+// Fail over where the scheme's program does on memcached, and never on Redis.
+#define ANYRING_FAILOVER_DEFAULT 0
+
+// A dead server's keys go where the scheme sends them.
+#define ANYRING_FAILOVER_ON 1
+
+// A dead server's keys fail.
+#define ANYRING_FAILOVER_OFF 2
+
+// The longest key that memcached takes.
+#define ANYRING_MAX_STORED_KEY 250
+
 // The room that an integer's key needs.
 #define ANYRING_INTEGER_KEY_SIZE 20
 
@@ -129,11 +190,65 @@ typedef enum anyring_status {
   ANYRING_ERROR_PANIC = 6,
 } anyring_status;
 
+// What a step asks of the client.
+typedef enum anyring_action {
+  // There is no step that can begin now.
+  ANYRING_ACTION_NONE = 0,
+  // Send the parts, once, and wait for the reply.
+  ANYRING_ACTION_SEND = 1,
+  // Delete the keys, and wait for the reply.
+  ANYRING_ACTION_INVALIDATE = 2,
+  // Find out whether the server gives any answer on a new connection.
+  ANYRING_ACTION_PROBE = 3,
+} anyring_action;
+
+// Why a part of a call was not done.
+typedef enum anyring_reason {
+  // There is no such part.
+  ANYRING_REASON_NO_PART = 0,
+  // It was done.
+  ANYRING_REASON_NONE = 1,
+  // Its server is down, and no other stands in. A read may count as a miss.
+  ANYRING_REASON_DOWN = 2,
+  // No server is up at all.
+  ANYRING_REASON_ALL_DOWN = 3,
+  // Its server is not down, but could not be reached.
+  ANYRING_REASON_UNREACHABLE = 4,
+  // Its step had ANYRING_OUTCOME_REFUSED.
+  ANYRING_REASON_REFUSED = 5,
+  // It must run once, and may have.
+  ANYRING_REASON_UNKNOWN = 6,
+  // It would have left a stale copy that there is no room to remember.
+  ANYRING_REASON_HINTS_FULL = 7,
+  // Its keys must share a server, and do not. The message follows the command's name.
+  ANYRING_REASON_SPANS = 8,
+  // The call is not over.
+  ANYRING_REASON_UNFINISHED = 9,
+} anyring_reason;
+
+// What has happened to a server.
+typedef enum anyring_event {
+  // Nothing that has not been told.
+  ANYRING_EVENT_NONE = 0,
+  // It went out of use.
+  ANYRING_EVENT_DOWN = 1,
+  // It is in use again.
+  ANYRING_EVENT_UP = 2,
+  // It is down or has hints. Until anyring_router_repair_delay is below 0, wait that long and
+  // run a call from anyring_call_new_repair, off the path of other calls.
+  ANYRING_EVENT_NEEDS_REPAIR = 3,
+} anyring_event;
+
 // Consistent hashing with bounded loads. It locks itself, so threads may share it.
 typedef struct anyring_balancer anyring_balancer;
 
 // Collects a scheme, nodes and options. The first bad call is reported when it is used.
 typedef struct anyring_builder anyring_builder;
+
+// One request. Add its parts, then take steps and report on each. Steps on different servers may
+// run at once. It is over when there is no next step and none is running. It belongs to one
+// thread at a time.
+typedef struct anyring_call anyring_call;
 
 // A settled Chord network.
 typedef struct anyring_chord anyring_chord;
@@ -152,6 +267,10 @@ typedef struct anyring_lease anyring_lease;
 
 // An immutable placement of keys on nodes.
 typedef struct anyring_ring anyring_ring;
+
+// A client's servers, their health, and the keys that they must forget. It does no I/O, and
+// locks itself, so threads may share it. Each `now` is in seconds, by a clock that never runs back.
+typedef struct anyring_router anyring_router;
 
 // Bytes and flags that the library made.
 typedef struct anyring_stored anyring_stored;
@@ -194,6 +313,60 @@ typedef struct anyring_other_name {
   // The other name.
   const char *name;
 } anyring_other_name;
+
+// One thing to do on one server. Its lists last until the call's next step is taken.
+typedef struct anyring_step {
+  // The server's id.
+  uint32_t server;
+  // The numbers of the parts to send, in order.
+  const uint32_t *parts;
+  // How many there are.
+  size_t part_count;
+  // The stored keys of those parts, or the keys to delete.
+  const struct anyring_key *keys;
+  // How many there are.
+  size_t key_count;
+} anyring_step;
+
+// A client's settings. All zeros is the default, for memcached. Times are in seconds.
+typedef struct anyring_settings {
+  // An ANYRING_PROTOCOL_ value.
+  uint32_t protocol;
+  // An ANYRING_FAILOVER_ value.
+  uint32_t failover;
+  // What is put before every key.
+  struct anyring_key prefix;
+  // The two brackets of a hash tag, "" to hash whole keys, or NULL if the user did not say.
+  const char *hash_tag;
+  // How long to wait for a connection or a reply.
+  double timeout;
+  // The least time that a dead server stays out of use.
+  double dead_time;
+  // How many times in a row a server may be found dead before it is marked down.
+  uint32_t retry_attempts;
+  // How long its calls fail unsent after each of those times.
+  double retry_time;
+  // The most keys to remember for one server. 0 is 100,000.
+  size_t max_hints;
+} anyring_settings;
+
+// How a server stands.
+typedef struct anyring_health {
+  // Whether it is in use.
+  bool up;
+  // How many calls have failed on the way to it or back.
+  uint64_t failures;
+  // How many keys it has yet to be told to delete.
+  size_t hints;
+} anyring_health;
+
+// A key as the server has it.
+typedef struct anyring_stored_key {
+  // 0 if the key is stored as it was given.
+  size_t len;
+  // Otherwise its bytes.
+  uint8_t data[ANYRING_MAX_STORED_KEY];
+} anyring_stored_key;
 
 // A stop on the way from a leaf of a key's tree to its origin.
 typedef struct anyring_hop {
@@ -331,6 +504,163 @@ enum anyring_status anyring_builder_parse(const struct anyring_builder *builder,
 
 // Frees a builder. Rings built from it live on.
 void anyring_builder_free(struct anyring_builder *builder);
+
+// A call with no parts. If it is atomic, they must all go to one server.
+enum anyring_status anyring_call_new(const struct anyring_router *router,
+                                     bool atomic,
+                                     struct anyring_call **out,
+                                     struct anyring_error **error);
+
+// A call that delivers a server's hints, and takes it back into use if it answers.
+enum anyring_status anyring_call_new_repair(const struct anyring_router *router,
+                                            uint32_t server,
+                                            struct anyring_call **out,
+                                            struct anyring_error **error);
+
+// Adds a part whose keys must share a server, with an ANYRING_EFFECT_ value. Parts are numbered
+// from 0. Where a command's keys are independent, as in a multi-get, make each a part.
+enum anyring_status anyring_call_add(struct anyring_call *call,
+                                     uint32_t effect,
+                                     const struct anyring_key *keys,
+                                     size_t count,
+                                     struct anyring_error **error);
+
+// Adds a part that has no key, such as a flush, for one server.
+enum anyring_status anyring_call_add_for_server(struct anyring_call *call,
+                                                uint32_t effect,
+                                                uint32_t server);
+
+// Says that the parts were sent already, to the server that anyring_router_route gave. Report on
+// that next.
+enum anyring_status anyring_call_resume(struct anyring_call *call, uint32_t server);
+
+// Takes a step that can begin now, and writes its action to `action`.
+enum anyring_status anyring_call_next(struct anyring_call *call,
+                                      double now,
+                                      enum anyring_action *action,
+                                      struct anyring_step *out);
+
+// Says what came of the step that is running on this server, with an ANYRING_OUTCOME_ value.
+enum anyring_status anyring_call_report(struct anyring_call *call,
+                                        uint32_t server,
+                                        uint32_t outcome,
+                                        double now);
+
+// Why a part was not done, once the call is over. `server` may be NULL. Otherwise it gets the
+// server that the failure concerns, whose last failed step has the cause, or ANYRING_NO_SERVER.
+enum anyring_reason anyring_call_failure(const struct anyring_call *call,
+                                         size_t part,
+                                         uint32_t *server);
+
+// A part's failure in words.
+enum anyring_status anyring_call_failure_message(const struct anyring_call *call,
+                                                 size_t part,
+                                                 char **out,
+                                                 struct anyring_error **error);
+
+// Frees a call. A write that is still running counts as one that may have arrived.
+void anyring_call_free(struct anyring_call *call);
+
+// The address behind a node's name: a host and a port, or a socket's path and the port -1.
+enum anyring_status anyring_address(const char *name,
+                                    uint16_t default_port,
+                                    char **host,
+                                    int32_t *port,
+                                    struct anyring_error **error);
+
+// The ANYRING_EFFECT_ of a memcached command, by its name in the text protocol.
+uint32_t anyring_memcached_effect(const void *command, size_t len);
+
+// Judges a line, without its CRLF, of the reply to the named command in the text protocol. It
+// returns an ANYRING_LINE_ value, or from 0 up, the length of the value that follows.
+int32_t anyring_memcached_reply_line(struct anyring_key command, struct anyring_key line);
+
+// The ANYRING_EFFECT_ of a Redis command, from the flags that Redis's COMMAND gives it.
+uint32_t anyring_redis_effect(const char *const *flags, size_t count);
+
+// How many seconds a Redis command, given as its words, may block by design. It may be infinity.
+double anyring_redis_block_time(const struct anyring_key *words, size_t count);
+
+// A router over the ring's nodes, all taken to be up. With `adapt`, the ring is only a server
+// list: sockets are respelled as the scheme's program has them, and the prefix and hash tag
+// become the scheme's options where it has them. Without it, the ring is used as it is.
+enum anyring_status anyring_router_new(const struct anyring_ring *ring,
+                                       bool adapt,
+                                       const struct anyring_settings *settings,
+                                       struct anyring_router **out,
+                                       struct anyring_error **error);
+
+// Changes the members, at once for every thread. Calls in flight finish. The scheme and its
+// options must stay the same.
+enum anyring_status anyring_router_set_servers(const struct anyring_router *router,
+                                               const struct anyring_ring *ring,
+                                               bool adapt,
+                                               double now,
+                                               struct anyring_error **error);
+
+// The ring in use, in which the servers that have been failed over are down.
+enum anyring_status anyring_router_ring(const struct anyring_router *router,
+                                        struct anyring_ring **out,
+                                        struct anyring_error **error);
+
+// A number that changes whenever the ring or a server's health does.
+uint64_t anyring_router_version(const struct anyring_router *router);
+
+// How many seconds to wait for a connection or a reply, in a probe or in any other step.
+double anyring_router_timeout(const struct anyring_router *router, bool of_probe);
+
+// Writes the ids of the first `capacity` members, and returns how many there are. An id stands
+// for one server, and is never used again.
+size_t anyring_router_members(const struct anyring_router *router, uint32_t *out, size_t capacity);
+
+// A server's name. For a log, ask for it `masked`, which hides any password in it.
+enum anyring_status anyring_router_server_name(const struct anyring_router *router,
+                                               uint32_t server,
+                                               bool masked,
+                                               char **out,
+                                               struct anyring_error **error);
+
+// How a server stands.
+enum anyring_status anyring_router_health(const struct anyring_router *router,
+                                          uint32_t server,
+                                          struct anyring_health *out);
+
+// The key as the server has it. A key that the servers cannot take is refused.
+enum anyring_status anyring_router_stored_key(const struct anyring_router *router,
+                                              const void *key,
+                                              size_t len,
+                                              struct anyring_stored_key *out,
+                                              struct anyring_error **error);
+
+// A short cut for reading one key: the server to ask, and the key to ask it for. If it returns
+// ANYRING_NO_SERVER, make a call. If the read fails, make one and use anyring_call_resume.
+uint32_t anyring_router_route(const struct anyring_router *router,
+                              const void *key,
+                              size_t len,
+                              struct anyring_stored_key *out);
+
+// Takes the oldest event, and writes its server. Take them all after each step of a call, and
+// after changing the servers.
+enum anyring_event anyring_router_next_event(const struct anyring_router *router, uint32_t *server);
+
+// The seconds to wait before a server's next repair, or -1 if it needs no more.
+double anyring_router_repair_delay(const struct anyring_router *router, uint32_t server);
+
+// Takes a server out of use for at least `time` seconds, on the user's word.
+enum anyring_status anyring_router_mark_down(const struct anyring_router *router,
+                                             uint32_t server,
+                                             double time,
+                                             double now);
+
+// Lets every down server return as soon as it answers.
+enum anyring_status anyring_router_end_waits(const struct anyring_router *router);
+
+// Call it in a new child process, which must also drop its parent's connections. The repairs
+// that were under way are asked for again. Fork only while no other thread is inside this library.
+enum anyring_status anyring_router_forked(const struct anyring_router *router);
+
+// Frees a router. Its calls stay valid.
+void anyring_router_free(struct anyring_router *router);
 
 // The message, in UTF-8. It lives as long as the error.
 const char *anyring_error_message(const struct anyring_error *error);

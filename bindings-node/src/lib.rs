@@ -6,6 +6,7 @@
     reason = "lib/addon.js describes the exports, which only Node calls"
 )]
 
+mod client;
 mod errors;
 mod get;
 mod handles;

@@ -6,6 +6,7 @@ const { test } = require('node:test');
 
 const Memcached = require('memcached');
 const memjs = require('memjs');
+const { Ring } = require('anyring');
 
 const SERVERS = ['127.0.0.1:1', '127.0.0.1:2'];
 const adapters = {
@@ -23,7 +24,8 @@ for (const [name, create] of Object.entries(adapters)) {
     assert.throws(() => attach(client, 'php-memcached'), /libmemcached/);
     assert.throws(() => attach(client, 'ketama', 'fast'), /the options must be an object/);
     assert.throws(() => attach(client, 'ketama', { colour: 'red' }), /colour/);
-    assert.throws(() => attach(client, 'ketama', { prefix: 'a:' }), /prefix/);
+    assert.throws(() => attach(client, 'ketama', { prefix: 7 }), /prefix/);
+    assert.throws(() => attach(client, 'ketama', { deadTimeout: -1 }), /-1/);
     assert.throws(() => attach(client, 'ketama', { failover: 'no' }), /failover/);
     assert.throws(() => attach(client, 'ketama', { weights: [1, 2] }), /weights must be/);
     assert.throws(() => attach(client, 'ketama', { weights: { other: 2 } }), /names other/);
@@ -31,6 +33,24 @@ for (const [name, create] of Object.entries(adapters)) {
     assert.throws(() => attach(client, 'php-memcache', { session: true }), /session/);
     assert.equal(attach(client, 'ketama'), client);
     assert.throws(() => attach(client, 'ketama'), /attached already/);
+  });
+
+  test(`${name}: setServers takes a list, weights or a ring, and nothing that cannot serve`, () => {
+    const { anyring } = attach(create(), 'ketama');
+    const weights = { '127.0.0.1:3': 2, '127.0.0.1:4': 1 };
+    for (const servers of [
+      weights,
+      new Map(Object.entries(weights)),
+      new Ring(weights, 'ketama'),
+    ]) {
+      anyring.setServers(SERVERS);
+      assert.deepEqual([...anyring.health().keys()], SERVERS);
+      anyring.setServers(servers);
+      assert.ok(anyring.ring.equals(new Ring(weights, 'ketama')));
+    }
+    assert.throws(() => anyring.setServers([]), /at least one server/);
+    assert.throws(() => anyring.setServers(new Ring(SERVERS, 'balanced')), /scheme/);
+    assert.throws(() => anyring.setServers(new Ring(['a b'], 'ketama')), /not host/);
   });
 
   test(`${name}: an ES module can import attach by name`, async () => {
@@ -55,12 +75,6 @@ test('memcached: settings that would place keys otherwise are refused', () => {
   const client = adapters.memcached({ namespace: 'a:' });
   assert.throws(() => attach(client, 'php-memcache', { values: 'php-memcache' }), /memjs/);
   assert.throws(() => attach(client, 'php-memcache', { prefix: 'b:' }), /namespace a:/);
-});
-
-test('memcached: a chosen time to give a server up is kept', () => {
-  const chosen = { retries: 3, failures: 2, reconnect: 1000 };
-  const client = require('anyring/memcached').attach(adapters.memcached(chosen), 'ketama');
-  for (const [name, value] of Object.entries(chosen)) assert.equal(client[name], value);
 });
 
 test('memjs: options for values are checked', async () => {

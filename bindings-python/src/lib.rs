@@ -4,6 +4,7 @@
 
 mod arrow;
 mod batch;
+mod client;
 mod columns;
 mod convert;
 mod get;
@@ -20,6 +21,7 @@ mod _anyring {
     use crate::convert::{self, Raise};
     #[pymodule_export]
     use crate::{
+        client::router,
         ring::Ring,
         routing::{Balancer, Chord, FlowTable, Lease},
         values::{Codec, inflate, value_obstacle},

@@ -27,6 +27,11 @@ pub enum ErrorKind {
 }
 
 impl Error {
+    /// An error of the kind [`ErrorKind::Invalid`], for crates that build on this one.
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Invalid, message.into())
+    }
+
     /// The broad cause.
     pub fn kind(&self) -> ErrorKind {
         self.kind

@@ -11,6 +11,8 @@
 mod analysis;
 mod boundary;
 mod builder;
+#[cfg(feature = "cache")]
+mod client;
 mod error;
 mod lookup;
 mod ring;
@@ -24,6 +26,8 @@ use std::ffi::{CStr, CString, c_char};
 
 pub use analysis::*;
 pub use builder::*;
+#[cfg(feature = "cache")]
+pub use client::*;
 pub use error::*;
 pub use lookup::*;
 pub use ring::*;

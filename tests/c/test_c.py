@@ -31,7 +31,7 @@ def test_the_library_exports_the_listed_symbols_and_no_others():
 
 
 def test_every_entry_point_is_misused():
-    called = set(re.findall(r"anyring_\w+", (HERE / "misuse.c").read_text()))
+    called = set(re.findall(r"anyring_\w+", "".join(map(Path.read_text, HERE.glob("misuse*.c")))))
     assert set(SYMBOLS) - called == {"anyring_version"}
 
 

@@ -19,6 +19,17 @@ class Relay:
         self._connections = []
         self.replies_to_lose = 0
         """For each of the next so many replies, the client gets a reset instead."""
+        self.garbage = None
+        """While it is set, the client gets this in place of each reply."""
+        self._deaf = set()
+
+    def half_close(self, silently=False):
+        """Open connections drop their requests. Unless `silently`, the client gets a FIN."""
+        for client, _ in self._connections:
+            self._deaf.add(client)
+            if not silently:
+                with contextlib.suppress(OSError):
+                    client.shutdown(socket.SHUT_WR)
 
     def close_connections(self):
         """End every open connection, as a server does with idle ones."""
@@ -46,7 +57,10 @@ class Relay:
                     self.replies_to_lose -= 1
                     client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
                     return
-                (client if source is server else server).sendall(data)
+                if source is server:
+                    client.sendall(self.garbage or data)
+                elif client not in self._deaf:
+                    server.sendall(data)
 
     def __enter__(self):
         self._acceptor = threading.Thread(target=self._accept)

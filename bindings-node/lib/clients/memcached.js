@@ -1,39 +1,35 @@
-// Makes a client of the npm package memcached place keys under a scheme.
+// Makes a client of the npm package memcached place keys under a scheme. The client still writes
+// each command and reads each value.
 'use strict';
 
-const { isUtf8 } = require('node:buffer');
+const { addon } = require('../addon');
+const { entriesOf, wrongType } = require('../arguments');
+const { attachRouter, optionsObject } = require('./attachment');
+const { MemcachedConnection } = require('./memcached-connection');
+const { constants, native } = require('./native');
 
-const { text, wrongType } = require('../arguments');
-const { schemes } = require('../schemes');
-const {
-  MAX_TRIES,
-  PROBE,
-  foundNoConnection,
-  lostConnection,
-  watchConnections,
-} = require('./memcached-connections');
-const { Pool, optionsObject } = require('./pool');
-
-/** @import { Connections } from './memcached-connections' */
-/** @import { PoolOptions } from './pool' */
-/** @typedef {PoolOptions & Readonly<Record<string, unknown>>} AttachOptions */
+/** @import { Attachment, CommonOptions } from './attachment' */
+/** @import { Done } from './connection' */
+/** @import { Reply, Value } from './memcached-connection' */
+/** @import { StoredKey } from './native' */
+/** @import { Finish, Router, Send } from './router' */
+/** @typedef {CommonOptions & Readonly<Record<string, unknown>>} AttachOptions */
 
 /**
  * The part of memcached 2.2 that this module touches. Its settings are fields too.
  * @typedef {object} Internals
  * @property {string[]} servers
  * @property {string} namespace
- * @property {{ get: (key: string) => string, servers?: { string: string, weight: number, vnodes: number }[] }} HashRing
+ * @property {{ servers?: { string: string, weight: number, vnodes: number }[] }} HashRing
+ * @property {(socket: object) => void} rawDataReceived
  */
-/** @typedef {Internals & Connections & Record<string, any>} Client */
-/** @typedef {(this: unknown, error: unknown, result: any) => void} Callback */
+/** @typedef {Internals & Record<string, any>} Client */
+/** @typedef {(error: unknown, result?: any) => void} Callback */
+/** @typedef {{ type: string, command: string, key?: string, callback?: Callback, validate?: [string, Function][] } & Record<string, any>} Query */
 
-/** The server of a key that has none. The client fails its commands, as for any dead server. */
-const NOWHERE = '(none for this key)';
-const KEYED_METHODS =
-  'add append cas decr decrement del delete get getMulti gets incr increment prepend replace set touch';
-/** A second run of these would change the value, or the answer. */
-const RUN_ONCE = /^(add|append|cas|decr|incr|prepend)/;
+const { DONE, MEMCACHED, READ, REFUSED } = constants;
+/** The package's own defaults. They wait far too long, and count as not given. */
+const DEFAULTS = { timeout: 5000, retry: 30_000, reconnect: 18_000_000 };
 
 /** @param {Client} client @param {AttachOptions} options */
 function refuseSettings(client, options) {
@@ -45,7 +41,6 @@ function refuseSettings(client, options) {
     ['redundancy', client.redundancy, 'this client never writes copies'],
     ['algorithm', client.algorithm !== 'md5', 'the scheme chooses the hash'],
     ['compatibility', client.compatibility !== 'ketama', 'the scheme chooses the points'],
-    ['vnodes', client.HashRing.servers?.some(({ vnodes }) => vnodes), 'give weights instead'],
     ['values', options.values, 'this client cannot carry bytes. Use anyring/memjs'],
   ];
   for (const [name, isSet, reason] of settings) {
@@ -53,115 +48,140 @@ function refuseSettings(client, options) {
   }
 }
 
-/**
- * Where a scheme has a prefix, that is the client's namespace. To any other it is part of the key.
- * @param {Client} client @param {string} scheme @param {PoolOptions} options
- */
-function withPrefix({ namespace }, scheme, options) {
-  if (!namespace || !schemes().find(({ name }) => name === scheme)?.options.prefix) return options;
-  if ((options.prefix ?? namespace) !== namespace) {
-    throw new RangeError(`the prefix ${options.prefix} is not the client's namespace ${namespace}`);
-  }
-  return { ...options, prefix: namespace };
-}
-
 /** @param {Client} client */
-function serversOf(client) {
-  const weights = new Map(client.HashRing.servers?.map(({ string, weight }) => [string, weight]));
-  return client.servers.map((name) => {
-    const [, host = name, port = '11211'] = /(.+):(\d+)$/.exec(name) ?? [];
-    const address = `${host}:${port}`;
-    const hasFailed = () => Boolean(client.issues[address]?.failed);
-    return {
-      name,
-      weight: weights.get(name) ?? 1,
-      host,
-      port: Number(port),
-      request: PROBE,
-      hasFailed,
-    };
-  });
+function membersOf({ servers, HashRing }) {
+  if (HashRing.servers?.some(({ vnodes }) => vnodes)) {
+    throw new RangeError('the option vnodes cannot be honoured: give weights instead');
+  }
+  const weights = new Map(HashRing.servers?.map(({ string, weight }) => [string, weight]));
+  return servers.map((name) => ({ name, weight: weights.get(name) ?? 1 }));
 }
 
 /**
- * Routes by the pool, and sends each key as the scheme's program would.
- * @param {Client} client @param {Pool} pool
+ * Has the client read one whole reply. It throws on some values, which here fails only the command.
+ * @param {Client} client @param {Query} query @param {string[]} lines @param {string} [server]
+ * @returns {[error: unknown, result?: unknown]}
  */
-function placeKeys(client, pool) {
-  // The client puts its namespace before each key, so that carries the prefix.
-  if (pool.prefix) client.namespace = String(pool.storedKey(''));
-  const prefixLength = pool.prefix ? client.namespace.length : 0;
-  client.HashRing = { get: (key) => pool.current().get(key.slice(prefixLength)) ?? NOWHERE };
-  Object.defineProperty(client.issues, NOWHERE, { value: { failed: true } });
+function parse(client, query, lines, server) {
+  /** @type {[unknown, unknown?]} */
+  let answer = [new Error(`the client cannot read the reply ${JSON.stringify(lines[0])}`)];
+  /** @type {Callback} */
+  const callback = (error, result) => void (answer = [error, result]);
+  const metaData = [{ type: query.type, callback }];
+  const { activeQueries } = client;
+  try {
+    client.rawDataReceived({ bufferArray: lines, metaData, serverAddress: server });
+  } catch (error) {
+    answer = [error];
+  }
+  client.activeQueries = activeQueries;
+  return answer;
+}
 
-  /** @param {unknown} given */
-  const rewrite = (given) => {
-    const key = text('a key', String(given));
-    const stored = pool.storedKey(key);
-    if (!stored) return key;
-    if (isUtf8(stored)) return stored.toString().slice(prefixLength);
-    throw new RangeError(`PHP cuts the key ${key} inside a character, and this client sends text`);
-  };
+/** @param {Client} client @param {Query} query @param {Value} value @returns {[unknown, unknown?]} */
+function parseValue(client, query, { header, key, flags, data }) {
+  const reason = addon.npmMemcachedObstacle(data, flags);
+  if (reason) return [new Error(`cannot read the key ${key}: ${reason}. Use anyring/memjs`)];
+  return parse(client, query, [header, data.toString(), 'END']);
+}
 
-  for (const method of KEYED_METHODS.split(' ')) {
-    const original = client[method].bind(client);
-    const send = withResending(pool, original, !RUN_ONCE.test(method));
-    /** @param {unknown} key @param {any[]} rest */
-    client[method] = (key, ...rest) => {
-      // With no callback the client sends nothing.
-      if (typeof rest.at(-1) !== 'function') return original(key, ...rest);
-      const callback = rest.pop();
-      if (method === 'get' && Array.isArray(key)) return client.getMulti(key, callback);
-      let sent;
-      try {
-        sent = Array.isArray(key) ? key.map(rewrite) : rewrite(key);
-      } catch (error) {
-        return callback(error);
-      }
-      const isMulti = method === 'getMulti';
-      send(
-        sent,
-        rest,
-        isMulti ? underOwnKeys(/** @type {string[]} */ (key), [...sent], callback) : callback,
+/** @param {StoredKey[]} keys @param {Done} done */
+function areText(keys, done) {
+  const cut = keys.find((key) => typeof key !== 'string');
+  const reason = `PHP cuts the key ${cut} inside a character, and this client sends text`;
+  if (cut) done(REFUSED, new RangeError(reason));
+  return !cut;
+}
+
+/** The client's own check would also shorten a long key, and only in some commands. @param {Query} query */
+function argumentError(query) {
+  for (const [name, type] of query.validate ?? []) {
+    const isChecked = name !== 'key' && name !== 'callback';
+    if (isChecked && query[name]?.constructor !== type) {
+      return new Error(`Argument "${name}" is not a valid ${type.name}.`);
+    }
+  }
+  return undefined;
+}
+
+/** @param {Client} client @param {Router<MemcachedConnection>} router */
+function routeCommands(client, router) {
+  /** @param {Callback | undefined} callback @returns {Callback | undefined} None if the queue is full. */
+  function counted(callback) {
+    if (client.maxQueueSize > 0 && client.activeQueries >= client.maxQueueSize) {
+      return void callback?.call(client, 'over queue limit', null);
+    }
+    client.activeQueries++;
+    return (error, result) => {
+      client.activeQueries--;
+      callback?.call(client, error, result);
+    };
+  }
+
+  /** @param {() => Query} compile @param {string} [server] For a command that has no key. */
+  client.command = (compile, server) => {
+    const query = compile();
+    const { type, key: whole = '' } = query;
+    const wrong = argumentError(query);
+    const callback = wrong ? query.callback?.(wrong) : counted(query.callback);
+    if (wrong || !callback) return;
+    const [command] = type.split(' ');
+    const effect = command === 'get' ? READ : native.memcachedEffect(command);
+    const rest = query.command.slice(type.length + 1 + whole.length);
+
+    /** @type {Send<MemcachedConnection>} */
+    const send = (connection, _parts, keys, done) => {
+      const text = keys.length ? `${type} ${keys[0]}${rest}` : query.command;
+      if (areText(keys, done)) connection.send(command, text, keys[0], done);
+    };
+    /** @type {Finish} */
+    const finish = ([failure], /** @type {Reply[]} */ [reply]) => {
+      if (failure) return callback(failure.error);
+      const [value] = reply.values;
+      callback(
+        ...(value ? parseValue(client, query, value) : parse(client, query, reply.lines, server)),
       );
     };
-  }
-}
+    const key = whole.slice(client.namespace.length);
+    if (server) {
+      const id = router.members().get(server);
+      if (id === undefined)
+        callback(new RangeError(`${server} is not one of the client's servers`));
+      else router.run(effect, [], [id], send, finish);
+    } else if (effect === READ) router.read(key, send, finish);
+    else router.run(effect, [key], [], send, finish);
+  };
 
-/**
- * A method that sends its command again if it never had a connection, or if it failed and its keys
- * have failed over since. One that may run twice is also sent again if its connection broke.
- * @param {Pool} pool @param {(...all: unknown[]) => void} method @param {boolean} mayRunTwice
- */
-function withResending(pool, method, mayRunTwice) {
-  /** @param {string | string[]} keys @param {unknown[]} rest @param {Callback} callback */
-  return function send(keys, rest, callback, attempt = 1) {
-    const before = pool.current();
-    const moved = (/** @type {string} */ key) => pool.current().get(key) !== before.get(key);
-    /** @type {Callback} */
-    const answer = function (error, result) {
-      const needsConnection = foundNoConnection(error) || (mayRunTwice && lostConnection(error));
-      const reconnects = needsConnection && attempt < MAX_TRIES;
-      const failsOver = error && attempt < MAX_TRIES + before.size && [keys].flat().some(moved);
-      if (reconnects || failsOver) send(keys, rest, callback, attempt + 1);
-      else callback.call(this, error, result);
+  /** @param {unknown[]} given @param {Callback} [answer] */
+  client.getMulti = (given, answer) => {
+    const [keys, callback] = [given.map(String), counted(answer)];
+    if (!callback) return;
+    const query = { type: 'get', command: '' };
+    /** @type {Send<MemcachedConnection>} */
+    const send = (connection, parts, stored, done) => {
+      if (!areText(stored, done)) return;
+      connection.send('get', `get ${stored.join(' ')}`, new Set(stored), (outcome, reply) => {
+        done(outcome, outcome === DONE ? { parts, stored, values: reply.values } : reply);
+      });
     };
-    method(keys, ...rest, answer);
+    router.run(READ, keys, [], send, (failures, replies) => {
+      /** @type {Set<unknown>} */
+      const errors = new Set(failures.map(({ error }) => error));
+      const found = replies.flatMap(({ parts, stored, values }) => {
+        const byKey = new Map(values.map((/** @type {Value} */ value) => [value.key, value]));
+        return parts.flatMap((/** @type {number} */ part, /** @type {number} */ at) => {
+          const value = byKey.get(stored[at]);
+          const [error, result] = value ? parseValue(client, query, value) : [];
+          if (error) errors.add(error);
+          return value && !error ? [[keys[part], result]] : [];
+        });
+      });
+      callback(errors.size ? [...errors] : undefined, Object.fromEntries(found));
+    });
   };
-}
 
-/**
- * A callback for the keys that were sent, which answers by those that were given.
- * @param {string[]} given @param {string[]} sent @param {Callback} callback
- * @returns {Callback}
- */
-function underOwnKeys(given, sent, callback) {
-  return (error, found) => {
-    const hits = given.flatMap((key, at) =>
-      Object.hasOwn(found, sent[at]) ? [[key, found[sent[at]]]] : [],
-    );
-    callback(error, Object.fromEntries(hits));
-  };
+  client.end = () => router.close();
+  Object.defineProperty(client, 'servers', { get: () => [...router.members().keys()] });
 }
 
 /**
@@ -170,18 +190,42 @@ function underOwnKeys(given, sent, callback) {
  * @param {T} client From `new Memcached(servers)`, with weights if they are given there.
  * @param {string} scheme
  * @param {AttachOptions} [options]
- * @returns {T} The same client.
+ * @returns {T & { readonly anyring: Attachment }} The same client.
  */
 function attach(client, scheme, options = {}) {
   const memcached = /** @type {Client} */ (client);
   if (!memcached?.HashRing) throw wrongType('the client', 'a Memcached', client);
   const given = optionsObject(options);
   refuseSettings(memcached, given);
-  const pool = new Pool(client, serversOf(memcached), scheme, withPrefix(memcached, scheme, given));
+  /** @param {keyof DEFAULTS} name */
+  const seconds = (name) =>
+    memcached[name] === DEFAULTS[name] ? undefined : memcached[name] / 1000;
+  const Stock = /** @type {new (servers: unknown) => Client} */ (client.constructor);
 
-  placeKeys(memcached, pool);
-  watchConnections(memcached);
-  return client;
+  const { router, attachment } = attachRouter(client, scheme, given, {
+    members: membersOf(memcached),
+    settings: {
+      protocol: MEMCACHED,
+      prefix: memcached.namespace,
+      timeout: seconds('timeout'),
+      deadTime: seconds('retry') ?? seconds('reconnect'),
+    },
+    read(servers) {
+      const entries = entriesOf(servers);
+      const weights = entries && Array.from(entries);
+      // The client would take an empty list for localhost.
+      if (!(weights ?? /** @type {string} */ (servers))?.length) return [];
+      return membersOf(new Stock(weights ? Object.fromEntries(weights) : servers));
+    },
+    open: (name, timeout) => new MemcachedConnection(name, timeout, memcached.idle),
+    log: (line) => console.warn(line),
+  });
+  routeCommands(memcached, router);
+  attachment.on('down', (server, cause) => {
+    memcached.emit('issue', { server, messages: [String(cause)] });
+  });
+  attachment.on('up', (server) => memcached.emit('reconnect', { server, messages: [] }));
+  return /** @type {any} */ (client);
 }
 
 module.exports = { attach };

@@ -2,7 +2,7 @@ export type ValueOptions = {
     /**
      * The extension whose values to read and write.
      */
-    values?: "php-memcache" | PhpMemcache | PhpMemcached | "php-memcached" | undefined;
+    values?: PhpMemcache | "php-memcache" | PhpMemcached | "php-memcached" | undefined;
     /**
      * The most that one value may expand to. 64 MiB by default.
      */

@@ -4,11 +4,14 @@ from typing import Any, Final, TypeVar, final
 
 from typing_extensions import Self
 
+from . import _native_router
 from ._columns import Column
 from ._diff import Diff, Move
 from ._records import Hop, Key, Node, Nodes, OptionValue, Preference
 
 _K = TypeVar("_K", bound=Key)
+
+router = _native_router
 
 VERSION: Final[str]
 NO_NODE: Final[int]

@@ -4,6 +4,8 @@
 
 mod analysis;
 mod builder;
+#[cfg(feature = "cache")]
+pub mod client;
 mod keys;
 mod lookup;
 mod ring;

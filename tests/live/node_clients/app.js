@@ -23,7 +23,7 @@ const LIBRARIES = {
     };
   },
   memjs() {
-    const quiet = { logger: { log() {} }, timeout: 10 };
+    const quiet = { logger: { log: (line) => console.warn(line) } };
     const client = memjs.Client.create(Object.keys(weights).join(), { ...quiet, ...settings });
     if (scheme) require('anyring/memjs').attach(client, scheme, { weights, ...options });
     const call = (method, ...rest) => client[method](...rest);
@@ -35,6 +35,12 @@ const LIBRARIES = {
   },
 };
 const { client, call, get, set } = LIBRARIES[library]();
+
+const events = [];
+client.anyring?.on('down', (name) => events.push([name, false]));
+client.anyring?.on('up', (name) => events.push([name, true]));
+const log = [];
+console.warn = (line) => log.push(line);
 
 /** The keys that are found, with their values. A key that fails is not found. */
 async function fetch(keys) {
@@ -56,7 +62,7 @@ async function holds(key, expected) {
 async function main() {
   for await (const line of createInterface({ input: process.stdin })) {
     const [source, data] = JSON.parse(line);
-    const scope = { client, call, get, set, fetch, store, holds, data };
+    const scope = { client, call, get, set, fetch, store, holds, events, log, data };
     const evaluate = new Function(...Object.keys(scope), `return (async () => (${source}))()`);
     const answer = await evaluate(...Object.values(scope)).then(
       (value) => ({ value }),

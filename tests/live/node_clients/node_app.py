@@ -30,8 +30,10 @@ class NodeApp:
     def __init__(self, library, weights, scheme=None, settings=None, **options):
         for name in weights:
             loopback(name)
+        # Only the tests of outages should depend on how busy the machine is.
+        patient = {"timeout": 10 if library == "memjs" else 10_000} if settings is None else {}
         setup = {"library": library, "weights": weights, "scheme": scheme}
-        setup |= {"settings": settings or {}, "options": options}
+        setup |= {"settings": settings or patient, "options": options}
         self._command = [program("node"), Path(__file__).with_name("app.js"), json.dumps(setup)]
 
     def __enter__(self):

@@ -6,9 +6,6 @@ from node_clients.node_app import EXTENSIONS, LIBRARIES, NodeApp, NodeError, pro
 from php_site import FAILOVER, PhpSite
 from servers import wait_until
 
-# How soon each client tries a dead server again. All else about failures is left at its default.
-RETRY = {"memcached": {"retry": 50}, "memjs": {"failoverTime": 0.5}}
-
 each_library = pytest.mark.parametrize("library", LIBRARIES)
 each_extension = pytest.mark.parametrize("extension", EXTENSIONS)
 
@@ -33,10 +30,9 @@ def test_a_weighted_pool_is_shared(memcached_pool, start, library, extension):
 @each_extension
 def test_a_server_stops_and_returns(memcached_pool, start, library, extension):
     site = PhpSite(extension, weighted(memcached_pool), options=FAILOVER)
-    app = start(NodeApp(library, site.weights, site.scheme, RETRY[library]))
+    app = start(NodeApp(library, site.weights, site.scheme, failover=True))
     keys = list(profiles(1000, ""))
     victim = memcached_pool[2]
-    homed = keys[site.locate(keys).index(victim.name)]
     assert_shared(site, app, profiles(1000, "before"))
 
     victim.stop()
@@ -50,22 +46,22 @@ def test_a_server_stops_and_returns(memcached_pool, start, library, extension):
     assert site.fetch(keys) == answers
 
     victim.start()
-    site.store({homed: "home again"})
-    wait_until(lambda: app.fetch([homed]) == {homed: "home again"}, "the server to be tried again")
+    is_repaired = "[...client.anyring.health().values()].every(({ up, hints }) => up && !hints)"
+    wait_until(lambda: app.run(is_repaired), "the server's return")
     assert_shared(site, app, profiles(1000, "after"))
 
 
 @each_library
 @pytest.mark.parametrize(
     ("scheme", "options"),
-    [("libmemcached", {"failover": False}), ("php-memcache", {"allowFailover": False})],
+    [("libmemcached", {}), ("php-memcache", {"allowFailover": False})],
 )
 def test_without_failover_only_a_dead_servers_keys_fail(
     memcached_pool, start, library, scheme, options
 ):
     extension = "php-memcached" if scheme == "libmemcached" else "php-memcache"
     site = PhpSite(extension, weighted(memcached_pool))
-    app = start(NodeApp(library, site.weights, scheme, {"retry_delay": 0}, **options))
+    app = start(NodeApp(library, site.weights, scheme, **options))
     values = profiles(200, "php")
     site.store(values)
     homes = dict(zip(values, site.locate(values), strict=True))

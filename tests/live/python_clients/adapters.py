@@ -21,8 +21,8 @@ def django_cache(location, options, backend=BACKEND, **settings):
 
 
 class Pymemcache:
-    def __init__(self, servers, dead_time=60, **options):
-        defaults = {"default_noreply": False, "allow_unicode_keys": True}
+    def __init__(self, servers, dead_time=0, **options):
+        defaults = {"allow_unicode_keys": True}
         self.client = HashClient(servers, dead_timeout=dead_time, **defaults, **options)
         self.get, self.set = self.client.get, self.client.set
         self.get_many, self.set_many = self.client.get_many, self.client.set_many
@@ -30,7 +30,7 @@ class Pymemcache:
 
 
 class Memcache:
-    def __init__(self, servers, dead_time=60, **options):
+    def __init__(self, servers, dead_time=0, **options):
         self.client = Client(servers, dead_retry=dead_time, **options)
         self.get, self.set = self.client.get, self.client.set
         self.get_many, self.set_many = self.client.get_multi, self.client.set_multi
@@ -38,7 +38,7 @@ class Memcache:
 
 
 class Django:
-    def __init__(self, servers, dead_time=60, **options):
+    def __init__(self, servers, dead_time=0, **options):
         key_function = {} if options.get("values") else {"KEY_FUNCTION": lambda key, *_: key}
         cache = django_cache(servers, {"dead_timeout": dead_time, **options}, **key_function)
         self.client = cache._cache

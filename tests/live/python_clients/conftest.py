@@ -15,7 +15,8 @@ def adapter(request):
 
     yield make
     for each in made:
-        each.close()
+        # Its repairs must not reach a later test's servers.
+        each.client.set_servers(["/nowhere"])
 
 
 @pytest.fixture(params=EXTENSIONS)

@@ -7,9 +7,8 @@ import resource
 
 import pytest
 import redis
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 
+from anyring.clients import OutcomeUnknownError
 from anyring.clients.memcache import Client
 from anyring.clients.pymemcache import HashClient
 from anyring.clients.redis import ShardedRedis
@@ -18,7 +17,6 @@ from relay import Relay
 from servers import Memcached, Redis, Server, free_port
 
 VALUES = {key: key.encode() for key in KEYS[:100]}
-NO_RETRY = Retry(NoBackoff(), 0)
 
 pooled_or_not = pytest.mark.parametrize("use_pooling", [False, True])
 
@@ -122,7 +120,8 @@ def test_python_memcached_reaches_every_server_past_closed_connections(server, r
     ((_, stats),) = client.get_stats()
     assert stats["curr_items"] == "1"
     relay.replies_to_lose = 1
-    client.incr("key")
+    with pytest.raises(OutcomeUnknownError):
+        client.incr("key")
     client.flush_all()
     assert client.get("key", "miss") == "miss"
     client.disconnect_all()
@@ -187,7 +186,7 @@ def test_a_redis_behind_a_sentinel_is_probed_at_its_own_address(start, tmp_path)
             ["m"],
             "balanced",
             failover=True,
-            connect=lambda name: sentinel.master_for(name, socket_timeout=0.5, retry=NO_RETRY),
+            connect=lambda name: sentinel.master_for(name, socket_timeout=0.5),
         ) as shards,
     ):
         with pytest.raises(redis.TimeoutError):

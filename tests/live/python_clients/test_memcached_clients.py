@@ -14,7 +14,6 @@ from django.core.exceptions import ImproperlyConfigured
 from pymemcache.exceptions import MemcacheError, MemcacheIllegalInputError
 
 from anyring import Node, Ring
-from anyring.clients._servers import address
 from anyring.clients.memcache import Client
 from anyring.clients.pymemcache import HashClient
 from php_site import PhpSite
@@ -144,22 +143,6 @@ def test_pymemcaches_pairs_are_hosts_and_ports():
 
 
 @pytest.mark.parametrize(
-    ("name", "expected"),
-    [
-        ("cache", ("cache", 11211)),
-        ("inet:11311", ("inet", 11311)),
-        ("tcp://cache:1", ("cache", 1)),
-        ("cache:1:0", ("cache", 1)),
-        ("[::1]", ("::1", 11211)),
-        ("unix:///run/mc.sock", "/run/mc.sock"),
-        ("/run/mc.sock:11211", "/run/mc.sock"),
-    ],
-)
-def test_the_address_behind_a_name(name, expected):
-    assert address(name) == expected
-
-
-@pytest.mark.parametrize(
     ("scheme", "spelling"), [("php-memcache", "unix://{}"), ("libmemcached", "{}")]
 )
 def test_sockets(adapter, socket_path, scheme, spelling):
@@ -200,7 +183,10 @@ def _accepts(path):
         (HashClient, [A], {"values": "php"}, "`values`"),
         (HashClient, [A], {"values": "php-memcache", "serde": object()}, "`serde`"),
         (Client, [A], {"values": "php-memcache", "unpickler": object}, "`unpickler`"),
-        (HashClient, [A], {"key_prefix": "a", "prefix": "b"}, "`key_prefix` and `prefix`"),
+        (HashClient, [A], {"key_prefix": "a", "prefix": "b"}, "give only one"),
+        (HashClient, [A], {"session": True}, "PhpSessions"),
+        (Client, [A], {"dead_retry": -1}, "-1"),
+        (Client, [A], {"on_change": 7}, "`on_change`"),
         (HashClient, {A: 1, B: 2}, {"scheme": "pymemcache"}, "weight"),
         (HashClient, Ring([A], "ketama"), {}, "`scheme`"),
         (HashClient, Ring([A], "php-memcache"), {"key_prefix": "a"}, "`prefix`"),
@@ -259,14 +245,31 @@ def test_flush_all_reaches_the_servers_after_a_dead_one(memcached_pool, names):
     client.close()
 
 
-def test_a_pool_of_stale_connections_is_not_a_death(memcached_pool, names):
-    client = HashClient(names[:1], scheme="php-memcache", use_pooling=True)
-    pool = client.clients[names[0]].client_pool
-    for connection in [pool.get() for _ in range(4)]:
-        connection.version()
-        pool.release(connection)
-    memcached_pool[0].restart()
-    assert client.get("key", "miss") == "miss"
+def test_the_stock_clients_are_at_hand(names):
+    client = HashClient(names, scheme="php-memcache")
+    client.set_many(VALUES)
+    assert sum(each.stats()[b"curr_items"] for each in client.clients.values()) == len(VALUES)
+    client.close()
+
+
+def test_python_memcached_marks_a_server_dead_as_the_stock_client_does(names):
+    stock, ours = memcache.Client(names), Client(names, scheme="python-memcached")
+    for client in (stock, ours):
+        client.servers[1].mark_dead("by hand")
+    stock.set_multi(VALUES)
+    assert in_new_thread(lambda: ours.get_multi(VALUES)) == VALUES
+    assert not ours.health()[names[1]].up
+    ours.forget_dead_hosts()
+    assert ours.health()[names[1]].up
+    ours.disconnect_all()
+    stock.disconnect_all()
+
+
+def test_a_listener_that_raises_fails_no_call(memcached_pool, names, caplog):
+    client = HashClient(names, scheme="php-memcache", on_change=lambda *_: 1 / 0)
+    memcached_pool[0].stop()
+    assert client.set_many(VALUES) == []
+    assert "ZeroDivisionError" in caplog.text
     client.close()
 
 

@@ -88,7 +88,9 @@ def test_keys_that_php_memcache_rewrites(adapter, memcached_pool):
 @pytest.mark.parametrize("batch", [False, True], ids=["single", "batch"])
 def test_a_server_stops_and_returns(adapter, site, memcached_pool, monkeypatch, batch):
     site.options = FAILOVER
-    client = adapter(site.weights, scheme=site.scheme, values=site.extension, dead_time=1000)
+    client = adapter(
+        site.weights, scheme=site.scheme, values=site.extension, failover=True, dead_time=1000
+    )
     victim = memcached_pool[2]
     keys = KEYS if batch else KEYS[:1000]
 
@@ -117,6 +119,10 @@ def test_a_server_stops_and_returns(adapter, site, memcached_pool, monkeypatch, 
     assert client.client.ring.down == {victim.name}
     monotonic = time.monotonic
     monkeypatch.setattr(time, "monotonic", lambda: monotonic() + 1001)
+    wait_until(
+        lambda: all(each.up and not each.hints for each in client.client.health().values()),
+        "the server's return",
+    )
     check_agreement("after", memcached_pool)
     assert holders(memcached_pool) == owners
 
@@ -158,7 +164,7 @@ def test_a_dead_time_of_zero_still_fails_over(adapter, memcached_pool):
 def test_without_failover_keys_stay_as_under_php_memcacheds_defaults(adapter, memcached_pool):
     site = PhpSite("php-memcached", weights_of(memcached_pool))
     site.store(labelled("php"))
-    client = adapter(site.weights, scheme=site.scheme, values=site.extension, failover=False)
+    client = adapter(site.weights, scheme=site.scheme, values=site.extension)
     lost = {key.decode() for key in memcached_pool[2].items()}
     memcached_pool[2].stop()
     with contextlib.suppress(ConnectionRefusedError):

@@ -1,21 +1,23 @@
 """The sharded Redis client answers as one server would, or says why it cannot."""
 
+import pickle
 import random
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import redis
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 
 from anyring import Ring
+from anyring.clients import OutcomeUnknownError
 from anyring.clients.redis import CrossNodeError, ShardedRedis
 from python_clients.adapters import KEYS
-from servers import Redis
+from relay import Relay
+from servers import Redis, loopback
 
 VALUES = {key: key.encode() for key in KEYS[:300]}
-NO_RETRY = Retry(NoBackoff(), 0)
 
 
 @pytest.fixture
@@ -30,7 +32,7 @@ def weights(servers):
 
 @pytest.fixture
 def client(weights):
-    with ShardedRedis(weights, "balanced", retry=NO_RETRY) as client:
+    with ShardedRedis(weights, "balanced") as client:
         yield client
 
 
@@ -143,7 +145,7 @@ def test_what_spans_nodes_is_refused_before_anything_is_written(client):
 @pytest.mark.parametrize(
     ("scheme", "options"),
     [
-        ("balanced", {}),
+        ("balanced", {"hash_tag": "{}"}),
         ("redis-cluster", {}),
         ("ketama", {"hash_tag": "{}"}),
         ("twemproxy", {"hash_tag": "{}", "hash": "md5"}),
@@ -166,6 +168,71 @@ def test_a_compatible_scheme_hashes_whole_keys_unless_asked(weights):
         keys = [f"{{tag}}{number}" for number in range(100)]
         with pytest.raises(CrossNodeError, match=r'pass hash_tag="\{\}"'):
             client.sunion(keys)
+
+
+@pytest.mark.parametrize("scheme", ["balanced", "rendezvous", "ring", "dynamo", "rush"])
+def test_a_tag_is_refused_where_a_client_and_a_ring_would_disagree(weights, scheme):
+    names, keys = list(weights), [f"{{user:{number}}}:cart" for number in range(50)]
+    with ShardedRedis(names, scheme) as client:
+        for call in (lambda: client.get(keys[0]), lambda: client.mset({"a": 1, keys[0]: 1})):
+            with pytest.raises(ValueError, match=r'hash_tag="\{\}".*hash_tag=""'):
+                call()
+        assert client.set("{}no tag{", 1) and client.dbsize() == 1
+    for ring, client in [
+        (Ring(names, scheme, hash_tag="{}"), ShardedRedis(names, scheme, hash_tag="{}")),
+        (Ring(names, scheme), ShardedRedis(names, scheme, hash_tag="")),
+        (Ring(names, scheme), ShardedRedis(Ring(names, scheme))),
+    ]:
+        with client:
+            client.flushall()
+            client.mset(dict.fromkeys(keys, 1))
+            assert holders(client) == {key: ring.get(key) for key in keys}
+            assert client.ring == ring
+
+
+def test_a_blocking_command_keeps_its_own_timeout(client):
+    assert client.blpop("list", 1.5) is None
+    assert client.pipeline(transaction=False).blpop("list", 1.2).execute() == [None]
+    assert all(health.up and not health.failures for health in client.health().values())
+
+
+@pytest.mark.parametrize("way", ["single", "pipeline", "watch"])
+def test_a_clients_own_retries_run_nothing_twice(start, way):
+    server = start(Redis())
+    relay = start(Relay(server))
+    connect = lambda name: redis.Redis(*loopback(name))  # noqa: E731
+
+    def lose_reply(pipeline):
+        pipeline.multi()
+        pipeline.incr("count")
+        relay.replies_to_lose = 1
+
+    with ShardedRedis([relay.name], "balanced", connect=connect) as client:
+        client.incr("count")
+        with pytest.raises(OutcomeUnknownError) as raised:
+            relay.replies_to_lose = int(way != "watch")
+            if way == "watch":
+                client.transaction(lose_reply, "count")
+            elif way == "pipeline":
+                client.pipeline().incr("count").execute()
+            client.incr("count")
+        assert isinstance(pickle.loads(pickle.dumps(raised.value)), redis.ConnectionError)
+        assert client.get("count") == b"2"
+
+
+def test_no_password_is_shown(servers, caplog):
+    url = f"redis://me:sesame@{servers[0].name}"
+    servers[0].stop()
+    client = ShardedRedis([url], "ketama", connect=redis.from_url)
+    with client, pytest.raises(redis.ConnectionError, match="refused") as raised:
+        client.get("key")
+    assert "is down" in caplog.text and "sesame" not in caplog.text + str(raised.value)
+
+
+def test_an_old_redis_py_is_named():
+    code = "import redis; redis.__version__ = '5.2.1'; import anyring.clients.redis"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert "redis 8.2 or later is needed, not 5.2.1" in done.stderr
 
 
 def test_watch_and_transactions(client):
@@ -277,9 +344,7 @@ def test_a_cache_that_loses_nodes_in_the_middle_of_a_command(weights, servers):
 
 
 def test_a_slow_command_or_a_missing_password_is_not_a_death(weights, start):
-    with ShardedRedis(
-        weights, "balanced", failover=True, socket_timeout=0.5, retry=NO_RETRY
-    ) as client:
+    with ShardedRedis(weights, "balanced", failover=True, socket_timeout=0.5) as client:
         with pytest.raises(redis.TimeoutError):
             client.blpop("list", 0)
         assert not client.ring.down
@@ -313,7 +378,7 @@ def test_connect_makes_each_nodes_client(servers):
         (["127.0.0.1:1"], {"hash_tag": "{"}, "`hash_tag`"),
         (["127.0.0.1:1"], {"vnodes": 3}, "vnodes"),
         (["127.0.0.1:1"], {"db": 1, "connect": redis.from_url}, "`db`"),
-        (["redis://me:secret@127.0.0.1:1"], {}, r"redis://\.\.\.@127"),
+        (["redis://me:secret@127.0.0.1:1"], {}, r"redis://me:\*\*\*@127"),
     ],
 )
 def test_refusals(servers, arguments, cause):

@@ -5,3 +5,8 @@
 - `anyring.clients.django.MemcachedCache`
 - `anyring.clients.redis.ShardedRedis`
 """
+
+from ._failures import OutcomeUnknownError, ServerUnavailableError
+from ._router import Health
+
+__all__ = ["Health", "OutcomeUnknownError", "ServerUnavailableError"]

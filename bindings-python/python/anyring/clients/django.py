@@ -1,24 +1,30 @@
 """A Django cache backend that places keys by a named scheme, and can share them with PHP."""
 
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
-from .. import Ring
 from ._extras import needs_extra
-from ._pool import Pool
-from ._servers import PHP_MEMCACHE_SCHEMES, Servers
+from ._router import Routed, Router
+from ._servers import Servers
 
 with needs_extra("django"):
+    from django.core.cache.backends.base import InvalidCacheKey
     from django.core.cache.backends.memcached import PyMemcacheCache
     from django.core.exceptions import ImproperlyConfigured
 
 from .pymemcache import HashClient
 
+_clients: list[tuple[tuple[Servers, dict[str, Any]], HashClient]] = []
 
-@cache
-def _shared_pool(ring: Ring, _failover: bool) -> Pool:
-    """Django makes a backend for each thread and async context. All must hear of a death."""
-    return Pool(ring)
+
+def _shared_client(servers: Servers, options: dict[str, Any]) -> HashClient:
+    """Django makes a backend for each thread and async context. All must share health and hints."""
+    # Not a dictionary, since settings need not be hashable. If two threads race, the first wins.
+    while True:
+        for settings, client in _clients:
+            if settings == (servers, options):
+                return client
+        _clients.append(((servers, options), HashClient(servers, **options)))
 
 
 def plain_key(key: object, key_prefix: str, version: int) -> str:
@@ -28,7 +34,7 @@ def plain_key(key: object, key_prefix: str, version: int) -> str:
     return f"{key_prefix}{key}"
 
 
-class MemcachedCache(PyMemcacheCache):
+class MemcachedCache(Routed, PyMemcacheCache):
     """`LOCATION` and `OPTIONS` are the arguments of `anyring.clients.pymemcache.HashClient`.
 
     With the option `values`, the default `KEY_FUNCTION` is `plain_key`.
@@ -48,13 +54,17 @@ class MemcachedCache(PyMemcacheCache):
     @cached_property
     def _cache(self) -> HashClient:
         try:
-            client = HashClient(self._servers, **self._options)
+            return _shared_client(self._servers, self._options)
         except (TypeError, ValueError) as error:
             raise ImproperlyConfigured(f"in CACHES: {error}") from error
-        client.hasher = _shared_pool(client.ring, client._failover)
-        return client
+
+    @cached_property
+    def _router(self) -> Router:  # type: ignore[override]
+        return self._cache._router
 
     def validate_key(self, key: str) -> None:
-        # That extension takes any key, and so does the client.
-        if self._cache.ring.scheme not in PHP_MEMCACHE_SCHEMES:
-            super().validate_key(key)
+        stored_key = self._router.native.stored_key
+        try:
+            stored_key(key)
+        except ValueError as error:
+            raise InvalidCacheKey(str(error)) from None

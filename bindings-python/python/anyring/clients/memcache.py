@@ -1,23 +1,25 @@
 """python-memcached's Client, placing keys by a named scheme."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+import socket
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, NoReturn
 
-from .. import Node, Ring
+from .. import Node
 from .._anyring import inflate
+from .._anyring import router as native
 from ._extras import needs_extra
 from ._foreign import require_python_value
-from ._health import PROBE_KEY, is_stale
-from ._keys import KeyRules
-from ._pool import Pool
-from ._servers import Servers, address, host_and_port, ring_of, split_arguments
+from ._memcached import Connection, Memcached
+from ._router import Failure, OnChange, Result, Routed, Router
+from ._servers import Address, ServerList, Servers, address, host_and_port, split_arguments
 from .values import Fragment, PhpValues, php_values
 
 with needs_extra("memcache"):
     import memcache
 
+_Stock: Any = memcache.Client
 _FORMAT_ARGUMENTS = (
     "pickleProtocol",
     "pickler",
@@ -27,10 +29,7 @@ _FORMAT_ARGUMENTS = (
     "compressor",
     "decompressor",
 )
-
-
-class _StoredKey(bytes):
-    """A key as the server has it. The stock client passes some keys through its hooks twice."""
+_SAME_SERVERS: Any = object()
 
 
 @dataclass(frozen=True)
@@ -50,60 +49,97 @@ class _Encoded:
     store_info: tuple[int, int, bytes]
 
 
-class _Host(memcache._Host):
-    def __init__(self, node: Node, client: "Client") -> None:
-        where = address(node.name)
-        if isinstance(where, str):
-            spec = f"unix:{where}"
-        else:
-            spec = ("inet6:" if ":" in where[0] else "inet:") + host_and_port(*where)
-        super().__init__(
-            (spec, node.weight), client.debug, client.dead_retry, client.socket_timeout
-        )
-        # The stock host would flush after any broken connection, though no key had moved.
-        self._flushes_on_return = client.flush_on_reconnect
-        self._spec = spec
-        self._name, self._pool, self._failover = node.name, client._pool, client._failover
+class _RefusalError(ValueError):
+    """The server answered with an error."""
 
-    def connect(self) -> int:
-        """The stock client would take a closed or broken connection for a dead server."""
-        if self._pool.is_up(self._name):
-            self.deaduntil = 0
-        if is_stale(self.socket):
-            self.close_socket()
-        connected: int = super().connect()
-        return connected
+
+def _spec(where: Address) -> str:
+    if isinstance(where, str):
+        return f"unix:{where}"
+    return ("inet6:" if ":" in where[0] else "inet:") + host_and_port(*where)
+
+
+class _Host(Connection, memcache._Host):
+    """One connection. It raises what the stock client would swallow, or answer by sending again."""
+
+    command = b""
+    _failure: OSError | None = None
+
+    def __init__(self, where: Address, timeout: float) -> None:
+        super().__init__(_spec(where))
+        self.socket = socket.socket(self.family)
+        try:
+            self.socket.settimeout(timeout)
+            self.socket.connect(self.address)
+        except OSError:
+            self.socket.close()
+            raise
+        self.opened(self.socket)
+
+    def mark_dead(self, reason: object) -> NoReturn:
+        self.close_socket()
+        self._failure = self._failure or (
+            reason if isinstance(reason, OSError) else ConnectionResetError(str(reason))
+        )
+        raise self._failure
+
+    def readline(self, raise_exception: bool = False) -> bytes:
+        line: bytes = memcache._Host.readline(self)
+        # A refused `set` is reported key by key.
+        if self.is_refusal(line, self.command) and self.command != b"set":
+            raise _RefusalError(line.decode(errors="replace"))
+        return line
+
+
+class _Member(memcache._Host):
+    """An entry of `Client.servers`."""
+
+    def __init__(self, node: Node, server: int, client: "Client") -> None:
+        spec = _spec(address(node.name)), node.weight
+        super().__init__(spec, client.debug, client.dead_retry, client.socket_timeout)
+        self._router, self._server = client._router, server
 
     def mark_dead(self, reason: object) -> None:
-        was_connected = self.socket is not None
         super().mark_dead(reason)
-        if was_connected and self._is_dead():
-            self.mark_down()
-
-    def mark_down(self) -> None:
-        self.flush_on_next_connect = self._flushes_on_return
-        self._pool.mark_down(self._name, self.dead_retry, failover=self._failover)
-
-    def _is_dead(self) -> bool:
-        probe = memcache._Host(self._spec, socket_timeout=self.socket_timeout)
-        try:
-            if not probe.connect():
-                return True
-            probe.send_cmd(f"get {PROBE_KEY}")
-            return not probe.readline()
-        except OSError:
-            return True
-        finally:
-            probe.close_socket()
+        self._router.mark_down(self._server, self.dead_retry)
 
 
-class Client(memcache.Client):
+class _FlushedOnReturn(Memcached):
+    """For `flush_on_reconnect`. A broken connection alone moves no key, and flushes nothing."""
+
+    was_dead = False
+
+    def probe(self) -> None:
+        was_dead, self.was_dead = self.was_dead, True
+        super().probe()
+        if was_dead:
+            outcome, error = self.attempt(_flush, (), ())
+            if outcome != native.DONE:
+                raise error
+        self.was_dead = False
+
+
+def _flush(host: _Host, *_: object) -> None:
+    host.command = b"flush_all"
+    host.flush()
+
+
+def _open_server(flushes: bool, name: str, timeout: float, probe_timeout: float) -> Memcached:
+    kind = _FlushedOnReturn if flushes else Memcached
+    return kind(name, probe_timeout, lambda where, limit: _Host(where, limit or timeout))
+
+
+class Client(Routed, memcache.Client):
     """Takes python-memcached's arguments, and the options of the scheme.
 
     `servers` may also be a mapping from name to weight, a server list as text, or a Ring.
-    `values` names a PHP extension whose values to read and write. With `failover`, the keys of
-    a dead server go where the scheme's program sends them, until `dead_retry` has passed.
+    `values` names a PHP extension whose values to read and write. `failover` says whether a dead
+    server's keys go to others: by default, as under the scheme's program. `on_change` is called
+    with a server's name and whether it is up.
     """
+
+    # The stock client is thread-local, and is set up again in each thread. A slot is shared.
+    __slots__ = ("_router",)
 
     def __init__(
         self,
@@ -111,37 +147,53 @@ class Client(memcache.Client):
         *args: Any,
         scheme: str | None = None,
         values: str | PhpValues | None = None,
-        failover: bool = True,
+        failover: bool | None = None,
+        on_change: OnChange | None = None,
         **keywords: Any,
     ) -> None:
-        arguments, self._options = split_arguments(memcache.Client.__init__, args, keywords)
-        self._scheme = scheme
-        self._failover = failover
+        arguments, options = split_arguments(_Stock.__init__, args, keywords)
         self._values = php_values(values)
         if self._values and (clash := next((n for n in _FORMAT_ARGUMENTS if n in arguments), None)):
             raise ValueError(f"`{clash}` cannot be used with `values`, which sets the format")
+        if not hasattr(self, "_router"):
+            self._router = Router(
+                ServerList.of(servers, scheme, options, pairs_have_ports=False),
+                partial(_open_server, bool(arguments.get("flush_on_reconnect"))),
+                ConnectionError,
+                on_change,
+                protocol=native.MEMCACHED,
+                failover=failover,
+                timeout=arguments.get("socket_timeout"),
+                dead_time=arguments.get("dead_retry"),
+            )
         # The stock client would encode a key twice in its multi-key calls.
-        self._own_key_encoder = arguments.pop("key_encoder", None) or (lambda key: key)
-        arguments.setdefault("decompressor", inflate)
-        super().__init__(servers, **arguments)
+        self._own_key_encoder = arguments.pop("key_encoder", None)
+        self._host: Any = None
+        super().__init__(_SAME_SERVERS, **({"decompressor": inflate} | arguments))
 
     @property
-    def ring(self) -> Ring:
-        """The ring in use in this thread, in which the dead servers are down."""
-        self._pool.revive()
-        return self._pool.ring
+    def servers(self) -> list[Any]:
+        """While the stock client serves one server, it sees no other."""
+        if self._host:
+            return [self._host]
+        members = self._router.members()
+        nodes = [node for node in self.ring.nodes if node.name in members]
+        return [_Member(node, members[node.name], self) for node in nodes]
 
     def set_servers(self, servers: Servers) -> None:
-        ring = ring_of(servers, self._scheme, self._options, pairs_have_ports=False)
-        self._scheme, self._options = ring.scheme, dict(ring.options)
-        self._pool = Pool(ring)
-        self._key_rules = KeyRules(ring)
-        self._hosts = {node.name: _Host(node, self) for node in ring.nodes}
-        self.servers = list(self._hosts.values())
+        if servers is not _SAME_SERVERS:
+            self._router.set_servers(servers)
 
     def forget_dead_hosts(self) -> None:
-        super().forget_dead_hosts()
-        self._pool.revive(everyone=True)
+        self._router.native.end_waits()
+        for server in self._router.native.members():
+            self._router.repair(server)
+
+    def disconnect_all(self) -> None:
+        self._router.close()
+
+    # memcached does nothing on `quit` but close the connection.
+    quit_all = disconnect_all
 
     def append(self, key: Any, val: object, *args: Any, **kwargs: Any) -> Any:
         return super().append(key, Fragment.of(val) if self._values else val, *args, **kwargs)
@@ -149,11 +201,21 @@ class Client(memcache.Client):
     def prepend(self, key: Any, val: object, *args: Any, **kwargs: Any) -> Any:
         return super().prepend(key, Fragment.of(val) if self._values else val, *args, **kwargs)
 
+    def delete(self, key: Any, noreply: bool = False) -> Any:
+        return self._run_one("delete", key, 0, lambda at: _Stock.delete(self, at, noreply))
+
+    def touch(self, key: Any, time: int = 0, noreply: bool = False) -> Any:
+        return self._run_one("touch", key, 0, lambda at: _Stock.touch(self, at, time, noreply))
+
     def get_multi(self, keys: Iterable[Any], key_prefix: str | bytes = "") -> dict[Any, Any]:
-        stored = {key: self._prefixed(key_prefix, key) for key in keys}
-        with self._no_unread_replies():
-            found = super().get_multi(stored.values())
-        return {key: found[as_stored] for key, as_stored in stored.items() if as_stored in found}
+        def fetch(parts: Sequence[int], stored: Sequence[bytes]) -> list[tuple[Any, Any]]:
+            found = _Stock.get_multi(self, stored)
+            pairs = zip(parts, stored, strict=True)
+            return [(given[part], found[key]) for part, key in pairs if key in found]
+
+        given = list(keys)
+        replies, _ = self._run("get", self._prefixed(key_prefix, given), fetch)
+        return {key: value for reply in replies for key, value in reply}
 
     def set_multi(
         self,
@@ -163,83 +225,154 @@ class Client(memcache.Client):
         min_compress_len: int = 0,
         noreply: bool = False,
     ) -> list[Any]:
-        stored = {key: self._prefixed(key_prefix, key) for key in mapping}
+        def store(parts: Sequence[int], stored: Sequence[bytes]) -> list[Any]:
+            pairs = list(zip(stored, parts, strict=True))
+            items = {key: _Encoded(infos[given[part]]) for key, part in pairs}
+            failed = set(_Stock.set_multi(self, items, time, "", min_compress_len, noreply))
+            return [given[part] for key, part in pairs if key not in failed]
+
         # The stock client would wait for a reply to a value that it found too large to send.
-        items = {
-            stored[key]: _Encoded(store_info)
-            for key, value in mapping.items()
-            if (store_info := self._val_to_store_info(value, min_compress_len))
+        infos = {
+            key: self._val_to_store_info(val, min_compress_len) for key, val in mapping.items()
         }
-        with self._no_unread_replies():
-            failed = set(super().set_multi(items, time, "", min_compress_len, noreply))
-        # The stock client counts a key as stored if it had no server, or lost it on the way.
-        served = {key for host, keys in self._last_groups.items() if host.socket for key in keys}
-        return [key for key in mapping if stored[key] in failed or stored[key] not in served]
+        given = [key for key, store_info in infos.items() if store_info]
+        done = set().union(*self._run("set", self._prefixed(key_prefix, given), store).replies)
+        return [key for key in mapping if key not in done]
 
-    @contextmanager
-    def _no_unread_replies(self) -> Iterator[None]:
-        """A reply left unread by an error would be taken for the answer to the next command."""
-        try:
-            yield
-        except BaseException:
-            self.disconnect_all()
-            raise
+    def delete_multi(
+        self,
+        keys: Iterable[Any],
+        time: int | None = None,
+        key_prefix: str | bytes = "",
+        noreply: bool = False,
+    ) -> int:
+        _, failures = self._run(
+            "delete",
+            self._prefixed(key_prefix, keys),
+            lambda _, stored: _Stock.delete_multi(self, stored, time, "", noreply),
+        )
+        return int(not failures)
 
-    def _encode_key(self, key: Any) -> Any:
-        if isinstance(key, _StoredKey):
-            return key
+    def flush_all(self) -> None:
+        """Empties every server that answers, and then raises the error of one that did not."""
+        for failure in self._run_everywhere("flush_all", _Stock.flush_all).failures:
+            raise failure.error
+
+    def get_stats(self, stat_args: str | None = None) -> list[Any]:
+        return self._statistics(lambda _: _Stock.get_stats(self, stat_args))
+
+    def get_slab_stats(self) -> list[Any]:
+        return self._statistics(_Stock.get_slab_stats)
+
+    def get_slabs(self) -> list[Any]:
+        return self._statistics(_Stock.get_slabs)
+
+    def _statistics(self, ask: Callable[["Client"], list[Any]]) -> list[Any]:
+        def weighed(_: Client) -> list[Any]:
+            self._host.weight = weights.get(self._host.address, 1)
+            return ask(self)
+
+        weights = {member.address: member.weight for member in self.servers}
+        return [each for reply in self._run_everywhere("stats", weighed).replies for each in reply]
+
+    def _get(self, cmd: str, key: Any, default: Any = None) -> Any:
         key = self._own_key(key)
-        # The stock client's check_key refuses the rest.
-        return _StoredKey(self._key_rules.stored(key)) if key and isinstance(key, bytes) else key
+        act = lambda _, stored: _Stock._get(self, cmd, stored[0], default)  # noqa: E731
+        try:
+            reply = self._router.read(key, partial(self._send, cmd.encode(), act))
+        except (TypeError, ValueError) as error:
+            self._refuse([key], error)
+        if type(reply) is not Failure:
+            return reply
+        self._raise([reply])
+        return default
+
+    def _set(self, cmd: str, key: Any, val: object, *args: Any) -> Any:
+        def store(stored: bytes) -> Any:
+            # With no token the stock client does a `set`, and would route the key again.
+            command = "set" if cmd == "cas" and stored not in self.cas_ids else cmd
+            self._host.command = command.encode()
+            return _Stock._set(self, command, stored, val, *args)
+
+        return self._run_one(cmd, key, 0, store)
+
+    def _incrdecr(self, cmd: str, key: Any, *args: Any) -> Any:
+        act = lambda _, stored: _Stock._incrdecr(self, cmd, stored[0], *args)  # noqa: E731
+        replies, failures = self._run(cmd, [self._own_key(key)], act)
+        if failures and failures[0].reason == native.REASON_REFUSED:
+            raise failures[0].error
+        return None if failures else replies[0]
+
+    def _run_one(self, command: str, key: Any, failed: Any, act: Callable[[bytes], Any]) -> Any:
+        replies, failures = self._run(command, [self._own_key(key)], lambda _, keys: act(keys[0]))
+        return failed if failures else replies[0]
+
+    def _run(self, command: str, keys: list[Any], act: Callable[..., Any]) -> Result:
+        try:
+            call = self._router.call(native.memcached_effect(command), keys)
+        except (TypeError, ValueError) as error:
+            self._refuse(keys, error)
+        result = self._router.run(call, partial(self._send, command.encode(), act))
+        self._raise(result.failures)
+        return result
+
+    def _run_everywhere(self, command: str, act: Callable[["Client"], Any]) -> Result:
+        router = self._router
+        call = router.call(native.memcached_effect(command), servers=router.native.members())
+        return router.run(call, partial(self._send, command.encode(), lambda *_: act(self)))
+
+    def _send(
+        self,
+        command: bytes,
+        act: Callable[..., Any],
+        host: _Host,
+        parts: Sequence[int],
+        stored: Sequence[bytes],
+    ) -> Any:
+        host.command, host.buffer = command, b""
+        host.asked = stored if len(stored) == 1 else set(stored)
+        outer, self._host = self._host, host
+        try:
+            return act(parts, stored)
+        finally:
+            self._host = outer
+
+    def _raise(self, failures: Sequence[Failure]) -> None:
+        """A call that failed gets the stock client's answer for that, unless it may have run."""
+        for _, reason, error in failures:
+            is_callers = reason == native.REASON_REFUSED and not isinstance(error, _RefusalError)
+            if is_callers or reason == native.REASON_UNKNOWN:
+                raise error
+            self.debuglog(str(error))
+
+    def _refuse(self, keys: list[Any], error: Exception) -> NoReturn:
+        # The stock check has a class for each kind of bad key.
+        for key in keys:
+            self.check_key(self._encode_key(key))
+        raise self.MemcachedKeyError(str(error)) from None
 
     def _own_key(self, key: Any) -> Any:
         if isinstance(key, tuple):
             raise TypeError("a (hash, key) pair cannot be used: the scheme places every key")
-        return super()._encode_key(self._own_key_encoder(key))
+        return self._own_key_encoder(key) if self._own_key_encoder else key
 
-    def _prefixed(self, key_prefix: str | bytes, key: Any) -> _StoredKey:
-        """The stored form of one key of a multi-key call, where it may be a number too."""
-        if isinstance(key, _StoredKey):
-            return key
-        if key is None:
-            raise self.MemcachedKeyNoneError("Key is None")
-        key = self._own_key(key)
-        key = super()._encode_key(key_prefix) + (key if isinstance(key, bytes) else b"%r" % key)
-        stored = _StoredKey(self._key_rules.stored(key))
-        if self.do_check_key:
-            self.check_key(stored)
-        return stored
+    def _prefixed(self, key_prefix: str | bytes, keys: Iterable[Any]) -> list[Any]:
+        """The keys of a multi-key call, where they may be numbers too."""
+        prefix = self._encode_key(key_prefix)
+        encoded = (self._encode_key(self._own_key(key)) for key in keys)
+        return [
+            None if key is None else prefix + (key if isinstance(key, bytes) else str(key).encode())
+            for key in encoded
+        ]
 
-    def _get_server(self, key: bytes) -> tuple[_Host, bytes] | tuple[None, None]:
-        hashed = self._key_rules.hashed(key)
-        self._pool.revive()
-        while name := self._pool.get_node(hashed):
-            if self._connects(name):
-                return self._hosts[name], key
-        return None, None
+    def _get_server(self, key: bytes) -> tuple[_Host, bytes]:
+        return self._host, key
 
     def _map_and_prefix_keys(
-        self, key_iterable: Iterable[Any], key_prefix: str | bytes
-    ) -> tuple[dict[_Host, list[_StoredKey]], dict[_StoredKey, Any]]:
-        originals = {self._prefixed(key_prefix, key): key for key in key_iterable}
-        hashed = list(map(self._key_rules.hashed, originals))
-        self._pool.revive()
-        while True:
-            groups, _ = self._pool.group(hashed, originals)
-            if all(map(self._connects, groups)):
-                break
-        self._last_groups = {self._hosts[name]: keys for name, keys in groups.items()}
-        return dict(self._last_groups), originals
-
-    def _connects(self, name: str) -> bool:
-        """A failure takes the server out of the pool."""
-        host = self._hosts[name]
-        # The pool named the host, so its time out is over, whatever the wall clock says.
-        host.deaduntil = 0
-        if host.connect():
-            return True
-        host.mark_down()
-        return False
+        self, keys: Iterable[bytes], _prefix: str
+    ) -> tuple[dict[_Host, list[bytes]], dict[bytes, bytes]]:
+        same = {key: key for key in keys}
+        return {self._host: list(same)}, same
 
     def _val_to_store_info(self, val: object, min_compress_len: int) -> Any:
         if isinstance(val, _Encoded):
@@ -252,17 +385,11 @@ class Client(memcache.Client):
         data, flags = values.serialize(None, val)
         return 0 if 0 < self.server_max_value_length < len(data) else (flags, len(data), data)
 
-    def _expectvalue(self, *args: Any, **kwargs: Any) -> Any:
-        self._key_being_read, *_ = header = super()._expectvalue(*args, **kwargs)
-        return header
-
-    def _expect_cas_value(self, *args: Any, **kwargs: Any) -> Any:
-        self._key_being_read, *_ = header = super()._expect_cas_value(*args, **kwargs)
-        return header
-
     def _recv_value(self, server: _Host, flags: int, rlen: int) -> Any:
-        data = super()._recv_value(server, 0, rlen)
+        data = server.recv(rlen + 2)
         if self._values:
-            return self._values.deserialize(self._key_being_read, data, flags)
-        require_python_value(self._key_being_read, data, flags)
-        return super()._recv_value(_Received(data + b"\r\n"), flags, rlen)
+            return self._values.deserialize(server.key, data[:-2], flags)
+        if not flags:
+            return data[:-2]
+        require_python_value(server.key, data[:-2], flags)
+        return super()._recv_value(_Received(data), flags, rlen)

@@ -1,0 +1,229 @@
+//! `anyring._anyring.router`: what the client adapters ask of the C layer.
+//!
+//! Nothing here lets go of the GIL, so no thread can hold a router's lock when another forks.
+
+#[pyo3::pymodule(submodule)]
+pub mod router {
+    use anyring::anyring_action::*;
+    use anyring::anyring_event::*;
+    use anyring::anyring_reason::*;
+    use anyring::safe::{Key, client};
+    use anyring::*;
+    use pyo3::exceptions::PyTypeError;
+    use pyo3::prelude::*;
+    use pyo3::types::{PyBytes, PyList, PyString};
+
+    use crate::convert::Raise;
+    use crate::ring::Ring;
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        let constants = [
+            ("MEMCACHED", ANYRING_PROTOCOL_MEMCACHED),
+            ("REDIS", ANYRING_PROTOCOL_REDIS),
+            ("READ", ANYRING_EFFECT_READ),
+            ("UPDATE", ANYRING_EFFECT_UPDATE),
+            ("SIGNAL", ANYRING_EFFECT_SIGNAL),
+            ("SEND", ANYRING_ACTION_SEND as u32),
+            ("PROBE", ANYRING_ACTION_PROBE as u32),
+            ("DONE", ANYRING_OUTCOME_DONE),
+            ("REFUSED", ANYRING_OUTCOME_REFUSED),
+            ("UNSENT", ANYRING_OUTCOME_UNSENT),
+            ("LOST", ANYRING_OUTCOME_LOST),
+            ("EVENT_UP", ANYRING_EVENT_UP as u32),
+            ("EVENT_NEEDS_REPAIR", ANYRING_EVENT_NEEDS_REPAIR as u32),
+            ("REASON_DOWN", ANYRING_REASON_DOWN as u32),
+            ("REASON_ALL_DOWN", ANYRING_REASON_ALL_DOWN as u32),
+            ("REASON_REFUSED", ANYRING_REASON_REFUSED as u32),
+            ("REASON_UNKNOWN", ANYRING_REASON_UNKNOWN as u32),
+            ("REASON_SPANS", ANYRING_REASON_SPANS as u32),
+        ];
+        constants.into_iter().try_for_each(|(name, value)| module.add(name, value))?;
+        module.add("LINE_REFUSAL", ANYRING_LINE_REFUSAL)?;
+        module.add("LINE_GARBAGE", ANYRING_LINE_GARBAGE)
+    }
+
+    fn key_bytes<'a>(key: &'a Bound<'_, PyAny>) -> PyResult<&'a [u8]> {
+        if let Ok(text) = key.cast::<PyString>() {
+            return text.to_str().map(str::as_bytes);
+        }
+        let wrong = |_| PyTypeError::new_err(format!("a key must be str or bytes, not {key:?}"));
+        key.cast::<PyBytes>().map(|bytes| bytes.as_bytes()).map_err(wrong)
+    }
+
+    fn key_list<'a>(keys: &'a [Bound<'_, PyAny>]) -> PyResult<Vec<Key<'a>>> {
+        keys.iter().map(|key| key_bytes(key).map(Key::new)).collect()
+    }
+
+    #[pyclass(frozen)]
+    struct Router(client::Router);
+
+    #[pymethods]
+    impl Router {
+        #[new]
+        #[pyo3(signature = (
+            ring, adapt, *, protocol, failover=None, prefix=None, hash_tag=None, timeout=None,
+            dead_time=None, retry_attempts=0, retry_time=0.0,
+        ))]
+        #[allow(clippy::too_many_arguments, reason = "they are keywords")]
+        fn new(
+            ring: &Ring,
+            adapt: bool,
+            protocol: u32,
+            failover: Option<bool>,
+            prefix: Option<Bound<'_, PyAny>>,
+            hash_tag: Option<&str>,
+            timeout: Option<f64>,
+            dead_time: Option<f64>,
+            retry_attempts: u32,
+            retry_time: f64,
+        ) -> PyResult<Self> {
+            let prefix = prefix.as_ref().map(key_bytes).transpose()?.unwrap_or_default();
+            let settings = client::Settings {
+                protocol,
+                failover,
+                prefix,
+                hash_tag,
+                timeout,
+                dead_time,
+                retry_attempts,
+                retry_time,
+            };
+            client::Router::new(&ring.inner, adapt, &settings).raise().map(Self)
+        }
+
+        fn set_servers(&self, ring: &Ring, adapt: bool, now: f64) -> PyResult<()> {
+            self.0.set_servers(&ring.inner, adapt, now).raise()
+        }
+
+        fn ring(&self, py: Python<'_>) -> PyResult<Ring> {
+            Ok(Ring::wrap(py, self.0.ring().raise()?))
+        }
+
+        fn version(&self) -> u64 {
+            self.0.version()
+        }
+
+        fn timeout(&self, of_probe: bool) -> f64 {
+            self.0.timeout(of_probe)
+        }
+
+        fn members(&self) -> Vec<u32> {
+            self.0.members()
+        }
+
+        fn name(&self, server: u32, masked: bool) -> PyResult<String> {
+            self.0.name(server, masked).raise()
+        }
+
+        fn health(&self, server: u32) -> PyResult<(bool, u64, usize)> {
+            self.0.health(server).raise().map(|health| (health.up, health.failures, health.hints))
+        }
+
+        fn stored_key<'py>(&self, key: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyBytes>> {
+            Ok(PyBytes::new(key.py(), &self.0.stored_key(key_bytes(key)?).raise()?))
+        }
+
+        fn route<'py>(&self, key: &Bound<'py, PyAny>) -> Option<(u32, Bound<'py, PyBytes>)> {
+            let (server, stored) = self.0.route(key_bytes(key).ok()?)?;
+            Some((server, PyBytes::new(key.py(), &stored)))
+        }
+
+        fn next_event(&self) -> Option<(u32, u32)> {
+            self.0.next_event().map(|(event, server)| (event as u32, server))
+        }
+
+        fn repair_delay(&self, server: u32) -> Option<f64> {
+            self.0.repair_delay(server)
+        }
+
+        fn mark_down(&self, server: u32, time: f64, now: f64) -> PyResult<()> {
+            self.0.mark_down(server, time, now).raise()
+        }
+
+        fn end_waits(&self) -> PyResult<()> {
+            self.0.end_waits().raise()
+        }
+
+        fn forked(&self) -> PyResult<()> {
+            self.0.forked().raise()
+        }
+
+        #[pyo3(signature = (atomic=false))]
+        fn call(&self, atomic: bool) -> PyResult<Call> {
+            client::Call::new(&self.0, atomic).raise().map(Call)
+        }
+
+        fn repair(&self, server: u32) -> PyResult<Call> {
+            client::Call::repair(&self.0, server).raise().map(Call)
+        }
+    }
+
+    #[pyclass]
+    struct Call(client::Call);
+
+    type Step<'py> = (u32, u32, Bound<'py, PyList>, Bound<'py, PyList>);
+
+    #[pymethods]
+    impl Call {
+        fn add(&mut self, effect: u32, keys: Vec<Bound<'_, PyAny>>) -> PyResult<()> {
+            self.0.add(effect, &key_list(&keys)?).raise()
+        }
+
+        fn add_each(&mut self, effect: u32, keys: &Bound<'_, PyAny>) -> PyResult<()> {
+            let mut keys = keys.try_iter()?;
+            keys.try_for_each(|key| self.0.add(effect, &[Key::new(key_bytes(&key?)?)]).raise())
+        }
+
+        fn add_for_server(&mut self, effect: u32, server: u32) -> PyResult<()> {
+            self.0.add_for_server(effect, server).raise()
+        }
+
+        fn resume(&mut self, server: u32) -> PyResult<()> {
+            self.0.resume(server).raise()
+        }
+
+        fn next<'py>(&mut self, py: Python<'py>, now: f64) -> PyResult<Option<Step<'py>>> {
+            let Some(step) = self.0.next_step(now).raise()? else { return Ok(None) };
+            let keys = PyList::new(py, step.keys().map(|key| PyBytes::new(py, key)))?;
+            Ok(Some((step.action as u32, step.server, PyList::new(py, step.parts)?, keys)))
+        }
+
+        fn report(&mut self, server: u32, outcome: u32, now: f64) -> PyResult<()> {
+            self.0.report(server, outcome, now).raise()
+        }
+
+        fn failures(&self) -> Vec<(u32, u32, Option<u32>)> {
+            self.0.failures().map(|(part, reason, server)| (part, reason as u32, server)).collect()
+        }
+
+        fn message(&self, part: u32) -> PyResult<String> {
+            self.0.message(part).raise()
+        }
+    }
+
+    #[pyfunction]
+    fn address(name: &str, default_port: u16) -> PyResult<(String, Option<u16>)> {
+        client::address(name, default_port).raise()
+    }
+
+    #[pyfunction]
+    fn memcached_effect(command: &str) -> u32 {
+        client::memcached_effect(command.as_bytes())
+    }
+
+    #[pyfunction]
+    fn memcached_reply_line(command: &[u8], line: &[u8]) -> i32 {
+        client::memcached_reply_line(command, line)
+    }
+
+    #[pyfunction]
+    fn redis_effect(flags: Vec<String>) -> PyResult<u32> {
+        client::redis_effect(&flags).raise()
+    }
+
+    #[pyfunction]
+    fn redis_block_time(words: Vec<Bound<'_, PyAny>>) -> PyResult<f64> {
+        Ok(client::redis_block_time(&key_list(&words)?))
+    }
+}

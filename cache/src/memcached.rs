@@ -1,0 +1,70 @@
+//! What memcached's commands do, and what may come back to them.
+
+use crate::Effect;
+
+/// memcached's own limit on an item, at its highest setting.
+const LONGEST_VALUE: usize = 1 << 30;
+
+/// The effect of a command, by its name in the text protocol. An unknown one is run at most once.
+pub fn effect(command: &[u8]) -> Effect {
+    match command {
+        b"get" | b"gets" | b"stats" | b"version" => Effect::Read,
+        b"set" | b"replace" | b"delete" | b"touch" | b"flush_all" => Effect::Overwrite,
+        _ => Effect::Update,
+    }
+}
+
+/// One line of a reply in the text protocol.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Line {
+    /// The reply ends here.
+    Last,
+    /// More lines follow.
+    More,
+    /// So many bytes follow, then a CRLF and more lines.
+    Value(usize),
+    /// The server refused the command.
+    Refusal,
+    /// No memcached answers the command so. Nothing more on the connection can be trusted.
+    Garbage,
+}
+
+/// Judges a line, without its CRLF, of the reply to a command. Stock clients take some garbage for
+/// a miss, or for a value.
+pub fn reply_line(command: &[u8], line: &[u8]) -> Line {
+    let mut words = line.split(|&byte| byte == b' ');
+    let first = words.next().unwrap_or_default();
+    let is_last = match (command, first) {
+        (_, b"ERROR" | b"CLIENT_ERROR" | b"SERVER_ERROR") => return Line::Refusal,
+        (b"get" | b"gets", b"VALUE") => {
+            return value_length(words, command == b"gets").map_or(Line::Garbage, Line::Value);
+        }
+        (b"stats", b"STAT" | b"ITEM") => return Line::More,
+        (b"version", _) => first == b"VERSION",
+        (b"get" | b"gets", _) => line == b"END",
+        (b"stats", _) => matches!(line, b"END" | b"RESET" | b"OK"),
+        (b"flush_all", _) => line == b"OK",
+        (b"delete", _) => matches!(line, b"DELETED" | b"NOT_FOUND"),
+        (b"touch", _) => matches!(line, b"TOUCHED" | b"NOT_FOUND"),
+        (b"incr" | b"decr", _) => line == b"NOT_FOUND" || number(line.trim_ascii_end()).is_some(),
+        (b"cas", _) => matches!(line, b"STORED" | b"EXISTS" | b"NOT_FOUND"),
+        _ => matches!(line, b"STORED" | b"NOT_STORED"),
+    };
+    if is_last { Line::Last } else { Line::Garbage }
+}
+
+/// After `VALUE` come the key, the flags, the length and, for `gets`, a token.
+fn value_length<'a>(mut words: impl Iterator<Item = &'a [u8]>, has_token: bool) -> Option<usize> {
+    words.next().filter(|key| !key.is_empty())?;
+    u32::try_from(number(words.next()?)?).ok()?;
+    let length = usize::try_from(number(words.next()?)?).ok()?;
+    if has_token {
+        number(words.next()?)?;
+    }
+    (words.next().is_none() && length <= LONGEST_VALUE).then_some(length)
+}
+
+fn number(digits: &[u8]) -> Option<u64> {
+    digits.first().filter(|digit| digit.is_ascii_digit())?;
+    str::from_utf8(digits).ok()?.parse().ok()
+}

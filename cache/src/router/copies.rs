@@ -1,0 +1,122 @@
+//! The other places where a copy of a key may lie, and the hints that get rid of such copies.
+//!
+//! An outage and a change of members are the same case here: some ring that is or was in use puts
+//! the key on another server.
+
+use super::state::State;
+use super::{ServerId, StoredKey};
+
+/// A hint's key, and its number at the time that its delivery began.
+pub(super) type Hint = (StoredKey, u64);
+
+impl State {
+    /// Every server on which we or another program may look for the key, each once.
+    fn places(&self, key: &[u8]) -> Vec<ServerId> {
+        if !self.settings.is_cache() {
+            return Vec::new();
+        }
+        let former = self.former.iter().map(|(view, _)| view);
+        let views = [&self.homes, &self.in_use].into_iter().chain(former);
+        let mut places: Vec<_> =
+            views.filter_map(|view| view.place(self.keys.hashed(key))).collect();
+        places.sort_unstable();
+        places.dedup();
+        places
+    }
+
+    /// Notes what a write to `target` will leave behind, before it is sent. If some server has no
+    /// room for that, gives it instead, and the write must fail.
+    pub fn reserve(&mut self, key: &StoredKey, target: ServerId) -> Result<(), ServerId> {
+        let mut owing = self.places(key);
+        // A server that is up is told straight after the write, and so needs no room.
+        owing.retain(|id| self.servers.get(id).is_some_and(|s| s.is_member && !s.is_up()));
+        let is_guest = self.home(key) != Some(target) && self.settings.is_cache();
+        let mut keepers = owing.iter().chain(is_guest.then_some(&target));
+        if let Some(&full) = keepers.find(|&&id| !self.has_room(id, key)) {
+            return Err(full);
+        }
+        owing.into_iter().for_each(|id| self.hint(id, key));
+        if is_guest {
+            self.add_guest(target, key);
+        }
+        Ok(())
+    }
+
+    /// A write may have reached `target`. Gives the other servers that must now delete the key.
+    pub fn written(&mut self, key: &StoredKey, target: ServerId) -> Vec<ServerId> {
+        let mut outdated = self.places(key);
+        outdated.retain(|&id| id != target);
+        if self.settings.is_cache() && self.home(key) != Some(target) {
+            // The key may have moved while the write was on its way.
+            if self.place(key) == Some(target) {
+                self.add_guest(target, key);
+            } else {
+                outdated.push(target);
+            }
+        }
+        for &id in &outdated {
+            // Nothing but its return could empty the hints of a server that has left.
+            if self.servers.get(&id).is_some_and(|s| s.is_member) || self.has_room(id, key) {
+                self.hint(id, key);
+            }
+        }
+        outdated
+    }
+
+    /// The key's value is out of date, but its new one could not be stored.
+    pub fn outdated(&mut self, key: &StoredKey) -> Vec<ServerId> {
+        let mut places = self.places(key);
+        places.retain(|&id| self.has_room(id, key));
+        places.iter().for_each(|&id| self.hint(id, key));
+        places
+    }
+
+    /// Turns the copies that we left on stand-ins into hints, once their keys have gone elsewhere.
+    /// Otherwise a second outage would bring them back.
+    pub fn evict_guests(&mut self) {
+        for id in self.servers.keys().copied().collect::<Vec<_>>() {
+            let guests = self.servers.get_mut(&id).map(|server| std::mem::take(&mut server.guests));
+            let mut guests = guests.unwrap_or_default();
+            guests.retain(|key| {
+                let has_left = self.place(key) != Some(id);
+                if has_left {
+                    self.hint(id, key);
+                }
+                !has_left && self.home(key) != Some(id)
+            });
+            self.servers.entry(id).and_modify(|server| server.guests = guests);
+            self.ask_for_repair(id);
+        }
+    }
+
+    /// The server has deleted these keys. A hint that was renewed meanwhile still stands.
+    pub fn delivered(&mut self, id: ServerId, hints: &[Hint]) {
+        let Some(server) = self.servers.get_mut(&id) else { return };
+        for (key, number) in hints {
+            if server.hints.get(key) == Some(number) {
+                server.hints.remove(key);
+            }
+        }
+    }
+
+    fn hint(&mut self, id: ServerId, key: &StoredKey) {
+        if let Some(server) = self.servers.get_mut(&id) {
+            self.hint_count += 1;
+            server.hints.insert(key.clone(), self.hint_count);
+        }
+    }
+
+    fn add_guest(&mut self, id: ServerId, key: &StoredKey) {
+        if let Some(server) = self.servers.get_mut(&id) {
+            server.guests.insert(key.clone());
+        }
+    }
+
+    fn has_room(&self, id: ServerId, key: &[u8]) -> bool {
+        self.servers.get(&id).is_none_or(|server| {
+            server.hints.len() + server.guests.len() < self.settings.max_hints()
+                || server.hints.contains_key(key)
+                || server.guests.contains(key)
+        })
+    }
+}

@@ -1,0 +1,287 @@
+//! What one call has to do on one server, one step at a time.
+//!
+//! In order: probe the server if it has just failed or may have returned; deliver hints; send.
+
+use std::mem::take;
+use std::time::Duration;
+
+use super::call::Parts;
+use super::copies::Hint;
+use super::state::State;
+use super::{Action, Failure, Outcome, Reason, ServerId, Step, StoredKey};
+
+/// The first failure may be that of an old connection. The second is not.
+const MOST_TRIES: u8 = 2;
+/// Few enough that their replies fit in a socket's buffer while the client is still sending.
+const HINTS_AT_ONCE: usize = 1000;
+
+/// A step that has begun.
+pub(super) enum Task {
+    Send(Vec<u32>),
+    Invalidate(Vec<Hint>),
+    Probe { start: Duration },
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Phase {
+    #[default]
+    Serving,
+    /// A step has failed, and a probe must tell whether the server is dead.
+    Suspecting,
+    /// The server is down or has hints, and a probe must tell whether it answers.
+    Repairing,
+    /// It does, and gets all its hints up to this number.
+    Draining(u64),
+}
+
+#[derive(Default)]
+pub(super) struct Visit {
+    pub running: Option<Task>,
+    phase: Phase,
+    /// The parts to send.
+    queue: Vec<u32>,
+    /// The keys that this call has outdated here.
+    owed: Vec<StoredKey>,
+    /// Whether the hints for the queue and for `owed` have been delivered.
+    is_cleared: bool,
+    failures: u8,
+    is_probed: bool,
+}
+
+impl Visit {
+    pub fn queue(&mut self, part: u32) {
+        self.queue.push(part);
+        self.is_cleared = false;
+    }
+
+    pub fn owe(&mut self, key: StoredKey) {
+        self.owed.push(key);
+        self.is_cleared = false;
+    }
+
+    /// Takes back the parts that were routed under another ring.
+    pub fn unroute(&mut self, parts: &mut Parts) {
+        parts.unrouted.append(&mut self.queue);
+    }
+
+    /// Has no effect if this call has probed the server already.
+    pub fn repair(&mut self) {
+        if !self.is_probed && self.is_idle() {
+            self.phase = Phase::Repairing;
+        }
+    }
+
+    pub fn is_repairing(&self) -> bool {
+        matches!(self.phase, Phase::Repairing | Phase::Draining(_))
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.running.is_none() && self.phase == Phase::Serving && self.owed.is_empty()
+    }
+
+    pub fn next(
+        &mut self,
+        id: ServerId,
+        parts: &mut Parts,
+        state: &mut State,
+        now: Duration,
+    ) -> Option<Step> {
+        if self.running.is_some() {
+            return None;
+        }
+        let task = self.check(id, state, now).or_else(|| self.serve(id, parts, state, now))?;
+        let (action, numbers, keys) = match &task {
+            Task::Send(numbers) => {
+                let keys = numbers.iter().flat_map(|&number| parts.keys(number));
+                (Action::Send, numbers.clone(), keys.cloned().collect())
+            }
+            Task::Invalidate(hints) => {
+                (Action::Invalidate, Vec::new(), hints.iter().map(|(key, _)| key.clone()).collect())
+            }
+            Task::Probe { .. } => (Action::Probe, Vec::new(), Vec::new()),
+        };
+        self.running = Some(task);
+        Some(Step { action, server: id, parts: numbers, keys })
+    }
+
+    /// The next step of finding out about the server, or of bringing it back.
+    fn check(&mut self, id: ServerId, state: &mut State, now: Duration) -> Option<Task> {
+        let task = state.servers.get(&id).and_then(|server| match self.phase {
+            Phase::Serving => None,
+            Phase::Suspecting => server.is_up().then_some(Task::Probe { start: now }),
+            Phase::Repairing => {
+                let may_return = !server.is_up() && server.has_waited(now);
+                // Hints do not wait with the server: other programs may be using it already.
+                let is_needed = may_return || !server.hints.is_empty();
+                (is_needed && server.is_member && !server.is_draining)
+                    .then_some(Task::Probe { start: now })
+            }
+            Phase::Draining(last) => {
+                let due = server.hints.iter().filter(|&(_, &number)| number <= last);
+                let hints = due.take(HINTS_AT_ONCE).map(|(key, &number)| (key.clone(), number));
+                Some(hints.collect::<Vec<_>>())
+                    .filter(|hints| !hints.is_empty())
+                    .map(Task::Invalidate)
+            }
+        });
+        if task.is_none() {
+            self.is_probed |= self.phase != Phase::Serving;
+            if let Phase::Draining(_) = self.phase {
+                state.mark_up(id, now);
+            }
+            self.resume_serving(id, state);
+        }
+        task
+    }
+
+    fn serve(
+        &mut self,
+        id: ServerId,
+        parts: &mut Parts,
+        state: &mut State,
+        now: Duration,
+    ) -> Option<Task> {
+        if self.queue.is_empty() && self.owed.is_empty() {
+            return None;
+        }
+        let usable =
+            state.servers.get(&id).filter(|s| s.is_usable(now) && self.failures < MOST_TRIES);
+        let Some(server) = usable else {
+            self.give_up(id, Reason::Unreachable, parts, state);
+            return None;
+        };
+        if !self.is_cleared && !server.hints.is_empty() {
+            let owed = self.owed.iter().filter(|_| server.is_member);
+            let keys = self.queue.iter().flat_map(|&number| parts.keys(number)).chain(owed);
+            let hints = keys.filter_map(|key| Some((key.clone(), *server.hints.get(key)?)));
+            let hints: Vec<_> = hints.take(HINTS_AT_ONCE).collect();
+            if !hints.is_empty() {
+                // Hints that other calls make from here on are theirs to deliver.
+                self.is_cleared = hints.len() < HINTS_AT_ONCE;
+                return Some(Task::Invalidate(hints));
+            }
+        }
+        self.leave_to_repair(id, state);
+
+        let mut numbers = take(&mut self.queue);
+        numbers.sort_unstable();
+        numbers.retain(|&number| {
+            let writes = parts.effect(number).writes();
+            let mut keys = parts.keys(number).iter().filter(|_| writes);
+            let full = keys.find_map(|key| state.reserve(key, id).err());
+            full.map(|full| parts.fail(number, Failure::at(full, Reason::HintsFull), state))
+                .is_none()
+        });
+        (!numbers.is_empty()).then_some(Task::Send(numbers))
+    }
+
+    pub fn report(
+        &mut self,
+        id: ServerId,
+        outcome: Outcome,
+        parts: &mut Parts,
+        state: &mut State,
+        now: Duration,
+    ) {
+        let Some(task) = self.running.take() else { return };
+        match task {
+            Task::Probe { start } => return self.probed(id, outcome, start, parts, state, now),
+            Task::Send(numbers) => self.sent(id, outcome, numbers, parts, state),
+            Task::Invalidate(hints) if outcome == Outcome::Done => state.delivered(id, &hints),
+            Task::Invalidate(_) if self.is_repairing() => return self.resume_serving(id, state),
+            Task::Invalidate(_) if outcome == Outcome::Refused => {
+                self.give_up(id, Reason::Refused, parts, state);
+            }
+            Task::Invalidate(_) => {}
+        }
+        let Some(server) = state.servers.get_mut(&id) else { return };
+        match outcome {
+            Outcome::Done => server.answered(),
+            Outcome::Refused => {}
+            Outcome::Unsent | Outcome::Lost => {
+                server.failures += 1;
+                self.failures += 1;
+                (self.phase, self.is_cleared) = (Phase::Suspecting, false);
+            }
+        }
+    }
+
+    fn sent(
+        &mut self,
+        id: ServerId,
+        outcome: Outcome,
+        numbers: Vec<u32>,
+        parts: &mut Parts,
+        state: &mut State,
+    ) {
+        let runs_once = numbers.iter().any(|&number| parts.effect(number).runs_once());
+        for number in numbers {
+            if outcome != Outcome::Unsent {
+                parts.sent(number, id, state);
+            }
+            match outcome {
+                Outcome::Done => parts.finish(number),
+                Outcome::Refused => parts.fail(number, Failure::at(id, Reason::Refused), state),
+                Outcome::Lost if runs_once => {
+                    parts.fail(number, Failure::at(id, Reason::Unknown), state);
+                }
+                Outcome::Lost | Outcome::Unsent => self.queue(number),
+            }
+        }
+    }
+
+    fn probed(
+        &mut self,
+        id: ServerId,
+        outcome: Outcome,
+        start: Duration,
+        parts: &mut Parts,
+        state: &mut State,
+        now: Duration,
+    ) {
+        let was_repairing = take(&mut self.phase) == Phase::Repairing;
+        self.is_probed = true;
+        match (outcome, state.servers.get_mut(&id)) {
+            (Outcome::Done, Some(server)) if was_repairing && !server.is_draining => {
+                server.is_draining = true;
+                self.phase = Phase::Draining(state.hint_count);
+            }
+            (Outcome::Done, _) => {}
+            (Outcome::Refused, _) => self.failures = MOST_TRIES,
+            (Outcome::Unsent | Outcome::Lost, _) => {
+                self.failures = MOST_TRIES;
+                state.found_dead(id, start, now);
+            }
+        }
+        // The server may have gone down, or left, since they were queued.
+        self.unroute(parts);
+    }
+
+    pub fn abandon(&mut self, id: ServerId, parts: &mut Parts, state: &mut State) {
+        if let Some(Task::Send(numbers)) = self.running.take() {
+            numbers.into_iter().for_each(|number| parts.sent(number, id, state));
+        }
+        self.resume_serving(id, state);
+        self.leave_to_repair(id, state);
+    }
+
+    fn resume_serving(&mut self, id: ServerId, state: &mut State) {
+        if let Phase::Draining(_) = take(&mut self.phase) {
+            state.servers.entry(id).and_modify(|server| server.is_draining = false);
+        }
+    }
+
+    fn give_up(&mut self, id: ServerId, reason: Reason, parts: &mut Parts, state: &mut State) {
+        for number in take(&mut self.queue) {
+            parts.fail(number, Failure::at(id, reason), state);
+        }
+        self.leave_to_repair(id, state);
+    }
+
+    /// The hints that this call could not deliver are not forgotten.
+    fn leave_to_repair(&mut self, id: ServerId, state: &mut State) {
+        if !take(&mut self.owed).is_empty() {
+            state.ask_for_repair(id);
+        }
+    }
+}

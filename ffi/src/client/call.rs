@@ -1,0 +1,272 @@
+//! One request of a client, as steps to carry out.
+
+use std::ffi::c_char;
+use std::ptr::null;
+
+use anyring_cache::{Action, Call, Effect, Outcome as StepOutcome, Reason, Step};
+
+use super::{ANYRING_NO_SERVER, anyring_router, choice, seconds};
+use crate::boundary::{
+    RANGE, bytes, free, give, give_text, needed, report, slice, status, value_or, write,
+};
+use crate::{anyring_error, anyring_key, anyring_status};
+
+/// A command that changes nothing, as `get`.
+pub const ANYRING_EFFECT_READ: u32 = 0;
+/// One that drops the old value and may run twice, as `set` and `delete`.
+pub const ANYRING_EFFECT_OVERWRITE: u32 = 1;
+/// One that changes the value and must run once, as `add`, `incr` and all of Redis's writes.
+pub const ANYRING_EFFECT_UPDATE: u32 = 2;
+/// One that changes no value but must run once, as `PUBLISH`.
+pub const ANYRING_EFFECT_SIGNAL: u32 = 3;
+
+/// The server answered.
+pub const ANYRING_OUTCOME_DONE: u32 = 0;
+/// The step failed for a reason that says nothing of the server's health: an error reply, a bad
+/// argument, or a lack of file descriptors.
+pub const ANYRING_OUTCOME_REFUSED: u32 = 1;
+/// There was no connection, so nothing was sent.
+pub const ANYRING_OUTCOME_UNSENT: u32 = 2;
+/// It was sent, wholly or in part, and the connection broke, timed out or gave garbage.
+pub const ANYRING_OUTCOME_LOST: u32 = 3;
+
+/// cbindgen:ignore
+pub(super) const EFFECTS: [Effect; 4] =
+    [Effect::Read, Effect::Overwrite, Effect::Update, Effect::Signal];
+
+/// One request. Add its parts, then take steps and report on each. Steps on different servers may
+/// run at once. It is over when there is no next step and none is running. It belongs to one
+/// thread at a time.
+pub struct anyring_call {
+    call: Call,
+    /// What the last `anyring_step` points into.
+    step: Option<Step>,
+    keys: Vec<anyring_key>,
+}
+
+/// What a step asks of the client.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum anyring_action {
+    /// There is no step that can begin now.
+    ANYRING_ACTION_NONE = 0,
+    /// Send the parts, once, and wait for the reply.
+    ANYRING_ACTION_SEND = 1,
+    /// Delete the keys, and wait for the reply.
+    ANYRING_ACTION_INVALIDATE = 2,
+    /// Find out whether the server gives any answer on a new connection.
+    ANYRING_ACTION_PROBE = 3,
+}
+
+/// One thing to do on one server. Its lists last until the call's next step is taken.
+#[repr(C)]
+pub struct anyring_step {
+    /// The server's id.
+    pub server: u32,
+    /// The numbers of the parts to send, in order.
+    pub parts: *const u32,
+    /// How many there are.
+    pub part_count: usize,
+    /// The stored keys of those parts, or the keys to delete.
+    pub keys: *const anyring_key,
+    /// How many there are.
+    pub key_count: usize,
+}
+
+/// Why a part of a call was not done.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum anyring_reason {
+    /// There is no such part.
+    ANYRING_REASON_NO_PART = 0,
+    /// It was done.
+    ANYRING_REASON_NONE = 1,
+    /// Its server is down, and no other stands in. A read may count as a miss.
+    ANYRING_REASON_DOWN = 2,
+    /// No server is up at all.
+    ANYRING_REASON_ALL_DOWN = 3,
+    /// Its server is not down, but could not be reached.
+    ANYRING_REASON_UNREACHABLE = 4,
+    /// Its step had ANYRING_OUTCOME_REFUSED.
+    ANYRING_REASON_REFUSED = 5,
+    /// It must run once, and may have.
+    ANYRING_REASON_UNKNOWN = 6,
+    /// It would have left a stale copy that there is no room to remember.
+    ANYRING_REASON_HINTS_FULL = 7,
+    /// Its keys must share a server, and do not. The message follows the command's name.
+    ANYRING_REASON_SPANS = 8,
+    /// The call is not over.
+    ANYRING_REASON_UNFINISHED = 9,
+}
+
+impl From<Call> for anyring_call {
+    fn from(call: Call) -> Self {
+        Self { call, step: None, keys: Vec::new() }
+    }
+}
+
+/// A call with no parts. If it is atomic, they must all go to one server.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn anyring_call_new(
+    router: Option<&anyring_router>,
+    atomic: bool,
+    out: *mut *mut anyring_call,
+    error: *mut *mut anyring_error,
+) -> anyring_status {
+    unsafe { give(out, error, || Ok(Call::new(&needed(router)?.0, atomic).into())) }
+}
+
+/// A call that delivers a server's hints, and takes it back into use if it answers.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn anyring_call_new_repair(
+    router: Option<&anyring_router>,
+    server: u32,
+    out: *mut *mut anyring_call,
+    error: *mut *mut anyring_error,
+) -> anyring_status {
+    unsafe { give(out, error, || Ok(Call::repair(&needed(router)?.0, server).into())) }
+}
+
+/// Adds a part whose keys must share a server, with an ANYRING_EFFECT_ value. Parts are numbered
+/// from 0. Where a command's keys are independent, as in a multi-get, make each a part.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn anyring_call_add(
+    call: Option<&mut anyring_call>,
+    effect: u32,
+    keys: *const anyring_key,
+    count: usize,
+    error: *mut *mut anyring_error,
+) -> anyring_status {
+    unsafe {
+        report(error, || {
+            let keys = slice(keys, count)?.iter().map(|key| bytes(key.data, key.len));
+            keys.clone().try_for_each(|key| key.map(drop))?;
+            Ok(needed(call)?.call.add(choice(&EFFECTS, effect)?, keys.flatten())?)
+        })
+    }
+}
+
+/// Adds a part that has no key, such as a flush, for one server.
+#[unsafe(no_mangle)]
+pub extern "C" fn anyring_call_add_for_server(
+    call: Option<&mut anyring_call>,
+    effect: u32,
+    server: u32,
+) -> anyring_status {
+    status(|| {
+        needed(call)?.call.add_for_server(choice(&EFFECTS, effect)?, server);
+        Ok(())
+    })
+}
+
+/// Says that the parts were sent already, to the server that anyring_router_route gave. Report on
+/// that next.
+#[unsafe(no_mangle)]
+pub extern "C" fn anyring_call_resume(
+    call: Option<&mut anyring_call>,
+    server: u32,
+) -> anyring_status {
+    status(|| needed(call).map(|call| call.call.resume(server)))
+}
+
+/// Takes a step that can begin now, and writes its action to `action`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn anyring_call_next(
+    call: Option<&mut anyring_call>,
+    now: f64,
+    action: *mut anyring_action,
+    out: *mut anyring_step,
+) -> anyring_status {
+    use anyring_action::*;
+    status(|| unsafe {
+        let (server, parts, keys) = (ANYRING_NO_SERVER, null(), null());
+        write(action, ANYRING_ACTION_NONE)?;
+        write(out, anyring_step { server, parts, part_count: 0, keys, key_count: 0 })?;
+        let anyring_call { call, step, keys } = needed(call)?;
+        *step = call.next(seconds("now", now)?);
+        let Some(step) = step else { return Ok(()) };
+        keys.clear();
+        keys.extend(
+            step.keys.iter().map(|key| anyring_key { data: key.as_ptr().cast(), len: key.len() }),
+        );
+        let (parts, part_count) = (step.parts.as_ptr(), step.parts.len());
+        let (keys, key_count) = (keys.as_ptr(), keys.len());
+        write(out, anyring_step { server: step.server, parts, part_count, keys, key_count })?;
+        write(
+            action,
+            match step.action {
+                Action::Send => ANYRING_ACTION_SEND,
+                Action::Invalidate => ANYRING_ACTION_INVALIDATE,
+                Action::Probe => ANYRING_ACTION_PROBE,
+            },
+        )
+    })
+}
+
+/// Says what came of the step that is running on this server, with an ANYRING_OUTCOME_ value.
+#[unsafe(no_mangle)]
+pub extern "C" fn anyring_call_report(
+    call: Option<&mut anyring_call>,
+    server: u32,
+    outcome: u32,
+    now: f64,
+) -> anyring_status {
+    use StepOutcome::*;
+    status(|| {
+        let outcome = choice(&[Done, Refused, Unsent, Lost], outcome)?;
+        needed(call)?.call.report(server, outcome, seconds("now", now)?);
+        Ok(())
+    })
+}
+
+/// Why a part was not done, once the call is over. `server` may be NULL. Otherwise it gets the
+/// server that the failure concerns, whose last failed step has the cause, or ANYRING_NO_SERVER.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn anyring_call_failure(
+    call: Option<&anyring_call>,
+    part: usize,
+    server: *mut u32,
+) -> anyring_reason {
+    use anyring_reason::*;
+    value_or(ANYRING_REASON_NO_PART, || {
+        let failure = call.and_then(|call| call.call.failure(part));
+        let id = failure.and_then(|failure| failure.server).unwrap_or(ANYRING_NO_SERVER);
+        if !server.is_null() {
+            unsafe { write(server, id) }?;
+        }
+        Ok(match failure.map(|failure| failure.reason) {
+            None if part < needed(call)?.call.part_count() => ANYRING_REASON_NONE,
+            None => ANYRING_REASON_NO_PART,
+            Some(Reason::Down) => ANYRING_REASON_DOWN,
+            Some(Reason::AllDown) => ANYRING_REASON_ALL_DOWN,
+            Some(Reason::Unreachable) => ANYRING_REASON_UNREACHABLE,
+            Some(Reason::Refused) => ANYRING_REASON_REFUSED,
+            Some(Reason::Unknown) => ANYRING_REASON_UNKNOWN,
+            Some(Reason::HintsFull) => ANYRING_REASON_HINTS_FULL,
+            Some(Reason::Spans) => ANYRING_REASON_SPANS,
+            Some(Reason::Unfinished) => ANYRING_REASON_UNFINISHED,
+        })
+    })
+}
+
+/// A part's failure in words.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn anyring_call_failure_message(
+    call: Option<&anyring_call>,
+    part: usize,
+    out: *mut *mut c_char,
+    error: *mut *mut anyring_error,
+) -> anyring_status {
+    unsafe {
+        give_text(out, error, || {
+            let call = &needed(call)?.call;
+            Ok(call.describe(call.failure(part).ok_or(RANGE)?))
+        })
+    }
+}
+
+/// Frees a call. A write that is still running counts as one that may have arrived.
+#[unsafe(no_mangle)]
+pub extern "C" fn anyring_call_free(call: Option<Box<anyring_call>>) {
+    free(call);
+}

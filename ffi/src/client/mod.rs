@@ -1,0 +1,31 @@
+//! What a cache client decides: which key to store, where to send it, and what to do on failure.
+
+mod call;
+mod protocols;
+mod router;
+
+use std::time::Duration;
+
+pub use call::*;
+pub use protocols::*;
+pub use router::*;
+
+use crate::anyring_status::ANYRING_ERROR_INVALID;
+use crate::boundary::{Failure, Outcome};
+
+/// In place of a server's id: there is none.
+pub const ANYRING_NO_SERVER: u32 = u32::MAX;
+
+/// A time in seconds. One too long to count stands for ever.
+fn seconds(what: &str, time: f64) -> Outcome<Duration> {
+    if time >= 0.0 {
+        return Ok(Duration::try_from_secs_f64(time).unwrap_or(Duration::MAX / 4));
+    }
+    let message = format!("{what} cannot be {time}: it takes a number of seconds from 0 up");
+    Err(Failure(ANYRING_ERROR_INVALID, message.into()))
+}
+
+/// The choice that a number from C stands for.
+fn choice<T: Copy>(choices: &[T], number: u32) -> Outcome<T> {
+    choices.get(number as usize).copied().ok_or(crate::boundary::RANGE)
+}

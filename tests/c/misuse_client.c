@@ -1,0 +1,93 @@
+/* The entry points for clients answer NULL, numbers out of range and invalid UTF-8. */
+
+#include "check.h"
+
+#define IS(status, call) CHECK((call) == ANYRING_ERROR_##status)
+
+static const anyring_key KEYS[] = {{"a", 1}, {NULL, 1}};
+static anyring_router *router;
+static char *text;
+
+static void routers(const anyring_ring *ring) {
+    anyring_router *made;
+    anyring_ring *in_use;
+    anyring_health health;
+    anyring_stored_key stored;
+    uint32_t ids[2];
+    IS(NULL, anyring_router_new(NULL, true, &(anyring_settings){0}, &made, NULL));
+    IS(NULL, anyring_router_new(ring, true, NULL, &made, NULL));
+    IS(RANGE, anyring_router_new(ring, true, &(anyring_settings){.protocol = 9}, &made, NULL));
+    IS(RANGE, anyring_router_new(ring, true, &(anyring_settings){.failover = 9}, &made, NULL));
+    IS(INVALID, anyring_router_new(ring, true, &(anyring_settings){.timeout = -1}, &made, NULL));
+    IS(UTF8, anyring_router_new(ring, true, &(anyring_settings){.hash_tag = "\xe9"}, &made, NULL));
+    CHECK(made == NULL);
+    IS(NULL, anyring_router_set_servers(router, NULL, true, 0, NULL));
+    IS(INVALID, anyring_router_set_servers(router, ring, true, -1, NULL));
+    IS(NULL, anyring_router_ring(NULL, &in_use, NULL));
+    CHECK(anyring_router_version(NULL) == 0 && anyring_router_timeout(NULL, false) == 0);
+    CHECK(anyring_router_members(router, NULL, 1) == 0);
+    CHECK(anyring_router_members(router, ids, 2) == 3 && ids[1] == 1);
+    IS(RANGE, anyring_router_server_name(router, 3, false, &text, NULL));
+    IS(RANGE, anyring_router_health(router, 3, &health));
+    IS(NULL, anyring_router_health(router, 0, NULL));
+    IS(INVALID, anyring_router_stored_key(router, "", 0, &stored, NULL));
+    OK(anyring_router_stored_key(router, "a b", 3, &stored, NULL));
+    CHECK(stored.len == 3 && memcmp(stored.data, "a_b", 3) == 0);
+    CHECK(anyring_router_route(router, NULL, 1, &stored) == ANYRING_NO_SERVER);
+    CHECK(anyring_router_route(router, "a", 1, NULL) == ANYRING_NO_SERVER);
+    CHECK(anyring_router_next_event(NULL, ids) == ANYRING_EVENT_NONE);
+    CHECK(anyring_router_repair_delay(router, 3) < 0);
+    IS(INVALID, anyring_router_mark_down(router, 0, -1, 0));
+    IS(NULL, anyring_router_end_waits(NULL));
+    IS(NULL, anyring_router_forked(NULL));
+    anyring_router_free(NULL);
+}
+
+static void calls(void) {
+    anyring_call *call;
+    anyring_action action;
+    anyring_step step;
+    IS(NULL, anyring_call_new(NULL, false, &call, NULL));
+    IS(NULL, anyring_call_new_repair(NULL, 0, &call, NULL));
+    OK(anyring_call_new(router, false, &call, NULL));
+    IS(NULL, anyring_call_add(call, ANYRING_EFFECT_READ, KEYS, 2, NULL));
+    IS(RANGE, anyring_call_add(call, 9, KEYS, 1, NULL));
+    IS(RANGE, anyring_call_add_for_server(call, 9, 0));
+    IS(NULL, anyring_call_resume(NULL, 0));
+    IS(NULL, anyring_call_next(call, 0, NULL, &step));
+    IS(NULL, anyring_call_next(NULL, 0, &action, &step));
+    IS(RANGE, anyring_call_report(call, 0, 9, 0));
+    CHECK(anyring_call_failure(NULL, 0, NULL) == ANYRING_REASON_NO_PART);
+    IS(RANGE, anyring_call_failure_message(call, 0, &text, NULL));
+
+    /* A server that was never a member, and a call that outlives its router. */
+    OK(anyring_call_add_for_server(call, ANYRING_EFFECT_READ, 99));
+    OK(anyring_call_add(call, ANYRING_EFFECT_UPDATE, KEYS, 1, NULL));
+    anyring_router_free(router);
+    CHECK(anyring_call_failure(call, 1, NULL) == ANYRING_REASON_UNFINISHED);
+    OK(anyring_call_next(call, 0, &action, &step));
+    CHECK(action == ANYRING_ACTION_SEND && step.part_count == 1 && step.parts[0] == 1);
+    CHECK(anyring_call_failure(call, 0, NULL) == ANYRING_REASON_DOWN);
+    anyring_call_free(call);
+}
+
+static void protocols(void) {
+    int32_t port;
+    IS(NULL, anyring_address(NULL, 1, &text, &port, NULL));
+    IS(NULL, anyring_address("a", 1, &text, NULL, NULL));
+    IS(INVALID, anyring_address("a b", 1, &text, &port, NULL));
+    CHECK(anyring_memcached_effect(NULL, 3) == ANYRING_EFFECT_UPDATE);
+    CHECK(anyring_memcached_reply_line(KEYS[0], KEYS[1]) == ANYRING_LINE_GARBAGE);
+    CHECK(anyring_redis_effect(NULL, 1) == ANYRING_EFFECT_UPDATE);
+    CHECK(anyring_redis_block_time(KEYS, 2) == 0 && anyring_redis_block_time(NULL, 0) == 0);
+}
+
+int main(void) {
+    anyring_ring *ring = pool("php-memcache", 3);
+    OK(anyring_router_new(ring, true, &(anyring_settings){0}, &router, NULL));
+    routers(ring);
+    anyring_ring_free(ring);
+    calls();
+    protocols();
+    return 0;
+}
