@@ -11,7 +11,7 @@ C_FLAGS := -std=c99 -O2 -g -Wall -Wextra -Wpedantic -Werror -Iinclude
 C_LIBS := -Lbuild/lib -lanyring -Wl,-rpath,'$$ORIGIN/lib'
 
 rust_sources = $(shell find $(addsuffix /src,$(1)) -name '*.rs') $(wildcard $(addsuffix /Cargo.toml,$(1)) $(addsuffix /build.*,$(1)))
-FFI_SOURCES := Cargo.toml Cargo.lock $(call rust_sources,core cache ffi)
+FFI_SOURCES := Cargo.toml Cargo.lock $(call rust_sources,core cache config ffi)
 # Depend on $(call installed,FILE) to have that requirements file installed in .venv.
 installed = $(addprefix .venv/installed/,$(1))
 NPM_TOOLS := node_modules/.package-lock.json

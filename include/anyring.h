@@ -472,7 +472,7 @@ enum anyring_status anyring_identify_json(const struct anyring_observation *obse
                                           struct anyring_error **error);
 
 // A builder for the named scheme. It is never NULL. The scheme may be NULL where only the
-// builder's nodes are used, or for parsing a JSON document.
+// builder's nodes are used, or for parsing a text that names its own.
 struct anyring_builder *anyring_builder_new(const char *scheme);
 
 // Adds a node at the end of the list.
@@ -494,8 +494,8 @@ enum anyring_status anyring_builder_build(const struct anyring_builder *builder,
                                           struct anyring_ring **out,
                                           struct anyring_error **error);
 
-// Builds a ring with the builder's scheme and options from a server list: names with optional
-// weights and comments, PHP's session.save_path, or JSON. The builder's nodes are not used.
+// Builds a ring from a server list or another program's configuration, with the builder's scheme
+// and options. The option "pool" chooses among a file's pools. The builder's nodes are not used.
 enum anyring_status anyring_builder_parse(const struct anyring_builder *builder,
                                           const char *list,
                                           size_t len,

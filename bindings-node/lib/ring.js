@@ -76,14 +76,16 @@ class Ring {
   }
 
   /**
-   * A ring from a server list as people write it, or from a ring's JSON document.
+   * A ring from a server list, another program's configuration, or a ring's JSON document.
    * @param {string} text
-   * @param {string} [scheme] Needed unless the text is a document.
-   * @param {Options} [options]
+   * @param {string | null} [scheme] Needed unless the text names it.
+   * @param {Options & { pool?: string }} [options] The scheme's, and which of the text's pools.
    */
   static parse(text, scheme = '', options = {}) {
     const list = check.text('the server list', text);
-    return wrap(addon.parse(check.text('the scheme', scheme), list, check.optionTexts(options)));
+    return wrap(
+      addon.parse(check.text('the scheme', scheme ?? ''), list, check.optionTexts(options)),
+    );
   }
 
   /**

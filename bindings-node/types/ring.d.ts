@@ -22,12 +22,14 @@ export const NO_NODE: 4294967295;
 /** An immutable placement of keys on nodes, under a named scheme. */
 export class Ring {
     /**
-     * A ring from a server list as people write it, or from a ring's JSON document.
+     * A ring from a server list, another program's configuration, or a ring's JSON document.
      * @param {string} text
-     * @param {string} [scheme] Needed unless the text is a document.
-     * @param {Options} [options]
+     * @param {string | null} [scheme] Needed unless the text names it.
+     * @param {Options & { pool?: string }} [options] The scheme's, and which of the text's pools.
      */
-    static parse(text: string, scheme?: string, options?: check.Options): Ring;
+    static parse(text: string, scheme?: string | null, options?: check.Options & {
+        pool?: string;
+    }): Ring;
     /**
      * The ring that `toJson` wrote, in any language.
      * @param {string} text

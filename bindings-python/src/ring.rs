@@ -78,17 +78,21 @@ impl Ring {
         Self::built(py, || builder.build())
     }
 
-    /// A ring from a server list as people write it, or from a ring's JSON document.
+    /// A ring from a server list, another program's configuration, or a ring's JSON document.
     #[classmethod]
-    #[pyo3(signature = (text, scheme=None, **options))]
+    #[pyo3(signature = (text, scheme=None, pool=None, **options))]
     fn parse(
         class: &Bound<'_, PyType>,
         text: &str,
         scheme: Option<&str>,
+        pool: Option<&str>,
         options: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<Self> {
-        let builder = convert::builder(class.py(), scheme, options)?;
-        Self::built(class.py(), || builder.parse(text))
+        let mut builder = convert::builder(class.py(), scheme, options)?;
+        Self::built(class.py(), || {
+            pool.map_or(Ok(()), |pool| builder.set_option("pool", pool))?;
+            builder.parse(text)
+        })
     }
 
     /// The ring that `to_json` wrote, in any language.

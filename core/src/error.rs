@@ -37,7 +37,8 @@ impl Error {
         self.kind
     }
 
-    pub(crate) fn new(kind: ErrorKind, message: String) -> Self {
+    /// An error with this message, less the passwords of the names that it quotes.
+    pub fn new(kind: ErrorKind, message: String) -> Self {
         let mut message = hide_quoted_passwords(&message);
         // A message of serde's repeats its input whole, and ends with the place.
         const KEPT: usize = 800;
@@ -49,7 +50,8 @@ impl Error {
         Self { kind, message }
     }
 
-    pub(crate) fn at(self, place: impl fmt::Display) -> Self {
+    /// The same error, with its place, such as a line, before the message.
+    pub fn at(self, place: impl fmt::Display) -> Self {
         Self::new(self.kind, format!("{place}: {}", self.message))
     }
 }

@@ -52,19 +52,18 @@ mod ring;
 
 mod analysis;
 mod identify;
-mod parse;
 mod routing;
 
 pub use analysis::{Diff, Flow, MovedRange, MovedRanges};
 pub use error::{Error, ErrorKind, Result};
 pub use identify::{Candidate, Identification, Observation, Verdict, identify};
 pub use key::hash_tag;
-pub use node::Node;
+pub use node::{Node, split_port};
 pub use options::{Options, Value};
 pub use ring::{Integer, IntegerKey, NO_NODE, Ring};
 pub use routing::{Balancer, Chord, FlowTable, Hop, Lease};
-pub use scheme::{Braces, Conventions, Scheme, schemes, schemes_json};
-pub use secret::hide_password;
+pub use scheme::{Braces, Conventions, Scheme, find as find_scheme, schemes, schemes_json};
+pub use secret::{excerpt, hide_password};
 
 /// The hash kernels and their backends, for tests, benchmarks and fuzzing. Not a stable interface.
 #[doc(hidden)]

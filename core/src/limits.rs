@@ -12,7 +12,8 @@ pub const MAX_POINTS: usize = 1 << 26;
 /// The most bytes that a ring's points may take. Building them takes as much again.
 pub const MAX_POINT_BYTES: usize = 1 << 30;
 
-pub(crate) fn check_nodes(count: usize) -> Result<()> {
+/// Refuses a count past [`MAX_NODES`].
+pub fn check_nodes(count: usize) -> Result<()> {
     check(count <= MAX_NODES, || format!("too many nodes: the limit is {MAX_NODES}"))
 }
 

@@ -65,6 +65,14 @@ impl Node {
         Self { name: name.into(), weight, alias: None, zone: None, tokens: None, slots: None }
     }
 
+    /// The nodes of a JSON list, in which each is a name or an object with its fields.
+    pub fn list_from_json(text: &str) -> Result<Vec<Self>> {
+        let crate::json::Limited::<Listed>(nodes) = serde_json::from_str(text)
+            .map_err(|error| invalid!("this is not a JSON list of names or nodes: {error}"))?;
+        limits::check_nodes(nodes.len())?;
+        Ok(nodes.into_iter().map(Self::from).collect())
+    }
+
     /// Sets an optional field from text: tokens as `1,-2,3`, slots as `0-99,200-299`.
     pub fn set_field(&mut self, field: &str, value: &str) -> Result<()> {
         let items = value.split(',').map(str::trim).filter(|item| !item.is_empty());
@@ -218,7 +226,7 @@ impl<'de> Deserialize<'de> for Listed {
 }
 
 /// Splits a name that ends in a colon and digits into its host and those digits.
-pub(crate) fn split_port(name: &str) -> (&str, Option<&str>) {
+pub fn split_port(name: &str) -> (&str, Option<&str>) {
     match name.rsplit_once(':') {
         Some((host, port))
             if !port.is_empty() && port.bytes().all(|byte| byte.is_ascii_digit()) =>

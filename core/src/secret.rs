@@ -60,7 +60,7 @@ pub(crate) fn hide_quoted_passwords(mut text: &str) -> String {
 }
 
 /// The start of a user's text that may be too long for a message, without its password.
-pub(crate) fn excerpt(text: &str) -> String {
+pub fn excerpt(text: &str) -> String {
     hide_password(text).chars().take(80).collect()
 }
 

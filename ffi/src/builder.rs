@@ -5,7 +5,7 @@ use std::ffi::c_char;
 use anyring_core::{Node, Ring, limits::MAX_NODES};
 
 use crate::anyring_status::ANYRING_ERROR_RANGE;
-use crate::boundary::{Failure, Outcome, free, give, guarded, needed, slice, text, utf8};
+use crate::boundary::{Failure, Outcome, free, give, guarded, needed, text};
 use crate::{anyring_error, anyring_ring, anyring_status};
 
 /// Collects a scheme, nodes and options. The first bad call is reported when it is used.
@@ -32,7 +32,7 @@ fn edit(builder: Option<&mut anyring_builder>, change: impl FnOnce(&mut Draft) -
 }
 
 /// A builder for the named scheme. It is never NULL. The scheme may be NULL where only the
-/// builder's nodes are used, or for parsing a JSON document.
+/// builder's nodes are used, or for parsing a text that names its own.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn anyring_builder_new(scheme: *const c_char) -> Box<anyring_builder> {
     let scheme = if scheme.is_null() { Ok("") } else { unsafe { text(scheme) } };
@@ -101,8 +101,9 @@ pub unsafe extern "C" fn anyring_builder_build(
     }
 }
 
-/// Builds a ring with the builder's scheme and options from a server list: names with optional
-/// weights and comments, PHP's session.save_path, or JSON. The builder's nodes are not used.
+/// Builds a ring from a server list or another program's configuration, with the builder's scheme
+/// and options. The option "pool" chooses among a file's pools. The builder's nodes are not used.
+#[cfg(feature = "config")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn anyring_builder_parse(
     builder: Option<&anyring_builder>,
@@ -114,7 +115,11 @@ pub unsafe extern "C" fn anyring_builder_parse(
     unsafe {
         give(out, error, || {
             let Draft { scheme, options, .. } = draft(builder)?;
-            Ok(Ring::parse(utf8(slice(list.cast(), len)?)?, scheme, options)?.into())
+            let text = crate::boundary::utf8(crate::boundary::slice(list.cast(), len)?)?;
+            let mut options = options.clone();
+            let pool = options.extract_if(.., |(name, _)| name == "pool").next();
+            let pool = pool.as_ref().map(|(_, name)| name.as_str());
+            Ok(anyring_config::parse(text, scheme, &options, pool)?.into())
         })
     }
 }

@@ -11,6 +11,6 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     }
     let Some(ring) = accepted(Ring::from_json(text)) else { return };
     check_ring(&ring, &[text.as_bytes()]);
-    let parsed = Ring::parse(text, "", &[] as &[(&str, &str)]);
+    let parsed = anyring_config::parse(text, "", anyring_config::NO_OPTIONS, None);
     assert_eq!(parsed, Ok(ring), "a document is a server list too");
 });

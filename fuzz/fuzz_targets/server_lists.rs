@@ -9,7 +9,7 @@ const SCHEMES: [&str; 6] =
     ["cassandra", "jump", "libmemcached-modula", "redis-cluster", "rendezvous", "twemproxy"];
 
 fn parse(list: &str, scheme: &str) -> Result<Ring> {
-    Ring::parse(list, scheme, &[] as &[(&str, &str)])
+    anyring_config::parse(list, scheme, anyring_config::NO_OPTIONS, None)
 }
 
 libfuzzer_sys::fuzz_target!(|input: &str| {

@@ -28,8 +28,14 @@ class Ring:
     def __new__(cls, nodes: Nodes, scheme: str, **options: OptionValue | None) -> Self:
         """`scheme` has no default: see `schemes()`. Keyword arguments are its options."""
     @classmethod
-    def parse(cls, text: str, scheme: str | None = None, **options: OptionValue | None) -> Ring:
-        """A ring from a server list as people write it, or from a ring's JSON document."""
+    def parse(
+        cls,
+        text: str,
+        scheme: str | None = None,
+        pool: str | None = None,
+        **options: OptionValue | None,
+    ) -> Ring:
+        """A ring from a server list, another program's configuration, or a ring's JSON document."""
     @classmethod
     def from_json(cls, text: str) -> Ring:
         """The ring that `to_json` wrote, in any language."""

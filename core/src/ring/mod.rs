@@ -25,7 +25,6 @@ use crate::setup::{KeptTable, Previous, Setup};
 /// | To | Use | In |
 /// |---|---|---|
 /// | Make one | [`new`](Self::new), [`with_options`](Self::with_options), [`with_values`](Self::with_values) | `ring/mod.rs` |
-/// | | [`parse`](Self::parse) | `parse/` |
 /// | Describe it | [`scheme`](Self::scheme), [`nodes`](Self::nodes), [`options`](Self::options), [`down`](Self::down), [`index_of`](Self::index_of) | `ring/mod.rs` |
 /// | Place keys | [`get`](Self::get), [`get_many`](Self::get_many), [`replicas`](Self::replicas), [`preference_list`](Self::preference_list) | `ring/lookups.rs` |
 /// | Change it | [`with_down`](Self::with_down), [`with_added`](Self::with_added), [`with_removed`](Self::with_removed), [`with_weight`](Self::with_weight) | `ring/changes.rs` |
@@ -206,7 +205,7 @@ impl Ring {
     }
 }
 
-pub(crate) fn text_values(
+fn text_values(
     options: &[(impl AsRef<str>, impl AsRef<str>)],
 ) -> impl Iterator<Item = (&str, Value)> {
     options.iter().map(|(name, text)| (name.as_ref(), Value::Text(text.as_ref().into())))

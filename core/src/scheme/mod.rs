@@ -87,7 +87,8 @@ const PHP_MEMCACHED: &str = "PHP's Memcached class (with a d) places keys in one
     DISTRIBUTION_CONSISTENT, and \"libmemcached-modula\" if neither is set. \"php-memcache\" is the other extension, \
     class Memcache, and matches none of them";
 
-pub(crate) fn find(name: &str) -> Result<&'static Scheme> {
+/// The scheme of this name.
+pub fn find(name: &str) -> Result<&'static Scheme> {
     SCHEMES.iter().copied().find(|scheme| scheme.name == name).ok_or_else(|| {
         let folded = |name: &str| name.replace(|c: char| !c.is_alphanumeric(), "").to_lowercase();
         let wanted = folded(&excerpt(name));

@@ -111,7 +111,18 @@ impl Scheme {
         self.options.iter().any(|option| option.name == name)
     }
 
-    pub(crate) fn resolve<'a>(
+    /// Whether the scheme reads this optional field of a node.
+    pub fn has_field(&self, name: &str) -> bool {
+        self.fields.iter().any(|field| field.name() == name)
+    }
+
+    /// Whether a name may be listed twice.
+    pub fn allows_repeats(&self) -> bool {
+        self.repeats
+    }
+
+    /// Checks values against the scheme's options, and fills in the rest.
+    pub fn resolve<'a>(
         &self,
         given: impl IntoIterator<Item = (&'a str, Value)>,
     ) -> Result<Options> {
@@ -124,7 +135,8 @@ impl Scheme {
         Weights::RealOrBelow(0.0).check(node, "anyring")
     }
 
-    pub(crate) fn check_node(&self, node: &Node) -> Result<()> {
+    /// Refuses a node whose name, weight or fields the scheme does not allow.
+    pub fn check_node(&self, node: &Node) -> Result<()> {
         node.check()?;
         let (scheme, name) = (self.name, &node.name);
         self.weights.check(node, scheme)?;

@@ -17,4 +17,3 @@ mod passwords;
 mod published;
 mod refusals;
 mod routing;
-mod server_lists;

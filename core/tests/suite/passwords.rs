@@ -14,7 +14,7 @@ fn assert_hidden(shown: impl std::fmt::Debug) {
 
 #[test]
 fn no_message_shows_one() {
-    let (a, none) = (url("a"), &[] as &[(&str, &str)]);
+    let a = url("a");
     for scheme in schemes().iter().map(|scheme| scheme.name()) {
         assert_hidden(Ring::new([(&a, -1.0)], scheme).unwrap_err());
     }
@@ -24,7 +24,6 @@ fn no_message_shows_one() {
     assert_hidden(ring.with_down([url("b")]).unwrap_err());
     // Too long to be shown whole, with its end past the cut.
     assert_hidden(Ring::new([format!("redis://:{}@a", "sesame".repeat(200))], "ring").unwrap_err());
-    assert_hidden(Ring::parse(&format!("{a} weight=x"), "ring", none).unwrap_err());
     assert_hidden(
         Ring::from_json(&format!(r#"{{"version":1,"scheme":"ring","nodes":"{a}"}}"#)).unwrap_err(),
     );

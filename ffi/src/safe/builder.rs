@@ -48,7 +48,8 @@ impl Builder {
         Ring::take(|out, error| unsafe { anyring_builder_build(Some(&self.0), out, error) })
     }
 
-    /// The ring of a server list.
+    /// The ring of a server list or a configuration.
+    #[cfg(feature = "config")]
     pub fn parse(&self, list: &str) -> Result<Ring> {
         Ring::take(|out, error| unsafe {
             anyring_builder_parse(Some(&self.0), list.as_ptr().cast(), list.len(), out, error)

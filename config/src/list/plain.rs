@@ -4,27 +4,22 @@
 
 use std::collections::HashSet;
 
-use super::save_path;
-use super::words::{check_column, check_name, named, weight};
-use crate::error::{Result, ensure, invalid};
-use crate::limits;
-use crate::node::Node;
-use crate::secret::excerpt;
+use anyring_core::{Result, excerpt, limits};
 
-const NAME_HEADINGS: [&str; 8] =
-    ["name", "node", "server", "host", "hostname", "address", "addr", "ip"];
-const WEIGHT_HEADINGS: [&str; 3] = ["weight", "mem", "memory"];
+use super::words::{self, NAME_HEADINGS, WEIGHT_HEADINGS, is_number, is_plain};
+use super::{Entry, url};
+use crate::error::{at, bail, ensure, invalid};
+use crate::table::is_address;
 
-/// The nodes, each with the number of its line.
-pub(super) fn read(text: &str) -> Result<Vec<(usize, Node)>> {
+pub fn read<'a>(lines: impl Iterator<Item = (usize, &'a str)> + Clone) -> Result<Vec<Entry>> {
     let lines = || {
-        let lines =
-            text.lines().flat_map(|line| line.trim_end_matches('\r').split('\r')).map(content);
-        (1..).zip(lines).filter(|&(_, line)| words(line).next().is_some())
+        let lines = lines.clone().map(|(number, line)| (number, content(line)));
+        // Each line has a node, so more than these are refused whatever they hold.
+        lines.filter(|&(_, line)| words(line).next().is_some()).take(limits::MAX_NODES + 2)
     };
     let all_words = || lines().flat_map(|(_, line)| words(line));
     let mut reader = Reader {
-        nodes: Vec::new(),
+        entries: Vec::new(),
         several_lines: lines().nth(1).is_some(),
         numbers_are_names: all_words().all(is_number),
         has_addresses_or_weights: all_words().any(|word| !is_plain(word)),
@@ -33,24 +28,40 @@ pub(super) fn read(text: &str) -> Result<Vec<(usize, Node)>> {
         }),
     };
     for (index, (number, line)) in lines().enumerate() {
-        let mut read = || {
+        at(number, || {
             if index == 0 && reader.is_header(line)? { Ok(()) } else { reader.line(number, line) }
-        };
-        read().map_err(|error| error.at(format_args!("line {number}")))?;
+        })?;
     }
-    Ok(reader.nodes)
+    check_title(&reader.entries)?;
+    Ok(reader.entries)
 }
 
-/// A line without its comment, and without the name of a PHP setting.
+/// Refuses one capitalized word above a list of addresses.
+fn check_title(entries: &[Entry]) -> Result<()> {
+    let [Entry { line: Some(line), node, .. }, rest @ ..] = entries else { return Ok(()) };
+    let is_title = node.name.starts_with(char::is_uppercase)
+        && node.name.chars().all(char::is_alphabetic)
+        && node.weight == 1.0
+        && rest.first().is_some_and(|next| next.line != Some(*line))
+        && rest.iter().all(|entry| is_address(&entry.node.name));
+    at(*line, || {
+        ensure!(
+            !is_title,
+            "{:?} could be a title or a node: start a title with #, and give a node its port or a JSON list",
+            excerpt(&node.name)
+        );
+        Ok(())
+    })
+}
+
+/// A line without its comment.
 fn content(line: &str) -> &str {
-    let line = line.trim_start_matches('\u{feff}').trim();
+    let line = line.trim();
     if line.starts_with(';') || line.starts_with("//") {
         return "";
     }
     let mut hashes = line.match_indices('#').map(|(at, _)| &line[..at]);
-    let line =
-        hashes.find(|before| before.is_empty() || before.ends_with(is_separator)).unwrap_or(line);
-    save_path::setting(line).unwrap_or(line)
+    hashes.find(|before| before.is_empty() || before.ends_with(is_separator)).unwrap_or(line)
 }
 
 fn is_separator(character: char) -> bool {
@@ -70,17 +81,8 @@ fn words(line: &str) -> impl Iterator<Item = &str> + Clone {
         .filter(|word| !word.is_empty())
 }
 
-fn is_number(word: &str) -> bool {
-    word.parse::<f64>().is_ok()
-}
-
-/// Whether a word could as well be prose, or a mistyped weight, as a name.
-fn is_plain(word: &str) -> bool {
-    !is_number(word) && !word.trim_end_matches([':', '.']).contains([':', '.', '/', '='])
-}
-
 struct Reader {
-    nodes: Vec<(usize, Node)>,
+    entries: Vec<Entry>,
     several_lines: bool,
     /// Numbered buckets, as `jump` has.
     numbers_are_names: bool,
@@ -113,7 +115,7 @@ impl Reader {
                     && columns.iter().any(|word| is_name(word)) =>
             {
                 Err(invalid!(
-                    "a header must have the columns name and weight, in that order, and a name must include its port"
+                    "this looks like a header, which needs exactly one column of servers, headed name, and beside it one headed weight or port"
                 ))
             }
             _ => Ok(false),
@@ -121,7 +123,15 @@ impl Reader {
     }
 
     fn line(&mut self, number: usize, line: &str) -> Result<()> {
-        let first = self.nodes.len();
+        url::check_credentials(line)?;
+        let mut start = line.split_whitespace();
+        ensure!(
+            !(start.next() == Some("server")
+                && !line.contains(',')
+                && start.any(|word| !is_plain(word) && !is_number(word) && !word.contains('='))),
+            "this is a line of an nginx upstream or a HAProxy backend: give the whole block, which says how keys are placed"
+        );
+        let first = self.entries.len();
         let several_words = words(line).nth(1).is_some();
         ensure!(
             !(self.numbers_are_names && self.several_lines && several_words),
@@ -131,38 +141,36 @@ impl Reader {
         for word in words(line) {
             let (field, value) = match word.split_once('=') {
                 _ if is_number(word) && !self.numbers_are_names => ("weight".into(), word),
-                Some((field, value)) if self.nodes.len() > first => {
+                Some((field, value)) if self.entries.len() > first => {
                     (field.to_ascii_lowercase(), value)
                 }
                 _ => (String::new(), word),
             };
-            match (field.as_str(), self.nodes[first..].last_mut()) {
-                ("weight", Some((_, node))) if !weighed => {
-                    node.weight = weight(&node.name, value)?;
+            match (field.as_str(), self.entries[first..].last_mut()) {
+                ("weight", Some(Entry { node, .. })) if !weighed => {
+                    node.weight = words::weight(&node.name, value)?;
                     if value == word {
-                        check_column(node, word)?;
+                        words::check_column(node, word)?;
                     }
                     weighed = true;
                 }
                 ("weight", _) => {
-                    return Err(invalid!(
-                        "the weight {:?} has no name of its own before it",
-                        excerpt(value)
-                    ));
+                    bail!("the weight {:?} has no name of its own before it", excerpt(value));
                 }
-                ("alias" | "zone" | "tokens" | "slots", Some((_, node))) => {
+                ("alias" | "zone" | "tokens" | "slots", Some(Entry { node, .. })) => {
                     node.set_field(&field, value)?
                 }
                 _ => {
-                    let node;
-                    (node, weighed) = named(word)?;
-                    self.nodes.push((number, node));
-                    limits::check_nodes(self.nodes.len())?;
+                    let entry;
+                    (entry, weighed) = words::entry(number, word)?;
+                    self.entries.push(entry);
+                    limits::check_nodes(self.entries.len())?;
                 }
             }
         }
-        let nodes = &self.nodes[first..];
-        if let ([(_, first), (_, second)], false) = (nodes, weighed) {
+        let entries = &self.entries[first..];
+        if let ([Entry { node: first, .. }, Entry { node: second, .. }], false) = (entries, weighed)
+        {
             ensure!(
                 line.contains([',', ';'])
                     || !line.contains(&format!("{}:{} ", first.name, first.weight)),
@@ -175,27 +183,28 @@ impl Reader {
                 excerpt(&second.name)
             );
         }
-        nodes.iter().try_for_each(|(_, node)| check_name(&node.name))?;
-        self.check_strays(line, nodes)
+        entries.iter().try_for_each(words::check_name)?;
+        self.check_strays(line, entries)
     }
 
     /// Refuses a title, or a mistyped weight, that would pass for a name beside other names.
-    fn check_strays(&self, line: &str, nodes: &[(usize, Node)]) -> Result<()> {
+    fn check_strays(&self, line: &str, entries: &[Entry]) -> Result<()> {
         let words: HashSet<&str> = words(line).collect();
         let is_stray = |name: &str| is_plain(name) && words.contains(name);
-        let bare = nodes.iter().filter(|(_, node)| is_plain(&node.name)).count();
+        let names = entries.iter().map(|entry| &*entry.node.name);
+        let bare = names.clone().filter(|name| is_plain(name)).count();
         let ambiguous = if self.several_lines {
             self.has_addresses_or_weights
         } else {
-            bare < nodes.len() && !line.contains(',')
+            bare < entries.len() && !line.contains(',')
         };
-        if let Some((_, stray)) =
-            nodes.iter().rfind(|(_, node)| ambiguous && nodes.len() > 1 && is_stray(&node.name))
+        if let Some(stray) =
+            names.rev().find(|name| ambiguous && entries.len() > 1 && is_stray(name))
         {
-            return Err(invalid!(
+            bail!(
                 "{:?} is neither an address nor a weight: if it names a node, give it a line of its own; start a comment with #",
-                excerpt(&stray.name)
-            ));
+                excerpt(stray)
+            );
         }
         Ok(())
     }

@@ -1,0 +1,161 @@
+//! A table of servers, whose header says what each column holds.
+
+use anyring_core::{Result, excerpt, limits, split_port};
+
+use super::Entry;
+use super::words::{self, NAME_HEADINGS, WEIGHT_HEADINGS, is_number, is_plain};
+use crate::error::{Place, at, bail, ensure, invalid};
+use crate::table::{self, Row, Table};
+use crate::text::{host_and_port, is_digits};
+
+const FIELDS: [(&str, &[&str]); 4] = [
+    ("alias", &["alias"]),
+    ("zone", &["zone", "rack"]),
+    ("tokens", &["token"]),
+    ("slots", &["slot"]),
+];
+
+/// Where each thing stands in a row.
+struct Columns {
+    name: usize,
+    port: Option<usize>,
+    weight: Option<usize>,
+    fields: Vec<(&'static str, usize)>,
+    count: usize,
+}
+
+/// The servers, or `None` if the text is better read as a plain list.
+pub fn read(text: &str) -> Result<Option<Vec<Entry>>> {
+    let Some(separator) = table::header_separator(text, [&NAME_HEADINGS]) else { return Ok(None) };
+    // With room for a title and a header, so that a huge text is refused before it is split.
+    limits::check_nodes(crate::text::lines(text).count().saturating_sub(limits::MAX_NODES))?;
+    let table = Table::split(text, separator)?;
+    let Some((index, [name])) = table.header([&NAME_HEADINGS]) else { return Ok(None) };
+    let (titles, header) = (&table.rows[..index], &table.rows[index]);
+    let columns = at(header.line, || Columns::of(header, name))?;
+    let rows = table.rows[index + 1..].iter().filter(|row| !is_rule(row) && !is_comment(row));
+
+    let has_known_pair = columns.weight.or(columns.port).is_some();
+    // Without a second heading, a node that happens to be named `host` could pass for a header.
+    let has_addresses = separator != ' '
+        && rows.clone().next().is_some()
+        && rows.clone().all(|row| !is_plain(cell(row, name)) && !is_number(cell(row, name)));
+    // Under `name` or `name,weight` on the first line, rows may take any form of a plain list.
+    let is_plain_list =
+        crate::text::lines(text).next().is_some_and(|(line, _)| line == header.line)
+            && name == 0
+            && columns.count == 1 + usize::from(columns.weight == Some(1))
+            && !cell(header, 0).contains(' ');
+    if is_plain_list || !(has_known_pair || has_addresses) {
+        return Ok(None);
+    }
+    for title in titles.iter().filter(|title| !is_comment(title)) {
+        let first_word =
+            title.cells.iter().flat_map(|cell| cell.split([' ', ',', ';', '='])).next();
+        if let Some(word) = first_word.filter(|word| table::is_address(word)) {
+            let error = invalid!("{:?} is above the header, where a title would be", excerpt(word));
+            return Err(Place::from(title.line).blame(error));
+        }
+    }
+    at(header.line, || columns.check_unknown(header, rows.clone()))?;
+    limits::check_nodes(rows.clone().count())?;
+    rows.map(|row| at(row.line, || columns.entry(row))).collect::<Result<_>>().map(Some)
+}
+
+fn cell(row: &Row, column: usize) -> &str {
+    row.cells.get(column).map_or("", |cell| cell.trim())
+}
+
+/// The dashes under a header that is laid out as text.
+fn is_rule(row: &Row) -> bool {
+    row.cells.iter().all(|cell| cell.chars().all(|c| "-=+: ".contains(c)))
+}
+
+fn is_comment(row: &Row) -> bool {
+    cell(row, 0).starts_with('#') || cell(row, 0).starts_with("//")
+}
+
+impl Columns {
+    fn of(header: &Row, name: usize) -> Result<Self> {
+        let only = |headings: &[&str]| match header.columns(headings)[..] {
+            [] => Ok(None),
+            [column] => Ok(Some(column)),
+            _ => {
+                Err(invalid!("several columns could hold the {}: rename all but one", headings[0]))
+            }
+        };
+        let weight = match only(&WEIGHT_HEADINGS[..1])? {
+            None => only(&WEIGHT_HEADINGS)?,
+            named => named,
+        };
+        let mut fields = Vec::new();
+        for (field, headings) in FIELDS {
+            fields.extend(only(headings)?.map(|column| (field, column)));
+        }
+        Ok(Self { name, port: only(&["port"])?, weight, fields, count: header.cells.len() })
+    }
+
+    /// Refuses a column of numbers that may be the weights under another heading.
+    fn check_unknown<'a>(
+        &self,
+        header: &Row,
+        rows: impl Iterator<Item = &'a Row> + Clone,
+    ) -> Result<()> {
+        let is_known = |column| {
+            column == self.name
+                || Some(column) == self.port
+                || self.fields.iter().any(|&(_, each)| each == column)
+                || header.columns(&["id", "no", "no.", "#"]).contains(&column)
+        };
+        for column in (0..self.count).filter(|&column| self.weight.is_none() && !is_known(column)) {
+            let mut filled = rows
+                .clone()
+                .map(|row| cell(row, column))
+                .filter(|cell| !cell.is_empty())
+                .peekable();
+            ensure!(
+                filled.peek().is_none() || !filled.all(is_number),
+                "the column {:?} holds numbers: name it weight or port if it is that, or else delete it",
+                excerpt(cell(header, column))
+            );
+        }
+        Ok(())
+    }
+
+    fn entry(&self, row: &Row) -> Result<Entry> {
+        let filled = |column: usize| Some(cell(row, column)).filter(|cell| !cell.is_empty());
+        if let Some(extra) = (self.count..row.cells.len()).find_map(filled) {
+            // It may be the end of a weight with a decimal comma, or a second server.
+            let is_note =
+                extra.starts_with('#') || (is_plain(extra) && !extra.contains(char::is_numeric));
+            ensure!(is_note, "{:?} is in a column that has no heading", excerpt(extra));
+        }
+        let Some(name) = filled(self.name) else { bail!("this row has no server") };
+        ensure!(
+            !name.contains(|c: char| c.is_whitespace() || ",;".contains(c)),
+            "{:?} is not one server: start a comment with #",
+            excerpt(name)
+        );
+        let name = match self.port.and_then(filled) {
+            Some(port) if !is_digits(port) => bail!("the port {:?} is not a number", excerpt(port)),
+            Some(port) if name.parse::<std::net::Ipv6Addr>().is_ok() => host_and_port(name, port),
+            Some(port) => match split_port(name).1 {
+                None => format!("{name}:{port}"),
+                Some(own) if own == port => name.into(),
+                Some(_) => bail!("{:?} has one port, and its row another", excerpt(name)),
+            },
+            None => name.into(),
+        };
+        let (mut entry, weighed) = words::entry(row.line, &name)?;
+        words::check_name(&entry)?;
+        if let Some(weight) = self.weight.and_then(filled) {
+            ensure!(!weighed, "{:?} has a weight, and its row another", excerpt(&name));
+            entry.node.weight = words::weight(&name, weight)?;
+            words::check_thousands(&entry.node, weight)?;
+        }
+        for &(field, column) in &self.fields {
+            filled(column).map_or(Ok(()), |value| entry.node.set_field(field, value))?;
+        }
+        Ok(entry)
+    }
+}

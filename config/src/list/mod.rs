@@ -1,0 +1,93 @@
+//! Lists of servers, which name no scheme: plain, in a table, or in JSON.
+
+mod columns;
+mod plain;
+mod url;
+mod words;
+
+use std::collections::HashSet;
+
+use anyring_core::{Node, Result, Ring, Scheme};
+
+use crate::error::{at, ensure};
+use url::Url;
+
+/// Servers in the order listed.
+#[derive(Clone, Debug, Default)]
+pub struct List {
+    entries: Vec<Entry>,
+    /// Whether a field that the scheme has no use for is left out, as a table's other columns are.
+    has_spare_fields: bool,
+}
+
+#[derive(Clone, Debug)]
+struct Entry {
+    /// JSON has none.
+    line: Option<usize>,
+    node: Node,
+    /// If the server was written as one, since the name to hash then depends on the scheme.
+    url: Option<Url>,
+}
+
+pub fn is_json(text: &str) -> bool {
+    // An IPv6 address starts with a bracket too.
+    let inside = text.trim_start().strip_prefix('[');
+    inside.is_some_and(|inside| inside.trim_start().starts_with(['"', '{', ']']))
+}
+
+pub fn from_json(text: &str) -> Result<List> {
+    let entry = |node| Entry { line: None, node, url: None };
+    Ok(List {
+        entries: Node::list_from_json(text)?.into_iter().map(entry).collect(),
+        ..List::default()
+    })
+}
+
+pub fn read(text: &str) -> Result<List> {
+    match columns::read(text)? {
+        Some(entries) => Ok(List { entries, has_spare_fields: true }),
+        None => read_lines((1..).zip(text.lines())),
+    }
+}
+
+/// A plain list, from numbered lines.
+pub fn read_lines<'a>(lines: impl Iterator<Item = (usize, &'a str)> + Clone) -> Result<List> {
+    Ok(List { entries: plain::read(lines)?, ..List::default() })
+}
+
+impl List {
+    pub fn nodes(&self) -> Vec<Node> {
+        self.entries.iter().map(|entry| entry.node.clone()).collect()
+    }
+
+    pub fn ring(
+        &self,
+        scheme: &Scheme,
+        options: &[(impl AsRef<str>, impl AsRef<str>)],
+    ) -> Result<Ring> {
+        let (mut nodes, mut names) = (Vec::new(), HashSet::new());
+        for entry in &self.entries {
+            let mut node = entry.node.clone();
+            if self.has_spare_fields {
+                node.alias.take_if(|_| !scheme.has_field("alias"));
+                node.zone.take_if(|_| !scheme.has_field("zone"));
+            }
+            if let Some(line) = entry.line {
+                at(line, || {
+                    if let Some(url) = &entry.url {
+                        node.name = url.name_under(scheme)?;
+                    }
+                    scheme.check_node(&node)?;
+                    ensure!(
+                        scheme.allows_repeats() || names.insert(node.name.clone()),
+                        "the name {:?} is repeated",
+                        node.name
+                    );
+                    Ok(())
+                })?;
+            }
+            nodes.push(node);
+        }
+        Ring::with_options(nodes, scheme.name(), options)
+    }
+}

@@ -1,0 +1,151 @@
+//! A server written as a URL. Some programs hash the URL, and others its host and port.
+
+use std::fmt;
+
+use anyring_core::{Result, Scheme, excerpt, hide_password, split_port};
+
+use crate::error::{bail, ensure, invalid};
+
+/// The starts of the names of the schemes whose programs never hash a URL.
+const HASH_ADDRESSES: [&str; 9] = [
+    "dalli",
+    "gomemcache",
+    "libmemcached",
+    "nginx",
+    "php-memcache",
+    "pymemcache",
+    "python-memcached",
+    "spymemcached",
+    "twemproxy",
+];
+/// The same for those that are given URLs, and have their own rules for them.
+const TAKE_URLS: [&str; 4] = ["django-redis", "phpredis", "predis", "redis-rb"];
+/// The protocols whose URLs only say where a server is. Any other can name a node as it stands.
+const ADDRESS_PROTOCOLS: [&str; 3] = ["tcp", "memcache", "memcached"];
+const DEFAULT_PORTS: [(&str, &str); 4] =
+    [("memcache", "11211"), ("memcached", "11211"), ("redis", "6379"), ("rediss", "6379")];
+
+#[derive(Clone)]
+pub struct Url {
+    /// Without `weight` in its query.
+    written: String,
+    /// In lower case. Empty in `user:password@host:port`.
+    protocol: String,
+    /// With any port, but no credentials, path or query.
+    host: String,
+}
+
+impl Url {
+    /// The URL and the `weight` in its query, or `None` for any other word.
+    pub fn read(word: &str) -> Result<Option<(Self, Option<f64>)>> {
+        let (protocol, rest) = match word.split_once("://") {
+            Some(parts) => parts,
+            None if hide_password(word) != word && word.contains('@') => ("", word),
+            None => return Ok(None),
+        };
+        let protocol = protocol.to_ascii_lowercase();
+        // A password may hold `?` or `@` unescaped, in the credentials or in the query.
+        let query_start = rest.match_indices('?').map(|(at, _)| at).find(|&at| {
+            rest[at..].split('@').next().is_some_and(|start| start.contains('='))
+                || !rest[at..].contains('@')
+        });
+        let (location, query) = rest.split_at(query_start.unwrap_or(rest.len()));
+        let (mut weight, mut others) = (None, Vec::new());
+        for parameter in query.trim_start_matches('?').split('&').filter(|text| !text.is_empty()) {
+            match parameter.strip_prefix("weight=") {
+                Some(text) => {
+                    let bad = |_| invalid!("the weight {:?} is not a number", excerpt(text));
+                    weight = Some(text.parse().map_err(bad)?);
+                }
+                None => others.push(parameter),
+            }
+        }
+        let is_known =
+            matches!(&*protocol, "tcp" | "tls" | "unix") || default_port(&protocol).is_some();
+        ensure!(
+            query.is_empty() || is_known,
+            "{:?} holds a question mark: if that is its name, give the nodes as a JSON list",
+            excerpt(word)
+        );
+        ensure!(
+            !others.iter().any(|parameter| parameter.starts_with("host[")),
+            "{:?} lists more servers in its query: give each a URL of its own",
+            excerpt(word)
+        );
+        let mut written = word[..word.len() - query.len()].to_owned();
+        if !others.is_empty() {
+            written = format!("{written}?{}", others.join("&"));
+        }
+        let place = location.rsplit('@').next().unwrap_or(location);
+        // A socket's path stands where a host would.
+        let host =
+            if place.starts_with('/') { place } else { place.split('/').next().unwrap_or(place) };
+        ensure!(!host.is_empty(), "{:?} has no host", excerpt(word));
+        Ok(Some((Self { written, protocol, host: host.into() }, weight)))
+    }
+
+    pub fn host(&self) -> &str {
+        &self.host
+    }
+
+    /// The node's name under no scheme in particular.
+    pub fn name(&self) -> String {
+        match &*self.protocol {
+            "unix" => self.written.split('?').next().unwrap_or_default().into(),
+            protocol if ADDRESS_PROTOCOLS.contains(&protocol) => self.address(),
+            _ => self.written.clone(),
+        }
+    }
+
+    pub fn name_under(&self, scheme: &Scheme) -> Result<String> {
+        let is_among =
+            |starts: &[&str]| starts.iter().any(|start| scheme.name().starts_with(start));
+        if is_among(&TAKE_URLS)
+            && self.protocol != "memcached"
+            && !scheme.name().ends_with("session")
+        {
+            return Ok(self.written.clone());
+        }
+        if self.protocol == "tcp" && split_port(&self.host).1.is_none() {
+            bail!("{:?} has no port, and PHP could not reach it", excerpt(&self.written));
+        }
+        Ok(match is_among(&HASH_ADDRESSES) {
+            true if self.host.starts_with('/') && self.protocol != "unix" => {
+                format!("{}{}", scheme.conventions().socket_mark, self.host)
+            }
+            true if self.protocol != "unix" => self.address(),
+            _ => self.name(),
+        })
+    }
+
+    fn address(&self) -> String {
+        match (split_port(&self.host), default_port(&self.protocol)) {
+            ((host, None), Some(port)) if !host.starts_with('/') => format!("{host}:{port}"),
+            _ => self.host.clone(),
+        }
+    }
+}
+
+fn default_port(protocol: &str) -> Option<&'static str> {
+    DEFAULT_PORTS.iter().find(|(name, _)| *name == protocol).map(|&(_, port)| port)
+}
+
+/// Refuses a line in which a separator has cut a password, whose halves would become nodes.
+pub fn check_credentials(line: &str) -> Result<()> {
+    for after_protocol in line.split("://").skip(1) {
+        let Some((credentials, _)) = after_protocol.rsplit_once('@') else { continue };
+        let start = credentials.split('?').next().unwrap_or_default();
+        ensure!(
+            !(start.contains(':')
+                && start.contains(|c: char| c.is_whitespace() || ",;".contains(c))),
+            "a URL's password seems to hold a comma, a semicolon or a space: write it as %2C, %3B or %20"
+        );
+    }
+    Ok(())
+}
+
+impl fmt::Debug for Url {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        hide_password(&self.written).fmt(formatter)
+    }
+}

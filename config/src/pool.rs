@@ -1,0 +1,124 @@
+//! What a text says of a pool, and the ring that follows once the caller has had its say.
+
+use anyring_core::{Node, Result, Ring, Value, excerpt, find_scheme};
+
+use crate::error::{bail, ensure};
+use crate::list::List;
+
+/// Whether a text leaves it to the caller to give an option this value.
+pub type IsOpen = fn(&str, &Value) -> bool;
+
+/// The servers that a text lists, with its scheme, options and down nodes if it names them.
+#[derive(Clone, Debug)]
+pub struct Pool {
+    nodes: Vec<Node>,
+    source: Source,
+    no_failover: Option<&'static str>,
+}
+
+#[derive(Clone, Debug)]
+enum Source {
+    List(List),
+    Ring { ring: Ring, noun: &'static str, is_open: IsOpen },
+}
+
+impl Pool {
+    pub(crate) fn list(list: List) -> Self {
+        Self { nodes: list.nodes(), source: Source::List(list), no_failover: None }
+    }
+
+    pub(crate) fn document(ring: Ring) -> Self {
+        Self::described(ring, "document", |_, _| false)
+    }
+
+    /// A program's configuration, which decides every option but those that `is_open`.
+    pub(crate) fn configuration(ring: Ring, is_open: IsOpen) -> Self {
+        Self::described(ring, "configuration", is_open)
+    }
+
+    fn described(ring: Ring, noun: &'static str, is_open: IsOpen) -> Self {
+        let nodes = ring.nodes().iter().map(|node| Node::clone(node)).collect();
+        Self { nodes, source: Source::Ring { ring, noun, is_open }, no_failover: None }
+    }
+
+    pub(crate) fn without_failover(self, no_failover: Option<&'static str>) -> Self {
+        Self { no_failover, ..self }
+    }
+
+    /// The nodes, under no scheme in particular.
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+
+    /// The scheme, if the text names one.
+    pub fn scheme(&self) -> Option<&'static str> {
+        match &self.source {
+            Source::List(_) => None,
+            Source::Ring { ring, .. } => Some(ring.scheme().name()),
+        }
+    }
+
+    /// The setting, if any, under which the program leaves a dead node's keys where they are.
+    pub fn no_failover(&self) -> Option<&'static str> {
+        self.no_failover
+    }
+
+    /// The ring. `scheme` may be empty if the text names one. What contradicts the text is refused.
+    pub fn ring(
+        &self,
+        scheme: &str,
+        options: &[(impl AsRef<str>, impl AsRef<str>)],
+    ) -> Result<Ring> {
+        let (ring, noun, is_open) = match &self.source {
+            Source::List(list) => return list.ring(find_scheme(scheme)?, options),
+            Source::Ring { ring, noun, is_open } => (ring, noun, is_open),
+        };
+        let own = ring.scheme();
+        ensure!(
+            scheme.is_empty() || scheme == own.name(),
+            "the {noun} is a {:?} ring, but the scheme {:?} was named",
+            own.name(),
+            excerpt(scheme)
+        );
+        let given = options.iter().map(|(name, text)| (name.as_ref(), text.as_ref()));
+        let kept = ring.options().iter().filter(|held| given.clone().all(|new| new.0 != held.0));
+        let given = given.clone().map(|(name, text)| (name, Value::Text(text.into())));
+        let merged = own.resolve(given.chain(kept.map(|(name, value)| (name, value.clone()))))?;
+        for ((name, given), (_, held)) in merged.iter().zip(ring.options().iter()) {
+            ensure!(
+                given == held || is_open(name, given),
+                "the {noun} has the option `{name}` as {:?}, but {:?} was given",
+                held.to_string(),
+                given.to_string()
+            );
+        }
+        if merged == *ring.options() {
+            return Ok(ring.clone());
+        }
+        let values = merged.iter().map(|(name, value)| (name, value.clone()));
+        Ring::with_values(self.nodes.iter().cloned(), own.name(), values)?.with_down(ring.down())
+    }
+}
+
+/// No file says whether its program was built with unsigned `char`.
+pub fn is_build_option(name: &str, _: &Value) -> bool {
+    name == "unsigned_char"
+}
+
+/// The pool of that name, or the only one. `noun` is the program's word for a pool.
+pub fn choose<T>(pools: Vec<(String, T)>, wanted: Option<&str>, noun: &str) -> Result<T> {
+    const SHOWN: usize = 40;
+    let mut names: Vec<_> = pools.iter().take(SHOWN).map(|(name, _)| excerpt(name)).collect();
+    names.extend((pools.len() > SHOWN).then(|| format!("{} more", pools.len() - SHOWN)));
+    let names = names.join(", ");
+    ensure!(!pools.is_empty(), "it has no {noun}");
+    let found = pools.into_iter().filter(|(name, _)| wanted.is_none_or(|wanted| wanted == name));
+    match (<[_; 1]>::try_from(found.collect::<Vec<_>>()), wanted.map(excerpt)) {
+        (Ok([(_, pool)]), _) => Ok(pool),
+        (Err(_), None) => bail!("it has several {noun}s: choose with `pool` from {names}"),
+        (Err(found), Some(wanted)) => {
+            let count = if found.is_empty() { "no".into() } else { found.len().to_string() };
+            bail!("it has {count} {noun}s named '{wanted}', among {names}")
+        }
+    }
+}
