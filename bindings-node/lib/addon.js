@@ -5,50 +5,63 @@ const path = require('node:path');
 
 /** @typedef {{ readonly handle: unique symbol }} Handle An opaque value of the addon's. */
 /** @typedef {[name: string, value: string][]} Texts */
-/** @typedef {[name: string, weight: number, fields: Texts]} NodeEntry */
+/** @typedef {string | Uint8Array} ShortKey A string has at most 256 code units. */
 
 /**
+ * An argument of type `unknown` is the user's, and the addon checks it.
  * @typedef {object} Addon
- * @property {(scheme: string, nodes: NodeEntry[], options: Texts) => Handle} build
- * @property {(scheme: string, list: string, options: Texts) => Handle} parse
+ * @property {(helpers: Record<string, (value: unknown, most: number) => unknown>) => void} setHelpers
+ * @property {(value: unknown) => string} shown
+ * @property {(what: string, value: unknown) => number} count
+ * @property {(options: unknown) => Texts} optionTexts
+ * @property {(name: string) => string} hidePassword
+ * @property {(scheme: unknown, nodes: unknown, options: unknown) => Handle} build
+ * @property {(scheme: unknown, list: string, options: unknown) => Handle} parse
  * @property {(json: string) => Handle} fromJson
- * @property {(ring: Handle, names: string[]) => Handle} withDown
- * @property {(ring: Handle, names: string[]) => Handle} withRemoved
- * @property {(ring: Handle, nodes: NodeEntry[]) => Handle} withAdded
- * @property {(ring: Handle, name: string, weight: number) => Handle} withWeight
+ * @property {(ring: Handle, names: unknown) => Handle} withDown
+ * @property {(ring: Handle, names: unknown) => Handle} withRemoved
+ * @property {(ring: Handle, nodes: unknown) => Handle} withAdded
+ * @property {(ring: Handle, name: unknown, weight: unknown) => Handle} withWeight
  * @property {(ring: Handle) => string} toJson
  * @property {(ring: Handle) => string} fingerprint
- * @property {(ring: Handle) => string[]} names
+ * @property {(ring: Handle) => string} scheme
+ * @property {(ring: Handle) => number[]} down
+ * @property {(ring: Handle) => string} joinedNames
+ * @property {(ring: Handle) => number} nodeCount
+ * @property {(ring: Handle, index: number) => string} nodeName
+ * @property {(ring: Handle, name: string) => boolean} contains
+ * @property {(ring: Handle, other: Handle, out: Uint32Array) => void} indicesIn
  * @property {(ring: Handle, other: Handle) => boolean} equal
  * @property {(ring: Handle) => boolean} takesIntegers
- * @property {(ring: Handle, integer: bigint) => number[] | null} integerKey
- * @property {(ring: Handle, key: string) => number} getShortText
- * @property {(ring: Handle, key: Uint8Array) => number} getBytes
+ * @property {(ring: Handle, integer: number | bigint) => number[]} integerKey
+ * @property {(ring: Handle, key: ShortKey) => number} get
  * @property {(ring: Handle, key: number) => number} getInteger
- * @property {(ring: Handle, data: Uint8Array, offsets: Uint32Array, out: Uint32Array) => void} getPacked
- * @property {(ring: Handle, key: Uint8Array, wanted: number) => number[]} replicas
- * @property {(ring: Handle) => number[]} shares
+ * @property {(ring: Handle, data: Uint8Array, offsets: Uint32Array, count: number, out: Uint32Array) => void} getPacked
+ * @property {(ring: Handle, keys: Float64Array, count: number, out: Uint32Array) => void} getIntegers
+ * @property {(ring: Handle, key: ShortKey, n: unknown, out: Uint32Array) => number} replicas
+ * @property {(ring: Handle, out: Float64Array) => void} shares
  * @property {(old: Handle, next: Handle) => string} diffJson
  * @property {(old: Handle, next: Handle) => string} movedRangesJson
  * @property {() => string} schemesJson
- * @property {(observed: [Uint8Array, boolean, string][], nodes: NodeEntry[], otherNames: Texts) => string} identifyJson
- * @property {(ring: Handle, key: Uint8Array, wanted: number) => [number, number][]} preferenceList
- * @property {(ring: Handle, key: Uint8Array, arity: number, leaf: bigint) => [number, number][]} treePath
- * @property {(ring: Handle, keys: Uint8Array[], factor: number) => number[]} assign
- * @property {(ring: Handle, factor: number) => Handle} balancerNew
- * @property {(balancer: Handle, key: Uint8Array) => [Handle, string | null]} balancerAcquire
+ * @property {(observed: [Uint8Array, boolean, unknown][], nodes: unknown, otherNames: unknown[][]) => [string, Handle[]]} identify
+ * @property {(ring: Handle, key: ShortKey, n: unknown, out: Uint32Array) => number} preferenceList
+ * @property {(ring: Handle, key: ShortKey, arity: unknown, leaf: unknown) => [number, number][]} treePath
+ * @property {(ring: Handle, keys: Uint8Array[], factor: unknown, out: Uint32Array) => void} assign
+ * @property {(ring: Handle, factor: unknown) => Handle} balancerNew
+ * @property {(balancer: Handle, key: ShortKey) => Handle} balancerAcquire
+ * @property {(lease: Handle) => string | null} leaseNode
  * @property {(balancer: Handle, ring: Handle) => void} balancerSetRing
  * @property {(balancer: Handle) => string} balancerLoadsJson
  * @property {(lease: Handle) => void} leaseRelease
- * @property {(ring: Handle, capacity: number) => Handle} flowTableNew
- * @property {(table: Handle, key: Uint8Array) => number} flowTableGet
- * @property {(table: Handle, key: Uint8Array) => void} flowTableForget
+ * @property {(ring: Handle, capacity: unknown) => Handle} flowTableNew
+ * @property {(table: Handle, key: ShortKey) => number} flowTableGet
+ * @property {(table: Handle, key: ShortKey) => void} flowTableForget
  * @property {(table: Handle, ring: Handle) => void} flowTableSetRing
  * @property {(table: Handle) => number} flowTableCount
- * @property {(ids: bigint[], bits: number) => Handle} chordNew
- * @property {(chord: Handle, key: bigint) => bigint} chordSuccessor
- * @property {(chord: Handle, node: bigint) => bigint[]} chordFingers
- * @property {(chord: Handle, start: bigint, key: bigint) => bigint[]} chordRoute
+ * @property {(ids: unknown, bits: unknown) => Handle} chordNew
+ * @property {(chord: Handle, key: unknown) => bigint} chordSuccessor
+ * @property {(chord: Handle, node: unknown) => bigint[]} chordFingers
+ * @property {(chord: Handle, start: unknown, key: unknown) => bigint[]} chordRoute
  * @property {(writer: string, options: Texts) => Handle} codecNew
  * @property {(codec: Handle, data: Uint8Array, flags: number, room: Buffer) => Buffer | null} codecDecode
  * @property {(codec: Handle, tape: Buffer, text: Buffer) => Buffer | null} codecEncode

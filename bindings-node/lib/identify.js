@@ -4,10 +4,11 @@
 const { addon } = require('./addon');
 const check = require('./arguments');
 const { isInteger, writtenKey } = require('./keys');
-const { Ring } = require('./ring');
+const { wrap } = require('./ring');
 
 /** @import { Nodes } from './arguments' */
 /** @import { Key } from './keys' */
+/** @import { Ring } from './ring' */
 
 /**
  * A ring that explains the observations.
@@ -33,32 +34,25 @@ function pairsOf(what, pairs) {
  * far to trust the first and a `message` that says what to do next.
  * @param {Iterable<readonly [Key, string]> | Readonly<Record<string, string>>} observed
  *   From keys to server names.
- * @param {Nodes} [nodes] The pool as far as it is known.
+ * @param {Nodes} [nodes] The servers as far as they are known.
  * @param {{ otherNames?: ReadonlyMap<string, string[]> | Readonly<Record<string, string[]>> }} [options]
  *   For a node, further names by which its clients may know it.
  * @returns {Identification}
  */
 function identify(observed, nodes, options) {
-  const json = addon.identifyJson(
+  const [json, rings] = addon.identify(
     pairsOf('the observations', observed).map(([key, node]) => [
       writtenKey(key),
       isInteger(key),
-      check.text("a node's name", node),
+      node,
     ]),
-    check.nodeEntries(nodes ?? []),
-    pairsOf('the other names', check.onlyOption('otherNames', options) ?? {}).flatMap(
-      ([node, names]) =>
-        check
-          .nameList(names)
-          .map(
-            (name) => /** @type {[string, string]} */ ([check.text("a node's name", node), name]),
-          ),
-    ),
+    nodes ?? [],
+    pairsOf('the other names', check.onlyOption('otherNames', options) ?? {}),
   );
   const { verdict, message, candidates } = JSON.parse(json);
-  /** @param {{ ring: unknown, agreement: number, observed_names: Record<string, string> }} each */
-  const candidate = (each) => ({
-    ring: Ring.fromJson(JSON.stringify(each.ring)),
+  /** @param {{ agreement: number, observed_names: Record<string, string> }} each @param {number} at */
+  const candidate = (each, at) => ({
+    ring: wrap(rings[at]),
     agreement: each.agreement,
     observedNames: new Map(Object.entries(each.observed_names)),
   });

@@ -11,8 +11,9 @@ const { several, text, wrongType } = require('./arguments');
 
 /** How many keys cross into the addon at once. Their bytes then stay in the CPU's cache. */
 const SLICE = 960;
-/** The most bytes that cross at once, well below what a string or an offset can hold. */
-const MOST_BYTES = 2 ** 24;
+/** The most bytes that cross at once. A longer key goes alone. */
+const MOST_BYTES = 2 ** 18;
+const SHORT_RUN = 32;
 /** The longest string that the addon has room for on its stack. */
 const SHORT_TEXT = 256;
 
@@ -36,9 +37,12 @@ function writtenKey(key) {
 /** @param {Handle} ring @param {unknown} key */
 function keyBytes(ring, key) {
   if (!isInteger(key) || !addon.takesIntegers(ring)) return writtenKey(key);
-  const bytes = addon.integerKey(ring, BigInt(key));
-  if (bytes) return Uint8Array.from(bytes);
-  throw new RangeError(`the key ${key} does not fit in the 64 bits that this scheme takes`);
+  return Uint8Array.from(addon.integerKey(ring, key));
+}
+
+/** One key as the addon takes it. @param {Handle} ring @param {unknown} key */
+function shortKey(ring, key) {
+  return typeof key === 'string' && key.length <= SHORT_TEXT ? key : keyBytes(ring, key);
 }
 
 /** @template {Key} K @param {Iterable<K>} keys @returns {K[]} */
@@ -49,55 +53,113 @@ function keyList(keys) {
 
 /** @param {Handle} ring @param {unknown} key */
 function indexOf(ring, key) {
-  if (typeof key === 'string' && key.length <= SHORT_TEXT && key.isWellFormed()) {
-    return addon.getShortText(ring, key);
-  }
   if (typeof key === 'number' && Number.isSafeInteger(key)) return addon.getInteger(ring, key);
-  return addon.getBytes(ring, keyBytes(ring, key));
+  return addon.get(ring, shortKey(ring, key));
+}
+
+function newWorkspace() {
+  return {
+    data: Buffer.alloc(MOST_BYTES),
+    offsets: new Uint32Array(SLICE + 1),
+    numbers: new Float64Array(SLICE),
+    out: new Uint32Array(SLICE),
+  };
 }
 
 /**
- * The keys in one buffer if they are all ASCII text, which is quickest to pack.
- * @param {Key[]} keys
- * @param {Uint32Array} offsets Gets the end of each key.
+ * Where keys are packed. A key's getter may start another batch, so a batch takes this away
+ * while it runs.
+ * @type {ReturnType<typeof newWorkspace> | undefined}
  */
-function packAscii(keys, offsets) {
-  let joined = '';
-  for (let place = 0; place < keys.length; place++) {
-    const key = keys[place];
-    if (typeof key !== 'string' || joined.length + key.length > MOST_BYTES) return undefined;
+let idleWorkspace;
+
+/**
+ * Packs keys from `start` for as long as they are text and fit. This is quickest, but right
+ * only for ASCII.
+ * @param {Key[]} keys @param {number} start @param {number} end
+ * @param {Buffer} data
+ * @param {Uint32Array} offsets Gets the end of each key.
+ * @returns {number} How many it packed: none if any was not ASCII.
+ */
+function packAscii(keys, start, end, data, offsets) {
+  let [joined, count] = ['', 0];
+  while (start + count < end) {
+    const key = keys[start + count];
+    if (typeof key !== 'string' || 3 * (joined.length + key.length) > data.length) break;
     joined += key;
-    offsets[place + 1] = joined.length;
+    offsets[++count] = joined.length;
   }
-  const data = Buffer.from(joined);
-  return data.length === joined.length ? data : undefined;
+  return data.write(joined) === joined.length ? count : 0;
 }
 
 /**
- * The keys in one buffer, unless they are too long.
+ * Packs keys of any type from `start` for as long as they fit.
  * @param {Handle} ring
- * @param {Key[]} keys
+ * @param {Key[]} keys @param {number} start @param {number} end
+ * @param {Buffer} data
  * @param {Uint32Array} offsets Gets the end of each key.
+ * @returns {number} How many it packed.
  */
-function packAny(ring, keys, offsets) {
-  const parts = Array.from(keys, (key) => keyBytes(ring, key));
-  let end = 0;
-  parts.forEach((part, place) => (offsets[place + 1] = end += part.length));
-  return end <= MOST_BYTES ? Buffer.concat(parts) : undefined;
+function packAny(ring, keys, start, end, data, offsets) {
+  const takesIntegers = addon.takesIntegers(ring);
+  let [used, count] = [0, 0];
+  for (const given of keys.slice(start, end)) {
+    const key = isInteger(given) && !takesIntegers ? String(given) : given;
+    if (typeof key === 'string') {
+      if (used + 3 * key.length > data.length) break;
+      used += data.write(text('a key', key), used);
+    } else {
+      const bytes = keyBytes(ring, key);
+      if (used + bytes.length > data.length) break;
+      data.set(bytes, used);
+      used += bytes.length;
+    }
+    offsets[++count] = used;
+  }
+  return count;
+}
+
+/**
+ * Packs keys from `start` for as long as they are safe integers.
+ * @param {Key[]} keys @param {number} start @param {number} end
+ * @param {Float64Array} numbers
+ * @returns {number} How many it packed.
+ */
+function packIntegers(keys, start, end, numbers) {
+  let count = 0;
+  while (start + count < end) {
+    const key = keys[start + count];
+    if (typeof key !== 'number' || !Number.isSafeInteger(key)) break;
+    numbers[count++] = key;
+  }
+  return count;
 }
 
 /** @param {Handle} ring @param {Key[]} keys */
 function indicesOf(ring, keys) {
   const indices = new Uint32Array(keys.length);
-  const offsets = new Uint32Array(Math.min(keys.length, SLICE) + 1);
-  for (let start = 0; start < indices.length; start += SLICE) {
-    const slice = keys.slice(start, start + SLICE);
-    const out = indices.subarray(start, start + SLICE);
-    const data = packAscii(slice, offsets) ?? packAny(ring, slice, offsets);
-    if (data) addon.getPacked(ring, data, offsets, out);
-    else slice.forEach((key, place) => (out[place] = indexOf(ring, key)));
+  const workspace = idleWorkspace ?? newWorkspace();
+  idleWorkspace = undefined;
+  const { data, offsets, numbers, out } = workspace;
+  for (let start = 0, count; start < indices.length; start += count) {
+    const end = Math.min(start + SLICE, indices.length);
+    // A short run of one type is not worth a call of its own.
+    const enough = Math.min(end - start, SHORT_RUN);
+    if ((count = packIntegers(keys, start, end, numbers)) >= enough) {
+      addon.getIntegers(ring, numbers, count, out);
+    } else if (
+      (count = packAscii(keys, start, end, data, offsets)) >= enough ||
+      (count = packAny(ring, keys, start, end, data, offsets)) > 0
+    ) {
+      addon.getPacked(ring, data, offsets, count, out);
+    } else {
+      count = 1;
+      out[0] = indexOf(ring, keys[start]);
+    }
+    for (let place = 0; place < count; place++) indices[start + place] = out[place];
   }
+  idleWorkspace = workspace;
   return indices;
 }
 
-module.exports = { indexOf, indicesOf, isInteger, keyBytes, keyList, writtenKey };
+module.exports = { indexOf, indicesOf, isInteger, keyBytes, keyList, shortKey, writtenKey };

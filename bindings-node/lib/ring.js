@@ -4,7 +4,8 @@
 const { addon } = require('./addon');
 const check = require('./arguments');
 const { diff } = require('./diff');
-const { indexOf, indicesOf, keyBytes, keyList } = require('./keys');
+const { indexOf, indicesOf, keyBytes, keyList, shortKey } = require('./keys');
+const { Native } = require('./native');
 
 /** @import { Handle } from './addon' */
 /** @import { Factor, Node, Nodes, Options } from './arguments' */
@@ -12,36 +13,52 @@ const { indexOf, indicesOf, keyBytes, keyList } = require('./keys');
 
 /**
  * @typedef {object} Description
- * @property {string} scheme
  * @property {Options} options
  * @property {readonly Readonly<Omit<Node, 'tokens'> & { weight: number, tokens?: readonly bigint[] }>[]} nodes
- * @property {readonly string[]} down
  */
 
 /** In `indexMany`'s answer, a key that has no node. */
 const NO_NODE = 0xffffffff;
-/** Given as the scheme, it says that the first argument is a finished handle. */
+/** Given as the scheme, it says that the other arguments are a finished handle and its names. */
 const BUILT = Symbol('built');
 
 /** @type {(ring: Ring) => Handle} */
 let handleOf;
 
+/** Where the addon writes a key's replicas. It grows to suit the largest ring. */
+let replicaIndices = new Uint32Array(64);
+
+/** @param {number} length */
+function roomFor(length) {
+  if (replicaIndices.length < length) replicaIndices = new Uint32Array(length);
+  return replicaIndices;
+}
+
 /** @param {Handle} handle */
-function wrap(handle) {
-  return new Ring(/** @type {any} */ (handle), /** @type {any} */ (BUILT));
+function namesOf(handle) {
+  return addon.joinedNames(handle).split('\0').slice(0, -1);
+}
+
+/** The Ring object of a handle. @param {Handle} handle @param {string[]} [names] */
+function wrap(handle, names = namesOf(handle)) {
+  return new Ring(
+    /** @type {any} */ (handle),
+    /** @type {any} */ (BUILT),
+    /** @type {any} */ (names),
+  );
 }
 
 /** @param {string} json @returns {Description} */
 function describe(json) {
-  const { scheme, options, nodes, down } = JSON.parse(json, (field, value) =>
+  const { options, nodes } = JSON.parse(json, (field, value) =>
     Object.freeze(field === 'tokens' ? value.map(BigInt) : value),
   );
   const entries = Object.entries(options).map(([name, value]) => [check.camelCase(name), value]);
-  return { scheme, options: Object.freeze(Object.fromEntries(entries)), nodes, down };
+  return { options: Object.freeze(Object.fromEntries(entries)), nodes };
 }
 
 /** An immutable placement of keys on nodes, under a named scheme. */
-class Ring {
+class Ring extends Native {
   /** @type {Handle} */
   #handle;
   /** @type {string[]} */
@@ -50,6 +67,8 @@ class Ring {
   #frozenNames;
   /** @type {Description | undefined} */
   #description;
+  /** @type {readonly string[] | undefined} */
+  #down;
 
   static {
     handleOf = (ring) => {
@@ -64,15 +83,10 @@ class Ring {
    * @param {Options} [options] The scheme's options, in camelCase.
    */
   constructor(nodes, scheme, options = {}) {
-    this.#handle =
-      /** @type {unknown} */ (scheme) === BUILT
-        ? /** @type {any} */ (nodes)
-        : addon.build(
-            check.text('the scheme', scheme ?? ''),
-            check.nodeEntries(nodes),
-            check.optionTexts(options),
-          );
-    this.#names = addon.names(this.#handle);
+    super();
+    const isBuilt = /** @type {unknown} */ (scheme) === BUILT;
+    this.#handle = isBuilt ? /** @type {any} */ (nodes) : addon.build(scheme ?? '', nodes, options);
+    this.#names = isBuilt ? /** @type {any} */ (options) : namesOf(this.#handle);
   }
 
   /**
@@ -83,9 +97,7 @@ class Ring {
    */
   static parse(text, scheme = '', options = {}) {
     const list = check.text('the server list', text);
-    return wrap(
-      addon.parse(check.text('the scheme', scheme ?? ''), list, check.optionTexts(options)),
-    );
+    return wrap(addon.parse(scheme ?? '', list, options));
   }
 
   /**
@@ -144,10 +156,15 @@ class Ring {
     const list = keyList(keys);
     /** @type {Map<string, K[]>} */
     const groups = new Map();
-    this.getMany(list).forEach((name, place) => {
-      if (name === undefined) return;
-      if (!groups.get(name)?.push(list[place])) groups.set(name, [list[place]]);
-    });
+    /** Each node's group, by index. @type {K[][]} */
+    const byIndex = new Array(Math.min(this.size, 4 * list.length));
+    const indices = indicesOf(this.#handle, list);
+    for (let place = 0; place < indices.length; place++) {
+      const index = indices[place];
+      if (index === NO_NODE) continue;
+      if (byIndex[index]) byIndex[index].push(list[place]);
+      else groups.set(this.#names[index], (byIndex[index] = [list[place]]));
+    }
     return groups;
   }
 
@@ -157,8 +174,12 @@ class Ring {
    * @param {number} n
    */
   replicas(key, n) {
-    const indices = addon.replicas(this.#handle, keyBytes(this.#handle, key), check.count('n', n));
-    return indices.map((index) => this.#names[index]);
+    const out = roomFor(this.size);
+    const count = addon.replicas(this.#handle, shortKey(this.#handle, key), n, out);
+    /** @type {string[]} */
+    const names = new Array(count);
+    for (let at = 0; at < count; at++) names[at] = this.#names[out[at]];
+    return names;
   }
 
   /**
@@ -169,15 +190,15 @@ class Ring {
    * @returns {{ node: string | undefined, covers: string | undefined }[]}
    */
   preferenceList(key, n) {
-    const pairs = addon.preferenceList(
-      this.#handle,
-      keyBytes(this.#handle, key),
-      check.count('n', n),
-    );
-    return pairs.map(([home, serving]) => ({
-      node: this.#names[serving],
-      covers: home === serving ? undefined : this.#names[home],
-    }));
+    const out = roomFor(2 * this.size);
+    const list = [];
+    const count = addon.preferenceList(this.#handle, shortKey(this.#handle, key), n, out);
+    for (let at = 0; at < count; at++) {
+      const [home, serving] = [out[2 * at], out[2 * at + 1]];
+      const covers = home === serving ? undefined : this.#names[home];
+      list.push({ node: this.#names[serving], covers });
+    }
+    return list;
   }
 
   /**
@@ -189,13 +210,7 @@ class Ring {
    * @returns {{ position: number, node: string | undefined }[]}
    */
   treePath(key, arity, leaf = Math.floor(Math.random() * 2 ** 52)) {
-    const bytes = keyBytes(this.#handle, key);
-    const hops = addon.treePath(
-      this.#handle,
-      bytes,
-      check.count('arity', arity),
-      check.unsigned('leaf', leaf, 64),
-    );
+    const hops = addon.treePath(this.#handle, shortKey(this.#handle, key), arity, leaf);
     return hops.map(([position, index]) => ({ position, node: this.#names[index] }));
   }
 
@@ -206,7 +221,9 @@ class Ring {
    */
   assign(keys, factor) {
     const bytes = Array.from(keyList(keys), (key) => keyBytes(this.#handle, key));
-    return this.#named(addon.assign(this.#handle, bytes, check.factor(factor)));
+    const indices = new Uint32Array(bytes.length);
+    addon.assign(this.#handle, bytes, check.factor(factor), indices);
+    return this.#named(indices);
   }
 
   /**
@@ -214,7 +231,7 @@ class Ring {
    * @param {Iterable<string | Node>} names
    */
   withDown(names) {
-    return wrap(addon.withDown(this.#handle, check.nameList(names)));
+    return wrap(addon.withDown(this.#handle, names), this.#names);
   }
 
   /**
@@ -222,7 +239,7 @@ class Ring {
    * @param {Nodes} nodes
    */
   withAdded(nodes) {
-    return wrap(addon.withAdded(this.#handle, check.nodeEntries(nodes)));
+    return this.#changed(addon.withAdded(this.#handle, nodes));
   }
 
   /**
@@ -230,7 +247,7 @@ class Ring {
    * @param {Iterable<string | Node>} names
    */
   withRemoved(names) {
-    return wrap(addon.withRemoved(this.#handle, check.nameList(names)));
+    return this.#changed(addon.withRemoved(this.#handle, names));
   }
 
   /**
@@ -239,20 +256,16 @@ class Ring {
    * @param {number} weight
    */
   withWeight(name, weight) {
-    return wrap(
-      addon.withWeight(
-        this.#handle,
-        check.text("a node's name", name),
-        check.real('a weight', weight),
-      ),
-    );
+    return wrap(addon.withWeight(this.#handle, name, weight), this.#names);
   }
 
   /** Each node's fraction of all keys, by name. */
   shares() {
     /** @type {Map<string, number>} */
     const shares = new Map();
-    addon.shares(this.#handle).forEach((share, index) => {
+    const byIndex = new Float64Array(this.size);
+    addon.shares(this.#handle, byIndex);
+    byIndex.forEach((share, index) => {
       shares.set(this.#names[index], share + (shares.get(this.#names[index]) ?? 0));
     });
     return shares;
@@ -292,7 +305,7 @@ class Ring {
   }
 
   get scheme() {
-    return this.#described().scheme;
+    return addon.scheme(this.#handle);
   }
 
   /** Every option of the scheme, given or default. */
@@ -302,7 +315,7 @@ class Ring {
 
   /** The names of the nodes that are down. */
   get down() {
-    return this.#described().down;
+    return (this.#down ??= Object.freeze(addon.down(this.#handle).map((at) => this.#names[at])));
   }
 
   /** Whether an integer key is taken as 64 bits, and not as its decimal text. */
@@ -322,7 +335,7 @@ class Ring {
 
   /** @param {string} name */
   has(name) {
-    return this.#names.includes(name);
+    return typeof name === 'string' && name.isWellFormed() && addon.contains(this.#handle, name);
   }
 
   /** @param {unknown} other */
@@ -340,6 +353,18 @@ class Ring {
     return `Ring(${this.scheme}, ${this.size} nodes${down}, ${this.fingerprint})`;
   }
 
+  /** A ring made from this one, with this one's strings for the names it keeps. @param {Handle} handle */
+  #changed(handle) {
+    const [old, kept] = [this.#names, new Uint32Array(addon.nodeCount(handle))];
+    addon.indicesIn(handle, this.#handle, kept);
+    /** @type {string[]} */
+    const names = new Array(kept.length);
+    for (let at = 0; at < kept.length; at++) {
+      names[at] = kept[at] === NO_NODE ? addon.nodeName(handle, at) : old[kept[at]];
+    }
+    return wrap(handle, names);
+  }
+
   #described() {
     return (this.#description ??= describe(this.toJson()));
   }
@@ -349,7 +374,10 @@ class Ring {
     const all = this.#names;
     /** @type {(string | undefined)[]} */
     const names = new Array(indices.length);
-    for (let place = 0; place < indices.length; place++) names[place] = all[indices[place]];
+    for (let place = 0; place < indices.length; place++) {
+      const index = indices[place];
+      names[place] = index < all.length ? all[index] : undefined;
+    }
     return names;
   }
 }

@@ -4,7 +4,8 @@
 
 const { addon } = require('./addon');
 const check = require('./arguments');
-const { keyBytes } = require('./keys');
+const { shortKey } = require('./keys');
+const { Native } = require('./native');
 const { handleOf } = require('./ring');
 
 /** @import { Handle } from './addon' */
@@ -13,14 +14,15 @@ const { handleOf } = require('./ring');
 /** @import { Ring } from './ring' */
 
 /** One request's hold on a node. Release it, or declare it with `using`. */
-class Lease {
+class Lease extends Native {
   #handle;
 
-  /** @param {Handle} handle @param {string | null} node */
-  constructor(handle, node) {
+  /** @param {Handle} handle */
+  constructor(handle) {
+    super();
     this.#handle = handle;
     /** @readonly The node's name, or undefined if no node was up. */
-    this.node = node ?? undefined;
+    this.node = addon.leaseNode(handle) ?? undefined;
   }
 
   /** Ends the request. Doing so again has no effect. */
@@ -33,8 +35,15 @@ class Lease {
   }
 }
 
+Object.defineProperty(Lease.prototype, Symbol.for('nodejs.util.inspect.custom'), {
+  /** @this {Lease} */
+  value() {
+    return `Lease(${this.node && addon.hidePassword(this.node)})`;
+  },
+});
+
 /** Consistent hashing with bounded loads, over any ring. */
-class Balancer {
+class Balancer extends Native {
   #handle;
   #ring;
 
@@ -44,6 +53,7 @@ class Balancer {
    * @param {Factor} [factor]
    */
   constructor(ring, factor) {
+    super();
     this.#handle = addon.balancerNew(handleOf(ring), check.factor(factor));
     this.#ring = ring;
   }
@@ -53,7 +63,7 @@ class Balancer {
    * @param {Key} key
    */
   acquire(key) {
-    return new Lease(...addon.balancerAcquire(this.#handle, keyBytes(handleOf(this.#ring), key)));
+    return new Lease(addon.balancerAcquire(this.#handle, shortKey(handleOf(this.#ring), key)));
   }
 
   /**
@@ -76,7 +86,7 @@ class Balancer {
 }
 
 /** Maglev's connection tracking: keeps flows on their nodes across changes of ring. */
-class FlowTable {
+class FlowTable extends Native {
   #handle;
   #ring;
 
@@ -85,7 +95,8 @@ class FlowTable {
    * @param {number} capacity The most flows to keep. The least recently seen go first.
    */
   constructor(ring, capacity) {
-    this.#handle = addon.flowTableNew(handleOf(ring), check.count('the capacity', capacity));
+    super();
+    this.#handle = addon.flowTableNew(handleOf(ring), capacity);
     this.#ring = ring;
   }
 
@@ -95,7 +106,7 @@ class FlowTable {
    * @returns {string | undefined}
    */
   get(key) {
-    return this.#ring.names[addon.flowTableGet(this.#handle, keyBytes(handleOf(this.#ring), key))];
+    return this.#ring.names[addon.flowTableGet(this.#handle, shortKey(handleOf(this.#ring), key))];
   }
 
   /**
@@ -103,7 +114,7 @@ class FlowTable {
    * @param {Key} key
    */
   forget(key) {
-    addon.flowTableForget(this.#handle, keyBytes(handleOf(this.#ring), key));
+    addon.flowTableForget(this.#handle, shortKey(handleOf(this.#ring), key));
   }
 
   /** How many flows are tracked. */
@@ -122,19 +133,14 @@ class FlowTable {
   }
 }
 
-/** @param {unknown} value */
-const position = (value) => check.unsigned('an id or key', value, 64);
-
-/** A settled Chord network: node ids on a circle of 2^bits positions. */
-class Chord {
+/** A Chord network: node ids on a circle of 2^bits positions. */
+class Chord extends Native {
   #handle;
 
   /** @param {Iterable<number | bigint>} ids @param {number} bits */
   constructor(ids, bits) {
-    this.#handle = addon.chordNew(
-      check.limited(check.several('the ids', ids), position),
-      check.count('bits', bits),
-    );
+    super();
+    this.#handle = addon.chordNew(ids, bits);
   }
 
   /**
@@ -142,7 +148,7 @@ class Chord {
    * @param {number | bigint} key
    */
   successor(key) {
-    return addon.chordSuccessor(this.#handle, position(key));
+    return addon.chordSuccessor(this.#handle, key);
   }
 
   /**
@@ -150,7 +156,7 @@ class Chord {
    * @param {number | bigint} node
    */
   fingers(node) {
-    return addon.chordFingers(this.#handle, position(node));
+    return addon.chordFingers(this.#handle, node);
   }
 
   /**
@@ -159,7 +165,7 @@ class Chord {
    * @param {number | bigint} key
    */
   route(start, key) {
-    return addon.chordRoute(this.#handle, position(start), position(key));
+    return addon.chordRoute(this.#handle, start, key);
   }
 }
 

@@ -10,14 +10,25 @@ pub trait Throw<T> {
 
 impl<T> Throw<T> for safe::Result<T> {
     fn throw(self, env: &Env) -> Result<T> {
-        self.or_else(|error| {
-            match error.status {
-                ANYRING_ERROR_PANIC => env.throw_error(&error.message, None)?,
-                _ => env.throw_range_error(&in_camel_case(&error.message), None)?,
-            }
-            Err(Error::from_status(Status::PendingException))
-        })
+        self.map_err(|error| exception(env, error))
     }
+}
+
+/// Throws, and gives the error that tells napi so.
+pub fn exception(env: &Env, error: safe::Error) -> Error {
+    thrown(match error.status {
+        ANYRING_ERROR_PANIC => env.throw_error(&error.message, None),
+        _ => env.throw_range_error(&in_camel_case(&error.message), None),
+    })
+}
+
+/// As [`exception`], for an argument of the wrong type.
+pub fn type_error(env: &Env, message: &str) -> Error {
+    thrown(env.throw_type_error(&in_camel_case(message), None))
+}
+
+fn thrown(outcome: Result<()>) -> Error {
+    outcome.err().unwrap_or_else(|| Error::from_status(Status::PendingException))
 }
 
 /// Respells the names in backticks, and leaves the user's values in double quotes as they are.
@@ -39,6 +50,16 @@ fn in_camel_case(message: &str) -> String {
             _ => {}
         }
         respelled.push(character);
+    }
+    respelled
+}
+
+/// An option's name as the C layer spells it.
+pub fn in_snake_case(name: &str) -> String {
+    let mut respelled = String::new();
+    for character in name.chars() {
+        respelled.extend(character.is_ascii_uppercase().then_some('_'));
+        respelled.push(character.to_ascii_lowercase());
     }
     respelled
 }

@@ -1,5 +1,5 @@
-//! `getShortText(ring, key)`, the hot call, as a bare callback. It copies the key to the stack in
-//! one pass, where napi's `String` takes two and allocates.
+//! Single keys. `get(ring, key)`, the hot call, is a bare callback: napi's wrapper costs as much
+//! as a lookup.
 #![allow(unsafe_code)]
 
 use std::mem::MaybeUninit;
@@ -10,14 +10,42 @@ use napi::bindgen_prelude::*;
 use napi::{check_status, sys};
 use napi_derive::napi;
 
+use crate::arguments::lone_surrogate;
 use crate::handles::Held;
 
-/// Room for the UTF-8 of the 256 code units that `lib/keys.js` allows, and a NUL.
-const ROOM: usize = 3 * 256 + 1;
+/// The longest string, in code units, that `lib/keys.js` passes as it is.
+const SHORT_TEXT: usize = 256;
+
+/// Calls `read` with the bytes of a short string or a `Uint8Array`.
+#[inline(always)]
+pub fn with_key<T>(env: &Env, key: Unknown, read: impl FnOnce(&[u8]) -> T) -> Result<T> {
+    // V8 copies UTF-16 much faster than it encodes UTF-8, and leaves a lone surrogate visible.
+    let (mut units, mut len) = ([MaybeUninit::<u16>::uninit(); SHORT_TEXT + 1], 0);
+    // SAFETY: Node writes no more than the room that it is given, and says how much that was.
+    let units: &[u16] = unsafe {
+        let (out, room) = (units.as_mut_ptr().cast(), units.len());
+        if sys::napi_get_value_string_utf16(env.raw(), key.raw(), out, room, &raw mut len)
+            != sys::Status::napi_ok
+        {
+            return <&[u8]>::from_unknown(key).map(read);
+        }
+        std::slice::from_raw_parts(out, len)
+    };
+    let (mut ascii, mut all_bits) = ([0; SHORT_TEXT], 0);
+    for (byte, &unit) in ascii.iter_mut().zip(units) {
+        *byte = unit as u8;
+        all_bits |= unit;
+    }
+    if all_bits < 0x80 {
+        return Ok(read(&ascii[..len]));
+    }
+    let text = String::from_utf16(units).map_err(|_| lone_surrogate(env, "a key"))?;
+    Ok(read(text.as_bytes()))
+}
 
 #[napi(module_exports)]
 fn export(mut exports: Object, env: Env) -> Result<()> {
-    exports.set("getShortText", env.create_function::<(), u32>("getShortText", callback)?)
+    exports.set("get", env.create_function::<(), u32>("get", callback)?)
 }
 
 unsafe extern "C" fn callback(
@@ -36,26 +64,12 @@ unsafe extern "C" fn callback(
 #[inline]
 unsafe fn get(env: sys::napi_env, call: sys::napi_callback_info) -> Result<sys::napi_value> {
     let (mut arguments, mut count) = ([null_mut(); 2], 2);
-    let (mut key, mut len) = ([MaybeUninit::<u8>::uninit(); ROOM], 0);
-    // SAFETY: Node writes no more than the sizes that it is given, and says how much text that was.
+    // SAFETY: Node writes exactly `count` values, which live until the call returns.
     unsafe {
-        let (out, key) = (arguments.as_mut_ptr(), key.as_mut_ptr());
-        check_status!(sys::napi_get_cb_info(
-            env,
-            call,
-            &raw mut count,
-            out,
-            null_mut(),
-            null_mut()
-        ))?;
-        check_status!(sys::napi_get_value_string_utf8(
-            env,
-            arguments[1],
-            key.cast(),
-            ROOM,
-            &raw mut len
-        ))?;
+        let (out, none) = (arguments.as_mut_ptr(), null_mut());
+        check_status!(sys::napi_get_cb_info(env, call, &raw mut count, out, none, null_mut()))?;
         let ring = Held::<Ring>::from_napi_value(env, arguments[0])?;
-        u32::to_napi_value(env, ring.get(std::slice::from_raw_parts(key.cast(), len)))
+        let key = Unknown::from_raw_unchecked(env, arguments[1]);
+        u32::to_napi_value(env, with_key(&Env::from_raw(env), key, |key| ring.get(key))?)
     }
 }

@@ -1,16 +1,17 @@
 //! The addon: plain functions over handles, since a class method costs several times as much
-//! to call. The JavaScript in `lib/` checks types, keeps the names, and is what users see.
+//! to call. The JavaScript in `lib/` keeps the names, and is what users see.
 #![allow(
     missing_docs,
     dead_code,
     reason = "lib/addon.js describes the exports, which only Node calls"
 )]
 
+mod arguments;
 mod client;
 mod errors;
 mod get;
 mod handles;
-mod lookups;
+mod lookup;
 mod ring;
 mod routing;
 mod values;

@@ -1,57 +1,56 @@
 //! Routing on top of a ring.
 
+use anyring::safe::arguments::{self, whole};
 use anyring::safe::{Balancer, Chord, FlowTable, Key, Lease, Ring};
 use napi::bindgen_prelude::*;
 use napi_derive::napi;
 
+use crate::arguments::Given;
 use crate::errors::Throw;
+use crate::get::with_key;
 use crate::handles::{Held, NewHandle};
-
-fn unsigned(integer: &BigInt) -> u64 {
-    integer.get_u64().1
-}
-
-#[napi(catch_unwind)]
-fn preference_list(
-    env: &Env,
-    ring: Held<Ring>,
-    key: &[u8],
-    wanted: u32,
-) -> Result<Vec<(u32, u32)>> {
-    ring.preference_list(key, wanted as usize).throw(env)
-}
+use crate::lookup::Indices;
 
 #[napi(catch_unwind)]
 fn tree_path(
     env: &Env,
     ring: Held<Ring>,
-    key: &[u8],
-    arity: u32,
-    leaf: BigInt,
+    key: Unknown,
+    arity: Unknown,
+    leaf: Unknown,
 ) -> Result<Vec<(u32, u32)>> {
-    let hops = ring.tree_path(key, arity as usize, unsigned(&leaf)).throw(env)?;
+    let (arity, leaf) = (whole("arity", &Given(env, arity))?, whole("leaf", &Given(env, leaf))?);
+    let hops = with_key(env, key, |key| ring.tree_path(key, arity, leaf))?.throw(env)?;
     Ok(hops.iter().map(|hop| (hop.position, hop.node)).collect())
 }
 
 #[napi(catch_unwind)]
-fn assign(env: &Env, ring: Held<Ring>, keys: Vec<&[u8]>, factor: f64) -> Result<Vec<u32>> {
-    ring.assign(&keys.into_iter().map(Key::new).collect::<Vec<_>>(), factor).throw(env)
-}
-
-#[napi(catch_unwind)]
-fn balancer_new(env: &Env, ring: Held<Ring>, factor: f64) -> Result<NewHandle> {
-    Balancer::new(&ring, factor).throw(env).map(NewHandle::new)
-}
-
-#[napi(catch_unwind)]
-fn balancer_acquire(
+fn assign(
     env: &Env,
-    balancer: Held<Balancer>,
-    key: &[u8],
-) -> Result<(NewHandle, Option<String>)> {
-    let lease = balancer.acquire(key).throw(env)?;
-    let node = lease.node().map(String::from);
-    Ok((NewHandle::new(lease), node))
+    ring: Held<Ring>,
+    keys: Vec<&[u8]>,
+    factor: Unknown,
+    out: Indices,
+) -> Result<()> {
+    let keys: Vec<_> = keys.into_iter().map(Key::new).collect();
+    let indices = ring.assign(&keys, arguments::factor(&Given(env, factor))?).throw(env)?;
+    out.iter_mut().zip(indices).for_each(|(out, index)| *out = index);
+    Ok(())
+}
+
+#[napi(catch_unwind)]
+fn balancer_new(env: &Env, ring: Held<Ring>, factor: Unknown) -> Result<NewHandle> {
+    Balancer::new(&ring, arguments::factor(&Given(env, factor))?).throw(env).map(NewHandle::new)
+}
+
+#[napi(catch_unwind)]
+fn balancer_acquire(env: &Env, balancer: Held<Balancer>, key: Unknown) -> Result<NewHandle> {
+    with_key(env, key, |key| balancer.acquire(key))?.throw(env).map(NewHandle::new)
+}
+
+#[napi(catch_unwind)]
+fn lease_node(lease: Held<Lease>) -> Option<String> {
+    lease.node().map(String::from)
 }
 
 #[napi(catch_unwind)]
@@ -70,18 +69,20 @@ fn lease_release(env: &Env, lease: Held<Lease>) -> Result<()> {
 }
 
 #[napi(catch_unwind)]
-fn flow_table_new(env: &Env, ring: Held<Ring>, capacity: u32) -> Result<NewHandle> {
-    FlowTable::new(&ring, capacity as usize).throw(env).map(NewHandle::new)
+fn flow_table_new(env: &Env, ring: Held<Ring>, capacity: Unknown) -> Result<NewHandle> {
+    FlowTable::new(&ring, whole("the capacity", &Given(env, capacity))?)
+        .throw(env)
+        .map(NewHandle::new)
 }
 
 #[napi(catch_unwind)]
-fn flow_table_get(table: Held<FlowTable>, key: &[u8]) -> u32 {
-    table.get(key)
+fn flow_table_get(env: &Env, table: Held<FlowTable>, key: Unknown) -> Result<u32> {
+    with_key(env, key, |key| table.get(key))
 }
 
 #[napi(catch_unwind)]
-fn flow_table_forget(env: &Env, table: Held<FlowTable>, key: &[u8]) -> Result<()> {
-    table.forget(key).throw(env)
+fn flow_table_forget(env: &Env, table: Held<FlowTable>, key: Unknown) -> Result<()> {
+    with_key(env, key, |key| table.forget(key))?.throw(env)
 }
 
 #[napi(catch_unwind)]
@@ -95,21 +96,22 @@ fn flow_table_count(table: Held<FlowTable>) -> u32 {
 }
 
 #[napi(catch_unwind)]
-fn chord_new(env: &Env, ids: Vec<BigInt>, bits: u32) -> Result<NewHandle> {
-    Chord::new(&ids.iter().map(unsigned).collect::<Vec<_>>(), bits).throw(env).map(NewHandle::new)
+fn chord_new(env: &Env, ids: Unknown, bits: Unknown) -> Result<NewHandle> {
+    let ids = arguments::ids(&Given(env, ids))?;
+    Chord::new(&ids, whole("bits", &Given(env, bits))?).throw(env).map(NewHandle::new)
 }
 
 #[napi(catch_unwind)]
-fn chord_successor(env: &Env, chord: Held<Chord>, key: BigInt) -> Result<u64> {
-    chord.successor(unsigned(&key)).throw(env)
+fn chord_successor(env: &Env, chord: Held<Chord>, key: Unknown) -> Result<u64> {
+    chord.successor(whole("a key", &Given(env, key))?).throw(env)
 }
 
 #[napi(catch_unwind)]
-fn chord_fingers(env: &Env, chord: Held<Chord>, node: BigInt) -> Result<Vec<u64>> {
-    chord.fingers(unsigned(&node)).throw(env)
+fn chord_fingers(env: &Env, chord: Held<Chord>, node: Unknown) -> Result<Vec<u64>> {
+    chord.fingers(whole("an id", &Given(env, node))?).throw(env)
 }
 
 #[napi(catch_unwind)]
-fn chord_route(env: &Env, chord: Held<Chord>, start: BigInt, key: BigInt) -> Result<Vec<u64>> {
-    chord.route(unsigned(&start), unsigned(&key)).throw(env)
+fn chord_route(env: &Env, chord: Held<Chord>, start: Unknown, key: Unknown) -> Result<Vec<u64>> {
+    chord.route(whole("an id", &Given(env, start))?, whole("a key", &Given(env, key))?).throw(env)
 }

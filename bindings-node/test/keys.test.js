@@ -98,3 +98,18 @@ test('a buffer that shrinks or is detached during a batch causes no bad read', (
     /detached/,
   );
 });
+
+test('integers in a batch are placed as single ones are', () => {
+  const keys = Array.from({ length: 3000 }, (_, at) => (at % 1100 ? (at - 99) * 2 ** 40 : 7n));
+  for (const each of [ring, new Ring(numbered(17), 'jump')]) {
+    assert.deepEqual(
+      each.getMany(keys),
+      keys.map((key) => each.get(key)),
+    );
+  }
+});
+
+test('a key that starts another batch does not disturb the first', () => {
+  const get = () => (ring.getMany(KEYS.toReversed()), KEYS[50]);
+  assert.deepEqual(ring.getMany(Object.defineProperty([...KEYS], 50, { get })), ring.getMany(KEYS));
+});

@@ -32,7 +32,10 @@ test('needless moves are reported', () => {
 test('a shared point leaves no trace after a removal', () => {
   const pair = ['172.31.1.125', '172.31.1.202'];
   for (const [gone, kept] of [pair, pair.toReversed()]) {
-    assert.ok(new Ring(pair, 'ketama').withRemoved([gone]).equals(new Ring([kept], 'ketama')));
+    const left = new Ring([...pair, 'c'], 'ketama').withRemoved([gone]);
+    // key:3506 hashes just below the one point that both have, and the next point is c's.
+    assert.equal(left.get('key:3506'), kept);
+    assert.deepEqual(left.shares(), new Ring([kept, 'c'], 'ketama').shares());
   }
 });
 

@@ -22,14 +22,29 @@ function worker(source, workerData) {
   return new Worker(preamble + source, { eval: true, workerData });
 }
 
-test('worker threads agree while this thread swaps rings', async () => {
-  const rings = [new Ring(POOL, 'ketama'), new Ring(POOL, 'balanced')];
-  const source = 'parentPort.postMessage(Ring.fromJson(workerData.json).getMany(workerData.keys))';
-  const answers = rings.map((ring) =>
-    once(worker(source, { json: ring.toJson(), keys: KEYS }), 'message'),
-  );
-  const expected = rings.map((ring) => [Ring.fromJson(ring.toJson()).getMany(KEYS)]);
-  assert.deepEqual(await Promise.all(answers), expected);
+test('worker threads answer by the old ring or the new while this thread swaps them', async () => {
+  const rings = [new Ring(POOL, 'ketama'), new Ring(POOL.slice(1), 'ketama')];
+  const expected = rings.map((ring) => ring.getMany(KEYS).join());
+  const source = `
+    let ring = Ring.fromJson(workerData.json);
+    parentPort.on('message', (json) => (ring = Ring.fromJson(json)));
+    setInterval(() => parentPort.postMessage(ring.getMany(workerData.keys).join()), 1);`;
+  const swapOften = async () => {
+    const thread = worker(source, { json: rings[0].toJson(), keys: KEYS });
+    try {
+      for (let swaps = 1; swaps <= 20; swaps++) {
+        thread.postMessage(rings[swaps % 2].toJson());
+        for (let answer; answer !== expected[swaps % 2];) {
+          [answer] = await once(thread, 'message', { signal: AbortSignal.timeout(30_000) });
+          assert.ok(expected.includes(answer));
+        }
+      }
+    } finally {
+      await thread.terminate();
+    }
+  };
+  assert.notEqual(...expected);
+  await Promise.all([swapOften(), swapOften()]);
 });
 
 test('a worker can be ended while it builds rings', async () => {
@@ -70,5 +85,5 @@ test('a handle of another addon or class is a TypeError', (t) => {
   for (const handle of [...foreign, ours.fromJson(json), {}, 7, undefined]) {
     assert.throws(() => new Lease(handle, 'a').release(), TypeError);
   }
-  for (const handle of foreign) assert.throws(() => ours.getShortText(handle, 'k'), TypeError);
+  for (const handle of foreign) assert.throws(() => ours.get(handle, 'k'), TypeError);
 });

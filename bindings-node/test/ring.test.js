@@ -3,8 +3,9 @@
 
 const assert = require('node:assert/strict');
 const { test } = require('node:test');
+const { inspect } = require('node:util');
 
-const { Ring, schemes } = require('anyring');
+const { Balancer, Chord, FlowTable, Ring, schemes } = require('anyring');
 const { KEYS, POOL } = require('./common');
 
 test('nodes come in several forms', () => {
@@ -87,5 +88,42 @@ test('bad input is refused by name', () => {
     [() => ring.diff({}), 'TypeError', /a Ring/],
   ]) {
     assert.throws(build, { name, message });
+  }
+});
+
+test('a changed ring has the right names', () => {
+  const changed = new Ring(POOL, 'ketama').withAdded(['né']).withRemoved(POOL.slice(1, 3));
+  assert.deepEqual(changed.withDown(['né']).names, [POOL[0], ...POOL.slice(3), 'né']);
+  assert.deepEqual(changed.getMany(KEYS), new Ring(changed.names, 'ketama').getMany(KEYS));
+});
+
+test('cloning is an error that says what to do', () => {
+  const ring = new Ring(POOL, 'ketama');
+  const balancer = new Balancer(ring);
+  const others = [balancer, balancer.acquire('k'), new FlowTable(ring, 1), new Chord([1], 3)];
+  for (const value of [ring, { ring }, ...others]) {
+    assert.throws(() => structuredClone(value), { name: 'DataCloneError', message: /toJson/ });
+  }
+});
+
+test('a password is never shown', () => {
+  const long = `redis://app:${'sesame'.repeat(50)}@a.test`;
+  for (const name of [long, 'tcp://b.test?auth=sesame', 'app:open sesame@c.test']) {
+    const ring = new Ring([name], 'ketama');
+    const lease = new Balancer(ring).acquire('k');
+    assert.equal(lease.node, name);
+    assert.doesNotMatch(inspect([ring, ring.withDown([name]), lease]), /sesame/);
+    for (const nodes of [
+      name,
+      { [name]: '2' },
+      [[name, 1]],
+      [{ name, wieght: 1 }],
+      [`${name}\0`],
+    ]) {
+      assert.throws(
+        () => new Ring(nodes, 'ketama'),
+        ({ message }) => /must|unknown|NUL/.test(message) && !message.includes('sesame'),
+      );
+    }
   }
 });

@@ -23,7 +23,7 @@ export type Identification = Candidate[] & {
  * far to trust the first and a `message` that says what to do next.
  * @param {Iterable<readonly [Key, string]> | Readonly<Record<string, string>>} observed
  *   From keys to server names.
- * @param {Nodes} [nodes] The pool as far as it is known.
+ * @param {Nodes} [nodes] The servers as far as they are known.
  * @param {{ otherNames?: ReadonlyMap<string, string[]> | Readonly<Record<string, string[]>> }} [options]
  *   For a node, further names by which its clients may know it.
  * @returns {Identification}
@@ -31,6 +31,6 @@ export type Identification = Candidate[] & {
 export function identify(observed: Iterable<readonly [Key, string]> | Readonly<Record<string, string>>, nodes?: check.Nodes, options?: {
     otherNames?: ReadonlyMap<string, string[]> | Readonly<Record<string, string[]>>;
 }): Identification;
-import { Ring } from "./ring";
+import type { Ring } from './ring';
 import type { Key } from './keys';
 import check = require("./arguments");

@@ -12,6 +12,8 @@ export function isInteger(key: unknown): key is number | bigint;
 export function keyBytes(ring: Handle, key: unknown): Uint8Array<ArrayBufferLike>;
 /** @template {Key} K @param {Iterable<K>} keys @returns {K[]} */
 export function keyList<K extends Key>(keys: Iterable<K>): K[];
+/** One key as the addon takes it. @param {Handle} ring @param {unknown} key */
+export function shortKey(ring: Handle, key: unknown): string | Uint8Array<ArrayBufferLike>;
 /**
  * The key's bytes whatever the ring: an integer is its decimal text.
  * @param {unknown} key

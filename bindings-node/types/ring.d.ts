@@ -1,26 +1,22 @@
 export type Description = {
-    scheme: string;
     options: check.Options;
     nodes: readonly Readonly<Omit<check.Node, "tokens"> & {
         weight: number;
         tokens?: readonly bigint[];
     }>[];
-    down: readonly string[];
 };
 /** @import { Handle } from './addon' */
 /** @import { Factor, Node, Nodes, Options } from './arguments' */
 /** @import { Key } from './keys' */
 /**
  * @typedef {object} Description
- * @property {string} scheme
  * @property {Options} options
  * @property {readonly Readonly<Omit<Node, 'tokens'> & { weight: number, tokens?: readonly bigint[] }>[]} nodes
- * @property {readonly string[]} down
  */
 /** In `indexMany`'s answer, a key that has no node. */
 export const NO_NODE: 4294967295;
 /** An immutable placement of keys on nodes, under a named scheme. */
-export class Ring {
+export class Ring extends Native {
     /**
      * A ring from a server list, another program's configuration, or a ring's JSON document.
      * @param {string} text
@@ -167,15 +163,15 @@ export class Ring {
     has(name: string): boolean;
     /** @param {unknown} other */
     equals(other: unknown): boolean;
-    toString(): string;
     /** @returns {IterableIterator<string>} */
     [Symbol.iterator](): IterableIterator<string>;
     #private;
 }
 /** @type {(ring: Ring) => Handle} */
 export let handleOf: (ring: Ring) => Handle;
-/** @param {Handle} handle */
-export function wrap(handle: Handle): Ring;
+/** The Ring object of a handle. @param {Handle} handle @param {string[]} [names] */
+export function wrap(handle: Handle, names?: string[]): Ring;
 import check = require("./arguments");
+import { Native } from "./native";
 import type { Key } from './keys';
 import type { Handle } from './addon';

@@ -1,6 +1,6 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 /** Consistent hashing with bounded loads, over any ring. */
-export class Balancer {
+export class Balancer extends Native {
     /**
      * A request goes to its key's node, unless that holds `factor` times its part of all leases.
      * @param {Ring} ring
@@ -22,8 +22,8 @@ export class Balancer {
     get ring(): Ring;
     #private;
 }
-/** A settled Chord network: node ids on a circle of 2^bits positions. */
-export class Chord {
+/** A Chord network: node ids on a circle of 2^bits positions. */
+export class Chord extends Native {
     /** @param {Iterable<number | bigint>} ids @param {number} bits */
     constructor(ids: Iterable<number | bigint>, bits: number);
     /**
@@ -45,7 +45,7 @@ export class Chord {
     #private;
 }
 /** Maglev's connection tracking: keeps flows on their nodes across changes of ring. */
-export class FlowTable {
+export class FlowTable extends Native {
     /**
      * @param {Ring} ring
      * @param {number} capacity The most flows to keep. The least recently seen go first.
@@ -74,9 +74,9 @@ export class FlowTable {
 /** @import { Key } from './keys' */
 /** @import { Ring } from './ring' */
 /** One request's hold on a node. Release it, or declare it with `using`. */
-export class Lease {
-    /** @param {Handle} handle @param {string | null} node */
-    constructor(handle: Handle, node: string | null);
+export class Lease extends Native {
+    /** @param {Handle} handle */
+    constructor(handle: Handle);
     /** @readonly The node's name, or undefined if no node was up. */
     readonly node: string | undefined;
     /** Ends the request. Doing so again has no effect. */
@@ -84,6 +84,7 @@ export class Lease {
     [Symbol.dispose](): void;
     #private;
 }
+import { Native } from "./native";
 import type { Key } from './keys';
 import type { Ring } from './ring';
 import check = require("./arguments");

@@ -1,11 +1,28 @@
-//! Errors, nodes, names and numbers, between Python and the C layer.
+//! Errors and arguments, between Python and the C layer.
 
 use anyring::anyring_status::ANYRING_ERROR_PANIC;
+use anyring::safe::arguments::{self, Argument, Scalar};
 use anyring::safe::{self, Builder};
 use pyo3::call::PyCallArgs;
 use pyo3::exceptions::{PyRuntimeError, PyTypeError, PyValueError};
+use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict};
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{
+    PyBool, PyBytes, PyDict, PyFloat, PyFrozenSet, PyInt, PyList, PyMapping, PySet, PyString,
+    PyTuple, PyType,
+};
+
+use crate::ring::Ring;
+
+type Object<'py> = Bound<'py, PyAny>;
+
+pub fn exception(error: safe::Error) -> PyErr {
+    match error.status {
+        ANYRING_ERROR_PANIC => PyRuntimeError::new_err(error.message),
+        _ => PyValueError::new_err(error.message),
+    }
+}
 
 pub trait Raise<T> {
     fn raise(self) -> PyResult<T>;
@@ -13,10 +30,7 @@ pub trait Raise<T> {
 
 impl<T> Raise<T> for safe::Result<T> {
     fn raise(self) -> PyResult<T> {
-        self.map_err(|error| match error.status {
-            ANYRING_ERROR_PANIC => PyRuntimeError::new_err(error.message),
-            _ => PyValueError::new_err(error.message),
-        })
+        self.map_err(exception)
     }
 }
 
@@ -26,66 +40,181 @@ pub fn call<'py>(
     module: &str,
     name: &str,
     arguments: impl PyCallArgs<'py>,
-) -> PyResult<Bound<'py, PyAny>> {
+) -> PyResult<Object<'py>> {
     py.import(format!("anyring.{module}"))?.call_method1(name, arguments)
 }
 
+/// A named tuple of `_records.py`, found once because lookups make many.
+pub struct Record(&'static str, PyOnceLock<Py<PyType>>);
+
+impl Record {
+    pub const fn named(name: &'static str) -> Self {
+        Self(name, PyOnceLock::new())
+    }
+
+    pub fn make<'py>(
+        &self,
+        py: Python<'py>,
+        fields: impl IntoPyObject<'py>,
+    ) -> PyResult<Object<'py>> {
+        static NEW: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        let new = || py.get_type::<PyTuple>().getattr("__new__").map(Bound::unbind);
+        // The class's own `__new__` is Python code that only calls this.
+        let class = self.1.import(py, "anyring._records", self.0)?;
+        NEW.get_or_try_init(py, new)?.bind(py).call1((class, fields))
+    }
+}
+
+/// An argument as the caller gave it.
+pub struct Given<'py>(pub Object<'py>);
+
+impl Given<'_> {
+    fn is_node(&self) -> PyResult<bool> {
+        static NODE: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+        self.0.is_instance(NODE.import(self.0.py(), "anyring._records", "Node")?)
+    }
+
+    fn mapping(&self) -> Option<&Bound<'_, PyMapping>> {
+        // A list is the common case, and asking the abstract class is slow.
+        (!self.0.is_exact_instance_of::<PyList>()).then(|| self.0.cast().ok())?
+    }
+}
+
+impl<'py> Argument for Given<'py> {
+    type Error = PyErr;
+    const NODE: &'static str =
+        "a name such as \"host:11211\", a Node(name, weight) or a dict of its fields";
+
+    #[inline]
+    fn scalar(&self) -> PyResult<Scalar> {
+        static REAL: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+        let (value, py) = (&self.0, self.0.py());
+        Ok(
+            if value.is_exact_instance_of::<PyInt>()
+                && let Ok(small) = value.extract::<i64>()
+            {
+                Scalar::Integer(small.into())
+            } else if let Ok(text) = value.cast::<PyString>() {
+                Scalar::Text(text.to_str()?.into())
+            } else if value.is_none() {
+                Scalar::Absent
+            } else if let Ok(flag) = value.cast::<PyBool>() {
+                Scalar::Flag(flag.is_true())
+            } else if let Ok(float) = value.cast::<PyFloat>() {
+                Scalar::Float(float.value())
+            } else if value.hasattr(intern!(py, "__index__"))?
+                && let Ok(integer) = value.call_method0(intern!(py, "__index__"))
+            {
+                let rounded = || Scalar::Inexact(integer.extract().unwrap_or(f64::INFINITY));
+                integer.extract().map_or_else(|_| rounded(), Scalar::Integer)
+            } else if value.is_instance(REAL.import(py, "numbers", "Real")?)? {
+                Scalar::Float(value.extract().unwrap_or(f64::INFINITY))
+            } else {
+                Scalar::Other
+            },
+        )
+    }
+
+    fn items(&self, most: usize) -> PyResult<Option<Vec<Self>>> {
+        if self.0.is_instance_of::<PyString>() || self.0.is_instance_of::<PyBytes>() {
+            return Ok(None);
+        }
+        match self.0.try_iter() {
+            Ok(items) => {
+                items.take(most).map(|item| item.map(Self)).collect::<PyResult<_>>().map(Some)
+            }
+            Err(error) if error.is_instance_of::<PyTypeError>(self.0.py()) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn entries(&self, most: usize) -> PyResult<Option<Vec<(Self, Self)>>> {
+        if self.mapping().is_none() {
+            return Ok(None);
+        }
+        let entries = self.0.call_method0(intern!(self.0.py(), "items"))?.try_iter()?.take(most);
+        let entry = |entry: PyResult<Object<'py>>| {
+            entry?.extract().map(|(key, value)| (Self(key), Self(value)))
+        };
+        entries.map(entry).collect::<PyResult<_>>().map(Some)
+    }
+
+    fn field_names(&self) -> PyResult<Option<Vec<String>>> {
+        if self.is_node()? {
+            // Its constructor has refused any unknown field.
+            return Ok(Some(Vec::new()));
+        }
+        let names = |mapping: &Bound<PyMapping>| {
+            Ok(mapping.keys()?.iter().map(|key| key.to_string()).collect())
+        };
+        self.mapping().map(names).transpose()
+    }
+
+    fn field(&self, name: &str) -> PyResult<Option<Self>> {
+        if self.is_node()? {
+            return self.0.getattr(name).map(Self).map(Some);
+        }
+        self.0.contains(name)?.then(|| self.0.get_item(name).map(Self)).transpose()
+    }
+
+    fn is_ring(&self) -> PyResult<bool> {
+        Ok(self.0.is_instance_of::<Ring>())
+    }
+
+    fn is_unordered(&self) -> bool {
+        self.0.is_instance_of::<PySet>() || self.0.is_instance_of::<PyFrozenSet>()
+    }
+
+    fn shown(&self) -> String {
+        self.0.repr().map_or_else(|_| "a value that cannot be printed".into(), |it| it.to_string())
+    }
+
+    fn type_error(&self, message: String) -> PyErr {
+        PyTypeError::new_err(message)
+    }
+
+    fn value_error(&self, error: safe::Error) -> PyErr {
+        exception(error)
+    }
+}
+
 pub fn builder(
-    py: Python<'_>,
+    _py: Python<'_>,
     scheme: Option<&str>,
     options: Option<&Bound<'_, PyDict>>,
 ) -> PyResult<Builder> {
     let mut builder = Builder::new(scheme.unwrap_or_default()).raise()?;
-    if let Some(options) = options {
-        for (name, value) in call(py, "_arguments", "option_texts", (options,))?
-            .extract::<Vec<(String, String)>>()?
-        {
-            builder.set_option(&name, &value).raise()?;
+    for (name, value) in options.into_iter().flatten() {
+        let name = name.extract()?;
+        if let Some(text) = arguments::option(name, &Given(value))? {
+            builder.set_option(name, &text).raise()?;
         }
     }
     Ok(builder)
 }
 
-pub fn add_nodes(builder: &mut Builder, nodes: &Bound<'_, PyAny>) -> PyResult<()> {
-    let entries = call(nodes.py(), "_arguments", "node_entries", (nodes,))?.try_iter()?;
-    // One past the limit is enough for the refusal, however long the iterable is.
-    for entry in entries.take(anyring::ANYRING_MAX_NODES + 1) {
-        let (name, weight, fields): (String, f64, Vec<(String, String)>) = entry?.extract()?;
-        builder.add_node(&name, weight).raise()?;
-        fields
-            .iter()
-            .try_for_each(|(field, value)| builder.set_node_field(field, value))
-            .raise()?;
-    }
-    Ok(())
+pub fn add_nodes(builder: &mut Builder, nodes: &Object<'_>) -> PyResult<()> {
+    arguments::add_nodes(builder, &Given(nodes.clone()))
 }
 
 /// A builder that only carries nodes.
-pub fn nodes(nodes: &Bound<'_, PyAny>) -> PyResult<Builder> {
-    let mut builder = builder(nodes.py(), None, None)?;
-    add_nodes(&mut builder, nodes)?;
-    Ok(builder)
+pub fn nodes(nodes: &Object<'_>) -> PyResult<Builder> {
+    arguments::nodes(&Given(nodes.clone()))
 }
 
-pub fn names(names: &Bound<'_, PyAny>) -> PyResult<Vec<String>> {
-    call(names.py(), "_arguments", "name_list", (names,))?.extract()
+pub fn names(names: &Object<'_>) -> PyResult<Vec<String>> {
+    arguments::names(&Given(names.clone()))
 }
 
-/// A real number. PyO3 alone would take a boolean for one.
-pub fn real(what: &str, value: &Bound<'_, PyAny>) -> PyResult<f64> {
-    call(value.py(), "_arguments", "real", (what, value))?.extract()
+pub fn real(what: &str, value: &Object<'_>) -> PyResult<f64> {
+    arguments::real(what, &Given(value.clone()))
 }
 
-/// A whole number from 0 up. PyO3 alone would take a boolean, and raise OverflowError for -1.
-pub fn whole<T: TryFrom<u64>>(what: &str, value: &Bound<'_, PyAny>) -> PyResult<T> {
-    if value.is_instance_of::<PyBool>() || !value.hasattr(pyo3::intern!(value.py(), "__index__"))? {
-        return Err(PyTypeError::new_err(format!("{what} must be an int, not {value:?}")));
-    }
-    let number = value.extract::<u64>().ok().and_then(|number| number.try_into().ok());
-    number.ok_or_else(|| {
-        PyValueError::new_err(format!(
-            "{what} cannot be {value}: it takes 0 up to 2^{} - 1",
-            8 * size_of::<T>()
-        ))
-    })
+#[inline]
+pub fn whole<T: TryFrom<i128>>(what: &str, value: &Object<'_>) -> PyResult<T> {
+    arguments::whole(what, &Given(value.clone()))
+}
+
+pub fn factor(py: Python<'_>, value: Option<&Object<'_>>) -> PyResult<f64> {
+    arguments::factor(&Given(value.cloned().unwrap_or_else(|| py.None().into_bound(py))))
 }

@@ -1,10 +1,12 @@
 //! Python's values as keys: text is its UTF-8, and an integer is what the ring makes of it.
 
 use anyring::safe::{Key, Ring};
-use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::exceptions::PyTypeError;
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyByteArray, PyBytes, PyMemoryView, PyString, PyTuple};
+
+use crate::convert::Raise;
 
 /// The bytes of a key that cannot change.
 #[inline(always)]
@@ -13,7 +15,7 @@ pub fn borrowed<'a>(key: Borrowed<'a, '_, PyAny>) -> Option<&'a [u8]> {
     if !key.is_exact_instance_of::<PyString>() {
         return key.is_exact_instance_of::<PyBytes>().then(|| key.extract().ok())?;
     }
-    // SAFETY: a string keeps its UTF-8 as long as it lives. If it has none, `written` says why.
+    // SAFETY: a string keeps its UTF-8 as long as it lives. If it has none, `literal` says why.
     unsafe {
         let mut len = 0;
         let text = ffi::PyUnicode_AsUTF8AndSize(key.as_ptr(), &raw mut len);
@@ -26,6 +28,7 @@ pub fn borrowed<'a>(key: Borrowed<'a, '_, PyAny>) -> Option<&'a [u8]> {
 }
 
 /// Calls `read` with the key's bytes.
+#[inline]
 pub fn with_key<T>(
     ring: &Ring,
     key: &Bound<'_, PyAny>,
@@ -37,12 +40,11 @@ pub fn with_key<T>(
     if let Some(key) = integer(key).and_then(|integer| ring.integer_key(integer)) {
         return Ok(read(key.as_ref()));
     }
-    match written(key)? {
-        (_, true) if ring.takes_integers() => Err(PyValueError::new_err(format!(
-            "the key {key} does not fit in the 64 bits that this scheme takes"
-        ))),
-        (bytes, _) => Ok(read(&bytes)),
+    let (bytes, is_integer) = literal(key)?;
+    if is_integer {
+        ring.check_huge_key(&String::from_utf8_lossy(&bytes)).raise()?;
     }
+    Ok(read(&bytes))
 }
 
 fn integer(key: &Bound<'_, PyAny>) -> Option<i128> {
@@ -54,7 +56,7 @@ fn integer(key: &Bound<'_, PyAny>) -> Option<i128> {
 }
 
 /// The key's bytes whatever the ring, and whether they are an integer's decimal text.
-pub fn written(key: &Bound<'_, PyAny>) -> PyResult<(Vec<u8>, bool)> {
+pub fn literal(key: &Bound<'_, PyAny>) -> PyResult<(Vec<u8>, bool)> {
     if let Ok(text) = key.cast::<PyString>() {
         return Ok((text.to_str()?.into(), false));
     }

@@ -2,8 +2,8 @@
 //!
 //! The package's Python modules hold the plain data types, and what is simpler to say there.
 
-mod arrow;
 mod batch;
+mod buffer;
 mod client;
 mod columns;
 mod convert;
@@ -43,17 +43,27 @@ mod _anyring {
     }
 
     #[pyfunction]
-    fn identify_json(
+    fn hide_password(name: &str) -> String {
+        safe::hide_password(name)
+    }
+
+    #[pyfunction]
+    fn identify(
         py: Python<'_>,
         observed: Vec<(Bound<'_, PyAny>, String)>,
         nodes: &Bound<'_, PyAny>,
-        other_names: Vec<(String, String)>,
-    ) -> PyResult<String> {
+        other_names: Vec<(String, Bound<'_, PyAny>)>,
+    ) -> PyResult<(String, Vec<Ring>)> {
         let observed = observed.into_iter().map(|(key, node)| {
-            let (bytes, is_integer) = crate::keys::written(&key)?;
+            let (bytes, is_integer) = crate::keys::literal(&key)?;
             Ok((bytes, is_integer, node))
         });
         let (observed, nodes) = (observed.collect::<PyResult<Vec<_>>>()?, convert::nodes(nodes)?);
-        py.detach(|| safe::identify_json(&observed, &nodes, &other_names)).raise()
+        let mut pairs = Vec::new();
+        for (node, names) in other_names {
+            pairs.extend(convert::names(&names)?.into_iter().map(|name| (node.clone(), name)));
+        }
+        let (report, rings) = py.detach(|| safe::identify(&observed, &nodes, &pairs)).raise()?;
+        Ok((report, rings.into_iter().map(|ring| Ring::wrap(py, ring)).collect()))
     }
 }

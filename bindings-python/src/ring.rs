@@ -1,16 +1,22 @@
 //! The `Ring` class.
 
+use std::sync::Arc;
+
 use anyring::safe;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyBytes, PyDict, PyIterator, PyList, PyString, PyTuple, PyType};
+use pyo3::types::{PyBytes, PyDict, PyFrozenSet, PyIterator, PyList, PyString, PyTuple, PyType};
 
-use crate::batch;
-use crate::convert::{self, Raise, call};
-use crate::keys::{self, with_key};
+use crate::batch::{self, Listed};
+use crate::convert::{self, Raise, Record, call};
+use crate::keys::with_key;
 
 type Object<'py> = Bound<'py, PyAny>;
+
+static HOP: Record = Record::named("Hop");
+static MOVE: Record = Record::named("Move");
+static PREFERENCE: Record = Record::named("Preference");
 
 /// An immutable placement of keys on nodes, under a named scheme.
 ///
@@ -19,8 +25,8 @@ type Object<'py> = Bound<'py, PyAny>;
 #[pyclass(frozen, weakref, module = "anyring")]
 pub struct Ring {
     pub inner: safe::Ring,
-    /// Made once, so that a lookup only picks one.
-    names: Vec<Py<PyString>>,
+    /// Made once, so that a lookup only picks one. Rings made from this one share them.
+    names: Arc<[Py<PyString>]>,
     description: PyOnceLock<Py<PyAny>>,
 }
 
@@ -38,15 +44,42 @@ impl Ring {
         Self { inner, names, description: PyOnceLock::new() }
     }
 
+    /// The ring that `change` makes of this one, with this one's objects for the names it keeps.
+    fn changed(
+        &self,
+        py: Python<'_>,
+        change: impl FnOnce(&safe::Ring) -> safe::Result<safe::Ring> + Send,
+    ) -> PyResult<Self> {
+        let inner = py.detach(|| change(&self.inner)).raise()?;
+        let mut kept = vec![0; inner.node_count()];
+        inner.indices_in(&self.inner, &mut kept).raise()?;
+        let name = |(&kept, index): (&u32, u32)| match self.names.get(kept as usize) {
+            Some(name) => name.clone_ref(py),
+            None => PyString::new(py, inner.name(index).unwrap_or_default()).unbind(),
+        };
+        let names = kept.iter().zip(0..u32::MAX).map(name).collect();
+        Ok(Self { inner, names, description: PyOnceLock::new() })
+    }
+
+    /// As [`Self::changed`], where the list of names stays as it is.
+    fn with_same_names(
+        &self,
+        py: Python<'_>,
+        change: impl FnOnce(&safe::Ring) -> safe::Result<safe::Ring> + Send,
+    ) -> PyResult<Self> {
+        let inner = py.detach(|| change(&self.inner)).raise()?;
+        Ok(Self { inner, names: self.names.clone(), description: PyOnceLock::new() })
+    }
+
     #[inline]
     pub fn name<'py>(&self, py: Python<'py>, index: u32) -> Option<&Bound<'py, PyString>> {
         self.names.get(index as usize).map(|name| name.bind(py))
     }
 
-    fn named<'py>(&self, py: Python<'py>, indices: Vec<u32>) -> PyResult<Bound<'py, PyList>> {
+    fn named<'py>(&self, py: Python<'py>, indices: &[u32]) -> PyResult<Bound<'py, PyList>> {
         // Under the stable ABI, appending is one call for each name, and filling a list is two.
         let list = PyList::empty(py);
-        indices.into_iter().try_for_each(|index| match self.name(py, index) {
+        indices.iter().try_for_each(|&index| match self.name(py, index) {
             Some(name) => list.append(name),
             None => list.append(py.None()),
         })?;
@@ -108,7 +141,7 @@ impl Ring {
 
     /// What `get` gives for each key, many times faster.
     fn get_many<'py>(&self, keys: &Object<'py>) -> PyResult<Bound<'py, PyList>> {
-        self.named(keys.py(), batch::indices(&self.inner, keys)?)
+        self.named(keys.py(), &batch::indices(&self.inner, keys)?)
     }
 
     /// Each key's index into `nodes`, or `NO_NODE`, as an array of uint32.
@@ -116,15 +149,22 @@ impl Ring {
     /// Arrow, pandas and Polars columns and NumPy integer arrays are read in place. A null has no node.
     fn index_many<'py>(&self, keys: &Object<'py>) -> PyResult<Object<'py>> {
         let indices = batch::indices(&self.inner, keys)?;
-        let bytes = PyBytes::new(keys.py(), bytemuck::cast_slice(&indices));
-        keys.py().import("array")?.call_method1("array", ("I", bytes))
+        let answer = keys.py().import("array")?.call_method1("array", ("I",))?;
+        // In parts, so that a long answer is not held twice more.
+        for part in indices.chunks(1 << 14) {
+            answer.call_method1(
+                "frombytes",
+                (PyBytes::new(keys.py(), bytemuck::cast_slice(part)),),
+            )?;
+        }
+        Ok(answer)
     }
 
     /// Each node's name with its keys in their order, for multi-gets. Keys with no node are left out.
     fn group<'py>(&self, keys: &Object<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let (py, keys) = (keys.py(), keys::snapshot(keys)?);
+        let (py, listed) = (keys.py(), Listed::new(keys)?);
         let (groups, mut lists) = (PyDict::new(py), vec![None; self.names.len()]);
-        for (key, index) in keys.iter().zip(batch::indices(&self.inner, &keys)?) {
+        for (key, index) in listed.keys.iter_borrowed().zip(listed.indices(&self.inner)?) {
             match lists.get_mut(index as usize) {
                 Some(Some(list)) => PyListMethods::append(list, key)?,
                 Some(vacant) => groups
@@ -137,10 +177,14 @@ impl Ring {
 
     /// Up to `n` distinct names for the key, best first.
     fn replicas<'py>(&self, key: &Object<'py>, n: &Object<'py>) -> PyResult<Bound<'py, PyList>> {
-        let wanted = convert::whole("n", n)?;
-        let indices =
-            with_key(&self.inner, key, |key| self.inner.replicas(key, wanted))?.raise()?;
-        self.named(key.py(), indices)
+        let wanted = self.names.len().min(convert::whole("n", n)?);
+        let (mut few, mut many) = ([0; 16], Vec::new());
+        let out = few.get_mut(..wanted).unwrap_or_else(|| {
+            many.resize(wanted, 0);
+            &mut many
+        });
+        let indices = with_key(&self.inner, key, |key| self.inner.replicas(key, out))?.raise()?;
+        PyList::new(key.py(), indices.iter().map(|&index| &self.names[index as usize]))
     }
 
     /// The key's `n` replicas as they are with every node up, each with the node that serves for it.
@@ -153,12 +197,8 @@ impl Ring {
         let pairs =
             with_key(&self.inner, key, |key| self.inner.preference_list(key, wanted))?.raise()?;
         let entry = |(home, serving)| {
-            call(
-                py,
-                "_records",
-                "Preference",
-                (self.name(py, serving), self.name(py, home).filter(|_| home != serving)),
-            )
+            PREFERENCE
+                .make(py, (self.name(py, serving), self.name(py, home).filter(|_| home != serving)))
         };
         pairs.into_iter().map(entry).collect()
     }
@@ -178,9 +218,7 @@ impl Ring {
         let (arity, leaf) = (convert::whole("arity", arity)?, convert::whole("leaf", &leaf)?);
         let hops =
             with_key(&self.inner, key, |key| self.inner.tree_path(key, arity, leaf))?.raise()?;
-        hops.into_iter()
-            .map(|hop| call(py, "_records", "Hop", (hop.position, self.name(py, hop.node))))
-            .collect()
+        hops.into_iter().map(|hop| HOP.make(py, (hop.position, self.name(py, hop.node)))).collect()
     }
 
     /// A name for each of a whole set of keys, with no node above `factor` times its part of them.
@@ -190,33 +228,33 @@ impl Ring {
         keys: &Object<'py>,
         factor: Option<&Object<'py>>,
     ) -> PyResult<Bound<'py, PyList>> {
-        let (py, factor) = (keys.py(), crate::routing::factor(factor)?);
-        let assign = |keys: &[safe::Key]| py.detach(|| self.inner.assign(keys, factor));
-        self.named(py, keys::with_keys(&self.inner, &keys::snapshot(keys)?, assign)?.raise()?)
+        let (py, factor) = (keys.py(), convert::factor(keys.py(), factor)?);
+        let assign = |keys: &[safe::Key]| py.detach(|| self.inner.assign(keys, factor)).raise();
+        self.named(py, &Listed::new(keys)?.placed(&self.inner, assign)?)
     }
 
     /// A ring in which exactly these nodes are down. The scheme fails over as its program does.
     fn with_down(&self, names: &Object<'_>) -> PyResult<Self> {
         let listed = convert::names(names)?;
-        Self::built(names.py(), || self.inner.with_down(&listed))
+        self.with_same_names(names.py(), |ring| ring.with_down(&listed))
     }
 
     /// A ring with more nodes, at the end of the list.
     fn with_added(&self, nodes: &Object<'_>) -> PyResult<Self> {
         let builder = convert::nodes(nodes)?;
-        Self::built(nodes.py(), || self.inner.with_added(&builder))
+        self.changed(nodes.py(), |ring| ring.with_added(&builder))
     }
 
     /// A ring without these nodes.
     fn with_removed(&self, names: &Object<'_>) -> PyResult<Self> {
         let listed = convert::names(names)?;
-        Self::built(names.py(), || self.inner.with_removed(&listed))
+        self.changed(names.py(), |ring| ring.with_removed(&listed))
     }
 
     /// A ring in which one node has another weight, and keeps its place in the list.
     fn with_weight(&self, name: &str, weight: &Object<'_>) -> PyResult<Self> {
         let number = convert::real("a weight", weight)?;
-        Self::built(weight.py(), || self.inner.with_weight(name, number))
+        self.with_same_names(weight.py(), |ring| ring.with_weight(name, number))
     }
 
     /// Each node's fraction of all keys, by name.
@@ -224,7 +262,9 @@ impl Ring {
         let shares = PyDict::new(py);
         for (name, share) in self.names.iter().zip(py.detach(|| self.inner.shares()).raise()?) {
             // A repeated name has its share at its first index.
-            shares.call_method1("setdefault", (name, share))?;
+            if share != 0.0 || !shares.contains(name)? {
+                shares.set_item(name, share)?;
+            }
         }
         Ok(shares)
     }
@@ -241,12 +281,18 @@ impl Ring {
     }
 
     /// (key, old name, new name) for each of these keys that `new` places differently.
-    fn moves<'py>(
-        this: &Bound<'py, Self>,
-        new: &Bound<'py, Self>,
-        keys: &Object<'py>,
-    ) -> PyResult<Object<'py>> {
-        call(this.py(), "_diff", "moves", (this, new, keys::snapshot(keys)?))
+    fn moves<'py>(&self, new: &Self, keys: &Object<'py>) -> PyResult<Vec<Object<'py>>> {
+        let (py, listed) = (keys.py(), Listed::new(keys)?);
+        // Each ring reads the keys itself, since an integer can stand for other bytes in each.
+        let placed = listed.indices(&self.inner)?.into_iter().zip(listed.indices(&new.inner)?);
+        let moves = listed
+            .keys
+            .iter_borrowed()
+            .zip(placed)
+            .filter(|&(_, (from, to))| self.inner.name(from) != new.inner.name(to));
+        moves
+            .map(|(key, (from, to))| MOVE.make(py, (key, self.name(py, from), new.name(py, to))))
+            .collect()
     }
 
     /// The nodes, in the order given.
@@ -258,13 +304,13 @@ impl Ring {
     /// The nodes' names, in the same order.
     #[getter]
     fn names<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        PyTuple::new(py, &self.names)
+        PyTuple::new(py, self.names.iter())
     }
 
     /// The scheme's name.
     #[getter]
-    fn scheme<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        self.described(py, "scheme")
+    fn scheme(&self) -> PyResult<String> {
+        self.inner.scheme().raise()
     }
 
     /// Every option of the scheme, given or default.
@@ -275,8 +321,8 @@ impl Ring {
 
     /// The names of the nodes that are down.
     #[getter]
-    fn down<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        self.described(py, "down")
+    fn down<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyFrozenSet>> {
+        PyFrozenSet::new(py, self.inner.down().raise()?.into_iter().map(|at| self.name(py, at)))
     }
 
     /// Whether an integer key is taken as 64 bits, and not as its decimal text.

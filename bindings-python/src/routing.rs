@@ -2,20 +2,16 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use anyring::safe;
+use anyring::safe::{self, arguments};
 use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
 use pyo3::types::{PyDict, PyString, PyTuple};
 
-use crate::convert::{self, Raise};
+use crate::convert::{self, Given, Raise};
 use crate::keys::with_key;
 use crate::ring::Ring;
 
 type Object<'py> = Bound<'py, PyAny>;
-
-pub fn factor(given: Option<&Object<'_>>) -> PyResult<f64> {
-    given.map_or(Ok(1.25), |factor| convert::real("the factor", factor))
-}
 
 /// The ring that a balancer or table routes by. Its lock keeps the two in step.
 struct Current(Mutex<Py<Ring>>);
@@ -57,9 +53,9 @@ pub struct Balancer {
 impl Balancer {
     #[new]
     #[pyo3(signature = (ring, factor=None), text_signature = "(ring, factor=1.25)")]
-    fn new(ring: Py<Ring>, factor: Option<&Object<'_>>) -> PyResult<Self> {
+    fn new(py: Python<'_>, ring: Py<Ring>, factor: Option<&Object<'_>>) -> PyResult<Self> {
         Ok(Self {
-            inner: safe::Balancer::new(&ring.get().inner, self::factor(factor)?).raise()?,
+            inner: safe::Balancer::new(&ring.get().inner, convert::factor(py, factor)?).raise()?,
             ring: Current(ring.into()),
         })
     }
@@ -168,7 +164,7 @@ impl FlowTable {
     }
 }
 
-/// A settled Chord network: node ids on a circle of 2**bits positions.
+/// A Chord network: node ids on a circle of 2**bits positions.
 #[pyclass(frozen, module = "anyring")]
 pub struct Chord(safe::Chord);
 
@@ -176,11 +172,7 @@ pub struct Chord(safe::Chord);
 impl Chord {
     #[new]
     fn new(ids: &Object<'_>, bits: &Object<'_>) -> PyResult<Self> {
-        let ids = ids
-            .try_iter()?
-            .take(anyring::ANYRING_MAX_NODES + 1)
-            .map(|id| convert::whole("an id", &id?));
-        safe::Chord::new(&ids.collect::<PyResult<Vec<_>>>()?, convert::whole("bits", bits)?)
+        safe::Chord::new(&arguments::ids(&Given(ids.clone()))?, convert::whole("bits", bits)?)
             .raise()
             .map(Self)
     }

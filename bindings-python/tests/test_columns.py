@@ -1,6 +1,7 @@
 """Arrow, pandas, Polars and NumPy columns give what lists of their values give."""
 
 import array
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -122,3 +123,80 @@ def test_arrows_memory_is_released():
     with pytest.raises(TypeError):
         RING.index_many(pa.chunked_array([[1.5] * 1000]))
     assert pa.total_allocated_bytes() == before
+
+
+def assert_every_call_agrees(column, values):
+    names = [None if value is None else RING.get(value) for value in values]
+    present = [value for value in values if value is not None]
+    assigned = iter(RING.assign(present))
+    smaller = RING.with_removed(NAMES[:50])
+    assert RING.get_many(column) == names
+    assert RING.group(column) == RING.group(present)
+    assert RING.moves(smaller, column) == RING.moves(smaller, present)
+    assert RING.assign(column) == [name and next(assigned) for name in names]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        pa.array,
+        lambda values: pa.chunked_array([values]),
+        lambda values: pa.array(values, pa.string()).dictionary_encode(),
+        pd.Series,
+        pd.Index,
+        pd.Categorical,
+        pd.CategoricalIndex,
+        lambda values: pd.array(values, "string"),
+        lambda values: pd.Series(values, dtype="category"),
+        lambda values: pd.Series(values, dtype=object),
+        lambda values: np.array(values, object),
+        pl.Series,
+        lambda values: pl.Series(values, dtype=pl.Categorical),
+        lambda values: pl.Series(values, dtype=pl.Object),
+    ],
+)
+@pytest.mark.parametrize("values", [TEXTS[:1000], ["a"], ["a", None], [None, None], []], ids=len)
+def test_ordinary_columns_work_in_every_call(make, values):
+    assert_every_call_agrees(make(values), values)
+
+
+def test_integer_columns_work_in_every_call():
+    for column in pa.array(SMALL), pl.Series(SMALL), pd.Index(SMALL, dtype="Int64"):
+        assert_every_call_agrees(column, SMALL)
+    for column in pd.RangeIndex(100), np.arange(100):
+        assert_every_call_agrees(column, range(100))
+
+
+def test_objects_are_never_placed_by_their_addresses():
+    objects = pl.Series([object()], dtype=pl.Object)
+    for column in objects, objects.to_frame():
+        with pytest.raises(TypeError, match="must be"):
+            RING.get_many(column)
+
+
+def test_short_chunks_read_only_their_part_of_a_shared_dictionary():
+    offsets = array.array("i", range(11))
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"abcdefghij")]
+    dictionary = pa.Array.from_buffers(pa.string(), 10, buffers)
+    chunks = [pa.DictionaryArray.from_arrays([code, None, 0], dictionary) for code in (1, 9)]
+    column = pa.chunked_array(chunks)
+    # Reading the whole dictionary for each chunk, which is quadratic, would meet this.
+    offsets[5] = 1 << 30
+    assert_placed(column, ["b", None, "a", "j", None, "a"])
+
+
+def test_numpy_is_not_copied():
+    column = np.arange(1_000_000)
+    tracemalloc.start()
+    try:
+        RING.index_many(column)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    # The answer alone takes half of that.
+    assert peak < 0.75 * column.nbytes
+
+
+def test_a_column_too_long_to_answer_is_an_error():
+    with pytest.raises(MemoryError):
+        RING.index_many(pa.Array.from_buffers(pa.null(), 2**61, [None]))

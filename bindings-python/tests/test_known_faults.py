@@ -28,7 +28,10 @@ def test_needless_moves_are_reported():
 def test_a_shared_point_leaves_no_trace_after_a_removal():
     pair = ["172.31.1.125", "172.31.1.202"]
     for gone, kept in pair, pair[::-1]:
-        assert Ring(pair, "ketama").with_removed([gone]) == Ring([kept], "ketama")
+        left = Ring([*pair, "c"], "ketama").with_removed([gone])
+        # key:3506 hashes just below the one point that both have, and the next point is c's.
+        assert left.get("key:3506") == kept
+        assert left.shares() == Ring([kept, "c"], "ketama").shares()
 
 
 def test_maglev_builds_one_table_from_all_orders():

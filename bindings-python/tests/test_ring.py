@@ -4,10 +4,11 @@ import copy
 import inspect
 import itertools
 import math
+import operator
 
 import pytest
 
-from anyring import Node, Ring, schemes
+from anyring import Node, Ring, identify, schemes
 from pools_and_keys import KEYS, POOL
 
 
@@ -88,3 +89,51 @@ def test_group_keeps_the_keys_and_their_order():
 def test_bad_input_is_refused_by_name(build, error, message):
     with pytest.raises(error, match=message):
         build()
+
+
+def test_a_changed_ring_shares_its_name_objects():
+    ring = Ring(POOL, "ketama")
+    changed = ring.with_added(["new"]).with_removed(POOL[1:3]).with_down(["new"])
+    assert changed.names == (POOL[0], *POOL[3:], "new")
+    assert all(map(operator.is_, changed.names, (ring.names[0], *ring.names[3:])))
+
+
+def test_tokens_and_slots_are_exact():
+    tokens = (-(2**63), 2**63 - 1)
+    assert Ring([Node("a", tokens=[*map(str, tokens)])], "cassandra").nodes[0].tokens == tokens
+    for token in 2**64, -(2**63) - 1, "1,2", 2**200:
+        with pytest.raises(ValueError, match="64-bit"):
+            Ring([Node("a", tokens=[token])], "cassandra")
+    with pytest.raises(ValueError, match="a slot cannot be -1"):
+        Ring([Node("a", slots=[(-1, 5)])], "redis-cluster")
+
+
+SECRETS = ["redis://app:sesame@a.test", "tcp://b.test?auth=sesame", "app:open sesame@c.test"]
+
+
+def test_no_repr_shows_a_password():
+    ring = Ring({name: 1 + at for at, name in enumerate(SECRETS)}, "ketama")
+    down = ring.with_down(SECRETS[:1])
+    diff = ring.diff(down)
+    found = identify({key: ring.get(key) for key in KEYS[:300]}, ring.nodes)
+    values = [ring, down, ring.nodes, diff, diff.ranges, ring.moves(down, KEYS), found, found[0]]
+    values += [down.preference_list("k", 3), ring.tree_path("k", 2), Node("a", alias=SECRETS[0])]
+    assert "sesame" not in repr(values) and "app:***@a.test" in repr(ring)
+    assert ring.names == tuple(SECRETS)
+
+
+@pytest.mark.parametrize("name", SECRETS)
+def test_no_message_shows_a_password(name):
+    for nodes in (
+        name,
+        {name: "2"},
+        [(name, 1)],
+        [SECRETS],
+        [name + "\0"],
+        [name.encode()],
+        [{"name": name, "wieght": 1}],
+        [{name: 1}],
+    ):
+        with pytest.raises((TypeError, ValueError)) as refusal:
+            Ring(nodes, "balanced")
+        assert "sesame" not in str(refusal.value)

@@ -2,9 +2,12 @@
 
 use std::ffi::c_char;
 
-use anyring_core::{NO_NODE, Observation};
+use anyring_core::{Identification, NO_NODE, Observation};
 
-use crate::boundary::{RANGE, bytes, give_text, output, report, slice, text, write};
+use crate::boundary::{
+    Outcome, RANGE, bytes, free, give, give_text, needed, output, report, slice, text, value_or,
+    write,
+};
 use crate::builder::draft;
 use crate::lookup::key_list;
 use crate::ring::core;
@@ -119,9 +122,88 @@ pub unsafe extern "C" fn anyring_ring_moves(
     }
 }
 
-/// Finds the rings that put keys where they were observed, best first:
-/// {"verdict", "message", "candidates": [{"ring", "agreement", "observed_names"}]}, each "ring"
-/// a document. `nodes` holds the pool as far as it is known, and may be NULL.
+/// What anyring_identify found.
+pub struct anyring_identification(Identification);
+
+unsafe fn identify(
+    observed: *const anyring_observation,
+    count: usize,
+    nodes: Option<&anyring_builder>,
+    other_names: *const anyring_other_name,
+    other_count: usize,
+) -> Outcome<Identification> {
+    let nodes = if nodes.is_some() { &draft(nodes)?.nodes[..] } else { &[] };
+    let (mut observations, mut pairs) = (Vec::new(), Vec::new());
+    unsafe {
+        for &anyring_observation { key, node, is_integer } in slice(observed, count)? {
+            let key = bytes(key.data, key.len)?;
+            observations.push(Observation { key, is_integer, node: text(node)? });
+        }
+        for other in slice(other_names, other_count)? {
+            pairs.push((text(other.node)?, text(other.name)?));
+        }
+    }
+    Ok(anyring_core::identify(&observations, nodes, &pairs)?)
+}
+
+/// Finds the rings that put keys where they were observed, best first. `nodes` holds the nodes as
+/// far as they are known, and may be NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn anyring_identify(
+    observed: *const anyring_observation,
+    count: usize,
+    nodes: Option<&anyring_builder>,
+    other_names: *const anyring_other_name,
+    other_count: usize,
+    out: *mut *mut anyring_identification,
+    error: *mut *mut anyring_error,
+) -> anyring_status {
+    unsafe {
+        give(out, error, || {
+            identify(observed, count, nodes, other_names, other_count).map(anyring_identification)
+        })
+    }
+}
+
+/// The report: {"verdict", "message", "candidates": [{"ring", "agreement", "observed_names"}]},
+/// each "ring" a document.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn anyring_identification_to_json(
+    found: Option<&anyring_identification>,
+    out: *mut *mut c_char,
+    error: *mut *mut anyring_error,
+) -> anyring_status {
+    unsafe { give_text(out, error, || Ok(needed(found)?.0.to_json())) }
+}
+
+/// How many candidates there are.
+#[unsafe(no_mangle)]
+pub extern "C" fn anyring_identification_count(found: Option<&anyring_identification>) -> usize {
+    value_or(0, || Ok(needed(found)?.0.candidates.len()))
+}
+
+/// The ring of a candidate. The best is at index 0.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn anyring_identification_ring(
+    found: Option<&anyring_identification>,
+    index: usize,
+    out: *mut *mut anyring_ring,
+    error: *mut *mut anyring_error,
+) -> anyring_status {
+    unsafe {
+        give(out, error, || {
+            Ok(needed(found)?.0.candidates.get(index).ok_or(RANGE)?.ring.clone().into())
+        })
+    }
+}
+
+/// Frees an identification. Rings taken from it live on.
+#[unsafe(no_mangle)]
+pub extern "C" fn anyring_identification_free(found: Option<Box<anyring_identification>>) {
+    free(found);
+}
+
+/// As anyring_identify, giving only the report.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn anyring_identify_json(
     observed: *const anyring_observation,
@@ -134,19 +216,7 @@ pub unsafe extern "C" fn anyring_identify_json(
 ) -> anyring_status {
     unsafe {
         give_text(out, error, || {
-            let nodes = if nodes.is_some() { &draft(nodes)?.nodes[..] } else { &[] };
-            let (mut observations, mut pairs) = (Vec::new(), Vec::new());
-            for &anyring_observation { key, node, is_integer } in slice(observed, count)? {
-                observations.push(Observation {
-                    key: bytes(key.data, key.len)?,
-                    is_integer,
-                    node: text(node)?,
-                });
-            }
-            for other in slice(other_names, other_count)? {
-                pairs.push((text(other.node)?, text(other.name)?));
-            }
-            Ok(anyring_core::identify(&observations, nodes, &pairs)?.to_json())
+            Ok(identify(observed, count, nodes, other_names, other_count)?.to_json())
         })
     }
 }

@@ -2,7 +2,8 @@
 
 use std::ffi::c_char;
 
-use anyring_core::{Node, Ring, limits::MAX_NODES};
+use anyring_core::limits::{MAX_NODES, MAX_POINTS};
+use anyring_core::{Node, Ring};
 
 use crate::anyring_status::ANYRING_ERROR_RANGE;
 use crate::boundary::{Failure, Outcome, free, give, guarded, needed, text};
@@ -11,11 +12,38 @@ use crate::{anyring_error, anyring_ring, anyring_status};
 /// Collects a scheme, nodes and options. The first bad call is reported when it is used.
 pub struct anyring_builder(Outcome<Draft>);
 
+/// A node's position on the ring.
+#[repr(C)]
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub struct anyring_node_token {
+    /// Its 64 bits.
+    pub bits: u64,
+    /// Whether they are those of an int64_t.
+    pub is_signed: bool,
+}
+
+/// A range of slots or partitions.
+#[repr(C)]
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub struct anyring_slot_range {
+    /// The first.
+    pub first: u32,
+    /// The last, included.
+    pub last: u32,
+}
+
 #[derive(Default)]
 pub(crate) struct Draft {
     scheme: String,
     pub nodes: Vec<Node>,
     options: Vec<(String, String)>,
+}
+
+impl Draft {
+    fn last_node(&mut self) -> Outcome<&mut Node> {
+        let message = "a node's field was set before any node was added";
+        self.nodes.last_mut().ok_or(Failure(ANYRING_ERROR_RANGE, message.into()))
+    }
 }
 
 pub(crate) fn draft(builder: Option<&anyring_builder>) -> Outcome<&Draft> {
@@ -35,10 +63,10 @@ fn edit(builder: Option<&mut anyring_builder>, change: impl FnOnce(&mut Draft) -
 /// builder's nodes are used, or for parsing a text that names its own.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn anyring_builder_new(scheme: *const c_char) -> Box<anyring_builder> {
-    let scheme = if scheme.is_null() { Ok("") } else { unsafe { text(scheme) } };
-    Box::new(anyring_builder(
-        scheme.map(|scheme| Draft { scheme: scheme.into(), ..Draft::default() }),
-    ))
+    Box::new(anyring_builder(guarded(|| {
+        let scheme = if scheme.is_null() { "" } else { unsafe { text(scheme) }? };
+        Ok(Draft { scheme: scheme.into(), ..Draft::default() })
+    })))
 }
 
 /// Adds a node at the end of the list.
@@ -64,12 +92,38 @@ pub unsafe extern "C" fn anyring_builder_set_node_field(
     field: *const c_char,
     value: *const c_char,
 ) {
+    edit(builder, |draft| Ok(unsafe { draft.last_node()?.set_field(text(field)?, text(value)?) }?));
+}
+
+/// Sets the tokens of the node added last.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn anyring_builder_set_node_tokens(
+    builder: Option<&mut anyring_builder>,
+    tokens: *const anyring_node_token,
+    count: usize,
+) {
+    let value = |&anyring_node_token { bits, is_signed }| {
+        if is_signed { i128::from(bits as i64) } else { i128::from(bits) }
+    };
     edit(builder, |draft| {
-        let node = draft.nodes.last_mut().ok_or(Failure(
-            ANYRING_ERROR_RANGE,
-            "a node's field was set before any node was added".into(),
-        ))?;
-        Ok(unsafe { node.set_field(text(field)?, text(value)?) }?)
+        // One token past the limit is enough for the refusal.
+        let tokens = unsafe { slice(tokens, count) }?.iter().take(MAX_POINTS + 1);
+        draft.last_node()?.tokens = Some(tokens.map(value).collect());
+        Ok(())
+    });
+}
+
+/// Sets the slots of the node added last.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn anyring_builder_set_node_slots(
+    builder: Option<&mut anyring_builder>,
+    ranges: *const anyring_slot_range,
+    count: usize,
+) {
+    edit(builder, |draft| {
+        let ranges = unsafe { slice(ranges, count) }?.iter();
+        draft.last_node()?.slots = Some(ranges.map(|range| (range.first, range.last)).collect());
+        Ok(())
     });
 }
 

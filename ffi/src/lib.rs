@@ -15,6 +15,7 @@ mod builder;
 mod client;
 mod error;
 mod lookup;
+mod names;
 mod ring;
 mod routing;
 /// cbindgen:ignore
@@ -66,6 +67,20 @@ pub unsafe extern "C" fn anyring_schemes_json(
     error: *mut *mut anyring_error,
 ) -> anyring_status {
     unsafe { boundary::give_text(out, error, || Ok(anyring_core::schemes_json())) }
+}
+
+/// The name with its password hidden, if it is a URL that has one. For logs and messages.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn anyring_hide_password(
+    name: *const c_char,
+    out: *mut *mut c_char,
+    error: *mut *mut anyring_error,
+) -> anyring_status {
+    unsafe {
+        boundary::give_text(out, error, || {
+            Ok(anyring_core::hide_password(boundary::text(name)?).into())
+        })
+    }
 }
 
 /// Frees text that a `char **out` received.

@@ -1,26 +1,35 @@
 //! The ring handle: what it holds, its document, and rings made from it.
 
-use std::ffi::{CString, c_char};
+use std::ffi::c_char;
 use std::ptr::null;
+use std::sync::Arc;
 
 use anyring_core::{NO_NODE, Ring};
 
 use crate::boundary::{
-    Outcome, c_string, free, give, give_text, index_or_none, needed, slice, text, texts, utf8,
-    value_or,
+    Outcome, RANGE, fill_indices, free, give, give_text, index_or_none, needed, slice, status,
+    text, texts, utf8, value_or, write,
 };
 use crate::builder::draft;
+use crate::names::Names;
 use crate::{anyring_builder, anyring_error, anyring_status};
 
 /// An immutable placement of keys on nodes.
 pub struct anyring_ring {
     ring: Ring,
-    names: Box<[CString]>,
+    pub(crate) names: Arc<Names>,
 }
 
 impl From<Ring> for anyring_ring {
     fn from(ring: Ring) -> Self {
-        Self { names: ring.nodes().iter().map(|node| c_string(&node.name)).collect(), ring }
+        Self { names: Arc::new(Names::of(&ring)), ring }
+    }
+}
+
+impl anyring_ring {
+    /// The handle of a changed ring that lists the same names.
+    fn with_same_names(&self, ring: Ring) -> Self {
+        Self { ring, names: self.names.clone() }
     }
 }
 
@@ -45,7 +54,7 @@ pub extern "C" fn anyring_ring_node_count(ring: Option<&anyring_ring>) -> usize 
 /// node, as for ANYRING_NO_NODE.
 #[unsafe(no_mangle)]
 pub extern "C" fn anyring_ring_node_name(ring: Option<&anyring_ring>, index: u32) -> *const c_char {
-    value_or(null(), || Ok(needed(needed(ring)?.names.get(index as usize))?.as_ptr()))
+    value_or(null(), || Ok(needed(ring)?.names.pointer(index as usize)))
 }
 
 /// The index of the first node with this name, or ANYRING_NO_NODE.
@@ -55,6 +64,66 @@ pub unsafe extern "C" fn anyring_ring_node_index(
     name: *const c_char,
 ) -> u32 {
     value_or(NO_NODE, || Ok(index_or_none(core(ring)?.index_of(unsafe { text(name) }?))))
+}
+
+/// Writes, for each node of `ring`, the index of a node with its name in `other`, or
+/// ANYRING_NO_NODE. This carries what you keep by index, such as connections, over to a changed
+/// ring. `count` is the number of nodes in `ring`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn anyring_ring_indices_in(
+    ring: Option<&anyring_ring>,
+    other: Option<&anyring_ring>,
+    out: *mut u32,
+    count: usize,
+) -> anyring_status {
+    status(|| unsafe {
+        fill_indices(out, count, |out| {
+            let (ring, other) = (needed(ring)?, needed(other)?);
+            if count != ring.ring.nodes().len() {
+                return Err(RANGE);
+            }
+            // A change keeps the order, so the next node is nearly always the one.
+            let mut next = 0;
+            for (index, out) in out.iter_mut().enumerate() {
+                let found = if other.names.get(next) == ring.names.get(index) {
+                    Some(next)
+                } else {
+                    other.ring.index_of(&ring.ring.nodes()[index].name)
+                };
+                next = found.map_or(next, |found| found + 1);
+                *out = index_or_none(found);
+            }
+            Ok(())
+        })
+    })
+}
+
+/// Writes the indices of up to `room` nodes that are down, in order of name, and how many it wrote.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn anyring_ring_down(
+    ring: Option<&anyring_ring>,
+    room: usize,
+    out: *mut u32,
+    count: *mut usize,
+) -> anyring_status {
+    status(|| unsafe {
+        fill_indices(out, room, |out| {
+            write(count, 0)?;
+            let ring = core(ring)?;
+            let down = ring.down().map(|name| index_or_none(ring.index_of(name)));
+            write(count, out.iter_mut().zip(down).map(|(out, index)| *out = index).count())
+        })
+    })
+}
+
+/// The name of the ring's scheme.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn anyring_ring_scheme(
+    ring: Option<&anyring_ring>,
+    out: *mut *mut c_char,
+    error: *mut *mut anyring_error,
+) -> anyring_status {
+    unsafe { give_text(out, error, || Ok(core(ring)?.scheme().name().into())) }
 }
 
 /// About how many bytes the ring keeps, for a garbage collector to weigh.
@@ -112,7 +181,11 @@ pub unsafe extern "C" fn anyring_ring_with_down(
     out: *mut *mut anyring_ring,
     error: *mut *mut anyring_error,
 ) -> anyring_status {
-    unsafe { give(out, error, || Ok(core(ring)?.with_down(texts(names, count)?)?.into())) }
+    unsafe {
+        give(out, error, || {
+            Ok(needed(ring)?.with_same_names(core(ring)?.with_down(texts(names, count)?)?))
+        })
+    }
 }
 
 /// A ring with the builder's nodes added at the end. Its scheme and options are not used.
@@ -149,5 +222,9 @@ pub unsafe extern "C" fn anyring_ring_with_weight(
     out: *mut *mut anyring_ring,
     error: *mut *mut anyring_error,
 ) -> anyring_status {
-    unsafe { give(out, error, || Ok(core(ring)?.with_weight(text(name)?, weight)?.into())) }
+    unsafe {
+        give(out, error, || {
+            Ok(needed(ring)?.with_same_names(core(ring)?.with_weight(text(name)?, weight)?))
+        })
+    }
 }

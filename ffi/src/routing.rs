@@ -1,6 +1,7 @@
 //! Routing rules on top of a ring: bounded loads, connection tracking, random trees and Chord.
 
 use std::ffi::{CString, c_char, c_void};
+use std::sync::{Arc, PoisonError, RwLock};
 
 use anyring_core::{Balancer, Chord, FlowTable, Lease, NO_NODE};
 
@@ -9,11 +10,17 @@ use crate::boundary::{
     report, slice, status, value_or, write,
 };
 use crate::lookup::key_list;
+use crate::names::Names;
 use crate::ring::core;
 use crate::{anyring_error, anyring_key, anyring_ring, anyring_status};
 
 /// The room that a tree path, a finger table or a Chord route needs.
 pub const ANYRING_MAX_PATH: usize = 66;
+/// The room that any node's name needs, with its NUL.
+pub const ANYRING_NAME_SIZE: usize = 1025;
+const _: () = assert!(ANYRING_NAME_SIZE == anyring_core::limits::MAX_NAME_BYTES + 1);
+/// The usual factor of bounded loads.
+pub const ANYRING_DEFAULT_FACTOR: f64 = 1.25;
 
 /// Consistent hashing with bounded loads. It locks itself, so threads may share it.
 pub struct anyring_balancer(Balancer);
@@ -25,9 +32,13 @@ pub struct anyring_lease {
 }
 
 /// Maglev's connection tracking. It locks itself, so threads may share it.
-pub struct anyring_flow_table(FlowTable);
+pub struct anyring_flow_table {
+    flows: FlowTable,
+    /// Of the table's ring. The lock is held to change the ring, and to turn an index into a name.
+    names: RwLock<Arc<Names>>,
+}
 
-/// A settled Chord network.
+/// A Chord network whose finger tables are complete.
 pub struct anyring_chord(Chord);
 
 /// A stop on the way from a leaf of a key's tree to its origin.
@@ -156,17 +167,43 @@ pub unsafe extern "C" fn anyring_flow_table_new(
     out: *mut *mut anyring_flow_table,
     error: *mut *mut anyring_error,
 ) -> anyring_status {
-    unsafe { give(out, error, || Ok(anyring_flow_table(FlowTable::new(core(ring)?, capacity)?))) }
+    unsafe {
+        give(out, error, || {
+            let flows = FlowTable::new(core(ring)?, capacity)?;
+            Ok(anyring_flow_table { flows, names: needed(ring)?.names.clone().into() })
+        })
+    }
 }
 
-/// The index of the flow's node in the table's current ring, or ANYRING_NO_NODE.
+/// Writes the name of the flow's node, or "" if it has none. `out` has room for ANYRING_NAME_SIZE.
+/// Other threads may set the table's ring meanwhile.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn anyring_flow_table_get_name(
+    table: Option<&anyring_flow_table>,
+    key: *const c_void,
+    len: usize,
+    out: *mut c_char,
+) -> anyring_status {
+    status(|| unsafe {
+        write(out, 0)?;
+        let table = needed(table)?;
+        let names = table.names.read().unwrap_or_else(PoisonError::into_inner);
+        let index = table.flows.get(bytes(key, len)?);
+        let name = index.and_then(|index| names.get(index)).unwrap_or_default();
+        output(out.cast(), name.len(), 0)?.copy_from_slice(name);
+        Ok(())
+    })
+}
+
+/// The index of the flow's node in the table's current ring, or ANYRING_NO_NODE. An index does not
+/// say which ring it is of: where another thread may set the ring, use anyring_flow_table_get_name.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn anyring_flow_table_get(
     table: Option<&anyring_flow_table>,
     key: *const c_void,
     len: usize,
 ) -> u32 {
-    value_or(NO_NODE, || Ok(index_or_none(needed(table)?.0.get(unsafe { bytes(key, len) }?))))
+    value_or(NO_NODE, || Ok(index_or_none(needed(table)?.flows.get(unsafe { bytes(key, len) }?))))
 }
 
 /// Forgets a flow that has ended.
@@ -177,7 +214,8 @@ pub unsafe extern "C" fn anyring_flow_table_forget(
     len: usize,
 ) -> anyring_status {
     status(|| {
-        unsafe { bytes(key, len) }.and_then(|key| needed(table).map(|table| table.0.forget(key)))
+        unsafe { bytes(key, len) }
+            .and_then(|key| needed(table).map(|table| table.flows.forget(key)))
     })
 }
 
@@ -187,13 +225,19 @@ pub extern "C" fn anyring_flow_table_set_ring(
     table: Option<&anyring_flow_table>,
     ring: Option<&anyring_ring>,
 ) -> anyring_status {
-    status(|| core(ring).and_then(|ring| needed(table).map(|table| table.0.set_ring(ring))))
+    status(|| {
+        let (table, new_names) = (needed(table)?, needed(ring)?.names.clone());
+        let mut names = table.names.write().unwrap_or_else(PoisonError::into_inner);
+        table.flows.set_ring(core(ring)?);
+        *names = new_names;
+        Ok(())
+    })
 }
 
 /// How many flows are tracked.
 #[unsafe(no_mangle)]
 pub extern "C" fn anyring_flow_table_count(table: Option<&anyring_flow_table>) -> usize {
-    value_or(0, || Ok(needed(table)?.0.tracked()))
+    value_or(0, || Ok(needed(table)?.flows.tracked()))
 }
 
 /// Frees a table.

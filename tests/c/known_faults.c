@@ -46,11 +46,11 @@ static size_t of_five_replicas(anyring_ring *ring) {
     return count;
 }
 
-static void check_equal(anyring_ring *ring, anyring_ring *other) {
-    char *diff;
-    OK(anyring_ring_diff_json(ring, other, &diff, NULL));
-    CHECK(anyring_ring_equal(ring, other) && strstr(diff, "\"flows\":[]"));
-    anyring_string_free(diff);
+static void check_same_placement(anyring_ring *ring, anyring_ring *other) {
+    for (uint32_t key = 0; key < 5000; key++) {
+        const char *name = anyring_ring_node_name(ring, anyring_ring_get(ring, &key, sizeof key));
+        CHECK(!strcmp(name, anyring_ring_node_name(other, anyring_ring_get(other, &key, sizeof key))));
+    }
     anyring_ring_free(ring);
     anyring_ring_free(other);
 }
@@ -62,13 +62,15 @@ int main(void) {
     CHECK(first_user(parse("libmemcached", hosts, "prefix", "app:")) == 2);
 
     const char *const sharing_a_point[] = {"172.31.1.125", "172.31.1.202"}, *const middle[] = {"n1"};
-    anyring_ring *ring = parse("ketama", "172.31.1.125 172.31.1.202", NULL, NULL), *changed;
+    anyring_ring *ring = parse("ketama", "172.31.1.125,172.31.1.202,c", NULL, NULL), *changed;
     for (int gone = 0; gone < 2; gone++) {
         OK(anyring_ring_with_removed(ring, sharing_a_point + gone, 1, &changed, NULL));
-        check_equal(changed, parse("ketama", sharing_a_point[1 - gone], NULL, NULL));
+        /* key:3506 hashes just below the one point that both have, and the next point is c's. */
+        CHECK(anyring_ring_get(changed, "key:3506", 8) == 0);
+        check_same_placement(changed, parse("ketama", gone ? "172.31.1.125,c" : "172.31.1.202,c", NULL, NULL));
     }
     anyring_ring_free(ring);
-    check_equal(parse("maglev", "a,b,c,d,e", NULL, NULL), parse("maglev", "d,b,e,a,c", NULL, NULL));
+    check_same_placement(parse("maglev", "a,b,c,d,e", NULL, NULL), parse("maglev", "d,b,e,a,c", NULL, NULL));
 
     ring = parse("jump", "n0,n1,n2,n3", NULL, NULL);
     anyring_ring_with_removed(ring, middle, 1, &changed, &error);

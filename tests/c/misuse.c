@@ -36,6 +36,13 @@ static void builders(void) {
             CHECK(built(builder) == statuses[which]);
         }
     }
+    for (int is_slots = 0; is_slots < 2; is_slots++) {
+        anyring_builder *builder = anyring_builder_new("cassandra");
+        anyring_builder_add_node(builder, "a", 1);
+        if (is_slots) anyring_builder_set_node_slots(builder, NULL, 1);
+        else anyring_builder_set_node_tokens(builder, NULL, 1);
+        IS_NULL(built(builder));
+    }
     IS_INVALID(built(anyring_builder_new(NULL)));
     IS_UTF8(built(anyring_builder_new(BAD)));
     IS_NULL(built(NULL));
@@ -164,6 +171,27 @@ static void analysis(void) {
     IS_UTF8(anyring_identify_json(seen + 2, 1, NULL, NULL, 0, &text, NULL));
     IS_NULL(anyring_identify_json(seen, 1, NULL, others, 1, &text, NULL));
     IS_UTF8(anyring_identify_json(seen, 1, NULL, others + 1, 1, &text, NULL));
+
+    anyring_identification *found;
+    IS_NULL(anyring_identify(seen + 1, 1, NULL, NULL, 0, &found, NULL));
+    CHECK(found == NULL && anyring_identification_count(NULL) == 0);
+    IS_NULL(anyring_identification_to_json(NULL, &text, NULL));
+    IS_NULL(anyring_identification_ring(NULL, 0, &made, NULL));
+    OK(anyring_identify(seen, 1, NULL, NULL, 0, &found, NULL));
+    IS_RANGE(anyring_identification_ring(found, anyring_identification_count(found), &made, NULL));
+    anyring_identification_free(found);
+}
+
+static void descriptions(void) {
+    IS_NULL(anyring_ring_scheme(NULL, &text, NULL));
+    IS_NULL(anyring_ring_down(NULL, 5, out, &count));
+    IS_NULL(anyring_ring_down(ring, 5, NULL, &count));
+    IS_NULL(anyring_ring_down(ring, 5, out, NULL));
+    IS_NULL(anyring_ring_indices_in(ring, NULL, out, 5));
+    IS_RANGE(anyring_ring_indices_in(ring, ring, out, 4));
+    CHECK(out[0] == ANYRING_NO_NODE);
+    IS_NULL(anyring_hide_password(NULL, &text, NULL));
+    IS_UTF8(anyring_hide_password(BAD, &text, NULL));
 }
 
 static void routing(void) {
@@ -188,6 +216,10 @@ static void routing(void) {
     OK(anyring_flow_table_new(ring, 1, &table, NULL));
     CHECK(anyring_flow_table_get(NULL, "a", 1) == ANYRING_NO_NODE && !anyring_flow_table_count(NULL));
     CHECK(anyring_flow_table_get(table, NULL, 1) == ANYRING_NO_NODE);
+    char name[ANYRING_NAME_SIZE] = "stale";
+    IS_NULL(anyring_flow_table_get_name(NULL, "a", 1, name));
+    IS_NULL(anyring_flow_table_get_name(table, "a", 1, NULL));
+    CHECK(!name[0]);
     IS_NULL(anyring_flow_table_forget(NULL, "a", 1));
     IS_NULL(anyring_flow_table_forget(table, NULL, 1));
     IS_NULL(anyring_flow_table_set_ring(NULL, ring));
@@ -248,6 +280,7 @@ int main(void) {
     rings();
     lookups();
     analysis();
+    descriptions();
     routing();
     values();
     anyring_ring_free(ring);

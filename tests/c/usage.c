@@ -126,6 +126,47 @@ static void handles_outlive_their_makers(void) {
     anyring_lease_free(lease);
 }
 
+static anyring_ring *parsed(const char *list) {
+    anyring_builder *builder = anyring_builder_new("ketama");
+    anyring_ring *ring;
+    OK(anyring_builder_parse(builder, list, strlen(list), &ring, NULL));
+    anyring_builder_free(builder);
+    return ring;
+}
+
+static void indices_carry_over(void) {
+    anyring_ring *before = parsed("a,b,c,d"), *after = parsed("d,new,a,c");
+    uint32_t indices[4];
+    OK(anyring_ring_indices_in(after, before, indices, 4));
+    CHECK(indices[0] == 3 && indices[1] == ANYRING_NO_NODE && indices[2] == 0 && indices[3] == 2);
+    anyring_ring_free(before);
+    anyring_ring_free(after);
+}
+
+static void *reorder_nodes(void *table) {
+    anyring_ring *rings[] = {parsed("a,b,c"), parsed("c,a,b")};
+    for (int at = 0; at < 5000; at++) OK(anyring_flow_table_set_ring(table, rings[at % 2]));
+    anyring_ring_free(rings[0]);
+    anyring_ring_free(rings[1]);
+    return NULL;
+}
+
+static void a_flow_keeps_its_name_while_rings_are_swapped(void) {
+    anyring_ring *ring = parsed("a,b,c");
+    anyring_flow_table *table;
+    pthread_t thread;
+    OK(anyring_flow_table_new(ring, 8, &table, NULL));
+    CHECK(!pthread_create(&thread, NULL, reorder_nodes, table));
+    for (int at = 0; at < 20000; at++) {
+        char name[ANYRING_NAME_SIZE];
+        OK(anyring_flow_table_get_name(table, "k", 1, name));
+        CHECK(!strcmp(name, anyring_ring_node_name(ring, anyring_ring_get(ring, "k", 1))));
+    }
+    CHECK(!pthread_join(thread, NULL));
+    anyring_flow_table_free(table);
+    anyring_ring_free(ring);
+}
+
 int main(void) {
     for (int at = 0; at < KEYS; at++) {
         keys[at] = (anyring_key){texts[at], (size_t)sprintf(texts[at], "user:%d:profile", at)};
@@ -135,5 +176,7 @@ int main(void) {
     no_server();
     documents_and_reports();
     handles_outlive_their_makers();
+    indices_carry_over();
+    a_flow_keeps_its_name_while_rings_are_swapped();
     return 0;
 }

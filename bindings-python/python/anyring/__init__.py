@@ -6,9 +6,9 @@
 """
 
 from ._anyring import NO_NODE, VERSION, Balancer, Chord, FlowTable, Lease, Ring
-from ._diff import Diff, Move, MovedRange
+from ._diff import Diff, MovedRange
 from ._identify import Candidate, Identification, identify
-from ._records import Hop, Key, Node, Nodes, Preference
+from ._records import Hop, Key, Move, Node, Nodes, Preference
 from ._schemes import Option, Scheme, schemes
 
 __version__ = VERSION

@@ -6,8 +6,8 @@ from typing_extensions import Self
 
 from . import _native_router
 from ._columns import Column
-from ._diff import Diff, Move
-from ._records import Hop, Key, Node, Nodes, OptionValue, Preference
+from ._diff import Diff
+from ._records import Hop, Key, Move, Node, Nodes, OptionValue, Preference
 
 _K = TypeVar("_K", bound=Key)
 
@@ -17,9 +17,10 @@ VERSION: Final[str]
 NO_NODE: Final[int]
 
 def schemes_json() -> str: ...
-def identify_json(
-    observed: list[tuple[Key, str]], nodes: Nodes, other_names: list[tuple[str, str]]
-) -> str: ...
+def hide_password(name: str) -> str: ...
+def identify(
+    observed: list[tuple[Key, str]], nodes: Nodes, other_names: list[tuple[str, Iterable[str]]]
+) -> tuple[str, list[Ring]]: ...
 
 @final
 class Ring:
@@ -51,7 +52,7 @@ class Ring:
         Arrow, pandas and Polars columns and NumPy integer arrays are read in place. A null has
         no node.
         """
-    def group(self, keys: Iterable[_K]) -> dict[str, list[_K]]:
+    def group(self, keys: Iterable[_K] | Column) -> dict[str, list[_K]]:
         """Each node's name with its keys, for multi-gets. Keys with no node are left out."""
     def replicas(self, key: Key, n: int) -> list[str]:
         """Up to `n` distinct names for the key, best first."""
@@ -59,7 +60,7 @@ class Ring:
         """The key's replicas as they are with every node up, with stand-ins for down ones."""
     def tree_path(self, key: Key, arity: int, leaf: int | None = None) -> list[Hop]:
         """The caches that a request for a hot key passes, from a random leaf to the origin."""
-    def assign(self, keys: Iterable[Key], factor: float = 1.25) -> list[str | None]:
+    def assign(self, keys: Iterable[Key] | Column, factor: float = 1.25) -> list[str | None]:
         """A name for each key, with no node above `factor` times its part of them."""
     def with_down(self, names: Iterable[str | Node]) -> Ring:
         """A ring in which exactly these are down. The scheme fails over as its program does."""
@@ -73,7 +74,7 @@ class Ring:
         """Each node's fraction of all keys, by name."""
     def diff(self, new: Ring) -> Diff:
         """What moves from this ring to `new`, whatever their schemes."""
-    def moves(self, new: Ring, keys: Iterable[Key]) -> list[Move]:
+    def moves(self, new: Ring, keys: Iterable[Key] | Column) -> list[Move]:
         """(key, old name, new name) for each of these keys that `new` places differently."""
     def _moved_ranges_json(self, new: Ring) -> str: ...
     @property
@@ -140,7 +141,7 @@ class FlowTable:
 
 @final
 class Chord:
-    """A settled Chord network: node ids on a circle of 2**bits positions."""
+    """A Chord network: node ids on a circle of 2**bits positions."""
 
     def __new__(cls, ids: Iterable[int], bits: int) -> Self: ...
     def successor(self, key: int) -> int:

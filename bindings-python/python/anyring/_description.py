@@ -4,16 +4,14 @@ import json
 from typing import NamedTuple
 
 from ._anyring import Ring
-from ._records import Node, OptionValue
+from ._records import Node, OptionValue, shown
 
 _SHOWN_NODES = 6
 
 
 class Description(NamedTuple):
-    scheme: str
     options: dict[str, OptionValue]
     nodes: tuple[Node, ...]
-    down: frozenset[str]
 
 
 def describe(text: str) -> Description:
@@ -22,7 +20,7 @@ def describe(text: str) -> Description:
         if "tokens" in node:
             node["tokens"] = map(int, node["tokens"])
     nodes = tuple(Node(**node) for node in document["nodes"])
-    return Description(document["scheme"], document["options"], nodes, frozenset(document["down"]))
+    return Description(document["options"], nodes)
 
 
 def needed_options(ring: Ring) -> dict[str, OptionValue]:
@@ -39,11 +37,11 @@ def needed_options(ring: Ring) -> dict[str, OptionValue]:
 
 
 def represent(ring: Ring) -> str:
-    shown = [
-        repr(node.name if node == Node(node.name) else node) for node in ring.nodes[:_SHOWN_NODES]
+    nodes = [
+        shown(node.name if node == Node(node.name) else node) for node in ring.nodes[:_SHOWN_NODES]
     ]
     if len(ring) > _SHOWN_NODES:
-        shown.append(f"... {len(ring) - _SHOWN_NODES} more")
-    options = "".join(f", {name}={value!r}" for name, value in needed_options(ring).items())
-    down = f".with_down({sorted(ring.down)!r})" if ring.down else ""
-    return f"Ring([{', '.join(shown)}], {ring.scheme!r}{options}){down}"
+        nodes.append(f"... {len(ring) - _SHOWN_NODES} more")
+    options = "".join(f", {name}={shown(value)}" for name, value in needed_options(ring).items())
+    down = f".with_down({shown(sorted(ring.down))})" if ring.down else ""
+    return f"Ring([{', '.join(nodes)}], {ring.scheme!r}{options}){down}"

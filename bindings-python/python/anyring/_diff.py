@@ -3,17 +3,10 @@
 import json
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ._anyring import Ring
-
-
-class Move(NamedTuple):
-    """A key that two rings place differently. None is no node."""
-
-    key: Any
-    old: str | None
-    new: str | None
+from ._records import represent_tuple
 
 
 class MovedRange(NamedTuple):
@@ -23,6 +16,9 @@ class MovedRange(NamedTuple):
     last: int
     old: str | None
     new: str | None
+
+    def __repr__(self) -> str:
+        return represent_tuple(self)
 
 
 @dataclass(frozen=True)
@@ -66,8 +62,3 @@ def read_diff(text: str, old: Ring, new: Ring) -> Diff:
     report = json.loads(text)
     report["flows"] = {(flow["from"], flow["to"]): flow["share"] for flow in report["flows"]}
     return Diff(**report, old=old, new=new)
-
-
-def moves(old: Ring, new: Ring, keys: tuple[Any, ...]) -> list[Move]:
-    placed = zip(keys, old.get_many(keys), new.get_many(keys), strict=True)
-    return [Move(key, before, after) for key, before, after in placed if before != after]

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ._anyring import Ring, identify_json
-from ._arguments import name_list
-from ._records import Key, Nodes
+from . import _anyring
+from ._anyring import Ring
+from ._records import Key, Nodes, shown
 
 Verdict = Literal["identified", "indistinguishable", "likely", "partial", "too-few", "nothing-fits"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Candidate:
     """A ring that explains the observations."""
 
@@ -21,6 +21,10 @@ class Candidate:
     """The fraction of the observed keys that it puts where they were seen."""
     observed_names: dict[str, str]
     """For each node that the ring spells differently, the name that it was observed under."""
+
+    def __repr__(self) -> str:
+        values = ", ".join(f"{field}={shown(value)}" for field, value in vars(self).items())
+        return f"Candidate({values})"
 
 
 class Identification(list[Candidate]):
@@ -44,17 +48,16 @@ def identify(
 ) -> Identification:
     """Find the rings that put keys where they were observed.
 
-    `observed` maps keys to server names, or lists such pairs. `nodes` is the pool as far as it
-    is known. `other_names` gives, for a node, further names by which its clients may know it.
+    `observed` maps keys to server names, or lists such pairs. `nodes` are the servers as far as
+    they are known. `other_names` gives, for a node, further names by which its clients may know it.
     """
     pairs = observed.items() if isinstance(observed, Mapping) else observed
-    others = [
-        (node, name) for node, names in (other_names or {}).items() for name in name_list(names)
-    ]
     seen = [(key, node) for key, node in pairs]
-    report = json.loads(identify_json(seen, [] if nodes is None else nodes, others))
+    others = list((other_names or {}).items())
+    text, rings = _anyring.identify(seen, [] if nodes is None else nodes, others)
+    report = json.loads(text)
     candidates = (
-        Candidate(**{**each, "ring": Ring.from_json(json.dumps(each["ring"]))})
-        for each in report["candidates"]
+        Candidate(ring, each["agreement"], each["observed_names"])
+        for ring, each in zip(rings, report["candidates"], strict=True)
     )
     return Identification(candidates, report["verdict"], report["message"])

@@ -1,6 +1,6 @@
 //! Shares, diffs and identification.
 
-use super::{Builder, Key, Result, Ring, c_text, call, take_text};
+use super::{Builder, Key, Result, Ring, c_text, call, take, take_text};
 use crate::*;
 
 impl Ring {
@@ -31,12 +31,13 @@ impl Ring {
 /// A key, whether it is an integer's decimal text, and the server that it was seen on.
 pub type Observation = (Vec<u8>, bool, String);
 
-/// The rings that put keys where they were observed. `other_names` pairs a node with another name.
-pub fn identify_json(
+/// The JSON report on which rings put keys where they were observed, and each candidate's ring.
+/// `other_names` pairs a node with another name.
+pub fn identify(
     observed: &[Observation],
     nodes: &Builder,
     other_names: &[(String, String)],
-) -> Result<String> {
+) -> Result<(String, Vec<Ring>)> {
     let mut texts = Vec::new();
     // A `CString`'s bytes stay where they are when the vector grows.
     let mut keep = |text: &str| {
@@ -55,8 +56,8 @@ pub fn identify_json(
         .iter()
         .map(|(node, name)| Ok(anyring_other_name { node: keep(node)?, name: keep(name)? }));
     let others = others.collect::<Result<Vec<_>>>()?;
-    take_text(|out, error| unsafe {
-        anyring_identify_json(
+    let found = take(|out, error| unsafe {
+        anyring_identify(
             observed.as_ptr(),
             observed.len(),
             Some(&nodes.0),
@@ -65,5 +66,12 @@ pub fn identify_json(
             out,
             error,
         )
-    })
+    })?;
+    let found = Some(&*found);
+    let report =
+        take_text(|out, error| unsafe { anyring_identification_to_json(found, out, error) })?;
+    let rings = (0..anyring_identification_count(found)).map(|index| {
+        Ring::take(|out, error| unsafe { anyring_identification_ring(found, index, out, error) })
+    });
+    Ok((report, rings.collect::<Result<_>>()?))
 }

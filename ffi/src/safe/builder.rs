@@ -31,6 +31,16 @@ impl Builder {
         Ok(())
     }
 
+    /// Sets the tokens of the node added last.
+    pub fn set_node_tokens(&mut self, tokens: &[anyring_node_token]) {
+        unsafe { anyring_builder_set_node_tokens(Some(&mut self.0), tokens.as_ptr(), tokens.len()) }
+    }
+
+    /// Sets the slots of the node added last.
+    pub fn set_node_slots(&mut self, ranges: &[anyring_slot_range]) {
+        unsafe { anyring_builder_set_node_slots(Some(&mut self.0), ranges.as_ptr(), ranges.len()) }
+    }
+
     /// Sets an option.
     pub fn set_option(&mut self, name: &str, value: &str) -> Result<()> {
         unsafe {

@@ -1,6 +1,6 @@
 //! Asking a ring about keys.
 
-use super::{Batch, IntegerKey, Key, Result, Ring, check};
+use super::{Batch, Error, IntegerKey, Key, Result, Ring, check};
 use crate::*;
 
 impl Ring {
@@ -63,25 +63,30 @@ impl Ring {
         check(status).ok().map(|()| key)
     }
 
-    fn room_for(&self, wanted: usize) -> Vec<u32> {
-        vec![0; wanted.min(self.names().len())]
+    /// Refuses an integer key for which [`Self::integer_key`] has none, unless the scheme takes
+    /// its decimal text.
+    pub fn check_huge_key(&self, decimal: &str) -> Result<()> {
+        if !self.takes_integers() {
+            return Ok(());
+        }
+        let message =
+            format!("the key {decimal} does not fit in the 64 bits that this scheme takes");
+        Err(Error { status: anyring_status::ANYRING_ERROR_INVALID, message })
     }
 
-    /// Up to `wanted` distinct nodes for the key, best first.
-    pub fn replicas(&self, key: &[u8], wanted: usize) -> Result<Vec<u32>> {
-        let (mut out, mut count) = (self.room_for(wanted), 0);
+    fn room_for(&self, wanted: usize) -> Vec<u32> {
+        vec![0; wanted.min(self.node_count())]
+    }
+
+    /// Fills `out` with distinct nodes for the key, best first, and gives the part that it filled.
+    #[inline]
+    pub fn replicas<'o>(&self, key: &[u8], out: &'o mut [u32]) -> Result<&'o [u32]> {
+        let (anyring_key { data, len }, mut count) = (Key::new(key).raw, 0);
+        let (wanted, start) = (out.len(), out.as_mut_ptr());
         check(unsafe {
-            anyring_ring_replicas(
-                self.handle(),
-                key.as_ptr().cast(),
-                key.len(),
-                out.len(),
-                out.as_mut_ptr(),
-                &raw mut count,
-            )
+            anyring_ring_replicas(self.handle(), data, len, wanted, start, &raw mut count)
         })?;
-        out.truncate(count);
-        Ok(out)
+        Ok(&out[..count])
     }
 
     /// Pairs of a home replica and the node that serves for it.

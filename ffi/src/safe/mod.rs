@@ -3,6 +3,7 @@
 //! Everything here goes through the `extern "C"` functions: a binding can do nothing that C cannot.
 
 mod analysis;
+pub mod arguments;
 mod builder;
 #[cfg(feature = "cache")]
 pub mod client;
@@ -16,7 +17,7 @@ pub mod values;
 use std::ffi::{CStr, CString, c_char};
 use std::ptr::null_mut;
 
-pub use analysis::{Observation, identify_json};
+pub use analysis::{Observation, identify};
 pub use builder::Builder;
 pub use keys::{Batch, IntegerKey, Key};
 pub use ring::Ring;
@@ -24,8 +25,8 @@ pub use routing::{Balancer, Chord, FlowTable, Lease};
 
 use crate::anyring_status::{ANYRING_ERROR_INVALID, ANYRING_OK};
 use crate::{
-    anyring_error, anyring_error_free, anyring_error_message, anyring_schemes_json, anyring_status,
-    anyring_string_free,
+    anyring_error, anyring_error_free, anyring_error_message, anyring_hide_password,
+    anyring_schemes_json, anyring_status, anyring_string_free,
 };
 
 /// A failed call.
@@ -43,6 +44,13 @@ pub type Result<T> = std::result::Result<T, Error>;
 /// Every scheme, as a JSON list.
 pub fn schemes_json() -> Result<String> {
     take_text(|out, error| unsafe { anyring_schemes_json(out, error) })
+}
+
+/// The name with its password hidden, if it is a URL that has one.
+pub fn hide_password(name: &str) -> String {
+    let name = crate::boundary::c_string(name);
+    take_text(|out, error| unsafe { anyring_hide_password(name.as_ptr(), out, error) })
+        .unwrap_or_else(|error| error.message)
 }
 
 type ErrorOut = *mut *mut anyring_error;
@@ -95,6 +103,6 @@ unsafe fn borrowed<'a>(text: *const c_char) -> Option<&'a str> {
 fn c_text(text: &str) -> Result<CString> {
     CString::new(text).map_err(|_| Error {
         status: ANYRING_ERROR_INVALID,
-        message: format!("{text:.80?} holds a NUL character"),
+        message: format!("{:.80?} holds a NUL character", hide_password(text)),
     })
 }

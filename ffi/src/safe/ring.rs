@@ -1,8 +1,8 @@
 //! Rings, and rings made from them.
 
-use std::ffi::c_char;
+use std::ffi::{CString, c_char};
 
-use super::{Builder, ErrorOut, Result, borrowed, c_text, take, take_text};
+use super::{Builder, ErrorOut, Result, borrowed, c_text, check, take, take_text};
 use crate::*;
 
 /// An immutable placement of keys on nodes. An index of [`ANYRING_NO_NODE`] is no node.
@@ -45,17 +45,48 @@ impl Ring {
         take_text(|out, error| unsafe { anyring_ring_fingerprint(self.handle(), out, error) })
     }
 
+    /// The name of its scheme.
+    pub fn scheme(&self) -> Result<String> {
+        take_text(|out, error| unsafe { anyring_ring_scheme(self.handle(), out, error) })
+    }
+
+    /// How many nodes it lists, down ones included.
+    #[inline]
+    pub fn node_count(&self) -> usize {
+        anyring_ring_node_count(self.handle())
+    }
+
+    /// The name of the node at an index.
+    pub fn name(&self, index: u32) -> Option<&str> {
+        unsafe { borrowed(anyring_ring_node_name(self.handle(), index)) }
+    }
+
     /// The nodes' names, by index.
     pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
-        let indices = 0..anyring_ring_node_count(self.handle()) as u32;
-        indices.map(|index| {
-            unsafe { borrowed(anyring_ring_node_name(self.handle(), index)) }.unwrap_or_default()
-        })
+        (0..self.node_count() as u32).map(|index| self.name(index).unwrap_or_default())
+    }
+
+    /// Writes, for each node, the index of one with its name in `other`.
+    pub fn indices_in(&self, other: &Self, out: &mut [u32]) -> Result<()> {
+        let (count, out) = (out.len(), out.as_mut_ptr());
+        check(unsafe { anyring_ring_indices_in(self.handle(), other.handle(), out, count) })
+    }
+
+    /// The indices of the nodes that are down, in order of name.
+    pub fn down(&self) -> Result<Vec<u32>> {
+        let (mut out, mut count) = (vec![0; self.node_count()], 0);
+        check(unsafe {
+            anyring_ring_down(self.handle(), out.len(), out.as_mut_ptr(), &raw mut count)
+        })?;
+        out.truncate(count);
+        Ok(out)
     }
 
     /// Whether a node has this name.
     pub fn contains(&self, name: &str) -> bool {
-        c_text(name).is_ok_and(|name| unsafe { anyring_ring_node_index(self.handle(), name.as_ptr()) } != ANYRING_NO_NODE)
+        let index =
+            |name: CString| unsafe { anyring_ring_node_index(self.handle(), name.as_ptr()) };
+        c_text(name).is_ok_and(|name| index(name) != ANYRING_NO_NODE)
     }
 
     /// About how many bytes the ring keeps.

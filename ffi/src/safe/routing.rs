@@ -88,7 +88,7 @@ impl FlowTable {
     }
 }
 
-/// A settled Chord network.
+/// A Chord network whose finger tables are complete.
 pub struct Chord(Box<anyring_chord>);
 
 impl Chord {

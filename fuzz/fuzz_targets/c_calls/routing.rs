@@ -60,6 +60,10 @@ impl Call {
                 Self::Track(table, key) => {
                     let get = || anyring_flow_table_get(tables.get(table), key.data(), key.len());
                     assert_eq!(get(), get(), "a flow stays on its node");
+                    let mut name = [1; ANYRING_NAME_SIZE];
+                    let (same, out) = (tables.get(table), name.as_mut_ptr());
+                    succeeded(anyring_flow_table_get_name(same, key.data(), key.len(), out));
+                    assert_eq!(CStr::from_ptr(out).is_empty(), get() == ANYRING_NO_NODE);
                 }
                 Self::Forget(table, key) => {
                     let table = tables.get(table);
