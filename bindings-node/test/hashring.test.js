@@ -21,10 +21,15 @@ function chooser(seed) {
     pick(`10.0.0.${below(9)}:11211`, `10.0.0.${below(9)}:11311`, `é${below(3)}`, `${below(3)}`);
   const weight = () => pick(1, 2, 5, 0, 0.5, 3200, '3', { weight: 1 + below(9) }, {});
   const share = () => (below(12) ? weight() : { vnodes: pick(0, 7, 40, 60), weight: 2 });
+  const address = () => ({
+    host: pick(`10.0.0.${below(9)}`, '::1'),
+    port: pick(11211, 11311, '11211'),
+  });
   const servers = () =>
     pick(
       name,
       () => several(8, name),
+      () => several(8, () => pick(name, address, address)()),
       () => [...new Set(several(16, name))],
       () => Object.fromEntries(several(8, () => [name(), share()])),
     )();
@@ -86,6 +91,9 @@ test('every method agrees with hashring through random changes', () => {
         const where = `seed ${seed}, step ${step}: ${method}(${JSON.stringify(rest)})`;
         assert.deepEqual(ours[method](...rest), theirs[method](...rest), where);
       }
+      for (const property of ['size', 'replicas', 'algorithm', 'vnode', 'defaultport']) {
+        assert.equal(ours[property], theirs[property], `seed ${seed}, step ${step}: ${property}`);
+      }
       const [method, ...rest] = change(choices, theirs);
       // On its own, hashring's continuum() leaves old answers in the cache.
       if (method === 'continuum') theirs.reset();
@@ -105,10 +113,24 @@ test('equal servers agree at the sizes where hashring rounds down', () => {
   }
 });
 
+test('the version and the points are those of hashring, and settings can be changed', () => {
+  assert.equal(Ours.version, Theirs.version);
+  const [ours, theirs] = [Ours, Theirs].map((HashRing) => {
+    const ring = Object.assign(new HashRing(['a', 'b']), { replicas: 3, vnode: 5 });
+    return ring.add('c').ring.map((point) => ({ ...point }));
+  });
+  assert.deepEqual(ours, theirs);
+});
+
+test('an object may have a weight, on which hashring crashes', () => {
+  const ours = new Ours([{ host: 'a', port: 1, weight: 3 }, 'b:1']);
+  assert.deepEqual(ours.points(), new Theirs({ 'a:1': 3, 'b:1': 1 }).points());
+});
+
 test('bad input is named, and leaves the ring as it was', () => {
   const ring = new Ours(['a', 'b']);
   assert.throws(() => ring.add({ c: -1 }), /-1/);
-  assert.throws(() => ring.add([{ host: 'c', port: 1 }]), /a server must be a string/);
+  assert.throws(() => ring.add([{ port: 1 }]), /a server must be a string/);
   assert.throws(() => ring.add(new Map([['c', 1]])), /plain object/);
   assert.throws(() => ring.add({ c: { vnodes: 1e9 } }), /more than 67108864 points/);
   assert.throws(() => ring.remove(), /server to remove/);

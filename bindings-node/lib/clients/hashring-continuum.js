@@ -7,9 +7,9 @@ const { createHash } = require('node:crypto');
 
 const { Ring } = require('../ring');
 
-/** @typedef {{ string: string, host: string, port: number, weight: number, vnodes: number }} Server */
+/** @typedef {{ string: string, host: string, port: number | string, weight: number, vnodes?: number }} Server */
 /** @typedef {string | ((key: string) => string | ArrayLike<number>)} Algorithm */
-/** @typedef {{ algorithm: Algorithm, vnodes: number, replicas: number, defaultPort: unknown }} Settings */
+/** @typedef {{ algorithm: Algorithm, vnode: number, replicas: number, defaultport: unknown }} Settings */
 /** @typedef {{ value: number, server: string }} Point */
 
 const MAX_POINTS = 2 ** 26;
@@ -27,6 +27,12 @@ function word(bytes, index) {
   return ((bytes[at + 3] << 24) | (bytes[at + 2] << 16) | (bytes[at + 1] << 8) | bytes[at]) >>> 0;
 }
 
+/** Whether its host and port are those that its name gives, as an object's may not be. @param {Server} server */
+function isAsNamed({ string, host, port }) {
+  const pieces = string.split(':');
+  return pieces[0] === host && Object.is(Number(pieces[1]), port);
+}
+
 class Continuum {
   #settings;
   /** @type {{ name: string, label: string, digests: number }[]} */
@@ -38,19 +44,22 @@ class Continuum {
 
   /** @param {readonly Server[]} servers @param {Settings} settings */
   constructor(servers, settings) {
-    const { algorithm, vnodes, replicas, defaultPort } = settings;
+    const { algorithm, vnode: vnodes, replicas, defaultport: defaultPort } = settings;
     const total = servers.reduce((sum, { weight }) => sum + weight, 0);
     const hasOwnCount = (/** @type {Server} */ server) => (server.vnodes || vnodes) !== vnodes;
-    this.#settings = settings;
+    this.#settings = { algorithm, replicas };
     this.#members = servers.map((server) => ({
       name: server.string,
       label: defaultPort && server.port === defaultPort ? server.host : server.string,
       digests: hasOwnCount(server)
-        ? server.vnodes
+        ? Number(server.vnodes)
         : Math.floor((server.weight / total) * vnodes * servers.length),
     }));
-    const size = this.#members.reduce((sum, { digests }) => sum + Math.max(digests, 0), 0);
-    if (size * replicas > MAX_POINTS) {
+    const whole = (/** @type {number} */ count) => (count > 0 ? Math.ceil(count) : 0);
+    /** How many points there are. */
+    this.size =
+      this.#members.reduce((sum, { digests }) => sum + whole(digests), 0) * whole(replicas);
+    if (this.size > MAX_POINTS) {
       throw new RangeError(`these vnodes and replicas give more than ${MAX_POINTS} points`);
     }
 
@@ -59,6 +68,7 @@ class Continuum {
       Number.isInteger(vnodes) &&
       [1, 2, 3, 4].includes(replicas) &&
       !servers.some(hasOwnCount) &&
+      (!defaultPort || servers.every(isAsNamed)) &&
       new Set(servers.map(({ string }) => string)).size === servers.length;
     if (isScheme) {
       this.#ring = new Ring(

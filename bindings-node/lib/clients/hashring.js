@@ -2,12 +2,14 @@
 'use strict';
 
 const { wrongType } = require('../arguments');
+const { Native } = require('../native');
 const { Continuum } = require('./hashring-continuum');
 
-/** @import { Algorithm, Server, Settings } from './hashring-continuum' */
+/** @import { Algorithm, Server } from './hashring-continuum' */
 
 /** @typedef {number | { weight?: number, vnodes?: number }} Share A weight, or a number of digests. */
-/** @typedef {string | readonly string[] | Readonly<Record<string, Share>>} Servers */
+/** @typedef {{ host: string, port: number | string, weight?: number, vnodes?: number }} Address */
+/** @typedef {string | readonly (string | Address)[] | Readonly<Record<string, Share>>} Servers */
 /**
  * @typedef {{
  *   'vnode count'?: number,
@@ -32,10 +34,21 @@ function serverOf(name, share = 1) {
   };
 }
 
+/**
+ * As in hashring, the object's other fields are kept, and its host and port stay as given.
+ * @param {string | Address} entry
+ * @returns {Server}
+ */
+function listedServer(entry) {
+  if (typeof entry !== 'object' || entry === null) return serverOf(entry);
+  if (entry.host === undefined) throw wrongType('a server', 'a string or { host, port }', entry);
+  return { ...entry, string: `${entry.host}:${entry.port}`, weight: Number(entry.weight) || 1 };
+}
+
 /** @param {Servers | undefined} servers */
 function parse(servers) {
   if (!servers) return [];
-  if (Array.isArray(servers)) return servers.map((name) => serverOf(name));
+  if (Array.isArray(servers)) return servers.map(listedServer);
   if (typeof servers !== 'object') return [serverOf(servers)];
   if (Symbol.iterator in servers) {
     throw wrongType('the servers', 'a string, an array or a plain object', servers);
@@ -49,9 +62,10 @@ function keyText(key) {
 }
 
 /** A ring that changes in place. */
-class HashRing {
-  /** @type {Settings} */
-  #settings;
+class HashRing extends Native {
+  /** The release of hashring that this matches. */
+  static version = '3.2.0';
+
   /** @type {Server[]} */
   #servers = [];
   /** @type {Continuum} */
@@ -65,21 +79,36 @@ class HashRing {
    * @param {Options | null} [options]
    */
   constructor(servers, algorithm, options) {
+    super();
     const { compatibility, replicas = 4, 'vnode count': vnodes = 40 } = options ?? {};
     const words = compatibility ? (compatibility === 'hash_ring' ? 3 : 4) : Number(replicas);
-    this.#settings = {
-      algorithm: algorithm || 'md5',
-      vnodes,
-      replicas: words <= 0 ? 1 : words,
-      defaultPort: options?.['default port'],
-    };
+    /** @type {Algorithm} */
+    this.algorithm = algorithm || 'md5';
+    /** The digests for a server of average weight. */
+    this.vnode = vnodes;
+    /** The points that each digest gives. */
+    this.replicas = words <= 0 ? 1 : words;
+    /** The port that is left out of the hash. */
+    this.defaultport = options?.['default port'] || null;
     this.#servers = parse(servers);
-    this.#continuum = new Continuum(this.#servers, this.#settings);
+    this.#continuum = new Continuum(this.#servers, this);
   }
 
   /** The servers, in order. @returns {readonly Readonly<Server>[]} */
   get servers() {
     return this.#servers;
+  }
+
+  /** How many points there are. */
+  get size() {
+    return this.#continuum.size;
+  }
+
+  /** Every point, ascending. */
+  get ring() {
+    return this.#continuum
+      .points()
+      .map(({ value, server }) => ({ value, server: this.#holder(server) }));
   }
 
   /**
@@ -147,7 +176,7 @@ class HashRing {
     const byName = Object.create(null);
     for (const server of this.#servers) byName[server.string] = server;
     for (const server of parse(servers)) byName[server.string] ??= server;
-    return this.#arrange(Object.values(byName));
+    return this.#arrange(Object.entries(byName).map(([name, share]) => serverOf(name, share)));
   }
 
   /**
@@ -183,7 +212,7 @@ class HashRing {
 
   /** Drops the points and keeps the servers, until the next `add`, `remove` or `continuum`. */
   reset() {
-    this.#continuum = new Continuum([], this.#settings);
+    this.#continuum = new Continuum([], this);
     return this;
   }
 
@@ -194,7 +223,7 @@ class HashRing {
 
   /** @param {Server[]} servers */
   #arrange(servers) {
-    this.#continuum = new Continuum(servers, this.#settings);
+    this.#continuum = new Continuum(servers, this);
     this.#servers = servers;
     this.#heirs.clear();
     return this;

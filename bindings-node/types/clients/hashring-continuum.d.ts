@@ -1,16 +1,16 @@
 export type Server = {
     string: string;
     host: string;
-    port: number;
+    port: number | string;
     weight: number;
-    vnodes: number;
+    vnodes?: number;
 };
 export type Algorithm = string | ((key: string) => string | ArrayLike<number>);
 export type Settings = {
     algorithm: Algorithm;
-    vnodes: number;
+    vnode: number;
     replicas: number;
-    defaultPort: unknown;
+    defaultport: unknown;
 };
 export type Point = {
     value: number;
@@ -19,6 +19,8 @@ export type Point = {
 export class Continuum {
     /** @param {readonly Server[]} servers @param {Settings} settings */
     constructor(servers: readonly Server[], settings: Settings);
+    /** How many points there are. */
+    size: number;
     /** The servers that have a point. */
     owners(): string[];
     /** Every point, ascending. */

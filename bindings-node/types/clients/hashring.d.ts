@@ -1,14 +1,31 @@
 export = HashRing;
 /** A ring that changes in place. */
-declare class HashRing {
+declare class HashRing extends Native {
+    /** The release of hashring that this matches. */
+    static version: string;
     /**
      * @param {Servers} [servers]
      * @param {Algorithm | null} [algorithm] A hash that `node:crypto` has, or a function. MD5 by default.
      * @param {Options | null} [options]
      */
     constructor(servers?: Servers, algorithm?: Algorithm | null, options?: Options | null);
+    /** @type {Algorithm} */
+    algorithm: Algorithm;
+    /** The digests for a server of average weight. */
+    vnode: number;
+    /** The points that each digest gives. */
+    replicas: number;
+    /** The port that is left out of the hash. */
+    defaultport: number | null;
     /** The servers, in order. @returns {readonly Readonly<Server>[]} */
     get servers(): readonly Readonly<Server>[];
+    /** How many points there are. */
+    get size(): number;
+    /** Every point, ascending. */
+    get ring(): {
+        value: number;
+        server: string;
+    }[];
     /**
      * The key's server, or undefined if there is none.
      * @param {string | number} key
@@ -56,10 +73,11 @@ declare class HashRing {
     #private;
 }
 declare namespace HashRing {
-    export { Share, Servers, Options };
+    export { Share, Address, Servers, Options };
 }
-import type { Server } from './hashring-continuum';
+import { Native } from "../native";
 import type { Algorithm } from './hashring-continuum';
+import type { Server } from './hashring-continuum';
 /**
  * A weight, or a number of digests.
  */
@@ -67,7 +85,13 @@ type Share = number | {
     weight?: number;
     vnodes?: number;
 };
-type Servers = string | readonly string[] | Readonly<Record<string, Share>>;
+type Address = {
+    host: string;
+    port: number | string;
+    weight?: number;
+    vnodes?: number;
+};
+type Servers = string | readonly (string | Address)[] | Readonly<Record<string, Share>>;
 /**
  * There is no cache, so its size has no effect.
  */

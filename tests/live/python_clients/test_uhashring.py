@@ -4,7 +4,9 @@ import copy
 import pickle
 import random
 import re
+import sys
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import metadata
 from itertools import islice
 
@@ -20,6 +22,7 @@ LOOKUPS = [
 PROPERTIES = ["conf", "nodes", "ring", "continuum", "distribution", "size"]
 SETTINGS = {
     "default": {},
+    "old-keywords": {"compat": False, "replicas": 1, "vnodes": 5},
     "vnodes": {"vnodes": 7},
     "ketama": {"hash_fn": "ketama"},
     "ketama-3": {"hash_fn": "ketama", "vnodes": 10, "replicas": 3},
@@ -137,10 +140,29 @@ def test_the_same_errors(call):
 
 
 def test_a_refusal_changes_nothing():
-    with pytest.raises(TypeError, match="vnode"):
-        HashRing(["a"], vnode=3)
     ring = HashRing([1])
     for name, conf, cause in [("1", 1, "print alike"), ("b", 10**9, "limit"), ("b", -1, "weight")]:
         with pytest.raises(ValueError, match=cause):
             ring.add_node(name, conf)
     assert (list(ring.get_nodes()), ring.get_node("key")) == ([1], 1)
+
+
+def test_a_lookup_finds_a_node_while_other_threads_change_them():
+    ring, interval = HashRing(["a"], vnodes=4), sys.getswitchinterval()
+
+    def churn(name):
+        for _ in range(1500):
+            ring.add_node(name, 50)
+            ring.remove_node(name)
+
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor() as threads:
+            changes = [threads.submit(churn, name) for name in "bc"]
+            while not all(change.done() for change in changes):
+                assert ring.get("key")["nodename"] in "abc" and ring.get_node_weight("key")
+                assert "a" in ring.iterate_nodes("key")
+    finally:
+        sys.setswitchinterval(interval)
+    assert [change.result() for change in changes] == [None, None]
+    assert list(ring.get_nodes()) == ["a"]

@@ -1,6 +1,8 @@
 """uhashring's HashRing: the same interface and the same placement."""
 
 import operator
+import os
+import threading
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, KeysView
 from functools import cached_property
@@ -9,12 +11,22 @@ from itertools import islice
 from typing import Any, NamedTuple, TypeAlias
 
 from .. import Ring
+from .._records import shown
 from ._continuum import Continuum
 
 __all__ = ["HashRing"]
 
 _Conf: TypeAlias = dict[str, Any]
 _PLACING_FIELDS = ("nodename", "vnodes", "weight")
+
+# Changes take turns, so that none is lost. A lock in each ring would keep it from being pickled.
+_CHANGING = threading.RLock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_CHANGING.acquire,
+        after_in_parent=_CHANGING.release,
+        after_in_child=_CHANGING.release,
+    )
 
 
 def _digest(key: object) -> bytes:
@@ -41,8 +53,13 @@ class _Layout:
     """
 
     def __init__(
-        self, sizes: dict[Hashable, _Size], hash_key: Callable[..., int], replicas: int
+        self,
+        sizes: dict[Hashable, _Size],
+        confs: dict[Hashable, _Conf],
+        hash_key: Callable[..., int],
+        replicas: int,
     ) -> None:
+        self.confs = confs
         self.sizes = sizes
         self._hash_key = hash_key
         self._replicas = replicas
@@ -103,6 +120,7 @@ class HashRing:
     `hash_fn` is None for MD5, "ketama", or a function from a key to an integer.
     `weight_fn` takes a node's configuration as keyword arguments and gives its weight.
     `replicas` is the number of points that "ketama" takes from a digest.
+    Other keywords, such as the `compat` of old releases, have no effect, as in uhashring.
     """
 
     def __init__(
@@ -113,6 +131,7 @@ class HashRing:
         vnodes: int | None = None,
         weight_fn: Callable[..., int] | None = None,
         replicas: int = 4,
+        **_ignored: object,
     ) -> None:
         self._is_ketama = hash_fn == "ketama"
         hash_key = _ketama_hash if self._is_ketama else hash_fn or _md5_hash
@@ -126,7 +145,7 @@ class HashRing:
         self._weight_fn = weight_fn
         self._replicas = replicas
         self._confs: dict[Any, _Conf] = {}
-        self._layout = _Layout({}, hash_key, replicas)
+        self._layout = _Layout({}, {}, hash_key, replicas)
 
         nodes = [nodes] if isinstance(nodes, str) else [] if nodes is None else nodes
         if not isinstance(nodes, list | dict):
@@ -136,24 +155,30 @@ class HashRing:
     def add_node(self, nodename: Hashable, conf: int | _Conf | None = None) -> None:
         """Adds a node with this weight or configuration, or replaces the one of that name."""
         conf = {"weight": 1} if conf is None else conf
-        new, old = self._conf(nodename, conf), self._confs.get(nodename, {})
-        # uhashring moves no points for a field that merely falls back to its default.
-        given = conf if isinstance(conf, dict) else {}
-        stated = [(field, given[field]) for field in _PLACING_FIELDS if field in given]
-        if any(old.get(field) != value for field, value in [*stated, ("weight", new["weight"])]):
-            self._place({**self._confs, nodename: new}, [nodename])
-        else:
-            self._confs[nodename] = new
+        with _CHANGING:
+            new, old = self._conf(nodename, conf), self._confs.get(nodename, {})
+            # uhashring moves no points for a field that merely falls back to its default.
+            given = conf if isinstance(conf, dict) else {}
+            stated = [(field, given[field]) for field in _PLACING_FIELDS if field in given]
+            if any(
+                old.get(field) != value for field, value in [*stated, ("weight", new["weight"])]
+            ):
+                self._place({**self._confs, nodename: new}, [nodename])
+            else:
+                self._confs[nodename] = self._layout.confs[nodename] = new
 
     def remove_node(self, nodename: Hashable) -> None:
-        if nodename not in self._confs:
-            raise KeyError(f"node {nodename!r} not found, available nodes: {list(self._confs)}")
-        remaining = {name: conf for name, conf in self._confs.items() if name != nodename}
-        self._place(remaining, [nodename])
+        with _CHANGING:
+            if nodename not in self._confs:
+                available = shown(list(self._confs))
+                raise KeyError(f"node {shown(nodename)} not found, available nodes: {available}")
+            remaining = {name: conf for name, conf in self._confs.items() if name != nodename}
+            self._place(remaining, [nodename])
 
     def regenerate(self) -> None:
         """Places every node again from its configuration, asking `weight_fn` anew."""
-        self._configure(self._confs)
+        with _CHANGING:
+            self._configure(self._confs)
 
     def get_node(self, key: object) -> Any:
         """The name of the key's node, or None if the ring has no points."""
@@ -161,7 +186,8 @@ class HashRing:
 
     def get(self, key: object) -> _Conf | None:
         """The configuration of the key's node."""
-        return self._confs.get(self._layout.get(key))
+        layout = self._layout
+        return layout.confs.get(layout.get(key))
 
     def get_node_instance(self, key: object) -> Any:
         return self._field(key, "instance")
@@ -211,7 +237,7 @@ class HashRing:
             names = layout.distinct(key, min(limit or len(layout.sizes), len(layout.sizes)))
         else:
             names = islice(layout.continuum.walk(key), limit)
-        return (self._confs[name] for name in names)
+        return (layout.confs[name] for name in names)
 
     def iterate_nodes(self, key: object, distinct: bool = True) -> Iterator[Any]:
         """The names of the nodes that `range` gives, or a single None if there are no points."""
@@ -257,7 +283,9 @@ class HashRing:
 
     def _conf(self, name: Hashable, given: int | _Conf) -> _Conf:
         if not isinstance(given, int | dict):
-            raise ValueError(f"node {name!r} needs a whole weight or a dict, not {given!r}")
+            raise ValueError(
+                f"node {shown(name)} needs a whole weight or a dict, not {shown(given)}"
+            )
         conf: _Conf = {"hostname": name, "instance": None, "nodename": name, "port": None}
         conf |= {"vnodes": self._default_vnodes, "weight": 1}
         fields = given if isinstance(given, dict) else {"weight": given}
@@ -275,7 +303,7 @@ class HashRing:
         sizes = dict(old.sizes)
         for name in confs if self._is_ketama else confs.keys() & changed:
             sizes[name] = _Size(*(operator.index(confs[name][field]) for field in _Size._fields))
-        layout = _Layout({name: sizes[name] for name in confs}, self.hashi, self._replicas)
+        layout = _Layout({name: sizes[name] for name in confs}, confs, self.hashi, self._replicas)
         if layout.ring is None and not self._is_ketama:
             # Under the user's own hash, who has a shared point depends on the order of changes.
             layout.continuum = old.continuum.with_points(layout.points_of(changed))
