@@ -101,6 +101,12 @@
 // The room that a tree path, a finger table or a Chord route needs.
 #define ANYRING_MAX_PATH 66
 
+// The room that any node's name needs, with its NUL.
+#define ANYRING_NAME_SIZE 1025
+
+// The usual factor of bounded loads.
+#define ANYRING_DEFAULT_FACTOR 1.25
+
 // A token's kind: null.
 #define ANYRING_TOKEN_NULL 0
 
@@ -250,7 +256,7 @@ typedef struct anyring_builder anyring_builder;
 // thread at a time.
 typedef struct anyring_call anyring_call;
 
-// A settled Chord network.
+// A Chord network whose finger tables are complete.
 typedef struct anyring_chord anyring_chord;
 
 // Reads and writes values as one of PHP's extensions does.
@@ -261,6 +267,9 @@ typedef struct anyring_error anyring_error;
 
 // Maglev's connection tracking. It locks itself, so threads may share it.
 typedef struct anyring_flow_table anyring_flow_table;
+
+// What anyring_identify found.
+typedef struct anyring_identification anyring_identification;
 
 // One request's hold on a node.
 typedef struct anyring_lease anyring_lease;
@@ -368,6 +377,22 @@ typedef struct anyring_stored_key {
   uint8_t data[ANYRING_MAX_STORED_KEY];
 } anyring_stored_key;
 
+// A node's position on the ring.
+typedef struct anyring_node_token {
+  // Its 64 bits.
+  uint64_t bits;
+  // Whether they are those of an int64_t.
+  bool is_signed;
+} anyring_node_token;
+
+// A range of slots or partitions.
+typedef struct anyring_slot_range {
+  // The first.
+  uint32_t first;
+  // The last, included.
+  uint32_t last;
+} anyring_slot_range;
+
 // A stop on the way from a leaf of a key's tree to its origin.
 typedef struct anyring_hop {
   // The place in the tree, numbered breadth first from the origin at 0.
@@ -428,6 +453,11 @@ const char *anyring_version(void);
 // Every scheme's name, whom it matches, and its options and node fields, as a JSON list.
 enum anyring_status anyring_schemes_json(char **out, struct anyring_error **error);
 
+// The name with its password hidden, if it is a URL that has one. For logs and messages.
+enum anyring_status anyring_hide_password(const char *name,
+                                          char **out,
+                                          struct anyring_error **error);
+
 // Frees text that a `char **out` received.
 void anyring_string_free(char *text);
 
@@ -460,9 +490,35 @@ enum anyring_status anyring_ring_moves(const struct anyring_ring *ring,
                                        size_t *moved,
                                        struct anyring_error **error);
 
-// Finds the rings that put keys where they were observed, best first:
-// {"verdict", "message", "candidates": [{"ring", "agreement", "observed_names"}]}, each "ring"
-// a document. `nodes` holds the pool as far as it is known, and may be NULL.
+// Finds the rings that put keys where they were observed, best first. `nodes` holds the nodes as
+// far as they are known, and may be NULL.
+enum anyring_status anyring_identify(const struct anyring_observation *observed,
+                                     size_t count,
+                                     const struct anyring_builder *nodes,
+                                     const struct anyring_other_name *other_names,
+                                     size_t other_count,
+                                     struct anyring_identification **out,
+                                     struct anyring_error **error);
+
+// The report: {"verdict", "message", "candidates": [{"ring", "agreement", "observed_names"}]},
+// each "ring" a document.
+enum anyring_status anyring_identification_to_json(const struct anyring_identification *found,
+                                                   char **out,
+                                                   struct anyring_error **error);
+
+// How many candidates there are.
+size_t anyring_identification_count(const struct anyring_identification *found);
+
+// The ring of a candidate. The best is at index 0.
+enum anyring_status anyring_identification_ring(const struct anyring_identification *found,
+                                                size_t index,
+                                                struct anyring_ring **out,
+                                                struct anyring_error **error);
+
+// Frees an identification. Rings taken from it live on.
+void anyring_identification_free(struct anyring_identification *found);
+
+// As anyring_identify, giving only the report.
 enum anyring_status anyring_identify_json(const struct anyring_observation *observed,
                                           size_t count,
                                           const struct anyring_builder *nodes,
@@ -483,6 +539,16 @@ void anyring_builder_add_node(struct anyring_builder *builder, const char *name,
 void anyring_builder_set_node_field(struct anyring_builder *builder,
                                     const char *field,
                                     const char *value);
+
+// Sets the tokens of the node added last.
+void anyring_builder_set_node_tokens(struct anyring_builder *builder,
+                                     const struct anyring_node_token *tokens,
+                                     size_t count);
+
+// Sets the slots of the node added last.
+void anyring_builder_set_node_slots(struct anyring_builder *builder,
+                                    const struct anyring_slot_range *ranges,
+                                    size_t count);
 
 // Sets one of the scheme's options, once. Write a flag as "true" or "false".
 void anyring_builder_set_option(struct anyring_builder *builder,
@@ -758,6 +824,25 @@ const char *anyring_ring_node_name(const struct anyring_ring *ring, uint32_t ind
 // The index of the first node with this name, or ANYRING_NO_NODE.
 uint32_t anyring_ring_node_index(const struct anyring_ring *ring, const char *name);
 
+// Writes, for each node of `ring`, the index of a node with its name in `other`, or
+// ANYRING_NO_NODE. This carries what you keep by index, such as connections, over to a changed
+// ring. `count` is the number of nodes in `ring`.
+enum anyring_status anyring_ring_indices_in(const struct anyring_ring *ring,
+                                            const struct anyring_ring *other,
+                                            uint32_t *out,
+                                            size_t count);
+
+// Writes the indices of up to `room` nodes that are down, in order of name, and how many it wrote.
+enum anyring_status anyring_ring_down(const struct anyring_ring *ring,
+                                      size_t room,
+                                      uint32_t *out,
+                                      size_t *count);
+
+// The name of the ring's scheme.
+enum anyring_status anyring_ring_scheme(const struct anyring_ring *ring,
+                                        char **out,
+                                        struct anyring_error **error);
+
 // About how many bytes the ring keeps, for a garbage collector to weigh.
 size_t anyring_ring_heap_bytes(const struct anyring_ring *ring);
 
@@ -856,7 +941,15 @@ enum anyring_status anyring_flow_table_new(const struct anyring_ring *ring,
                                            struct anyring_flow_table **out,
                                            struct anyring_error **error);
 
-// The index of the flow's node in the table's current ring, or ANYRING_NO_NODE.
+// Writes the name of the flow's node, or "" if it has none. `out` has room for ANYRING_NAME_SIZE.
+// Other threads may set the table's ring meanwhile.
+enum anyring_status anyring_flow_table_get_name(const struct anyring_flow_table *table,
+                                                const void *key,
+                                                size_t len,
+                                                char *out);
+
+// The index of the flow's node in the table's current ring, or ANYRING_NO_NODE. An index does not
+// say which ring it is of: where another thread may set the ring, use anyring_flow_table_get_name.
 uint32_t anyring_flow_table_get(const struct anyring_flow_table *table,
                                 const void *key,
                                 size_t len);
