@@ -6,7 +6,7 @@ use anyring_core::limits::{MAX_NODES, MAX_POINTS};
 use anyring_core::{Node, Ring};
 
 use crate::anyring_status::ANYRING_ERROR_RANGE;
-use crate::boundary::{Failure, Outcome, free, give, guarded, needed, text};
+use crate::boundary::{Failure, Outcome, free, give, guarded, needed, slice, text};
 use crate::{anyring_error, anyring_ring, anyring_status};
 
 /// Collects a scheme, nodes and options. The first bad call is reported when it is used.
@@ -169,7 +169,7 @@ pub unsafe extern "C" fn anyring_builder_parse(
     unsafe {
         give(out, error, || {
             let Draft { scheme, options, .. } = draft(builder)?;
-            let text = crate::boundary::utf8(crate::boundary::slice(list.cast(), len)?)?;
+            let text = crate::boundary::utf8(slice(list.cast(), len)?)?;
             let mut options = options.clone();
             let pool = options.extract_if(.., |(name, _)| name == "pool").next();
             let pool = pool.as_ref().map(|(_, name)| name.as_str());
