@@ -73,6 +73,16 @@ impl Node {
         Ok(nodes.into_iter().map(Self::from).collect())
     }
 
+    /// The same node in a rack, zone or sub-cluster.
+    pub fn with_zone(self, zone: impl Into<String>) -> Self {
+        Self { zone: Some(zone.into()), ..self }
+    }
+
+    /// The same node, with a text that is hashed in place of its name.
+    pub fn with_alias(self, alias: impl Into<String>) -> Self {
+        Self { alias: Some(alias.into()), ..self }
+    }
+
     /// Sets an optional field from text: tokens as `1,-2,3`, slots as `0-99,200-299`.
     pub fn set_field(&mut self, field: &str, value: &str) -> Result<()> {
         let items = value.split(',').map(str::trim).filter(|item| !item.is_empty());
@@ -186,6 +196,13 @@ impl From<String> for Node {
 impl<Name: Into<String>> From<(Name, f64)> for Node {
     fn from((name, weight): (Name, f64)) -> Self {
         Self::new(name, weight)
+    }
+}
+
+/// So that a ring can be made from a borrowed list.
+impl<T: Clone + Into<Node>> From<&T> for Node {
+    fn from(node: &T) -> Self {
+        node.clone().into()
     }
 }
 

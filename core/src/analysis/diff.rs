@@ -66,6 +66,15 @@ debug_with!(MovedRange<'_>, |range| first: range.first, last: range.last, from: 
 
 impl Ring {
     /// What moves from this ring to `new`, whatever their schemes.
+    ///
+    /// ```
+    /// # use anyring_core::Ring;
+    /// let old = Ring::new(["a", "b", "c"], "balanced")?;
+    /// let new = old.with_added(["d"])?;
+    /// let diff = old.diff(&new);
+    /// assert!((diff.moved - 0.25).abs() < 0.01 && diff.needless == 0.0);
+    /// # Ok::<(), anyring_core::Error>(())
+    /// ```
     pub fn diff<'a>(&'a self, new: &'a Ring) -> Diff<'a> {
         let comparison = Comparison::new(self, new);
         let mut flows = Flows::default();
@@ -92,13 +101,13 @@ impl Ring {
 
     /// Calls `visit` for each key that `new` places differently, with its place among the keys
     /// and its index in each ring, or [`NO_NODE`].
-    pub fn moves<'k>(
+    pub fn moves<'k, K: AsRef<[u8]> + ?Sized + 'k>(
         &self,
         new: &Ring,
-        keys: impl IntoIterator<Item = &'k [u8]>,
+        keys: impl IntoIterator<Item = &'k K>,
         mut visit: impl FnMut(usize, u32, u32),
     ) {
-        let keys: Vec<&[u8]> = keys.into_iter().collect();
+        let keys: Vec<&K> = keys.into_iter().collect();
         let [from, to] = [self, new].map(|ring| {
             let mut indices = vec![NO_NODE; keys.len()];
             ring.get_many(keys.iter().copied(), &mut indices);

@@ -21,7 +21,7 @@ pub(super) fn disagreement(a: &Fit, b: &Fit) -> f64 {
     const PROBES: usize = 4096;
     let [a, b] = [a, b].map(|fit| {
         let mut indices = vec![NO_NODE; PROBES];
-        let keys = (0..).map(|number| mix64(0, number));
+        let keys = (0..PROBES as u64).map(|number| mix64(0, number));
         fit.ring.get_many_integers(keys, &mut indices);
         indices.into_iter().map(|index| fit.guess.order.get(index as usize))
     });

@@ -20,6 +20,15 @@ impl State {
 
 impl Ring {
     /// A ring in which exactly these nodes are down. The scheme fails over as its program does.
+    ///
+    /// ```
+    /// # use anyring_core::Ring;
+    /// let ring = Ring::new(["a", "b"], "balanced")?;
+    /// let degraded = ring.with_down(["a"])?;
+    /// assert_eq!(degraded.get_name("any key"), Some("b"));
+    /// assert_eq!(degraded.with_all_up(), ring);
+    /// # Ok::<(), anyring_core::Error>(())
+    /// ```
     pub fn with_down(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
         let (down, states) = (Down::new(self.marking(names)?), [&self.all_up, &self.current]);
         let current = match states.into_iter().find(|state| state.down == down) {
@@ -31,6 +40,11 @@ impl Ring {
             }
         };
         Ok(Self { current, all_up: self.all_up.clone(), description: self.description.clone() })
+    }
+
+    /// A ring in which no node is down.
+    pub fn with_all_up(&self) -> Self {
+        Self { current: self.all_up.clone(), ..self.clone() }
     }
 
     /// A ring with more nodes, at the end of the list.

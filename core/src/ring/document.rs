@@ -33,14 +33,30 @@ struct Versioned {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Read {
-    #[serde(rename = "version")]
-    _version: u64,
+    version: u64,
     scheme: String,
     #[serde(default)]
     options: Entries<Value>,
     nodes: Limited<Listed>,
     #[serde(default)]
     down: Limited<String>,
+}
+
+fn check_version(version: u64) -> Result<()> {
+    ensure!(
+        version == VERSION,
+        "the document has version {version}, and this release of anyring reads version {VERSION}"
+    );
+    Ok(())
+}
+
+impl Read {
+    fn into_ring(self) -> Result<Ring> {
+        check_version(self.version)?;
+        limits::check_nodes(self.down.0.len())?;
+        let options = self.options.0.iter().map(|(name, value)| (name.as_str(), value.clone()));
+        Ring::with_values(self.nodes.0, &self.scheme, options)?.with_down(self.down.0)
+    }
 }
 
 impl Ring {
@@ -53,15 +69,10 @@ impl Ring {
     pub fn from_json(text: &str) -> Result<Self> {
         let text = text.trim_start_matches('\u{feff}');
         let unreadable = |error| invalid!("this is not a ring's JSON document: {error}");
+        // The version comes first, since a later one may have members that this one refuses.
         let Versioned { version } = serde_json::from_str(text).map_err(unreadable)?;
-        ensure!(
-            version == VERSION,
-            "the document has version {version}, and this release of anyring reads version {VERSION}"
-        );
-        let read: Read = serde_json::from_str(text).map_err(unreadable)?;
-        limits::check_nodes(read.down.0.len())?;
-        let options = read.options.0.iter().map(|(name, value)| (name.as_str(), value.clone()));
-        Self::with_values(read.nodes.0, &read.scheme, options)?.with_down(read.down.0)
+        check_version(version)?;
+        serde_json::from_str::<Read>(text).map_err(unreadable)?.into_ring()
     }
 
     /// Sixteen hex digits that are equal for equal rings, in every language and release.
@@ -93,6 +104,15 @@ impl Serialize for Ring {
         let options = self.options().written(self.scheme().options);
         let nodes = self.nodes().iter().map(AsRef::as_ref).collect();
         Written { version: VERSION, scheme, options, nodes, down }.serialize(serializer)
+    }
+}
+
+/// Reads the document from any format that describes itself, such as JSON, YAML or TOML.
+impl<'de> Deserialize<'de> for Ring {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> std::result::Result<Self, D::Error> {
+        Read::deserialize(deserializer)?.into_ring().map_err(serde::de::Error::custom)
     }
 }
 

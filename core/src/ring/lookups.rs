@@ -19,23 +19,32 @@ fn found(node: NodeIndex) -> Option<usize> {
     (node != UNASSIGNED).then_some(node.into())
 }
 
-/// Widens a batch's answers.
-#[inline]
-fn write_indices(nodes: &[NodeIndex], out: &mut [u32]) {
-    for (out, &node) in out.iter_mut().zip(nodes) {
-        *out = if node == UNASSIGNED { NO_NODE } else { node.into() };
-    }
-}
-
-/// Fills the start of `batch` from `items`, and gives that part.
+/// Has `place` find the nodes of a batch of keys at a time, and writes them to `out`.
 #[inline(always)]
-fn take_batch<'b, T>(batch: &'b mut [T], items: &mut impl Iterator<Item = T>) -> &'b [T] {
-    let len = batch.iter_mut().zip(items).map(|(slot, item)| *slot = item).count();
-    &batch[..len]
+#[track_caller]
+fn in_batches<K: Copy>(
+    mut keys: impl Iterator<Item = K>,
+    filler: K,
+    out: &mut [u32],
+    mut place: impl FnMut(&[K], &mut [NodeIndex]),
+) {
+    let (mut batch, mut nodes, room) = ([filler; BATCH], [UNASSIGNED; BATCH], out.len());
+    for out in out.chunks_mut(BATCH) {
+        let slots = batch[..out.len()].iter_mut();
+        let len = slots.zip(&mut keys).map(|(slot, key)| *slot = key).count();
+        place(&batch[..len], &mut nodes[..len]);
+        for (out, &node) in out.iter_mut().zip(&nodes[..len]) {
+            *out = if node == UNASSIGNED { NO_NODE } else { node.into() };
+        }
+        if len < out.len() {
+            return;
+        }
+    }
+    assert!(keys.next().is_none(), "there are more keys than the {room} that `out` has room for");
 }
 
 /// A type of integer key: `u64` or `i64`.
-pub trait Integer: Copy + itoa::Integer {
+pub trait Integer: Copy + Default + itoa::Integer {
     /// The key as a 64-bit number, which for a negative one is its two's complement.
     fn bits(self) -> u64;
 }
@@ -74,7 +83,8 @@ impl IntegerKey {
 }
 
 impl Ring {
-    /// The index of the key's node.
+    /// The index of the key's node in [`Self::nodes`]. A key has none if the ring is empty, or if
+    /// its node is down and the scheme's program would not fail over.
     #[inline]
     pub fn get(&self, key: impl AsRef<[u8]>) -> Option<usize> {
         found(self.placement().get(key.as_ref()))
@@ -95,17 +105,30 @@ impl Ring {
         self.get(key).map(|index| self.nodes()[index].name.as_str())
     }
 
-    /// Writes each key's index or [`NO_NODE`] to `out`, until either runs out.
+    /// Writes each key's index or [`NO_NODE`] to the start of `out`. The keys are hashed side by
+    /// side, which is several times as fast as [`Self::get`]. [`Self::get_each`] needs no buffer.
+    ///
+    /// ```
+    /// # use anyring_core::Ring;
+    /// let ring = Ring::new(["a", "b", "c"], "ketama")?;
+    /// let mut indices = [0; 2];
+    /// ring.get_many(["user:1", "user:2"], &mut indices);
+    /// assert_eq!(ring.get("user:2"), Some(indices[1] as usize));
+    /// # Ok::<(), anyring_core::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    /// If there are more keys than `out` has room for.
     #[inline]
-    pub fn get_many<'k>(&self, keys: impl IntoIterator<Item = &'k [u8]>, out: &mut [u32]) {
-        let mut keys = keys.into_iter();
-        let mut batch: [&[u8]; BATCH] = [b""; BATCH];
-        let mut nodes = [UNASSIGNED; BATCH];
-        for out in out.chunks_mut(BATCH) {
-            let keys = take_batch(&mut batch[..out.len()], &mut keys);
-            self.placement().get_many(keys, &mut nodes[..keys.len()]);
-            write_indices(&nodes[..keys.len()], out);
-        }
+    #[track_caller]
+    pub fn get_many<'k, K: AsRef<[u8]> + ?Sized + 'k>(
+        &self,
+        keys: impl IntoIterator<Item = &'k K>,
+        out: &mut [u32],
+    ) {
+        in_batches(keys.into_iter().map(K::as_ref), b"", out, |keys, nodes| {
+            self.placement().get_many(keys, nodes);
+        });
     }
 
     /// Whether an integer key is taken as a 64-bit number, as `jump` and `guava` take it, and
@@ -134,27 +157,32 @@ impl Ring {
     }
 
     /// As [`Self::get_many`], for integer keys.
-    pub fn get_many_integers(&self, keys: impl IntoIterator<Item = impl Integer>, out: &mut [u32]) {
-        let (mut keys, mut nodes) = (keys.into_iter(), [UNASSIGNED; BATCH]);
+    ///
+    /// # Panics
+    /// If there are more keys than `out` has room for.
+    #[track_caller]
+    pub fn get_many_integers<I: Integer>(
+        &self,
+        keys: impl IntoIterator<Item = I>,
+        out: &mut [u32],
+    ) {
         if self.takes_integers() {
-            let (mut keys, mut batch) = (keys.map(Integer::bits), [0; BATCH]);
-            for out in out.chunks_mut(BATCH) {
-                let keys = take_batch(&mut batch[..out.len()], &mut keys);
-                self.placement().get_integers(keys, &mut nodes[..keys.len()]);
-                write_indices(&nodes[..keys.len()], out);
-            }
-            return;
+            return in_batches(keys.into_iter().map(I::bits), 0, out, |keys, nodes| {
+                self.placement().get_integers(keys, nodes);
+            });
         }
         let mut digits = [itoa::Buffer::new(); BATCH];
-        for out in out.chunks_mut(BATCH) {
-            let texts =
-                digits.iter_mut().zip(&mut keys).map(|(digits, key)| digits.format(key).as_bytes());
-            self.get_many(texts, out);
-        }
+        in_batches(keys.into_iter(), I::default(), out, |keys, nodes| {
+            let mut texts: [&[u8]; BATCH] = [b""; BATCH];
+            for ((text, digits), &key) in texts.iter_mut().zip(&mut digits).zip(keys) {
+                *text = digits.format(key).as_bytes();
+            }
+            self.placement().get_many(&texts[..keys.len()], nodes);
+        });
     }
 
     /// Fills `out` with the indices of distinct nodes for the key, best first, and gives the
-    /// part that it filled.
+    /// part that it filled. [`Self::replica_names`] needs no buffer.
     pub fn replicas<'o>(&self, key: impl AsRef<[u8]>, out: &'o mut [u32]) -> &'o [u32] {
         let len = self.replicas_in(&self.current, key.as_ref(), out);
         &out[..len]

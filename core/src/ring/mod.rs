@@ -1,6 +1,7 @@
 //! The ring: a scheme, its nodes and options, and which nodes are down.
 
 mod changes;
+mod collections;
 mod document;
 mod lookups;
 
@@ -22,15 +23,17 @@ use crate::setup::{KeptTable, Previous, Setup};
 
 /// An immutable placement of keys on nodes. It is cheap to clone and safe to share.
 ///
-/// | To | Use | In |
-/// |---|---|---|
-/// | Make one | [`new`](Self::new), [`with_options`](Self::with_options), [`with_values`](Self::with_values) | `ring/mod.rs` |
-/// | Describe it | [`scheme`](Self::scheme), [`nodes`](Self::nodes), [`options`](Self::options), [`down`](Self::down), [`index_of`](Self::index_of) | `ring/mod.rs` |
-/// | Place keys | [`get`](Self::get), [`get_many`](Self::get_many), [`replicas`](Self::replicas), [`preference_list`](Self::preference_list) | `ring/lookups.rs` |
-/// | Change it | [`with_down`](Self::with_down), [`with_added`](Self::with_added), [`with_removed`](Self::with_removed), [`with_weight`](Self::with_weight) | `ring/changes.rs` |
-/// | Store it | [`to_json`](Self::to_json), [`from_json`](Self::from_json), [`fingerprint`](Self::fingerprint) | `ring/document.rs` |
-/// | Ask about all keys | [`shares`](Self::shares), [`diff`](Self::diff), [`moves`](Self::moves), [`moved_ranges`](Self::moved_ranges) | `analysis/` |
-/// | Route by it | [`assign`](Self::assign), [`tree_path`](Self::tree_path) | `routing/` |
+/// | To | Use |
+/// |---|---|
+/// | Make one | [`new`](Self::new), [`with_options`](Self::with_options), [`with_values`](Self::with_values) |
+/// | Describe it | [`scheme`](Self::scheme), [`nodes`](Self::nodes), [`options`](Self::options), [`down`](Self::down), [`index_of`](Self::index_of) |
+/// | Place a key | [`get`](Self::get), [`get_name`](Self::get_name), [`replica_names`](Self::replica_names) |
+/// | Place many | [`get_each`](Self::get_each), [`group`](Self::group) |
+/// | Place without allocating | [`get_many`](Self::get_many), [`replicas`](Self::replicas), [`preference_list`](Self::preference_list) |
+/// | Change it | [`with_down`](Self::with_down), [`with_added`](Self::with_added), [`with_removed`](Self::with_removed), [`with_weight`](Self::with_weight) |
+/// | Store it | [`to_json`](Self::to_json), [`from_json`](Self::from_json), [`fingerprint`](Self::fingerprint) |
+/// | Ask about all keys | [`shares`](Self::shares), [`diff`](Self::diff), [`moves`](Self::moves), [`moved_ranges`](Self::moved_ranges) |
+/// | Route by it | [`assign`](Self::assign), [`tree_path`](Self::tree_path) |
 #[derive(Clone)]
 pub struct Ring {
     current: State,
@@ -91,7 +94,16 @@ impl Description {
 }
 
 impl Ring {
-    /// A ring with the scheme's default options.
+    /// A ring with the scheme's default options. A node is a name, a name and a weight, or a
+    /// [`Node`].
+    ///
+    /// ```
+    /// # use anyring_core::Ring;
+    /// let equal = Ring::new(["a", "b"], "ketama")?;
+    /// let weighted = Ring::new([("a", 1.0), ("b", 3.0)], "balanced")?;
+    /// assert!(weighted.shares()[1] > 0.74);
+    /// # Ok::<(), anyring_core::Error>(())
+    /// ```
     pub fn new(nodes: impl IntoIterator<Item = impl Into<Node>>, scheme: &str) -> Result<Self> {
         Self::with_values(nodes, scheme, [])
     }
@@ -106,6 +118,14 @@ impl Ring {
     }
 
     /// As [`Self::with_options`], with values of any type.
+    ///
+    /// ```
+    /// # use anyring_core::Ring;
+    /// let options = [("slot_bits", 16.into()), ("hash_tag", "{}".into())];
+    /// let ring = Ring::with_values(["a", "b"], "balanced", options)?;
+    /// assert_eq!(ring.get("{user:1}:cart"), ring.get("{user:1}:profile"));
+    /// # Ok::<(), anyring_core::Error>(())
+    /// ```
     pub fn with_values<'a>(
         nodes: impl IntoIterator<Item = impl Into<Node>>,
         scheme: &str,
@@ -221,6 +241,15 @@ fn extended(scheme: &Scheme, list: &NodeList, added: Vec<Node>) -> Result<NodeLi
     limits::check_nodes(list.nodes.len() + added.len())?;
     added.iter().try_for_each(|node| scheme.check_node(node))?;
     Ok(list.extended(added))
+}
+
+/// The node at an index that a lookup gave.
+impl std::ops::Index<usize> for Ring {
+    type Output = Node;
+
+    fn index(&self, index: usize) -> &Node {
+        &self.nodes()[index]
+    }
 }
 
 impl fmt::Debug for Ring {

@@ -92,10 +92,14 @@ impl Ring {
     /// Places a whole set of keys so that no node has more than `factor` times its part of
     /// them, rounded up, and gives each key's index or [`NO_NODE`]. The order of the keys plays
     /// no part, and a repeated key counts once.
-    pub fn assign(&self, keys: &[&[u8]], factor: f64) -> Result<Vec<u32>> {
+    pub fn assign(&self, keys: &[impl AsRef<[u8]>], factor: f64) -> Result<Vec<u32>> {
         let caps = Caps::new(self, factor)?;
-        let mut order: Vec<_> =
-            keys.iter().enumerate().map(|(place, &key)| (xxh3_64(key), key, place)).collect();
+        let mut order: Vec<_> = keys
+            .iter()
+            .map(AsRef::as_ref)
+            .zip(0..)
+            .map(|(key, place)| (xxh3_64(key), key, place))
+            .collect();
         order.sort_unstable();
         let distinct = || order.chunk_by(|a, b| a.1 == b.1);
         let all = distinct().count() as u64;

@@ -6,6 +6,8 @@ use crate::members::NodeIndex;
 use crate::simd::Backend;
 
 const TWO_TO_31: f64 = (1_u32 << 31) as f64;
+/// That of the paper's generator of random numbers.
+const MULTIPLIER: u64 = 2_862_933_555_777_941_757;
 
 /// How a program rounds on its way to the next bucket.
 pub(crate) trait Rounding: Send + Sync + 'static {
@@ -57,7 +59,7 @@ impl<R: Rounding> Jump<R> {
         for jumps in 1.. {
             let mut unfinished = 0_u64;
             for key in 0..N {
-                states[key] = states[key].wrapping_mul(2_862_933_555_777_941_757).wrapping_add(1);
+                states[key] = states[key].wrapping_mul(MULTIPLIER).wrapping_add(1);
                 let draw =
                     f64::from_bits(TWO_TO_52.to_bits() | states[key] >> 33) - (TWO_TO_52 - 1.0);
                 proposals[key] = R::propose(proposals[key] + 1.0, draw).floor();
@@ -106,5 +108,62 @@ impl<R: Rounding> Draw for Jump<R> {
 
     fn cost(&self) -> usize {
         16
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The paper's loop, with the program's own expression for the next bucket.
+    fn plain(mut key: u64, buckets: usize, next: fn(i64, u64) -> i64) -> NodeIndex {
+        let (mut bucket, mut proposal) = (0, 0);
+        while (0..buckets as i64).contains(&proposal) {
+            bucket = proposal;
+            key = key.wrapping_mul(MULTIPLIER).wrapping_add(1);
+            proposal = next(bucket, key);
+        }
+        bucket as NodeIndex
+    }
+
+    /// A key whose first draw is this one, from 1 to 2^31.
+    fn key_that_draws(draw: u64) -> u64 {
+        let inverse = (0..6).fold(1_u64, |inverse, _| {
+            inverse.wrapping_mul(2_u64.wrapping_sub(MULTIPLIER.wrapping_mul(inverse)))
+        });
+        ((draw - 1) << 33).wrapping_sub(1).wrapping_mul(inverse)
+    }
+
+    fn check<R: Rounding>(next: fn(i64, u64) -> i64) {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for buckets in (1..200).chain([1000, 4096, 65_535]) {
+            // Draws at the ends of their range, and on both sides of a bucket's edge.
+            let edge = (1 << 31) / rng.u64(2..=buckets as u64 + 1);
+            let draws = [1, edge - 1, edge, edge + 1, (1 << 31) - 1, 1 << 31];
+            let mut keys: Vec<u64> = (0..150).map(|_| rng.u64(..)).collect();
+            keys.splice(..0, draws.map(key_that_draws));
+
+            let (jump, mut batch) = (Jump::<R>::new(buckets), vec![0; keys.len()]);
+            jump.first_draws(&keys, &mut batch);
+            for (&key, batched) in keys.iter().zip(batch) {
+                let expected = plain(key, buckets, next);
+                assert_eq!([jump.draw(key, 0), batched], [expected; 2], "{key}, {buckets}");
+            }
+        }
+    }
+
+    #[test]
+    fn single_keys_and_batches_follow_the_papers_loop() {
+        check::<Paper>(|bucket, key| {
+            ((bucket + 1) as f64 * (TWO_TO_31 / ((key >> 33) + 1) as f64)) as i64
+        });
+    }
+
+    #[test]
+    fn and_guavas_with_its_32_bit_draw() {
+        check::<Guava>(|bucket, key| {
+            let draw = f64::from(((key >> 33) as i32).wrapping_add(1)) / TWO_TO_31;
+            (((bucket + 1) as f64 / draw) as i32).into()
+        });
     }
 }

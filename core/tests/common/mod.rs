@@ -59,12 +59,12 @@ pub fn nodes(ring: &Ring) -> Vec<Node> {
 
 pub fn batch<'r>(ring: &'r Ring, keys: &[impl AsRef<[u8]>]) -> Vec<Option<&'r str>> {
     let mut indices = vec![0; keys.len()];
-    ring.get_many(keys.iter().map(AsRef::as_ref), &mut indices);
+    ring.get_many(keys, &mut indices);
     indices.into_iter().map(|index| (index != NO_NODE).then(|| name(ring, index))).collect()
 }
 
 pub fn replicas(ring: &Ring, key: impl AsRef<[u8]>, count: usize) -> Vec<&str> {
-    ring.replicas(key, &mut vec![0; count]).iter().map(|&index| name(ring, index)).collect()
+    ring.replica_names(key, count)
 }
 
 pub fn name(ring: &Ring, index: u32) -> &str {
