@@ -9,9 +9,6 @@ use crate::simd::Vector;
 static XMODEM: crc::Crc<u16, crc::Table<16>> =
     crc::Crc::<u16, crc::Table<16>>::new(&crc::CRC_16_XMODEM);
 
-/// Beyond this the crates' own loops are quicker than lanes.
-const LONGEST_IN_LANES: usize = 256;
-
 /// A CRC whose register moves towards its low end.
 struct Tables {
     /// For digits of three bits and of four: what each value of each digit becomes after four bytes.
@@ -128,9 +125,10 @@ impl Kernel<1> for Crc32 {
         )]
     }
 
+    /// The crate's carry-less multiplication is quicker on all but short keys.
     #[inline(always)]
     fn suits<V: Vector>(&self, longest: usize) -> bool {
-        V::LOOK_UP_BITS > 0 && longest <= LONGEST_IN_LANES
+        V::LOOK_UP_BITS > 0 && longest <= 40
     }
 }
 
@@ -157,7 +155,7 @@ impl Kernel<1> for Xmodem {
 
     #[inline(always)]
     fn suits<V: Vector>(&self, longest: usize) -> bool {
-        Crc32.suits::<V>(longest)
+        V::LOOK_UP_BITS > 0 && longest <= 256
     }
 }
 

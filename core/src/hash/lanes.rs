@@ -11,7 +11,13 @@ pub(crate) trait Kernel<const WORDS: usize> {
     fn one(&self, key: &[u8]) -> [u32; WORDS];
     fn lanes<V: Vector>(&self, keys: &KeyLanes<V>) -> [V; WORDS];
 
-    /// Whether lanes beat [`Self::one`] on keys of this length.
+    /// Visits the place and the hash of each of some keys that do not go in lanes.
+    #[inline(always)]
+    fn each(&self, keys: &[&[u8]], mut visit: impl FnMut(usize, [u32; WORDS])) {
+        keys.iter().enumerate().for_each(|(place, key)| visit(place, self.one(key)));
+    }
+
+    /// Whether lanes beat [`Self::each`] on keys of this length.
     #[inline(always)]
     fn suits<V: Vector>(&self, _longest: usize) -> bool {
         true
@@ -44,20 +50,20 @@ fn in_groups<V: Vector, K: Kernel<WORDS>, const WORDS: usize>(
     }
     for (number, keys) in keys.chunks(V::LANES).enumerate() {
         let (start, mut filled) = (number * V::LANES, None);
-        let lengths = Lengths::of(keys);
-        if !lengths.suit_lanes() || !kernel.suits::<V>(lengths.longest) {
-            singly(kernel, keys, out, start);
-            continue;
-        }
         // Spare lanes repeat the first key.
-        let keys = if keys.len() == V::LANES {
+        let whole = if keys.len() == V::LANES {
             keys
         } else {
             let filled = filled.insert([keys[0]; MOST_LANES]);
             filled[..keys.len()].copy_from_slice(keys);
             &filled[..V::LANES]
         };
-        let words = kernel.lanes(&KeyLanes::new(zero, keys, lengths));
+        let lanes = KeyLanes::new(zero, whole, keys.len());
+        let Some(lanes) = lanes.filter(|lanes| kernel.suits::<V>(lanes.longest)) else {
+            singly(kernel, keys, out, start);
+            continue;
+        };
+        let words = kernel.lanes(&lanes);
         for (word, out) in words.into_iter().zip(&mut *out) {
             word.store(&mut out[start..]);
         }
@@ -71,40 +77,9 @@ fn singly<const WORDS: usize>(
     out: &mut [[u32; BATCH]; WORDS],
     start: usize,
 ) {
-    for (key, place) in keys.iter().zip(start..) {
-        out.iter_mut().zip(kernel.one(key)).for_each(|(out, word)| out[place] = word);
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Lengths {
-    shortest: usize,
-    longest: usize,
-    /// The work of hashing the keys one by one, in bytes.
-    work: usize,
-}
-
-impl Lengths {
-    /// So that a length in bits fits a lane.
-    const MOST: usize = 1 << 24;
-
-    #[inline(always)]
-    fn of(keys: &[&[u8]]) -> Self {
-        let mut lengths = Self { shortest: usize::MAX, longest: 0, work: 0 };
-        for key in keys {
-            lengths.shortest = lengths.shortest.min(key.len());
-            lengths.longest = lengths.longest.max(key.len());
-            lengths.work = lengths.work.wrapping_add(key.len() + BLOCK);
-        }
-        lengths
-    }
-
-    /// Every lane runs as long as the longest key, so a few keys, or one long among many short,
-    /// are quicker one by one.
-    #[inline(always)]
-    fn suit_lanes(self) -> bool {
-        self.longest < Self::MOST && self.work >= 4 * (self.longest + BLOCK)
-    }
+    kernel.each(keys, |place, words| {
+        out.iter_mut().zip(words).for_each(|(out, word)| out[start + place] = word);
+    });
 }
 
 /// One key in each lane.
@@ -118,13 +93,27 @@ pub(crate) struct KeyLanes<'a, V> {
 }
 
 impl<'a, V: Vector> KeyLanes<'a, V> {
+    /// So that a length in bits fits a lane.
+    const LONGEST: usize = (1 << 24) - 1;
+
+    /// `None` if the first `count` keys, which are all that matter, are quicker one by one. Every
+    /// lane runs as long as the longest key, so that is the case for a few, or one long among short.
     #[inline(always)]
-    fn new(zero: V, keys: &'a [&'a [u8]], Lengths { shortest, longest, .. }: Lengths) -> Self {
-        let mut lens = [0; MOST_LANES];
+    fn new(zero: V, keys: &'a [&'a [u8]], count: usize) -> Option<Self> {
+        let (mut lens, mut bits) = ([0; MOST_LANES], 0);
         for (len, key) in lens.iter_mut().zip(&keys[..V::LANES]) {
-            *len = key.len() as u32;
+            (*len, bits) = (key.len() as u32, bits | key.len());
         }
-        Self { keys, first_block: None, lens: zero.load(&lens), shortest, longest }
+        let (mut shortest, mut longest, mut sum) = (u32::MAX, 0, 0_u32);
+        for &len in &lens[..V::LANES] {
+            (shortest, longest, sum) = (shortest.min(len), longest.max(len), sum.wrapping_add(len));
+        }
+        let (shortest, longest) = (shortest as usize, longest as usize);
+        let work = (sum as usize / V::LANES + BLOCK) * count;
+        if bits > Self::LONGEST || work < 4 * (longest + BLOCK) {
+            return None;
+        }
+        Some(Self { keys, first_block: None, lens: zero.load(&lens), shortest, longest })
     }
 
     /// The words from `offset`, a multiple of [`BLOCK`]. Past its end a key reads as zeros.

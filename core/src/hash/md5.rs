@@ -36,7 +36,7 @@ fn step<V: Vector>(number: usize, sine: u32, state: &mut [V; 4], words: &[V; 16]
         2 => early + (c ^ d ^ b),
         _ => early + ((d ^ u32::MAX | b) ^ c),
     };
-    state[target] = sum.rotate_left(SHIFTS[round][number % 4]) + b;
+    state[target] = (sum.rotate_left(SHIFTS[round][number % 4]) + b).in_turn();
 }
 
 /// What a block adds to the state.

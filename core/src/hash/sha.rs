@@ -2,9 +2,9 @@
 
 use sha2::Digest;
 
-use super::digest::{Endian, digest};
+use super::digest::{Endian, digest, last_block};
 use super::lanes::{Kernel, KeyLanes};
-use crate::simd::Vector;
+use crate::simd::{Vector, has_sha_instructions};
 
 /// With fewer, a CPU does better with its own SHA instructions.
 const LEAST_LANES: usize = 8;
@@ -87,6 +87,8 @@ const fn roots_of_primes<const N: usize>(degree: u32) -> [u32; N] {
     roots
 }
 
+const SHA256_INITIAL: [u32; 8] = roots_of_primes(2);
+
 /// The digest as eight big-endian words.
 pub(crate) struct Sha256;
 
@@ -98,21 +100,52 @@ impl Kernel<8> for Sha256 {
         big_endian_words(&sha2::Sha256::digest(key))
     }
 
+    /// Pads a few keys before it hashes any, so that the CPU can overlap their hashes.
+    fn each(&self, keys: &[&[u8]], mut visit: impl FnMut(usize, [u32; 8])) {
+        const AT_ONCE: usize = 8;
+        for (number, keys) in keys.chunks(AT_ONCE).enumerate() {
+            let mut blocks = [[0; 64]; AT_ONCE];
+            for (block, key) in
+                blocks.iter_mut().zip(keys).filter(|(_, key)| fits_a_block(key.len()))
+            {
+                block[..key.len()].copy_from_slice(key);
+                block[key.len()] = 0x80;
+                block[56..].copy_from_slice(&(8 * key.len() as u64).to_be_bytes());
+            }
+            for (place, (block, key)) in blocks.iter().zip(keys).enumerate() {
+                let mut state = SHA256_INITIAL;
+                if fits_a_block(key.len()) {
+                    sha2::block_api::compress256(&mut state, std::slice::from_ref(block));
+                } else {
+                    state = self.one(key);
+                }
+                visit(number * AT_ONCE + place, state);
+            }
+        }
+    }
+
     #[inline(always)]
     fn lanes<V: Vector>(&self, keys: &KeyLanes<V>) -> [V; 8] {
         digest(
             keys,
             Endian::Big,
-            const { roots_of_primes(2) },
+            SHA256_INITIAL,
             #[inline(always)]
             |state, words| sha256_block(state, words),
         )
     }
 
+    /// On short keys the CPU's SHA instructions beat eight lanes too.
     #[inline(always)]
-    fn suits<V: Vector>(&self, _longest: usize) -> bool {
-        V::LANES >= LEAST_LANES
+    fn suits<V: Vector>(&self, longest: usize) -> bool {
+        let least = if fits_a_block(longest) && has_sha_instructions() { 16 } else { LEAST_LANES };
+        V::LANES >= least
     }
+}
+
+#[inline(always)]
+fn fits_a_block(len: usize) -> bool {
+    last_block(len) == 0
 }
 
 #[inline(always)]

@@ -4,9 +4,9 @@ use ::md5::Digest;
 use fastrand::Rng;
 
 use super::bytewise::{Fnv, Fnv1, Fnv1a, OneAtATime, Polynomial};
-use super::lanes::{Char, Kernel, hash_batch};
+use super::lanes::{Char, Kernel, KeyLanes, hash_batch};
 use super::*;
-use crate::simd::Backend;
+use crate::simd::{Backend, Vector};
 
 /// Check values recorded from twemproxy 0.5.0 and HAProxy 2.6.12.
 #[test]
@@ -64,12 +64,29 @@ fn check<const WORDS: usize>(kernel: impl Kernel<WORDS>, keys: &[&[u8]]) {
     }
 }
 
+/// A kernel that takes to lanes even where this CPU has a quicker way.
+struct AlwaysInLanes<K>(K);
+
+impl<K: Kernel<WORDS>, const WORDS: usize> Kernel<WORDS> for AlwaysInLanes<K> {
+    const INTERLEAVED: bool = K::INTERLEAVED;
+
+    fn one(&self, key: &[u8]) -> [u32; WORDS] {
+        self.0.one(key)
+    }
+
+    #[inline(always)]
+    fn lanes<V: Vector>(&self, keys: &KeyLanes<V>) -> [V; WORDS] {
+        self.0.lanes(keys)
+    }
+}
+
 fn check_every_kernel(keys: &[Vec<u8>]) {
     let keys: &[&[u8]] = &keys.iter().map(Vec::as_slice).collect::<Vec<_>>();
     check(md5::Md5::<1>, keys);
     check(md5::Md5::<4>, keys);
     check(sha::Sha1, keys);
     check(sha::Sha256, keys);
+    check(AlwaysInLanes(sha::Sha256), keys);
     check(crc::Crc32, keys);
     check(crc::Xmodem, keys);
     check(Polynomial { start: 5381, factor: 33 }, keys);

@@ -3,7 +3,7 @@
 use crate::error::{Result, ensure, invalid};
 use crate::limits;
 
-/// A settled Chord network: node ids on a circle of 2^bits positions.
+/// A Chord network that no node is joining or leaving: ids on a circle of 2^bits positions.
 #[derive(Clone, Debug)]
 pub struct Chord {
     /// Ascending.

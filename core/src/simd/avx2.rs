@@ -3,7 +3,7 @@
 use std::arch::x86_64::*;
 
 use super::Group;
-use super::vector::{Register, Vector, intrinsics, load_and_store, operators, transpose};
+use super::vector::{Register, Vector, in_turn, intrinsics, load_and_store, operators, transpose};
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
@@ -30,26 +30,6 @@ impl Avx2 {
         fn shr_all(self, bits: u32) = _mm256_srl_epi32(self.0, _mm_cvtsi32_si128(bits as i32));
         fn at_most(self, bound: Self) = _mm256_cmpeq_epi32(self.min(bound).0, self.0);
     }
-
-    /// A block of one key. AVX2 masks whole words only, so the word in which the key ends is
-    /// made apart.
-    #[inline(always)]
-    fn row(self, key: &[u8], offset: usize) -> __m256i {
-        let end = match key.last_chunk() {
-            Some(&last) => (u64::from(u32::from_le_bytes(last)) >> (32 - key.len() % 4 * 8)) as u32,
-            None => key.iter().rfold(0, |word, &byte| word << 8 | u32::from(byte)),
-        };
-        let whole_words = (key.len() as isize / 4 - offset as isize / 4).clamp(-1, 8) as u32;
-        let (whole_words, numbers) =
-            (self.splat(whole_words).0, self.load(&[0, 1, 2, 3, 4, 5, 6, 7]).0);
-        let start = key[offset.min(key.len())..].as_ptr();
-        // SAFETY: `self` shows that the CPU has AVX2, and the mask admits only whole words of `key`.
-        unsafe {
-            let words =
-                _mm256_maskload_epi32(start.cast(), _mm256_cmpgt_epi32(whole_words, numbers));
-            (Self(words) | Self(_mm256_cmpeq_epi32(whole_words, numbers)) & end).0
-        }
-    }
 }
 
 impl Vector for Avx2 {
@@ -57,6 +37,7 @@ impl Vector for Avx2 {
     const LOOK_UP_BITS: u32 = 3;
 
     load_and_store!();
+    in_turn!(__m256i, ymm_reg, "avx2");
     intrinsics! {
         fn splat(self, word: u32) = _mm256_set1_epi32(word as i32);
         fn min(self, other: Self) = _mm256_min_epu32(self.0, other.0);
@@ -69,11 +50,23 @@ impl Vector for Avx2 {
         fn look_up(self, table: &[u32; 16]) = _mm256_permutevar8x32_epi32(self.load(table).0, self.0);
     }
 
+    /// AVX2 masks whole words only, so the words in which the keys end are made apart.
     #[inline(always)]
     fn load_block(self, keys: &[&[u8]], offset: usize, words: &mut [Self; 8]) {
-        let mut squares = [[self.0; 4]; 2];
+        assert!(offset < 1 << 30);
+        let (mut squares, mut lens, mut ends) = ([[self.0; 4]; 2], [0; 8], [0; 8]);
+        let word_ends = self.load(&[3, 7, 11, 15, 19, 23, 27, 31]) + offset as u32;
         for (row, key) in keys[..8].iter().enumerate() {
-            squares[row / 4][row % 4] = self.row(key, offset);
+            lens[row] = key.len() as u32;
+            ends[row] =
+                key.last_chunk().map_or_else(|| short_end(key), |&end| u32::from_le_bytes(end));
+            let start = key.as_ptr().wrapping_add(offset);
+            // SAFETY: `self` shows that the CPU has AVX2. The mask admits only words that end within
+            // `key`, given the bound on `offset`.
+            squares[row / 4][row % 4] = unsafe {
+                let whole = _mm256_cmpgt_epi32(self.splat(lens[row]).0, word_ends.0);
+                _mm256_maskload_epi32(start.cast(), whole)
+            };
         }
         // SAFETY: `self` shows that the CPU has AVX2.
         unsafe {
@@ -91,8 +84,21 @@ impl Vector for Avx2 {
                 words[word] = Self(_mm256_permute2x128_si256::<0x20>(a, b));
                 words[word + 4] = Self(_mm256_permute2x128_si256::<0x31>(a, b));
             }
+            let lens = self.load(&lens);
+            let ends = self.load(&ends).shr_each(self.splat(32) - ((lens & 3) << 3));
+            let end_words = (lens >> 2) - (offset / 4) as u32;
+            for (number, word) in words.iter_mut().enumerate() {
+                let is_end = Self(_mm256_cmpeq_epi32(end_words.0, self.splat(number as u32).0));
+                *word = *word | is_end & ends;
+            }
         }
     }
+}
+
+/// A key of under four bytes, at the high end of a word.
+#[inline(always)]
+fn short_end(key: &[u8]) -> u32 {
+    key.iter().fold(0, |word, &byte| word >> 8 | u32::from(byte) << 24)
 }
 
 impl Register for Avx2 {

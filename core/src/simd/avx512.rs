@@ -3,7 +3,9 @@
 use std::arch::x86_64::*;
 
 use super::Group;
-use super::vector::{BLOCK, Register, Vector, intrinsics, load_and_store, operators, transpose};
+use super::vector::{
+    BLOCK, Register, Vector, in_turn, intrinsics, load_and_store, operators, transpose,
+};
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
@@ -49,6 +51,7 @@ impl Vector for Avx512 {
     const LOOK_UP_BITS: u32 = 4;
 
     load_and_store!();
+    in_turn!(__m512i, zmm_reg, "avx512f");
     intrinsics! {
         fn splat(self, word: u32) = _mm512_set1_epi32(word as i32);
         fn min(self, other: Self) = _mm512_min_epu32(self.0, other.0);

@@ -69,6 +69,7 @@ impl<V: Vector, const N: usize> Vector for Group<V, N> {
         fn shl_each(self, bits: Self) with bits.0[i];
         fn shr_each(self, bits: Self) with bits.0[i];
         fn rotate_left(self, bits: u32) with bits;
+        fn in_turn(self) with;
         fn look_up(self, table: &[u32; 16]) with table;
     }
 

@@ -137,6 +137,15 @@ impl Backend {
     }
 }
 
+/// Whether this is an x86 CPU with instructions for SHA-256.
+#[inline]
+pub(crate) fn has_sha_instructions() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return is_x86_feature_detected!("sha");
+    #[cfg(not(target_arch = "x86_64"))]
+    return false;
+}
+
 /// A backend, with its type of register.
 pub(crate) enum Enabled {
     Portable(Proof<One>),

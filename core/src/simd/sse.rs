@@ -4,7 +4,7 @@ use std::arch::x86_64::*;
 
 use super::Group;
 use super::vector::{
-    Register, Vector, intrinsics, load_and_store, operators, padded_block, transpose,
+    Register, Vector, in_turn, intrinsics, load_and_store, operators, padded_block, transpose,
 };
 
 #[derive(Clone, Copy)]
@@ -47,6 +47,7 @@ impl Vector for Sse41 {
     const LANES: usize = 4;
 
     load_and_store!();
+    in_turn!(__m128i, xmm_reg, "sse4.1");
     intrinsics! {
         fn splat(self, word: u32) = _mm_set1_epi32(word as i32);
         fn min(self, other: Self) = _mm_min_epu32(self.0, other.0);

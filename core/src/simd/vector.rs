@@ -36,7 +36,8 @@ pub(crate) trait Vector:
     /// Writes the lanes to the start of `out`.
     fn store(self, out: &mut [u32]);
     /// The [`BLOCK`] bytes of each of `LANES` keys from `offset`, a multiple of four, as
-    /// little-endian words with one key in each lane. Past its end a key reads as zeros.
+    /// little-endian words with one key in each lane. Past its end a key reads as zeros. Keys
+    /// and `offset` must be below 2^30 bytes.
     fn load_block(self, keys: &[&[u8]], offset: usize, words: &mut [Self; 8]);
 
     fn min(self, other: Self) -> Self;
@@ -57,6 +58,13 @@ pub(crate) trait Vector:
     #[inline(always)]
     fn swap_bytes(self) -> Self {
         self.rotate_left(8) & 0x00ff_00ff | self.rotate_left(24) & 0xff00_ff00
+    }
+
+    /// The same value, computed by this point in the program. Without this the compiler may finish
+    /// one register of a [`Group`](super::Group) before it starts the next, and the CPU then waits.
+    #[inline(always)]
+    fn in_turn(self) -> Self {
+        self
     }
 
     /// The entry that the low [`Self::LOOK_UP_BITS`] of each lane name.
@@ -172,6 +180,31 @@ macro_rules! load_and_store {
     };
 }
 
+/// Defines `in_turn` for an x86 register, as an empty piece of assembly that seems to use it.
+#[cfg(target_arch = "x86_64")]
+macro_rules! in_turn {
+    ($inner:ty, $class:ident, $feature:literal) => {
+        #[inline(always)]
+        fn in_turn(self) -> Self {
+            #[inline]
+            #[target_feature(enable = $feature)]
+            fn touch(mut register: $inner) -> $inner {
+                // SAFETY: there is no instruction.
+                unsafe {
+                    std::arch::asm!(
+                        "/* {0} */",
+                        inout($class) register,
+                        options(nomem, nostack, preserves_flags)
+                    );
+                }
+                register
+            }
+            // SAFETY: `self` exists, so the CPU has its instructions.
+            Self(unsafe { touch(self.0) })
+        }
+    };
+}
+
 /// Transposes the 4 × 4 squares of words in each 128-bit part of four x86 registers.
 #[cfg(target_arch = "x86_64")]
 macro_rules! transpose {
@@ -189,7 +222,7 @@ macro_rules! transpose {
 }
 
 #[cfg(target_arch = "x86_64")]
-pub(super) use transpose;
+pub(super) use {in_turn, transpose};
 #[allow(unused_imports, reason = "as for the macros")]
 pub(super) use {intrinsics, load_and_store, operators};
 

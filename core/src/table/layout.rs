@@ -92,12 +92,23 @@ impl<'a> Layout<'a> {
             .modulus
             .map(|modulus| ((self.space.last + 1) / modulus, (self.space.last + 1) % modulus));
         move |first, last| match laps {
-            None => ((last - first) as f64 + 1.0) / total,
+            None => (to_float(last - first) + 1.0) / total,
             // The lowest remainders come up once more than the others.
             Some((laps, extra)) => {
-                (laps * (last - first + 1) + (last + 1).min(extra) - first.min(extra)) as f64
-                    / total
+                let extras = (last + 1).min(extra) - first.min(extra);
+                to_float(laps * (last - first + 1) + extras) / total
             }
         }
     }
+}
+
+/// Converting 128 bits is a call into the runtime, which would take most of the time of `shares`.
+#[inline(always)]
+fn to_float(number: u128) -> f64 {
+    #[cold]
+    #[inline(never)]
+    fn wide(number: u128) -> f64 {
+        number as f64
+    }
+    i64::try_from(number).map_or_else(|_| wide(number), |narrow| narrow as f64)
 }

@@ -72,12 +72,18 @@ impl<P: Position> Continuum<P> {
     #[inline(always)]
     fn count_below(&self, position: P) -> usize {
         let start = self.starts[position.part(self.starts.len())] as usize;
+        // This fetches the nodes' cache line while the positions are still on their way.
+        std::hint::black_box(self.nodes[start]);
+        self.count_below_from(start, position)
+    }
+
+    /// The same, given that all before `start` are.
+    #[inline(always)]
+    fn count_below_from(&self, start: usize, position: P) -> usize {
         let window = &self.positions[start..start + P::WINDOW];
         if window[P::WINDOW - 1] < position {
             return self.search(start, position);
         }
-        // This fetches the nodes' cache line while the positions are still on their way.
-        std::hint::black_box(self.nodes[start]);
         start + position.count_below(window)
     }
 
@@ -169,15 +175,7 @@ impl<P: Position> Table<P> for Continuum<P> {
                     *point = self.starts[position.part(self.starts.len())];
                 }
                 for (point, &position) in points.iter_mut().zip(positions) {
-                    let window = &self.positions[*point as usize..][..P::WINDOW];
-                    *point = match window
-                        .iter()
-                        .map(|&point| u32::from(point < position))
-                        .sum::<u32>()
-                    {
-                        below if below < P::WINDOW as u32 => *point + below,
-                        _ => self.search(*point as usize, position) as u32,
-                    };
+                    *point = self.count_below_from(*point as usize, position) as u32;
                 }
                 for (out, point) in out.iter_mut().zip(points) {
                     *out = self.nodes[self.owning_point(point as usize)];
@@ -224,10 +222,9 @@ mod tests {
             for position in near.chain([0, u32::MAX]) {
                 let expected =
                     sorted.iter().find(|&&(point, _)| point >= position).or(sorted.first());
-                assert_eq!(
-                    continuum.node(position),
-                    expected.map_or(UNASSIGNED, |&(_, node)| node)
-                );
+                let (expected, mut batch) = (expected.map_or(UNASSIGNED, |&(_, node)| node), [0]);
+                continuum.nodes(&[position], &mut batch);
+                assert_eq!([continuum.node(position), batch[0]], [expected; 2]);
             }
         }
         Ok(())

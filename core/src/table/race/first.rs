@@ -1,12 +1,11 @@
 //! Who arrives first. One slot is raced with a node in each lane, and many with a slot in each.
 
 use super::permutation::ROUNDS;
-use super::{LANES, Race};
+use super::{LANE_NUMBERS, LANES, Race};
 use crate::simd::{Backend, Register, with_vector};
 
-/// In place of a rank: rough times could not settle the race.
+/// In place of a rank: the rough times are too close to tell who is first.
 const TOO_CLOSE: u32 = u32::MAX;
-const LANE_NUMBERS: [u32; LANES] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
 
 /// The race so far in each lane. With `EQUAL` weights times are steps, and exact. Otherwise they
 /// are bounds in `f32`, which order as their bits do.

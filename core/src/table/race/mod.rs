@@ -24,6 +24,7 @@ use permutation::{Keys, Permutations, ROUNDS};
 
 /// The nodes are stored in blocks that fill the widest register.
 const LANES: usize = 16;
+const LANE_NUMBERS: [u32; LANES] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
 
 /// Spare lanes repeat the block's first node, and never arrive before it.
 struct Block {

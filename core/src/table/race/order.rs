@@ -1,6 +1,6 @@
 //! The order in which nodes arrive at a slot, for replicas and bounded loads.
 
-use super::{LANES, Race};
+use super::{LANE_NUMBERS, LANES, Race};
 use crate::members::NodeIndex;
 use crate::simd::{Backend, Register, with_vector};
 use crate::table::shortlist::{Entry, entry, in_order_from};
@@ -11,9 +11,56 @@ pub(super) const EARLY_ARRIVALS: f64 = 6.0;
 const MOST_EARLY: usize = 24;
 /// How many blocks are scanned at a time: one bit of a `u64` for each node.
 const BLOCKS: usize = 64 / LANES;
+/// How many nodes are sorted in lanes: enough for the usual number of replicas.
+const LEADERS: usize = 4;
 
 impl Race {
     pub(super) fn in_order_of_arrival(&self, slot: u32, visit: Visit) -> Walk {
+        let rank_bits = 32 - self.bits;
+        if !self.equal_weights || self.len() >> rank_bits != 0 {
+            return self.early_arrivals_first(slot, visit);
+        }
+        let leaders = with_vector!(Backend::current(), |zero| self.leaders(zero, slot, rank_bits));
+        let mut floor = 0;
+        for &leader in leaders.iter().take(self.len()) {
+            let rank = leader as usize % (1 << rank_bits);
+            visit(self.nodes[rank])?;
+            floor = entry((leader >> rank_bits).into(), rank as u16, self.nodes[rank]) + 1;
+        }
+        in_order_from(self, slot, floor, visit)
+    }
+
+    /// The first of equal nodes to arrive, each as its step above its rank. Where those fit one
+    /// word, each lane keeps its own lowest few in order, and no branch depends on the slot.
+    #[inline(always)]
+    fn leaders<V: Register>(&self, zero: V, slot: u32, rank_bits: u32) -> [u32; LEADERS] {
+        let (never, count) = (zero.splat(u32::MAX), zero.splat(self.len() as u32));
+        let (mut lowest, mut ranks) = ([never; LEADERS + 1], zero.load(&LANE_NUMBERS));
+        for block in &self.blocks {
+            for lane in (0..LANES).step_by(V::LANES) {
+                let step = self.permutations.step(block.keys(zero, lane), zero.splat(slot));
+                let mut arrival = count.if_at_most(ranks, never, step << rank_bits | ranks);
+                for held in &mut lowest[..LEADERS] {
+                    (*held, arrival) = (arrival.min(*held), arrival.max(*held));
+                }
+                ranks = ranks + V::LANES as u32;
+            }
+        }
+        let (mut leaders, mut lanes) = ([0; LEADERS], [0; LANES]);
+        for leader in &mut leaders {
+            let (front, first) = (lowest[0], lowest[0].lowest());
+            first.store(&mut lanes);
+            *leader = lanes[0];
+            // The lane that held the leader moves its others up.
+            for place in 0..LEADERS {
+                lowest[place] = front.if_at_most(first, lowest[place + 1], lowest[place]);
+            }
+        }
+        leaders
+    }
+
+    /// Sorts the few nodes that arrive early, and turns to the others only if the walk goes on.
+    fn early_arrivals_first(&self, slot: u32, visit: Visit) -> Walk {
         let (mut early, mut count) = ([0; MOST_EARLY], 0);
         with_vector!(Backend::current(), |zero| {
             for first in (0..self.blocks.len()).step_by(BLOCKS) {

@@ -1,7 +1,7 @@
 //! The winner of every slot, in about M ln n steps instead of the M n that racing each would take.
 //!
 //! All nodes advance together in short slices of time. A slot reached in an earlier slice is
-//! settled, and two nodes that reach one in the same slice compare their times.
+//! already won, and two nodes that reach one in the same slice compare their times.
 
 use std::ops::Range;
 
@@ -11,7 +11,7 @@ use crate::members::UNASSIGNED;
 use crate::memory;
 use crate::simd::{Backend, One};
 
-/// A slice settles about one in this many of the open slots.
+/// A slice decides about one in this many of the open slots.
 const SLICE: f64 = 16.0;
 /// How many steps of one node are computed at once.
 pub(super) const STRIDE: usize = 64;
@@ -21,7 +21,7 @@ struct Board<'a> {
     /// For each slot, the rank of the node that leads there.
     leaders: Vec<u16>,
     /// One bit for each slot won in an earlier slice.
-    settled: Vec<u32>,
+    won: Vec<u32>,
     /// The same, with the slots reached in this slice too.
     reached: Vec<u32>,
 }
@@ -32,7 +32,7 @@ pub(super) fn winning_ranks(race: &Race) -> Result<(Vec<u16>, f64)> {
     let mut board = Board {
         race,
         leaders: memory::filled(UNASSIGNED, slots)?,
-        settled: memory::filled(0, slots / 32)?,
+        won: memory::filled(0, slots / 32)?,
         reached: memory::filled(0, slots / 32)?,
     };
     let slice = 1.0 / (SLICE * race.weights.iter().sum::<f64>());
@@ -56,14 +56,14 @@ pub(super) fn winning_ranks(race: &Race) -> Result<(Vec<u16>, f64)> {
                 for (rank, &class) in classes.iter().enumerate() {
                     board.advance(rank, steps[class].clone());
                 }
-                board.settled.copy_from_slice(&board.reached);
-                board.settled.iter().map(|word| word.count_zeros() as usize).sum()
+                board.won.copy_from_slice(&board.reached);
+                board.won.iter().map(|word| word.count_zeros() as usize).sum()
             },
         );
     }
-    let mut rest = Stragglers::new(race, now);
+    let mut rest = OpenSlots::new(race, now);
     let mut record = |slot: u32, rank| board.leaders[slot as usize] = rank as u16;
-    for (number, &word) in board.settled.iter().enumerate() {
+    for (number, &word) in board.won.iter().enumerate() {
         let mut open = !word;
         while open != 0 {
             rest.push(32 * number as u32 + open.trailing_zeros(), &mut record);
@@ -74,8 +74,8 @@ pub(super) fn winning_ranks(race: &Race) -> Result<(Vec<u16>, f64)> {
     Ok((board.leaders, horizon))
 }
 
-/// Scattered slots, raced a batch at a time.
-pub(super) struct Stragglers<'a> {
+/// Scattered slots with no winner yet, raced a batch at a time.
+pub(super) struct OpenSlots<'a> {
     race: &'a Race,
     slots: [u32; 256],
     count: usize,
@@ -83,7 +83,7 @@ pub(super) struct Stragglers<'a> {
     horizon: f64,
 }
 
-impl<'a> Stragglers<'a> {
+impl<'a> OpenSlots<'a> {
     pub fn new(race: &'a Race, horizon: f64) -> Self {
         Self { race, slots: [0; _], count: 0, horizon }
     }
@@ -163,7 +163,7 @@ impl Board<'_> {
             steps,
             #[inline(always)]
             |slots, _| {
-                let (open, count) = select(slots, |slot| !has(&self.settled, slot));
+                let (open, count) = select(slots, |slot| !has(&self.won, slot));
                 for &slot in &open[..count] {
                     let leader = &mut self.leaders[slot as usize];
                     if !has(&self.reached, slot)

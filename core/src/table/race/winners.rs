@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::Race;
 use super::permutation::ROUNDS;
-use super::tabulate::{STRIDE, Stragglers, select, winning_ranks};
+use super::tabulate::{OpenSlots, STRIDE, select, winning_ranks};
 use crate::error::Result;
 use crate::math::LEAST_RELATIVE_WEIGHT;
 use crate::members::{NodeIndex, UNASSIGNED};
@@ -127,7 +127,7 @@ impl<'a, T: Stored> Change<'a, T> {
         let (old, mut nodes) = (&*self.old, memory::reserve(self.old.nodes.len())?);
         Renumbering::after(self.previous).copy(&old.nodes, &mut nodes);
 
-        let mut freed = Stragglers::new(race, self.horizon);
+        let mut freed = OpenSlots::new(race, self.horizon);
         let mut record = |slot: u32, rank: usize| nodes[slot as usize] = T::cut(race.nodes[rank]);
         for &rank in &self.leaving {
             let (node, steps) = (
