@@ -5,10 +5,23 @@ PYTHON ?= python3
 CARGO_TARGET_DIR ?= target
 
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
-SONAME := libanyring.so.0
 BIN := .venv/bin
 C_FLAGS := -std=c99 -O2 -g -Wall -Wextra -Wpedantic -Werror -Iinclude
-C_LIBS := -Lbuild/lib -lanyring -Wl,-rpath,'$$ORIGIN/lib'
+C_LIBS := -Lbuild/lib -lanyring -Wl,-rpath,'$(CURDIR)/build/lib'
+PKG_CONFIG_PREFIX ?= $(if $(filter /%,$(firstword $(PREFIX))),,$(CURDIR)/)$(PREFIX)
+
+# CARGO_BUILD_TARGET, if it is set, makes Cargo build for another platform.
+RELEASE := $(CARGO_TARGET_DIR)/$(addsuffix /,$(CARGO_BUILD_TARGET))release
+ifeq ($(findstring darwin,$(or $(CARGO_BUILD_TARGET),$(shell uname -s | tr D d))),)
+SHARED := libanyring.so
+SONAME := libanyring.so.0
+SYSTEM_LIBS := -lutil -lrt -lpthread -lm -ldl -lc
+else
+SHARED := libanyring.dylib
+SONAME := libanyring.0.dylib
+SYSTEM_LIBS := -liconv -lm
+endif
+LIBRARY := build/lib/$(SHARED)
 
 rust_sources = $(shell find $(addsuffix /src,$(1)) -name '*.rs') $(wildcard $(addsuffix /Cargo.toml,$(1)) $(addsuffix /build.*,$(1)))
 FFI_SOURCES := Cargo.toml Cargo.lock $(call rust_sources,core cache config ffi)
@@ -22,31 +35,28 @@ NPM_TOOLS := node_modules/.package-lock.json
 	lint format header typings clean
 
 all: lib python node
-lib: build/lib/libanyring.so
+lib: $(LIBRARY)
 python: .venv/installed/anyring
 node: bindings-node/anyring.node
 
 # --- Building
 
-# One crate type at a time: a crate that is built as several gets no link-time optimisation.
-build/lib/libanyring.so: $(FFI_SOURCES)
-	cargo rustc --release --locked --package anyring-ffi --crate-type cdylib
+# The types are named here: a crate that is also built as an rlib gets no link-time optimisation.
+$(LIBRARY): $(FFI_SOURCES)
+	cargo rustc --release --locked --package anyring-ffi --crate-type cdylib,staticlib
 	mkdir -p build/lib
-	install -m 755 $(CARGO_TARGET_DIR)/release/libanyring.so build/lib/$(SONAME)
+	install -m 755 $(RELEASE)/$(SHARED) build/lib/$(SONAME)
+	install -m 644 $(RELEASE)/libanyring.a build/lib/
 	ln -sf $(SONAME) $@
 
-build/lib/libanyring.a: $(FFI_SOURCES)
-	cargo rustc --release --locked --package anyring-ffi --crate-type staticlib
-	mkdir -p build/lib
-	install -m 644 $(CARGO_TARGET_DIR)/release/libanyring.a $@
-
-install: build/lib/libanyring.so build/lib/libanyring.a
+install: $(LIBRARY)
 	install -d '$(DESTDIR)$(PREFIX)/include' '$(DESTDIR)$(PREFIX)/lib/pkgconfig'
 	install -m 644 include/anyring.h '$(DESTDIR)$(PREFIX)/include/'
 	install -m 644 build/lib/libanyring.a '$(DESTDIR)$(PREFIX)/lib/'
 	install -m 755 build/lib/$(SONAME) '$(DESTDIR)$(PREFIX)/lib/'
-	ln -sf $(SONAME) '$(DESTDIR)$(PREFIX)/lib/libanyring.so'
-	sed -e "s|@PREFIX@|$$(realpath -ms '$(PREFIX)')|" -e 's|@VERSION@|$(VERSION)|' ffi/anyring.pc.in \
+	ln -sf $(SONAME) '$(DESTDIR)$(PREFIX)/lib/$(SHARED)'
+	sed -e 's|@PREFIX@|$(PKG_CONFIG_PREFIX)|' -e 's|@VERSION@|$(VERSION)|' \
+		-e 's|@SYSTEM_LIBS@|$(SYSTEM_LIBS)|' ffi/anyring.pc.in \
 		> '$(DESTDIR)$(PREFIX)/lib/pkgconfig/anyring.pc'
 
 $(BIN)/python:
@@ -70,7 +80,7 @@ $(NPM_TOOLS): package-lock.json
 demo: all build/demo
 	@sh examples/demo/run.sh
 
-build/demo: examples/c/find_server.c include/anyring.h build/lib/libanyring.so
+build/demo: examples/c/find_server.c include/anyring.h $(LIBRARY)
 	$(CC) $(C_FLAGS) $< $(C_LIBS) -o $@
 
 # --- Testing
@@ -80,7 +90,7 @@ test: test-rust test-c test-python test-node test-shared
 test-rust:
 	cargo test --locked
 
-build/test-%: tests/c/%.c tests/c/check.h include/anyring.h build/lib/libanyring.so
+build/test-%: tests/c/%.c tests/c/check.h include/anyring.h $(LIBRARY)
 	$(CC) $(C_FLAGS) $< $(C_LIBS) -lpthread -o $@
 
 C_TESTS := $(patsubst tests/c/%.c,build/test-%,$(wildcard tests/c/*.c))
@@ -104,7 +114,7 @@ soak: python node
 
 LIVE_REQUIREMENTS := $(call installed,$(shell find tests/live -name requirements.txt))
 
-test-live: all build/lib/libanyring.a $(C_TESTS) $(NPM_TOOLS) \
+test-live: all php $(C_TESTS) $(NPM_TOOLS) \
 		$(call installed,requirements/test.txt) $(LIVE_REQUIREMENTS)
 	$(BIN)/pytest -q tests/live
 
@@ -136,4 +146,5 @@ typings: $(NPM_TOOLS)
 clean:
 	rm -rf target build dist .venv node_modules bindings-node/*.node bindings-python/python/anyring/*.so
 
+include bindings-php/targets.mk bench/php/targets.mk
 include bench/targets.mk bench/values/targets.mk fuzz/targets.mk packaging/targets.mk

@@ -28,9 +28,9 @@ bench-runner-node: node $(NPM_TOOLS)
 bench-runner-rust:
 	cargo build --release $(BENCH_CARGO)
 
-build/bench/runner-c: bench/runners/runner.c include/anyring.h build/lib/libanyring.so
+build/bench/runner-c: bench/runners/runner.c include/anyring.h $(LIBRARY)
 	mkdir -p $(@D)
-	$(CC) $(C_FLAGS) $< -Lbuild/lib -lanyring -lmemcached -Wl,-rpath,'$$ORIGIN/../lib' -o $@
+	$(CC) $(C_FLAGS) $< $(C_LIBS) -lmemcached -o $@
 
 build/bench/conda/bin/python:
 	micromamba create --quiet --yes --prefix build/bench/conda --channel conda-forge python=3.13

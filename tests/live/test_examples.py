@@ -86,7 +86,7 @@ def run_php(request, built):
     else:
         flag = {
             "ffi": f"-dauto_prepend_file={FFI}/Ring.php",
-            "extension": f"-dextension={built}/php-extension/modules/anyring.so",
+            "extension": f"-dextension={built}/bindings-php/modules/anyring.so",
         }[request.param]
         yield runner(lambda text: run(["php", flag, script], text))
 
@@ -127,7 +127,7 @@ def test_the_class_agrees_with_php(run_php, asked):
     [
         (question("php-memcached"), "ValueError: .*libmemcached"),
         (question(weights={"a": -1}), "ValueError: .*-1"),
-        (question(weights=["a", "b"]), "TypeError: .*weight.*string"),
+        (question(weights={"a": "b"}), "TypeError: .*weight.*string"),
         (question(weights={"a\0b": 1}), "ValueError: .*NUL"),
         (question(options={"colour": "red"}), "ValueError: .*colour"),
         (question(options={"hash": []}), "TypeError: .*option.*array"),
@@ -140,8 +140,8 @@ def test_the_class_names_bad_input(run_php, asked, message):
 
 
 def test_the_page_shows_what_its_example_prints(run_php):
-    (example,) = blocks(PAGE, "php")
-    assert run_php(f"<?php {example}").split() == re.findall(r"// (\S+)", example)
+    example = blocks(PAGE, "php")[0]
+    assert run_php(f"<?php {example}").split() == re.findall(r"// prints (\S+)", example)
 
 
 def test_a_web_request_needs_the_preloading(built, start):

@@ -1,0 +1,1 @@
+"""Times the PHP extension beside the Memcached extension."""
