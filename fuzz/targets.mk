@@ -11,6 +11,9 @@ FUZZ_FLAGS := -max_total_time=$(FUZZ_SECONDS) -timeout=10 -malloc_limit_mb=64 \
 	-max_len=1024 -len_control=0 -entropic_scale_per_exec_time=1 \
 	-dict=fuzz/words.dict -print_funcs=0 -print_final_stats=1
 
+# An array that is stored once and named often may be read as two million tokens.
+fuzz-values: FUZZ_FLAGS += -malloc_limit_mb=128
+
 fuzz: $(addprefix fuzz-,$(notdir $(wildcard fuzz/seeds/*)))
 
 # RUSTC_BOOTSTRAP lets a stable compiler use AddressSanitizer.

@@ -107,6 +107,79 @@
 // The usual factor of bounded loads.
 #define ANYRING_DEFAULT_FACTOR 1.25
 
+// A request: read a session, with no lock.
+#define ANYRING_SESSION_GET 0
+
+// Lock a session and, if there is one, ask for an EDIT.
+#define ANYRING_SESSION_EDIT 1
+
+// Delete every copy.
+#define ANYRING_SESSION_DESTROY 2
+
+// Watch a server until it is back, and restore the copies that it missed changes to.
+#define ANYRING_SESSION_REPAIR 3
+
+// A step: take an idle connection to `server`, or open one and answer OPENED. That, and each
+// wait on the connection until it is let go, may take `seconds`.
+#define ANYRING_SESSION_STEP_CONNECT 0
+
+// The same, after closing that server's idle connections.
+#define ANYRING_SESSION_STEP_RECONNECT 1
+
+// Send `item`, which may be empty, and answer with the next bytes that are RECEIVED.
+#define ANYRING_SESSION_STEP_EXCHANGE 2
+
+// Keep the connection, as an idle one.
+#define ANYRING_SESSION_STEP_RELEASE 3
+
+// Close the connection.
+#define ANYRING_SESSION_STEP_CLOSE 4
+
+// Wait for `seconds`. Answer CANCEL if the call is no longer wanted.
+#define ANYRING_SESSION_STEP_SLEEP 5
+
+// Tell the user that `server` has gone. `item` is a line for a log.
+#define ANYRING_SESSION_STEP_DOWN 6
+
+// The same, when it is back.
+#define ANYRING_SESSION_STEP_UP 7
+
+// Start a REPAIR of `server` in the background.
+#define ANYRING_SESSION_STEP_REPAIR 8
+
+// `item` is the session, now locked. Answer with what to SAVE, or READY to leave it as it is.
+#define ANYRING_SESSION_STEP_EDIT 9
+
+// The call is over, and `item` is the session that it read or destroyed.
+#define ANYRING_SESSION_STEP_FOUND 10
+
+// The call is over.
+#define ANYRING_SESSION_STEP_DONE 11
+
+// The call is over, and `item` says why it failed.
+#define ANYRING_SESSION_STEP_FAILED 12
+
+// The same, because another has the lock or may have taken it from us.
+#define ANYRING_SESSION_STEP_LOCKED 13
+
+// An event: the step was done. This starts a call too.
+#define ANYRING_SESSION_EVENT_READY 0
+
+// A new connection is open.
+#define ANYRING_SESSION_EVENT_OPENED 1
+
+// The item's bytes came. None at all means that the server closed the connection.
+#define ANYRING_SESSION_EVENT_RECEIVED 2
+
+// Connecting, sending or receiving failed or timed out, and the item says why.
+#define ANYRING_SESSION_EVENT_FAILED 3
+
+// The item is the session's new content.
+#define ANYRING_SESSION_EVENT_SAVE 4
+
+// Wait for no lock any longer, let go of those that are held, and fail.
+#define ANYRING_SESSION_EVENT_CANCEL 5
+
 // A token's kind: null.
 #define ANYRING_TOKEN_NULL 0
 
@@ -281,6 +354,12 @@ typedef struct anyring_ring anyring_ring;
 // locks itself, so threads may share it. Each `now` is in seconds, by a clock that never runs back.
 typedef struct anyring_router anyring_router;
 
+// One request. It may outlive its sessions.
+typedef struct anyring_session_call anyring_session_call;
+
+// One PHP site's sessions, and the health of their servers.
+typedef struct anyring_sessions anyring_sessions;
+
 // Bytes and flags that the library made.
 typedef struct anyring_stored anyring_stored;
 
@@ -322,6 +401,22 @@ typedef struct anyring_other_name {
   // The other name.
   const char *name;
 } anyring_other_name;
+
+// A node's position on the ring.
+typedef struct anyring_node_token {
+  // Its 64 bits.
+  uint64_t bits;
+  // Whether they are those of an int64_t.
+  bool is_signed;
+} anyring_node_token;
+
+// A range of slots or partitions.
+typedef struct anyring_slot_range {
+  // The first.
+  uint32_t first;
+  // The last, included.
+  uint32_t last;
+} anyring_slot_range;
 
 // One thing to do on one server. Its lists last until the call's next step is taken.
 typedef struct anyring_step {
@@ -377,22 +472,6 @@ typedef struct anyring_stored_key {
   uint8_t data[ANYRING_MAX_STORED_KEY];
 } anyring_stored_key;
 
-// A node's position on the ring.
-typedef struct anyring_node_token {
-  // Its 64 bits.
-  uint64_t bits;
-  // Whether they are those of an int64_t.
-  bool is_signed;
-} anyring_node_token;
-
-// A range of slots or partitions.
-typedef struct anyring_slot_range {
-  // The first.
-  uint32_t first;
-  // The last, included.
-  uint32_t last;
-} anyring_slot_range;
-
 // A stop on the way from a leaf of a key's tree to its origin.
 typedef struct anyring_hop {
   // The place in the tree, numbered breadth first from the origin at 0.
@@ -409,6 +488,18 @@ typedef struct anyring_setting {
   const char *value;
 } anyring_setting;
 
+// Where a server listens.
+typedef struct anyring_session_endpoint {
+  // `host:port`, or a socket's path. It lives as long as the sessions.
+  struct anyring_key name;
+  // The host alone, or that path.
+  struct anyring_key host;
+  // 0 for a socket.
+  uint16_t port;
+  // Whether it speaks TLS.
+  bool has_tls;
+} anyring_session_endpoint;
+
 // Bytes, and the flags that memcached keeps beside them. For Redis those are 0.
 typedef struct anyring_item {
   // The bytes.
@@ -418,6 +509,18 @@ typedef struct anyring_item {
   // The flags.
   uint32_t flags;
 } anyring_item;
+
+// What to do next. Answer READY unless its kind says otherwise.
+typedef struct anyring_session_step {
+  // An ANYRING_SESSION_STEP_*.
+  uint32_t kind;
+  // A server's number.
+  uint32_t server;
+  // A time.
+  double seconds;
+  // Bytes, which live until the call is resumed or freed.
+  struct anyring_item item;
+} anyring_session_step;
 
 // One step through a value.
 typedef struct anyring_token {
@@ -442,6 +545,16 @@ typedef struct anyring_tape {
   // How many.
   size_t text_len;
 } anyring_tape;
+
+// The positions `first`, `first + step` and so on, that are below `end`.
+typedef struct anyring_stride {
+  // Counted from 0.
+  uint32_t first;
+  // UINT32_MAX for no end.
+  uint32_t end;
+  // From 1 up.
+  uint32_t step;
+} anyring_stride;
 
 #ifdef __cplusplus
 extern "C" {
@@ -1012,6 +1125,62 @@ enum anyring_status anyring_chord_route(const struct anyring_chord *chord,
 // Frees a network.
 void anyring_chord_free(struct anyring_chord *chord);
 
+// Takes PHP's session.save_handler, session.save_path and any other ini settings by their full
+// names. `timeout` is the seconds to wait for a connection or a reply, or NULL for the default.
+enum anyring_status anyring_sessions_new(const char *save_handler,
+                                         const char *save_path,
+                                         const struct anyring_setting *ini,
+                                         size_t count,
+                                         const double *timeout,
+                                         struct anyring_sessions **out,
+                                         struct anyring_error **error);
+
+// A new codec for the items that calls give and take.
+enum anyring_status anyring_sessions_codec(const struct anyring_sessions *sessions,
+                                           struct anyring_codec **out,
+                                           struct anyring_error **error);
+
+// The server that steps name by this number.
+enum anyring_status anyring_sessions_endpoint(const struct anyring_sessions *sessions,
+                                              uint32_t server,
+                                              struct anyring_session_endpoint *out);
+
+// How that server stands.
+enum anyring_status anyring_sessions_health(const struct anyring_sessions *sessions,
+                                            uint32_t server,
+                                            struct anyring_health *out);
+
+// How many servers session.save_path lists. They are numbered from 0, in its order.
+uint32_t anyring_sessions_server_count(const struct anyring_sessions *sessions);
+
+// Call it in a new child process, where the threads that ran repairs are gone.
+void anyring_sessions_forked(const struct anyring_sessions *sessions);
+
+// Frees sessions.
+void anyring_sessions_free(struct anyring_sessions *sessions);
+
+// Starts an ANYRING_SESSION_* request. `id` is the cookie's value, and may be any bytes. A REPAIR
+// takes `server` in its place. `unix_time` is the seconds since 1970.
+enum anyring_status anyring_session_call_new(const struct anyring_sessions *sessions,
+                                             uint32_t request,
+                                             const void *id,
+                                             size_t len,
+                                             uint32_t server,
+                                             double unix_time,
+                                             struct anyring_session_call **out,
+                                             struct anyring_error **error);
+
+// Takes what came of the last step, as an ANYRING_SESSION_EVENT_*, and gives the next step.
+// `now` is the seconds since any fixed moment, by a clock that never runs back.
+enum anyring_status anyring_session_call_resume(struct anyring_session_call *call,
+                                                uint32_t event,
+                                                struct anyring_item item,
+                                                double now,
+                                                struct anyring_session_step *out);
+
+// Frees a call. If it was not over, a lock that it holds is left to expire.
+void anyring_session_call_free(struct anyring_session_call *call);
+
 // A codec for the writer "php-memcache", "php-memcached", "phpredis" or "session". The options
 // are "serializer", "compression", "compress_threshold" and "max_size".
 enum anyring_status anyring_codec_new(const char *writer,
@@ -1057,6 +1226,13 @@ enum anyring_status anyring_inflate(const void *data,
 // Why an ANYRING_READER_* would misread this item, as static text, or NULL if it would not.
 // A bad argument is a reason too.
 const char *anyring_item_obstacle(struct anyring_item item, uint32_t reader);
+
+// Which words of a Redis command phpredis takes for values, its name being word 0. With
+// `in_reply`, which items of its reply, counted in order through any nesting, a map's keys among
+// them. A word that has no text yet may be given as empty.
+struct anyring_stride anyring_redis_values(const struct anyring_key *words,
+                                           size_t count,
+                                           bool in_reply);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -14,4 +14,5 @@ mod handles;
 mod lookup;
 mod ring;
 mod routing;
+mod sessions;
 mod values;

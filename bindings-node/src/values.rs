@@ -4,6 +4,7 @@
 //! An answer is two 32-bit numbers, eight unused bytes, and what they describe. It goes into the
 //! caller's `room` if it fits, and into a new Buffer if not.
 
+use anyring::safe::Key;
 use anyring::safe::values::{self, Codec};
 use anyring::{ANYRING_READER_NPM_MEMCACHED, anyring_token};
 use napi::bindgen_prelude::*;
@@ -72,6 +73,12 @@ fn codec_encode<'e>(
 #[napi(catch_unwind)]
 fn npm_memcached_obstacle(data: &[u8], flags: u32) -> Option<&'static str> {
     values::obstacle(data, flags, ANYRING_READER_NPM_MEMCACHED)
+}
+
+#[napi(catch_unwind)]
+fn redis_values(words: Vec<String>, in_reply: bool) -> (u32, u32, u32) {
+    let words: Vec<_> = words.iter().map(|word| Key::new(word.as_bytes())).collect();
+    values::redis_values(&words, in_reply)
 }
 
 fn answer<'e>(

@@ -11,6 +11,7 @@ mod get;
 mod keys;
 mod ring;
 mod routing;
+mod sessions;
 mod values;
 
 #[pyo3::pymodule]
@@ -24,7 +25,8 @@ mod _anyring {
         client::router,
         ring::Ring,
         routing::{Balancer, Chord, FlowTable, Lease},
-        values::{Codec, inflate, value_obstacle},
+        sessions::{SessionCall, Sessions},
+        values::{Codec, inflate, redis_values, value_obstacle},
     };
 
     #[pymodule_export]

@@ -26,6 +26,7 @@ mod keys;
 pub mod memcached;
 pub mod redis;
 mod router;
+pub mod sessions;
 mod settings;
 pub mod values;
 

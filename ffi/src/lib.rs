@@ -21,6 +21,8 @@ mod routing;
 /// cbindgen:ignore
 pub mod safe;
 #[cfg(feature = "cache")]
+mod sessions;
+#[cfg(feature = "cache")]
 mod values;
 
 use std::ffi::{CStr, CString, c_char};
@@ -33,6 +35,8 @@ pub use error::*;
 pub use lookup::*;
 pub use ring::*;
 pub use routing::*;
+#[cfg(feature = "cache")]
+pub use sessions::*;
 #[cfg(feature = "cache")]
 pub use values::*;
 

@@ -3,12 +3,13 @@
 use std::ffi::{c_char, c_void};
 use std::ptr::null;
 
+use anyring_cache::values::redis::{self, Stride};
 use anyring_cache::values::{self, Codec, Kind, Reader, Stored, Tape, Token, mark};
 use anyring_core::ErrorKind;
 
 use crate::anyring_status::{ANYRING_ERROR_INVALID, ANYRING_ERROR_LIMIT};
 use crate::boundary::{Failure, Outcome, RANGE, bytes, free, give, needed, slice, text, value_or};
-use crate::{anyring_error, anyring_status};
+use crate::{anyring_error, anyring_key, anyring_status};
 
 /// A token's kind: null.
 pub const ANYRING_TOKEN_NULL: u16 = 0;
@@ -302,4 +303,32 @@ pub unsafe extern "C" fn anyring_item_obstacle(item: anyring_item, reader: u32) 
         let obstacle = reader.obstacle(unsafe { bytes(item.data, item.len) }?, item.flags);
         Ok(obstacle.map_or(null(), |reason| reason.as_ptr()))
     })
+}
+
+/// The positions `first`, `first + step` and so on, that are below `end`.
+#[repr(C)]
+pub struct anyring_stride {
+    /// Counted from 0.
+    pub first: u32,
+    /// UINT32_MAX for no end.
+    pub end: u32,
+    /// From 1 up.
+    pub step: u32,
+}
+
+/// Which words of a Redis command phpredis takes for values, its name being word 0. With
+/// `in_reply`, which items of its reply, counted in order through any nesting, a map's keys among
+/// them. A word that has no text yet may be given as empty.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn anyring_redis_values(
+    words: *const anyring_key,
+    count: usize,
+    in_reply: bool,
+) -> anyring_stride {
+    let Stride { first, step, end } = value_or(Stride::NONE, || {
+        let words = unsafe { slice(words, count)?.iter().map(|word| bytes(word.data, word.len)) };
+        let words = words.collect::<Outcome<Vec<_>>>()?;
+        Ok(if in_reply { redis::in_reply(&words) } else { redis::in_command(&words) })
+    });
+    anyring_stride { first, end, step }
 }

@@ -3,3 +3,4 @@
 pub mod cost;
 pub mod inputs;
 pub mod promises;
+pub mod values;

@@ -8,7 +8,7 @@ use anyring::safe::{self, values};
 use anyring::{ANYRING_READER_BYTES, ANYRING_READER_PICKLE};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyBytes, PyType};
+use pyo3::types::{PyBytes, PyString, PyType};
 
 use crate::convert::Raise;
 
@@ -101,4 +101,13 @@ pub fn value_obstacle(data: &[u8], flags: u32, unpickles: bool) -> Option<&'stat
         flags,
         if unpickles { ANYRING_READER_PICKLE } else { ANYRING_READER_BYTES },
     )
+}
+
+#[pyfunction]
+pub fn redis_values(words: Vec<Bound<'_, PyAny>>, in_reply: bool) -> (u32, u32, u32) {
+    let texts = words.iter().map(|word| match word.cast::<PyString>() {
+        Ok(text) => text.to_str().unwrap_or_default().as_bytes(),
+        Err(_) => word.cast::<PyBytes>().map_or(&[][..], |bytes| bytes.as_bytes()),
+    });
+    values::redis_values(&texts.map(safe::Key::new).collect::<Vec<_>>(), in_reply)
 }

@@ -28,6 +28,7 @@ mod foreign;
 mod formats;
 mod import;
 mod numbers;
+pub mod redis;
 mod sharing;
 mod tape;
 

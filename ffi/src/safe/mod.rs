@@ -12,6 +12,8 @@ mod lookup;
 mod ring;
 mod routing;
 #[cfg(feature = "cache")]
+pub mod sessions;
+#[cfg(feature = "cache")]
 pub mod values;
 
 use std::ffi::{CStr, CString, c_char};

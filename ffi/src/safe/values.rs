@@ -2,7 +2,7 @@
 
 use std::ffi::CString;
 
-use super::{Result, borrowed, c_text, take};
+use super::{Key, Result, borrowed, c_text, take};
 use crate::*;
 
 /// Reads and writes values as one of PHP's extensions does.
@@ -68,6 +68,12 @@ pub fn inflate(data: &[u8]) -> Result<Stored> {
 /// Why an `ANYRING_READER_*` would misread this item, if it would.
 pub fn obstacle(data: &[u8], flags: u32, reader: u32) -> Option<&'static str> {
     unsafe { borrowed(anyring_item_obstacle(item(data, flags), reader)) }
+}
+
+/// The first, the end and the step of the values among a Redis command's words, or in its reply.
+pub fn redis_values(words: &[Key], in_reply: bool) -> (u32, u32, u32) {
+    let stride = unsafe { anyring_redis_values(words.as_ptr().cast(), words.len(), in_reply) };
+    (stride.first, stride.end, stride.step)
 }
 
 pub(super) fn item(data: &[u8], flags: u32) -> anyring_item {

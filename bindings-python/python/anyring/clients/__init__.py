@@ -4,6 +4,7 @@
 - `anyring.clients.memcache.Client`
 - `anyring.clients.django.MemcachedCache`
 - `anyring.clients.redis.ShardedRedis`
+- `anyring.clients.sessions.PhpSessions`, which needs none
 """
 
 from ._failures import OutcomeUnknownError, ServerUnavailableError

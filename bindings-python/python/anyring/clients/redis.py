@@ -1,6 +1,7 @@
 """A redis-py client that shards keys over standalone servers by a named scheme."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
 from functools import partial
 from itertools import groupby
 from types import MappingProxyType
@@ -12,8 +13,10 @@ from ._extras import needs_extra
 from ._failures import ServerUnavailableError
 from ._redis_commands import Command, CrossNodeError, Planner
 from ._redis_server import Lease, RedisServer
+from ._redis_values import RedisValues
 from ._router import Failure, OnChange, Routed, Router
 from ._servers import ServerList, Servers, address, scheme_options
+from .values import PhpRedis
 
 with needs_extra("redis"):
     import redis
@@ -80,7 +83,8 @@ class ShardedRedis(Routed, _Commands):
 
     A dead node is an error. `failover=True` says that the data is only a cache: the node's keys
     then go where the scheme sends them, for at least `dead_timeout` seconds. `on_change` is
-    called with a node's name and whether it is up.
+    called with a node's name and whether it is up. With `values`, values are read and written as
+    phpredis has them.
     """
 
     def __init__(
@@ -89,6 +93,7 @@ class ShardedRedis(Routed, _Commands):
         scheme: str | None = None,
         *,
         hash_tag: str | None = None,
+        values: PhpRedis | None = None,
         failover: bool = False,
         dead_timeout: float = 0,
         connect: Callable[[str], redis.Redis] | None = None,
@@ -126,6 +131,7 @@ class ShardedRedis(Routed, _Commands):
         first = next(iter(self.clients.values()))
         self._planner = Planner(first.get_encoder())
         self._connection_kwargs = first.get_connection_kwargs()
+        self._values = None if values is None else RedisValues(values, self._connection_kwargs)
 
     @property
     def clients(self) -> Mapping[str, redis.Redis]:
@@ -144,7 +150,10 @@ class ShardedRedis(Routed, _Commands):
     def execute_command(self, *args: Any, **options: Any) -> Any:
         if args[0] in self._planner.plain_reads and len(args) > 1:
             key = self._planner.encoded(args[1])
-            return _checked(self._router.read(key, lambda lease, *_: lease.execute(args, options)))
+            if self._values:
+                args = self._values.pack(args)
+            reply = _checked(self._router.read(key, lambda lease, *_: lease.execute(args, options)))
+            return self._values.unpack(args, reply) if self._values else reply
         return self._run([Command(args, options)], _send_each)[0]
 
     def pipeline(
@@ -164,8 +173,13 @@ class ShardedRedis(Routed, _Commands):
                 if not self._failover or self._router.native.health(server)[0]:
                     raise
 
-    # These two use nothing but the commands and the pipeline.
-    lock = redis.Redis.lock
+    def lock(self, *args: Any, **kwargs: Any) -> Any:
+        # Its scripts compare the token as it was given.
+        plain: Any = copy(self)
+        plain._values = None
+        return redis.Redis.lock(plain, *args, **kwargs)
+
+    # It uses nothing but the commands and the pipeline.
     transaction = redis.Redis.transaction
 
     def get_connection_kwargs(self) -> dict[str, Any]:
@@ -201,6 +215,8 @@ class ShardedRedis(Routed, _Commands):
         held: tuple[int, Lease] | None = None,
     ) -> list[Any]:
         """The replies in order. Nothing is sent if some command's keys span nodes."""
+        if values := self._values:
+            commands = [Command(values.pack(args), options) for args, options in commands]
         plans = [self._planner.plan(command, self._near) for command in commands]
         call = self._router.native.call(atomic)
         # For each part of the call, its command and its place among that command's parts.
@@ -237,7 +253,8 @@ class ShardedRedis(Routed, _Commands):
             is_survey = plans[index].parts is None and plans[index].effect == native.READ
             if not (may_skip and is_survey and shares[index]):
                 raise error
-        return [plan.merged(share) for plan, share in zip(plans, shares, strict=True)]
+        replies = [plan.merged(share) for plan, share in zip(plans, shares, strict=True)]
+        return list(map(values.unpack, (c.args for c in commands), replies)) if values else replies
 
 
 def _checked(reply: Any) -> Any:

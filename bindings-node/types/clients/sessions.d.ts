@@ -1,0 +1,71 @@
+/**
+ * The cookie's value, if there is one.
+ */
+export type SessionId = string | Uint8Array | null | undefined;
+/**
+ * Its variables. It is a Map if one's name is a number.
+ */
+export type Session = Record<string, any>;
+export type Ini = Readonly<Record<string, string | number | boolean | null | undefined>>;
+export type SessionOptions = {
+    /**
+     * The seconds to wait for a connection or a reply. 1 by default.
+     */
+    timeout?: number | undefined;
+    /**
+     * For `tls://` servers.
+     */
+    tls?: import("tls").ConnectionOptions | undefined;
+};
+/** One PHP site's sessions. Its events `down` and `up` give a server's name. */
+export class PhpSessions extends EventEmitter<[never]> {
+    /**
+     * @param {string} saveHandler PHP's `session.save_handler`: memcached, memcache or redis.
+     * @param {string} savePath Its `session.save_path`.
+     * @param {Ini} [ini] Its other settings, by their full names.
+     * @param {SessionOptions} [options]
+     */
+    constructor(saveHandler: string, savePath: string, ini?: Ini, options?: SessionOptions);
+    /**
+     * The session's variables, or null if there is no such session. It takes no lock.
+     * @param {SessionId} id
+     */
+    get(id: SessionId): Promise<Session | null>;
+    /**
+     * Hands `change` what `get` would give, under PHP's lock, and saves it unless that throws.
+     * @template T
+     * @param {SessionId} id
+     * @param {(session: Session | null) => T | Promise<T>} change Changes the session in place.
+     * @returns {Promise<T>} What `change` returned.
+     */
+    edit<T>(id: SessionId, change: (session: Session | null) => T | Promise<T>): Promise<T>;
+    /**
+     * Deletes every copy of the session, and says whether there was one.
+     * @param {SessionId} id
+     */
+    destroy(id: SessionId): Promise<boolean>;
+    /** How each server stands, by name. */
+    health(): Map<string, {
+        up: boolean;
+        failures: number;
+        hints: number;
+    }>;
+    /** Closes the connections for good. Calls in flight finish. Idle ones never keep Node running. */
+    close(): void;
+    #private;
+}
+/** @typedef {string | Uint8Array | null | undefined} SessionId The cookie's value, if there is one. */
+/** @typedef {Record<string, any>} Session Its variables. It is a Map if one's name is a number. */
+/** @typedef {Readonly<Record<string, string | number | boolean | null | undefined>>} Ini */
+/**
+ * @typedef {object} SessionOptions
+ * @property {number} [timeout] The seconds to wait for a connection or a reply. 1 by default.
+ * @property {import('node:tls').ConnectionOptions} [tls] For `tls://` servers.
+ */
+/** A session's servers could not be reached or refused, or a change was not saved. */
+export class SessionError extends Error {
+}
+/** Another request kept the session's lock, or an edit outlasted its own. */
+export class SessionLockedError extends SessionError {
+}
+import { EventEmitter } from "events";

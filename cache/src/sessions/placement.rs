@@ -1,0 +1,78 @@
+//! Where each handler keeps a session, its copies and its lock.
+
+use std::borrow::Cow;
+
+use anyring_core::Ring;
+
+pub enum Placement {
+    /// The prefix is not hashed, and the lock is placed by a key of its own.
+    Memcached { ring: Ring, prefix: String, copies: usize, ejects: bool },
+    /// Each copy has a lock beside it.
+    Memcache { ring: Ring, prefix: String, copies: usize },
+    /// Each server's weight and prefix.
+    Redis(Vec<(u64, String)>),
+}
+
+/// Where one session lives.
+#[derive(Debug, PartialEq)]
+pub struct Places {
+    pub key: String,
+    /// The servers of its copies, in the order that PHP reads them.
+    pub copies: Vec<usize>,
+    /// Servers that hold a copy when none is ejected, and do not now.
+    pub homes: Vec<usize>,
+    pub lock_key: String,
+    /// `None` if the lock is on whichever server the session is read from.
+    pub lock_server: Option<usize>,
+}
+
+impl Placement {
+    pub fn places(&self, id: &str, is_down: impl Fn(usize) -> bool) -> Places {
+        let (homes, lock_server) = (Vec::new(), None);
+        match self {
+            Self::Memcached { ring, prefix, copies, ejects } => {
+                let mut in_use = Cow::Borrowed(ring);
+                let nodes = ring.nodes().iter().enumerate();
+                let down = nodes.filter(|&(index, _)| *ejects && is_down(index));
+                let down: Vec<_> = down.map(|(_, node)| &node.name).collect();
+                if (1..ring.nodes().len()).contains(&down.len()) {
+                    in_use = ring.with_down(down).map_or(in_use, Cow::Owned);
+                }
+                let (mut homes, copies) =
+                    (holders(ring, id, *copies), holders(&in_use, id, *copies));
+                homes.retain(|home| !copies.contains(home));
+                let lock = format!("lock.{id}");
+                let lock_server = in_use.get(&lock).or(ring.get(&lock));
+                let (key, lock_key) = (format!("{prefix}{id}"), format!("{prefix}{lock}"));
+                Places { key, copies, homes, lock_key, lock_server }
+            }
+            Self::Memcache { ring, prefix, copies } => {
+                let (key, lock_key) = (format!("{prefix}{id}"), format!("{prefix}{id}.lock"));
+                Places { key, copies: holders(ring, id, *copies), homes, lock_key, lock_server }
+            }
+            Self::Redis(servers) => {
+                let start = std::array::from_fn(|at| id.as_bytes().get(at).copied().unwrap_or(0));
+                let total: u64 = servers.iter().map(|(weight, _)| weight).sum();
+                let mut left = u64::from(u32::from_le_bytes(start)) % total;
+                // phpredis walks its list from the end.
+                let server = servers.iter().rposition(|(weight, _)| {
+                    left.checked_sub(*weight).map(|rest| left = rest).is_none()
+                });
+                let server = server.expect("the weights add up to more than the remainder");
+                let key = format!("{}{id}", servers[server].1);
+                Places {
+                    lock_key: format!("{key}_LOCK"),
+                    key,
+                    copies: vec![server],
+                    homes,
+                    lock_server,
+                }
+            }
+        }
+    }
+}
+
+fn holders(ring: &Ring, id: &str, copies: usize) -> Vec<usize> {
+    let mut room = vec![0; copies.min(ring.nodes().len())];
+    ring.replicas(id, &mut room).iter().map(|&index| index as usize).collect()
+}

@@ -1,0 +1,29 @@
+// A service beside a PHP site: it knows who is logged in, and shares their cart.
+//
+// SAVE_PATH=127.0.0.1:11211,127.0.0.1:11212 PORT=8000 node app.js
+'use strict';
+
+const { PhpSessions } = require('anyring/sessions');
+const cookieParser = require('cookie-parser');
+const express = require('express');
+
+const app = express().use(cookieParser());
+const sessions = new PhpSessions('memcached', process.env.SAVE_PATH ?? '');
+
+app.get('/me', async (request, response) => {
+  const session = await sessions.get(request.cookies.PHPSESSID);
+  if (!session?.user) return response.sendStatus(401);
+  response.json({ name: session.user.name, cart: session.cart });
+});
+
+app.post('/cart/:item', async (request, response) => {
+  const cart = await sessions.edit(request.cookies.PHPSESSID, (session) => {
+    if (!session?.user) return null;
+    session.cart.push(request.params.item);
+    return session.cart;
+  });
+  if (!cart) return response.sendStatus(401);
+  response.json(cart);
+});
+
+app.listen(Number(process.env.PORT), '127.0.0.1');

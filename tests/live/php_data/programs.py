@@ -1,0 +1,201 @@
+"""A PHP site, and each of our three `PhpSessions` behind one face."""
+
+import asyncio
+import json
+import random
+import string
+import subprocess
+from pathlib import Path
+
+from anyring.clients import asyncio as asyncio_clients
+from anyring.clients.sessions import PhpSessions, SessionError, SessionLockedError
+from servers import Memcached, Redis, program
+
+HERE = Path(__file__).parent
+HANDLERS = ["memcached", "memcache", "redis"]
+ENCODINGS = ["php", "php_binary", "php_serialize", "igbinary", "msgpack"]
+# So that PHP outwaits any other holder, however busy the machine is.
+PATIENT = {
+    "memcached.sess_lock_retries": 60_000,
+    "memcached.sess_lock_wait_min": 1,
+    "memcached.sess_lock_wait_max": 4,
+    "redis.session.locking_enabled": 1,
+    "redis.session.lock_retries": -1,
+}
+
+
+def ids(count):
+    draw = random.Random(count)
+    alphabet = string.ascii_letters + string.digits + ",-"
+    return ["".join(draw.choices(alphabet, k=26)) for _ in range(count)]
+
+
+def counters(names, count=0):
+    return {id: {"id": id, "count": count} for id in names}
+
+
+class Program:
+    """A process that answers each line of [source, data] with a value or an error."""
+
+    def __init__(self, *command):
+        self._command = command
+
+    def __enter__(self):
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+        self._process = subprocess.Popen(self._command, **pipes)
+        return self
+
+    def __exit__(self, *exception):
+        self._process.kill()
+        self._process.communicate()
+
+    def run(self, source, data=None):
+        print(json.dumps([source, data]), file=self._process.stdin, flush=True)
+        answer = json.loads(self._process.stdout.readline())
+        if "error" in answer:
+            kinds = {kind.__name__: kind for kind in (SessionError, SessionLockedError)}
+            raise kinds.get(answer["error"].split(":")[0], RuntimeError)(answer["error"])
+        return answer.get("value")
+
+
+class Php(Program):
+    def __init__(self, ini=None):
+        settings = [f'-d{name}="{value}"' for name, value in (ini or {}).items()]
+        super().__init__(program("php"), "-ddisplay_errors=stderr", *settings, HERE / "site.php")
+
+    def store(self, sessions):
+        self.run("store($data)", sessions)
+
+    def fetch(self, ids):
+        """PHP cannot tell an empty session from none."""
+        found = self.run("fetch($data)", list(ids))
+        return {id: session or None for id, session in zip(ids, found, strict=True)}
+
+
+class Site:
+    """Servers, with the settings of a PHP site that keeps its sessions on them."""
+
+    def __init__(self, start, handler, weights=(1, 1, 1), ini=None):
+        self._start, self.handler, self.ini = start, handler, ini or {}
+        self.servers = [start(Redis() if handler == "redis" else Memcached()) for _ in weights]
+        form = "{}:{}" if handler == "memcached" else "tcp://{}?weight={}"
+        self.path = ",".join(map(form.format, (each.name for each in self.servers), weights))
+
+    def php(self):
+        own = {"session.save_handler": self.handler, "session.save_path": self.path}
+        return self._start(Php(own | self.ini))
+
+    def service(self, face, timeout=10):
+        """Only the tests of outages should depend on how busy the machine is."""
+        return self._start(face(self.handler, self.path, self.ini, timeout))
+
+    def keys(self):
+        """Each server's keys."""
+        return [
+            set(map(bytes.decode, each.items() if self.handler != "redis" else redis_keys(each)))
+            for each in self.servers
+        ]
+
+
+def ask(server, line):
+    """The first line of the reply."""
+    with server.connect() as connection, connection.makefile("rb") as replies:
+        connection.sendall(f"{line}\r\n".encode())
+        return replies.readline().decode().strip()
+
+
+def redis_keys(server):
+    command = [program("redis-cli"), "-p", str(server.port), "--scan"]
+    return subprocess.check_output(command).split()
+
+
+class Blocking:
+    def __init__(self, handler, path, ini, timeout, **options):
+        self.events = []
+        options |= {"timeout": timeout, "on_change": lambda *event: self.events.append(list(event))}
+        self.sessions = self.make(handler, path, ini, **options)
+
+    make = PhpSessions
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.sessions.close()
+        # That ends its repairs, which must not reach a later test's servers.
+        del self.sessions
+
+    def get(self, id):
+        return self.sessions.get(id)
+
+    def increment(self, id):
+        with self.sessions.edit(id) as session:
+            if session is not None:
+                session["count"] += 1
+            return session and session["count"]
+
+    def destroy(self, id):
+        return self.sessions.destroy(id)
+
+    def health(self):
+        return {name: health._asdict() for name, health in self.sessions.health().items()}
+
+    def changes(self):
+        return self.events
+
+
+class Asyncio(Blocking):
+    make = asyncio_clients.PhpSessions
+
+    def __enter__(self):
+        self._loop = asyncio.new_event_loop()
+        self.wait = self._loop.run_until_complete
+        return self
+
+    def __exit__(self, *exception):
+        self.wait(self.sessions.close())
+        self._loop.close()
+        del self.sessions
+
+    def get(self, id):
+        return self.wait(self.sessions.get(id))
+
+    def increment(self, id):
+        return self.wait(self.incrementing(id))
+
+    async def incrementing(self, id):
+        async with self.sessions.edit(id) as session:
+            if session is not None:
+                session["count"] += 1
+            return session and session["count"]
+
+    def destroy(self, id):
+        return self.wait(self.sessions.destroy(id))
+
+    def changes(self):
+        self.wait(asyncio.sleep(0))
+        return self.events
+
+
+class Node(Program):
+    def __init__(self, handler=None, path=None, ini=None, timeout=None):
+        settings = handler and [handler, path, ini, {"timeout": timeout} if timeout else {}]
+        super().__init__(program("node"), HERE / "service.js", json.dumps(settings))
+
+    def get(self, id):
+        return self.run("sessions.get(data)", id)
+
+    def increment(self, id):
+        return self.run("increment(data)", id)
+
+    def destroy(self, id):
+        return self.run("sessions.destroy(data)", id)
+
+    def health(self):
+        return self.run("Object.fromEntries(sessions.health())")
+
+    def changes(self):
+        return self.run("events")
+
+
+FACES = [Blocking, Asyncio, Node]
