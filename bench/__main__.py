@@ -9,10 +9,11 @@ import sys
 from math import isnan
 
 from . import surveys, targets
-from .entries import OUTPUT, RESULTS
+from .entries import OUTPUT, RESULTS, Entry
 from .measure import measure
 
 TABLES = [*targets.TABLES, *surveys.TABLES]
+GROUPS = dict.fromkeys(table.group for table in TABLES if table.group)
 
 
 def hardware() -> str:
@@ -43,14 +44,17 @@ def main() -> None:
     if arguments.rounds < 1:
         parser.error("it takes at least one round")
     if not tables:
-        names = ", ".join(["targets", "sizes", *(table.name for table in TABLES)])
+        names = ", ".join([*GROUPS, *(table.name for table in TABLES)])
         parser.error(f"no row has all these words. Name a language, scheme, work or table: {names}")
 
     # In the order of the rows, so that figures which are compared are taken close together.
-    entries = dict.fromkeys(
-        entry for table in tables for row in table.rows for entry in row.entries
-    )
-    figures = measure(list(entries), arguments.rounds)
+    rounds: dict[Entry, int] = {}
+    for table in tables:
+        # A whole run has too many figures to give each of them every round.
+        count = arguments.rounds if arguments.words or table.group == "targets" else 1
+        for entry in (entry for row in table.rows for entry in row.entries):
+            rounds[entry] = max(count, rounds.get(entry, 0))
+    figures = measure(rounds)
 
     report = "".join(f"## {table.name}\n\n{table.markdown(figures)}\n" for table in tables)
     print(report, end="")

@@ -20,9 +20,9 @@ def main() -> None:
     usual = ours("C", "ketama", "get")
     blocks["conditions"] = (
         f"Measured on {results['hardware']}.\n\n"
-        f"Each time is the best of {results['rounds']} rounds. Unless a table says otherwise, "
-        f"there are {usual.nodes} equal nodes and\n{usual.key_count:,} distinct keys such as "
-        f"`{keys_of(usual.keys, 1)[0]}`.\n"
+        f"Figures with a target are the best of {results['rounds']} rounds, and the others come "
+        f"from one.\nUnless a table says otherwise, there are {usual.nodes} equal nodes and "
+        f"{usual.key_count:,} distinct keys such as\n`{keys_of(usual.keys, 1)[0]}`.\n"
     )
     for name in PAGES:
         page = ROOT / "docs" / name

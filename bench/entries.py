@@ -17,6 +17,10 @@ KEY_LENGTHS = {
     "200 bytes": (200, 200),
     "20 to 200 bytes": (20, 200),
 }
+# Work that is timed by the key, and work that is timed by the call.
+LOOKUPS = ("get", "batch", "column", "replicas", "group", "acquire")
+CALLS = ("build", "add", "remove", "mark_down", "shares", "diff", "to_json", "from_json")
+REPLICAS = 3
 
 
 class Entry(NamedTuple):
@@ -25,8 +29,8 @@ class Entry(NamedTuple):
     scheme: str
     """The scheme whose answers the library must give; empty for a peer with a rule of its own."""
     work: str
-    """get, batch, column, build, add, memory, or a measure in quality.py. A lookup may end in
-    +down (in C: the first node is down) or +threads (in Python: two threads share the ring)."""
+    """One of LOOKUPS or CALLS, memory, or a measure in quality.py. A lookup may end in +down (the
+    first node is down) or, in Python, +threads (two threads share the ring)."""
     nodes: int = 100
     keys: str = "20 bytes"
     """One of KEY_LENGTHS, or "integers"."""
@@ -34,15 +38,15 @@ class Entry(NamedTuple):
 
     @property
     def is_lookup(self) -> bool:
-        return self.work.startswith(("get", "batch", "column"))
+        return self.work.startswith(LOOKUPS)
 
     @property
     def is_timed(self) -> bool:
-        return self.is_lookup or self.work in ("build", "add")
+        return self.is_lookup or self.work in CALLS
 
 
 Figures: TypeAlias = dict[Entry, float]
-"""Nanoseconds a key for lookups, nanoseconds for building, bytes for memory."""
+"""Nanoseconds a key for lookups, nanoseconds for calls, bytes for memory."""
 
 
 def ours(language: str, scheme: str, work: str, nodes: int = 100, keys: str = "20 bytes") -> Entry:

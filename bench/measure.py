@@ -2,21 +2,27 @@
 
 Every runner takes the arguments MODE LIBRARY SCHEME WORK NODES KEYS, the last two being files of
 one name or key a line. Keys that are all digits are integers. If MODE is `answers`, it prints each
-key's node. Otherwise it does the work once, repeats it for MODE nanoseconds, and prints what the
-best pass cost in nanoseconds or bytes. So slow work is never judged by a cold first pass alone.
-A process for each figure keeps libraries from sharing a heap or a JIT.
+key's node or replicas. Otherwise it does the work once, repeats it for MODE nanoseconds, and prints
+what the best pass cost in nanoseconds or bytes. So slow work is never judged by a cold first pass
+alone. A process for each figure keeps libraries from sharing a heap or a JIT.
+
+`add` puts the last node in a ring of the others, and `diff` compares those two rings. `remove` and
+`mark_down` take the node in the middle of the list. `acquire` releases each lease at once.
 """
 
 import os
 import subprocess
 import sys
-from collections.abc import Sequence
-from functools import cache
+import time
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
 from math import inf, nan
 from pathlib import Path
 
+from anyring import Ring
+
 from . import quality
-from .entries import OUTPUT, ROOT, Entry, Figures, keys_of, node_names
+from .entries import OUTPUT, REPLICAS, ROOT, Entry, Figures, keys_of, node_names
 from .runners.libraries import anyring
 
 # Each language's command, and the milliseconds that it needs to reach its pace.
@@ -28,25 +34,33 @@ RUNNERS: dict[str, tuple[list[str | Path], int]] = {
 }
 # All memory comes from malloc, which keeps no freed blocks aside and so counts it exactly.
 EXACT_HEAP = {"PYTHONMALLOC": "malloc", "GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
+CHECKED_KEYS = 10_000
 
 
-def measure(entries: list[Entry], rounds: int) -> Figures:
-    """A lookup that fails its check is not timed, and has the figure NaN."""
-    checked = [entry for entry in entries if entry.is_lookup and entry.scheme]
+def measure(rounds: dict[Entry, int]) -> Figures:
+    """Times each entry in so many rounds. A lookup that fails its check has the figure NaN."""
+    checked = [entry for entry in rounds if entry.is_lookup and entry.scheme]
     figures = {entry: nan for entry in announce("Checking answers", checked) if not agrees(entry)}
-    timed = [entry for entry in entries if entry.is_timed and entry not in figures]
-    untimed = [entry for entry in entries if not entry.is_timed]
+    timed = [entry for entry in rounds if entry.is_timed and entry not in figures]
+    untimed = [entry for entry in rounds if not entry.is_timed]
     figures |= {entry: take(entry) for entry in announce("Memory and balance", untimed)}
-    for number in range(1, rounds + 1):
-        for entry in announce(f"Round {number} of {rounds}", timed):
+    for number in range(1, max(rounds.values()) + 1):
+        due = [entry for entry in timed if number <= rounds[entry]]
+        for entry in announce(f"Round {number}", due):
             figures[entry] = min(take(entry), figures.get(entry, inf))
     return figures
 
 
 def agrees(entry: Entry) -> bool:
+    entry = entry._replace(key_count=min(entry.key_count, CHECKED_KEYS))
     names, keys = node_names(entry.nodes), keys_of(entry.keys, entry.key_count)
-    ring = anyring(entry.scheme).build(names)
-    expected = ring.with_down(names[:1] if entry.work.endswith("+down") else []).get_many(keys)
+    ring = reference(entry.scheme, entry.nodes)
+    ring = ring.with_down(names[:1] if entry.work.endswith("+down") else [])
+    expected: Sequence[str | None] = (
+        [" ".join(ring.replicas(key, REPLICAS)) for key in keys]
+        if entry.work == "replicas"
+        else ring.get_many(keys)
+    )
     try:
         answers = zip(keys, run(entry, "answers").splitlines(), expected, strict=True)
     except subprocess.CalledProcessError:
@@ -58,6 +72,12 @@ def agrees(entry: Entry) -> bool:
     if len(wrong) > ties:
         print(f"{entry} misplaces {len(wrong)} keys, as in {wrong[0]}", file=sys.stderr)
     return len(wrong) <= ties
+
+
+@lru_cache(maxsize=16)
+def reference(scheme: str, nodes: int) -> Ring:
+    ring: Ring = anyring(scheme).build(node_names(nodes))
+    return ring
 
 
 def take(entry: Entry) -> float:
@@ -96,7 +116,9 @@ def write_input(name: str, lines: Sequence[object]) -> Path:
     return path
 
 
-def announce(stage: str, entries: list[Entry]) -> list[Entry]:
+def announce(stage: str, entries: list[Entry]) -> Iterator[Entry]:
     if entries:
-        print(f"{stage}: {len(entries)} runs", file=sys.stderr)
-    return entries
+        print(f"{stage}: {len(entries)} runs", end="", file=sys.stderr, flush=True)
+        start = time.monotonic()
+        yield from entries
+        print(f", {time.monotonic() - start:.0f} s", file=sys.stderr)

@@ -30,6 +30,8 @@ class Peer(NamedTuple):
 
 
 LIBMEMCACHED = Peer("C", "libmemcached", "libmemcached", works=MUTABLE, most_nodes=100)
+MODULA = Peer("C", "libmemcached", "libmemcached-modula")
+JUMP = Peer("Rust", "jumpconsistenthash", "jump")
 PINGORA = Peer("Rust", "pingora-ketama", "nginx", works=FIXED)
 UHASHRING = Peer("Python", "uhashring", "uhashring-ketama", works=MUTABLE, most_nodes=100)
 PYLIBMC = Peer("Python", "pylibmc", "libmemcached", works=FIXED, most_nodes=100)
@@ -41,7 +43,7 @@ HASHRING = Peer("Node", "hashring", "node-hashring", works=MUTABLE, most_nodes=1
 RIVALS = (
     LIBMEMCACHED,
     PINGORA,
-    Peer("Rust", "jumpconsistenthash", "jump"),
+    JUMP,
     Peer("Rust", "jumphash", "jump", False),
     Peer("Rust", "maglev", "maglev", False, FIXED, most_nodes=100),
     Peer("Rust", "maglev-hash", "maglev", False, FIXED),
@@ -57,8 +59,8 @@ RIVALS = (
 # Programs that a scheme copies, but for those that have a higher target of their own.
 ORIGINALS = (
     Peer("C", "libmemcached", "libmemcached-consistent"),
-    Peer("C", "libmemcached", "libmemcached-modula"),
-    Peer("Rust", "jumpconsistenthash", "jump"),
+    MODULA,
+    JUMP,
     Peer("Python", "libketama", "ketama"),
     PYLIBMC,
     Peer("Python", "python-memcached", "python-memcached"),

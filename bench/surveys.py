@@ -23,6 +23,11 @@ NEW_SYSTEM_SCHEMES = (
     "envoy-ring",
     "rush",
 )
+OPERATIONS = (
+    *("get+down", "replicas", "group", "acquire", "remove", "mark_down"),
+    *("shares", "diff", "to_json", "from_json"),
+)
+OPERATION_SIZES = (10, 100, 10_000)
 
 
 def by_size(work: str) -> Table:
@@ -38,6 +43,21 @@ def by_size(work: str) -> Table:
                 rows.append(plain_row([language, peer.library], cells))
     header = ["Language", "Scheme or peer", *(f"{nodes:,} nodes" for nodes in SIZES)]
     return Table(f"{work}-by-size", header, rows, "sizes")
+
+
+def operations(language: str) -> Table:
+    """Everything else that users call, under a circle of points and under a table of slots."""
+    rows = []
+    for scheme in ("ketama", "balanced"):
+        for work in OPERATIONS:
+            # C leaves grouping to its caller.
+            if (language, work) != ("C", "group"):
+                entries = [ours(language, scheme, work, nodes) for nodes in OPERATION_SIZES]
+                if work in ("replicas", "acquire"):
+                    entries = [entry._replace(key_count=5_000) for entry in entries]
+                rows.append(plain_row([f"`{scheme}`", WORKS[work]], entries))
+    header = ["Scheme", "Work", *(f"{nodes:,} nodes" for nodes in OPERATION_SIZES)]
+    return Table(f"operations-{language.lower()}", header, rows, "operations")
 
 
 def by_length() -> Table:
@@ -82,7 +102,13 @@ def by_scheme(name: str, schemes: Sequence[str], nodes: int, columns: dict[str, 
     return Table(name, [f"Scheme, {nodes:,} nodes", *columns.values()], rows)
 
 
-COSTS = {"get": "One key", "batch": "Batch", "build": "Build", "memory": "Memory"}
+COSTS = {
+    "get": "One key",
+    "batch": "Batch",
+    "build": "Build",
+    "add": "Add a node",
+    "memory": "Memory",
+}
 QUALITIES = {
     "peak": "Balance",
     "weighted_peak": "Weights",
@@ -95,6 +121,7 @@ CHOICES = by_scheme("choosing", NEW_SYSTEM_SCHEMES, 1_000, COSTS | QUALITIES)
 TABLES = [
     LOOKUPS,
     *map(by_size, ("batch", "build", "add", "memory")),
+    *map(operations, ("C", "Python", "Node")),
     by_length(),
     threads(),
     by_scheme("schemes", SCHEMES, 100, COSTS),

@@ -8,7 +8,9 @@ from .entries import KEY_COUNT, KEY_LENGTHS, Entry, Figures, ours
 from .peers import (
     FASTRING,
     HASHRING,
+    JUMP,
     LIBMEMCACHED,
+    MODULA,
     ORIGINALS,
     PINGORA,
     PYLIBMC,
@@ -20,6 +22,9 @@ from .tables import TIMES, WORKS, Row, Table, digits, ratio, show, subject
 HEADER = ("Work", "anyring", "Beside", "Its figure", "Result", "Target", "Met")
 # Cassandra's ring needs tokens, which only the Python runner has.
 SCHEMES = [scheme.name for scheme in anyring.schemes() if scheme.name != "cassandra"]
+CHANGES = ("add", "remove")
+# These keep their table when a node is down, and hash its keys again.
+REHASHING = ("php-memcache", "php-memcache-standard", "python-memcached", "spymemcached", "dalli")
 # A scalar path would give a batch no lead at all.
 SIMD_LEAD = 3
 # Ten times the job, and a fifth more since it outgrows a cache.
@@ -87,19 +92,37 @@ def bytes_a_point(limit: float) -> Row:
 
 def peers() -> list[Row]:
     return [
-        faster(LIBMEMCACHED.counterpart(), LIBMEMCACHED.entry(), 1.8),
-        faster(LIBMEMCACHED.counterpart("batch"), LIBMEMCACHED.entry(), 11),
-        faster(LIBMEMCACHED.counterpart("build"), LIBMEMCACHED.entry("build"), 8),
+        faster(LIBMEMCACHED.counterpart(), LIBMEMCACHED.entry(), 2.2),
+        faster(LIBMEMCACHED.counterpart("batch"), LIBMEMCACHED.entry(), 14),
+        faster(LIBMEMCACHED.counterpart("build"), LIBMEMCACHED.entry("build"), 12),
+        faster(MODULA.counterpart("batch"), MODULA.entry(), 3),
+        faster(JUMP.counterpart("batch"), JUMP.entry(), 3),
         faster(PINGORA.counterpart(), PINGORA.entry(), 2.5),
         faster(ours("Rust", "balanced", "get", 1_000), PINGORA.entry(nodes=1_000), 3),
         faster(ours("Python", "ketama", "get"), UHASHRING.entry(), 10),
-        faster(ours("Python", "ketama", "get"), PYLIBMC.entry(), 2),
-        faster(ours("Python", "ketama", "batch"), UHASHRING.entry(), 45),
+        faster(ours("Python", "ketama", "get"), PYLIBMC.entry(), 2.5),
+        faster(ours("Python", "ketama", "batch"), UHASHRING.entry(), 60),
         faster(FASTRING.counterpart(), FASTRING.entry(), 2.5),
         faster(PYMEMCACHE.counterpart(), PYMEMCACHE.entry(), 1_000),
-        faster(ours("Node", "ketama", "get"), HASHRING.entry(), 12),
-        faster(ours("Node", "ketama", "batch"), HASHRING.entry(), 25),
+        faster(ours("Node", "ketama", "get"), HASHRING.entry(), 22),
+        faster(ours("Node", "ketama", "batch"), HASHRING.entry(), 70),
         bytes_a_point(8),
+    ]
+
+
+def changes() -> list[Row]:
+    def beside_a_build(change: Entry, goal: float) -> Row:
+        return faster(change, change._replace(work="build"), goal, beside="our own build")
+
+    return [
+        *(faster(ours("Python", "ketama", work), FASTRING.entry(work), 2) for work in CHANGES),
+        *(
+            beside_a_build(ours("Python", "ketama", work, nodes), goal)
+            for nodes, goal in ((1_000, 4), (10_000, 15))
+            for work in CHANGES
+        ),
+        *(beside_a_build(ours("Python", "balanced", work), 10) for work in (*CHANGES, "mark_down")),
+        *(beside_a_build(ours("C", scheme, "mark_down"), 10) for scheme in REHASHING),
     ]
 
 
@@ -164,5 +187,6 @@ def scale() -> list[Row]:
 
 
 TABLES = [
-    Table(rows.__name__, HEADER, rows(), "targets") for rows in (peers, originals, batches, scale)
+    Table(rows.__name__, HEADER, rows(), "targets")
+    for rows in (peers, changes, originals, batches, scale)
 ]

@@ -22,6 +22,7 @@ PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), ROOT / "tests/vectors/R
     [
         "README.md",
         "docs/python.md",
+        "docs/choosing.md",
         "docs/routing.md",
         "docs/analysis.md",
         "docs/document.md",

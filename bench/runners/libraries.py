@@ -15,6 +15,7 @@ class Library(NamedTuple):
     get_each: Callable[[Any, list[Any]], list[Any]]
     """Answers each key with a node's name or index, by the library's most direct call."""
     add: Callable[[Any, str], object] | None = None
+    remove: Callable[[Any, str], object] | None = None
     batch: Callable[[Any, list[Any]], list[Any]] | None = None
 
 
@@ -32,6 +33,7 @@ def anyring(scheme: str) -> Library:
         with_tokens if scheme == "cassandra" else lambda names: Ring(names, scheme),
         lambda ring, keys: [ring.get(key) for key in keys],
         lambda ring, name: ring.with_added([name]),
+        lambda ring, name: ring.with_removed([name]),
         lambda ring, keys: ring.get_many(keys),
     )
 
@@ -75,6 +77,7 @@ def fastring(_scheme: str) -> Library:
         build,
         lambda ring, keys: [ring.get_node(key) for key in keys],
         lambda ring, name: ring.add_node(name),
+        lambda ring, name: ring.remove_node(name),
         lambda ring, keys: ring.get_node_batch(keys),
     )
 

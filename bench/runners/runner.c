@@ -13,24 +13,29 @@
 #include "anyring.h"
 
 #define PORT 11211
+#define REPLICAS 3
 
 typedef struct {
     anyring_key *at;
     size_t count;
 } lines;
 
+typedef void (*call)(void *ring);
+
 typedef struct {
     void *(*build)(size_t node_count);
     /* Gives the ring with the last node in it, which may be the same object. */
     void *(*add_last)(void *ring);
-    void (*get_each)(void *ring);
-    void (*destroy)(void *ring);
+    call get_each, destroy;
 } library;
 
 static const char *scheme;
 static lines nodes, hosts, keys;
 static int64_t *integers;
 static uint32_t *answers;
+static bool checking;
+/* A ring that the last call made. Freeing it is not timed. */
+static anyring_ring *made;
 
 static void require(bool condition, const char *problem) {
     if (!condition) {
@@ -38,6 +43,8 @@ static void require(bool condition, const char *problem) {
         exit(1);
     }
 }
+
+static void succeed(anyring_status status) { require(status == ANYRING_OK, "a call failed"); }
 
 static bool is(const char *text, const char *word) { return strcmp(text, word) == 0; }
 
@@ -77,7 +84,7 @@ static anyring_builder *builder_of(size_t first, size_t end) {
 static void *ours_build(size_t node_count) {
     anyring_builder *builder = builder_of(0, node_count);
     anyring_ring *ring;
-    require(anyring_builder_build(builder, &ring, NULL) == ANYRING_OK, "cannot build the ring");
+    succeed(anyring_builder_build(builder, &ring, NULL));
     anyring_builder_free(builder);
     return ring;
 }
@@ -85,7 +92,7 @@ static void *ours_build(size_t node_count) {
 static void *ours_add_last(void *ring) {
     anyring_builder *builder = builder_of(nodes.count - 1, nodes.count);
     anyring_ring *grown;
-    require(anyring_ring_with_added(ring, builder, &grown, NULL) == ANYRING_OK, "cannot add");
+    succeed(anyring_ring_with_added(ring, builder, &grown, NULL));
     anyring_builder_free(builder);
     return grown;
 }
@@ -96,19 +103,81 @@ static void ours_get_each(void *ring) {
 }
 
 static void ours_batch(void *ring) {
-    anyring_status status = integers
-        ? anyring_ring_get_many_i64(ring, integers, keys.count, answers)
-        : anyring_ring_get_many(ring, keys.at, keys.count, answers);
-    require(status == ANYRING_OK, "the batch failed");
+    succeed(integers ? anyring_ring_get_many_i64(ring, integers, keys.count, answers)
+                     : anyring_ring_get_many(ring, keys.at, keys.count, answers));
 }
+
+static void ours_replicas(void *ring) {
+    for (size_t i = 0, found; i < keys.count; i++)
+        anyring_ring_replicas(ring, keys.at[i].data, keys.at[i].len, REPLICAS,
+                              &answers[i * REPLICAS], &found);
+}
+
+static void ours_acquire(void *ring) {
+    static anyring_balancer *balancer;
+    if (!balancer) succeed(anyring_balancer_new(ring, 1.25, &balancer, NULL));
+    for (size_t i = 0; i < keys.count; i++) {
+        anyring_lease *lease;
+        succeed(anyring_balancer_acquire(balancer, keys.at[i].data, keys.at[i].len, &lease, NULL));
+        if (checking) answers[i] = anyring_ring_node_index(ring, anyring_lease_node(lease));
+        anyring_lease_free(lease);
+    }
+}
+
+static void ours_shares(void *ring) {
+    static double shares[ANYRING_MAX_NODES];
+    succeed(anyring_ring_shares(ring, shares, nodes.count, NULL));
+}
+
+static void ours_diff(void *ring) {
+    static anyring_ring *smaller;
+    if (!smaller) smaller = ours_build(nodes.count - 1);
+    char *report;
+    succeed(anyring_ring_diff_json(smaller, ring, &report, NULL));
+    anyring_string_free(report);
+}
+
+static void ours_to_json(void *ring) {
+    char *document;
+    succeed(anyring_ring_to_json(ring, &document, NULL));
+    anyring_string_free(document);
+}
+
+static void ours_from_json(void *ring) {
+    static char *document;
+    if (!document) succeed(anyring_ring_to_json(ring, &document, NULL));
+    succeed(anyring_ring_from_json(document, strlen(document), &made, NULL));
+}
+
+static void ours_remove(void *ring) {
+    const char *name = nodes.at[nodes.count / 2].data;
+    succeed(anyring_ring_with_removed(ring, &name, 1, &made, NULL));
+}
+
+static anyring_ring *with_down(void *ring, size_t index) {
+    const char *name = nodes.at[index].data;
+    anyring_ring *degraded;
+    succeed(anyring_ring_with_down(ring, &name, 1, &degraded, NULL));
+    return degraded;
+}
+
+static void ours_mark_down(void *ring) { made = with_down(ring, nodes.count / 2); }
 
 static void ours_destroy(void *ring) { anyring_ring_free(ring); }
 
-static void *ours_with_first_down(void *ring) {
-    const char *name = nodes.at[0].data;
-    anyring_ring *degraded;
-    require(anyring_ring_with_down(ring, &name, 1, &degraded, NULL) == ANYRING_OK, "no failover");
-    return degraded;
+/* The work on a built ring that only anyring does. What a first call sets up, later ones reuse. */
+static call find_call(const char *work) {
+    static const struct {
+        const char *work;
+        call call;
+    } calls[] = {
+        {"batch", ours_batch},     {"replicas", ours_replicas},   {"acquire", ours_acquire},
+        {"shares", ours_shares},   {"diff", ours_diff},           {"remove", ours_remove},
+        {"to_json", ours_to_json}, {"from_json", ours_from_json}, {"mark_down", ours_mark_down},
+    };
+    for (size_t i = 0; i < sizeof calls / sizeof *calls; i++)
+        if (is(work, calls[i].work)) return calls[i].call;
+    return NULL;
 }
 
 /* One push of the whole list, since adding servers singly would rebuild the ring for each. */
@@ -143,10 +212,19 @@ static void theirs_destroy(void *client) { memcached_free(client); }
 static const library OURS = {ours_build, ours_add_last, ours_get_each, ours_destroy};
 static const library THEIRS = {theirs_build, theirs_add_last, theirs_get_each, theirs_destroy};
 
-static double time_lookups(void (*look_up)(void *), void *ring) {
+static double time_call(call call, void *ring) {
     double start = now();
-    look_up(ring);
-    return now() - start;
+    call(ring);
+    double figure = now() - start;
+    anyring_ring_free(made);
+    made = NULL;
+    return figure;
+}
+
+static void print_answers(size_t each) {
+    for (size_t i = 0; i < keys.count * each; i++)
+        printf("%s%c", answers[i] < nodes.count ? (const char *)nodes.at[answers[i]].data : "None",
+               (i + 1) % each ? ' ' : '\n');
 }
 
 static double measure_building(const library *library, const char *work) {
@@ -168,27 +246,25 @@ int main(int argc, char **argv) {
     nodes = read_lines(argv[5], "");
     hosts = read_lines(argv[5], ":");
     keys = read_lines(argv[6], "");
-    answers = malloc(keys.count * sizeof *answers);
+    answers = malloc(keys.count * REPLICAS * sizeof *answers);
     if (isdigit(*(const unsigned char *)keys.at[0].data)) {
         integers = malloc(keys.count * sizeof *integers);
         for (size_t i = 0; i < keys.count; i++) integers[i] = atoll(keys.at[i].data);
     }
 
-    void (*look_up)(void *) = NULL;
-    if (is(work, "get")) look_up = library->get_each;
-    if (is(work, "batch")) look_up = ours_batch;
-    void *ring = look_up ? library->build(nodes.count) : NULL;
-    if (down) ring = ours_with_first_down(ring);
+    call call = is(work, "get") ? library->get_each : find_call(work);
+    void *ring = call ? library->build(nodes.count) : NULL;
+    if (down) ring = with_down(ring, 0);
 
-    if (is(argv[1], "answers")) {
-        look_up(ring);
-        for (size_t i = 0; i < keys.count; i++)
-            puts(answers[i] < nodes.count ? (const char *)nodes.at[answers[i]].data : "None");
+    checking = is(argv[1], "answers");
+    if (checking) {
+        call(ring);
+        print_answers(is(work, "replicas") ? REPLICAS : 1);
         return 0;
     }
     double best = INFINITY, deadline = 0;
     do {
-        double figure = look_up ? time_lookups(look_up, ring) : measure_building(library, work);
+        double figure = call ? time_call(call, ring) : measure_building(library, work);
         if (figure < best) best = figure;
         if (deadline == 0) deadline = now() + atof(argv[1]);
     } while (now() < deadline);

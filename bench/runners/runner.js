@@ -4,11 +4,12 @@
 const { readFileSync } = require('node:fs');
 const { createRequire } = require('node:module');
 
-const { Ring } = require('../..');
+const { Balancer, Ring } = require('../..');
 
 // The peers have no typings.
 const load = createRequire(__filename);
-const [mode, name, scheme, work, ...files] = process.argv.slice(2);
+const [mode, name, scheme, task, ...files] = process.argv.slice(2);
+const [work, condition] = task.split('+');
 /** @type {string[][]} The round trip gives strings of their own, where `split` gives slices. */
 const [nodes, keys] = files.map((file) =>
   JSON.parse(JSON.stringify(readFileSync(file, 'utf8').trimEnd().split('\n'))),
@@ -53,10 +54,45 @@ function time(work) {
   return Number(process.hrtime.bigint() - start);
 }
 
-/** @returns {() => unknown[]} */
-function lookups() {
+/** @type {Record<string, (ring: any) => () => any>} Each prepares a call that is then timed. */
+const calls = {
+  get: (ring) => () => keys.map((key) => ring.get(key)),
+  batch: (ring) => () => ring.getMany(keys),
+  replicas: (ring) => () => keys.map((key) => ring.replicas(key, 3)),
+  group: (ring) => () => ring.group(keys),
+  acquire(ring) {
+    const balancer = new Balancer(ring, { factor: 1.25 });
+    return () =>
+      keys.map((key) => {
+        const lease = balancer.acquire(key);
+        lease.release();
+        return lease.node;
+      });
+  },
+  remove: (ring) => () => ring.withRemoved([nodes[nodes.length >> 1]]),
+  mark_down: (ring) => () => ring.withDown([nodes[nodes.length >> 1]]),
+  shares: (ring) => () => ring.shares(),
+  diff(ring) {
+    const smaller = ring.withRemoved(nodes.slice(-1));
+    return () => smaller.diff(ring);
+  },
+  to_json: (ring) => () => ring.toJson(),
+  from_json(ring) {
+    const document = ring.toJson();
+    return () => Ring.fromJson(document);
+  },
+};
+
+function prepare() {
   const ring = library.build(nodes);
-  return work === 'batch' ? () => ring.getMany(keys) : () => keys.map((key) => ring.get(key));
+  return calls[work](condition === 'down' ? ring.withDown(nodes.slice(0, 1)) : ring);
+}
+
+/** @param {(string | string[])[] | Map<string, string[]>} answers */
+function spelled(answers) {
+  if (Array.isArray(answers)) return answers.map((answer) => [answer].flat().join(' '));
+  const homes = new Map([...answers].flatMap(([node, group]) => group.map((key) => [key, node])));
+  return keys.map((key) => homes.get(key));
 }
 
 /** @type {unknown[]} Held here, since the collector would free a local that is not read again. */
@@ -82,12 +118,12 @@ function measurement() {
       return time(() => library.add(ring, nodes[nodes.length - 1]));
     };
   }
-  const lookUp = lookups();
-  return () => time(lookUp);
+  const call = prepare();
+  return () => time(call);
 }
 
 if (mode === 'answers') {
-  console.log(lookups()().join('\n'));
+  console.log(spelled(prepare()()).join('\n'));
 } else {
   const pass = measurement();
   let best = pass();

@@ -4,11 +4,14 @@ import ctypes
 import gc
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from threading import Thread
 from typing import Any
 
+from anyring import Balancer, Ring
+
+from ..entries import REPLICAS
 from .libraries import LIBRARIES, Library
 
 # The kernel takes some tens of milliseconds to move a new thread to an idle core.
@@ -53,16 +56,42 @@ def column_of(keys: list[Any]) -> Any:
     return (numpy if isinstance(keys[0], int) else pyarrow).array(keys)
 
 
-def lookups(
-    library: Library, work: str, names: list[str], keys: list[Any]
-) -> Callable[[], Sequence[Any]]:
-    ring = library.build(names)
-    if work == "column":
-        column = column_of(keys)
-        return lambda: ring.index_many(column)
+def lease_each(balancer: Balancer, keys: list[Any]) -> list[str | None]:
+    nodes = []
+    for key in keys:
+        with balancer.acquire(key) as lease:
+            nodes.append(lease.node)
+    return nodes
+
+
+def lookups(library: Library, work: str, names: list[str], keys: list[Any]) -> Callable[[], Any]:
+    ring, (work, _, condition) = library.build(names), work.partition("+")
+    if condition == "down":
+        ring = ring.with_down(names[:1])
+    match work:
+        case "column":
+            column = column_of(keys)
+            return lambda: ring.index_many(column)
+        case "replicas":
+            return lambda: [ring.replicas(key, REPLICAS) for key in keys]
+        case "group":
+            return lambda: ring.group(keys)
+        case "acquire":
+            balancer = Balancer(ring, factor=1.25)
+            return lambda: lease_each(balancer, keys)
     look_up = {"get": library.get_each, "batch": library.batch}[work]
     assert look_up
     return lambda: look_up(ring, keys)
+
+
+def spelled(answers: Any, names: list[str], keys: list[Any]) -> list[str]:
+    """A line for each key, from indices, names, lists of replicas, or groups."""
+    if isinstance(answers, dict):
+        homes = {key: name for name, group in answers.items() for key in group}
+        return [homes[key] for key in keys]
+    if isinstance(answers[0], list):
+        return list(map(" ".join, answers))
+    return [names[each] if isinstance(each, int) else each for each in answers]
 
 
 def cost_on_two_threads(look_up: Callable[[], object]) -> float:
@@ -81,37 +110,55 @@ def cost_on_two_threads(look_up: Callable[[], object]) -> float:
     return cost(both) / (2 * batches)
 
 
-def cost_of_adding(library: Library, names: list[str]) -> int:
-    ring, add = library.build(names[:-1]), library.add
-    assert add
-    return cost(lambda: add(ring, names[-1]))
+def cost_of_change(library: Library, work: str, names: list[str]) -> int:
+    """On a ring of its own, since the peers change theirs in place."""
+    change = {"add": library.add, "remove": library.remove, "mark_down": mark_down}[work]
+    assert change
+    ring = library.build(names[:-1] if work == "add" else names)
+    name = names[-1 if work == "add" else len(names) // 2]
+    return cost(lambda: change(ring, name))
+
+
+def mark_down(ring: Ring, name: str) -> Ring:
+    return ring.with_down([name])
+
+
+def question(library: Library, work: str, names: list[str]) -> Callable[[], object]:
+    ring: Ring = library.build(names)
+    smaller, document = ring.with_removed(names[-1:]), ring.to_json()
+    questions: dict[str, Callable[[], object]] = {
+        "shares": ring.shares,
+        "diff": lambda: smaller.diff(ring),
+        "to_json": ring.to_json,
+        "from_json": lambda: Ring.from_json(document),
+    }
+    return questions[work]
 
 
 def measurement(
     library: Library, work: str, names: list[str], keys: list[Any]
 ) -> Callable[[], float]:
-    match work.split("+"):
-        case ["build"]:
+    match work:
+        case "build":
             return lambda: cost(lambda: library.build(names))
-        case ["memory"]:
+        case "memory":
             library.build(names[:1])  # What a library sets up once is no part of a ring.
             return lambda: cost(lambda: library.build(names), heap_in_use)
-        case ["add"]:
-            return lambda: cost_of_adding(library, names)
-        case [work, "threads"]:
-            shared = lookups(library, work, names, keys)
-            return lambda: cost_on_two_threads(shared)
+        case "add" | "remove" | "mark_down":
+            return lambda: cost_of_change(library, work, names)
+        case "shares" | "diff" | "to_json" | "from_json":
+            call = question(library, work, names)
         case _:
-            look_up = lookups(library, work, names, keys)
-            return lambda: cost(look_up)
+            call = lookups(library, work, names, keys)
+    timer = cost_on_two_threads if work.endswith("+threads") else cost
+    return lambda: timer(call)
 
 
 def main(mode: str, name: str, scheme: str, work: str, nodes_file: str, keys_file: str) -> None:
     library = LIBRARIES[name](scheme)
     names, keys = Path(nodes_file).read_text().splitlines(), read_keys(Path(keys_file))
     if mode == "answers":
-        answers = lookups(library, work.removesuffix("+threads"), names, keys)()
-        print("\n".join(names[each] if isinstance(each, int) else each for each in answers))
+        print("\n".join(spelled(lookups(library, work, names, keys)(), names, keys)))
         return
     one_pass = measurement(library, work, names, keys)
     best = one_pass()
