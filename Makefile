@@ -24,17 +24,18 @@ endif
 LIBRARY := build/lib/$(SHARED)
 
 rust_sources = $(shell find $(addsuffix /src,$(1)) -name '*.rs') $(wildcard $(addsuffix /Cargo.toml,$(1)) $(addsuffix /build.*,$(1)))
-FFI_SOURCES := Cargo.toml Cargo.lock $(call rust_sources,core cache config ffi)
+FFI_SOURCES := Cargo.toml Cargo.lock $(call rust_sources,core cache config cli ffi)
 # Depend on $(call installed,FILE) to have that requirements file installed in .venv.
 installed = $(addprefix .venv/installed/,$(1))
 NPM_TOOLS := node_modules/.package-lock.json
 
 .DELETE_ON_ERROR:
-.PHONY: all lib python node install demo test test-rust test-c test-python test-node test-shared \
-	test-live soak \
+.PHONY: all lib command python node install demo test test-rust test-c test-python test-node \
+	test-cli test-shared test-live soak \
 	lint format header typings clean
 
-all: lib python node
+all: lib command python node
+command: build/bin/anyring
 lib: $(LIBRARY)
 python: .venv/installed/anyring
 node: bindings-node/anyring.node
@@ -49,7 +50,14 @@ $(LIBRARY): $(FFI_SOURCES)
 	install -m 644 $(RELEASE)/libanyring.a build/lib/
 	ln -sf $(SONAME) $@
 
-install: $(LIBRARY)
+build/bin/anyring: $(FFI_SOURCES)
+	cargo build --release --locked --package anyring-cli
+	mkdir -p build/bin
+	install -m 755 $(RELEASE)/anyring $@
+
+install: build/bin/anyring $(LIBRARY)
+	install -d '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 build/bin/anyring '$(DESTDIR)$(PREFIX)/bin/'
 	install -d '$(DESTDIR)$(PREFIX)/include' '$(DESTDIR)$(PREFIX)/lib/pkgconfig'
 	install -m 644 include/anyring.h '$(DESTDIR)$(PREFIX)/include/'
 	install -m 644 build/lib/libanyring.a '$(DESTDIR)$(PREFIX)/lib/'
@@ -85,7 +93,7 @@ build/demo: examples/c/find_server.c include/anyring.h $(LIBRARY)
 
 # --- Testing
 
-test: test-rust test-c test-python test-node test-shared
+test: test-rust test-c test-python test-node test-cli test-shared
 
 test-rust:
 	cargo test --locked
@@ -103,6 +111,10 @@ test-python: python $(call installed,requirements/test.txt)
 
 test-node: node $(NPM_TOOLS)
 	node --test bindings-node/test/*.test.*js
+
+# The command, as a program of its own and from both packages.
+test-cli: all $(call installed,requirements/test.txt)
+	$(BIN)/pytest -q tests/cli
 
 # What spans the languages, such as the examples in the manual.
 test-shared: all $(call installed,requirements/test.txt)
@@ -147,4 +159,4 @@ clean:
 	rm -rf target build dist .venv node_modules bindings-node/*.node bindings-python/python/anyring/*.so
 
 include bindings-php/targets.mk bench/php/targets.mk
-include bench/targets.mk bench/values/targets.mk fuzz/targets.mk packaging/targets.mk
+include bench/targets.mk bench/command/targets.mk bench/values/targets.mk fuzz/targets.mk packaging/targets.mk

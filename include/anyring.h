@@ -841,6 +841,11 @@ enum anyring_status anyring_router_forked(const struct anyring_router *router);
 // Frees a router. Its calls stay valid.
 void anyring_router_free(struct anyring_router *router);
 
+// Runs the `anyring` command on the process's standard streams, and gives its exit status, which
+// is 2 after a misuse. `arguments` are those after the program's name. It changes no signal's
+// handler: let SIGINT end the process, and ignore SIGPIPE to get the status 141 for a closed pipe.
+int anyring_command(const char *const *arguments, size_t count);
+
 // The message, in UTF-8. It lives as long as the error.
 const char *anyring_error_message(const struct anyring_error *error);
 

@@ -43,6 +43,7 @@ const path = require('node:path');
  * @property {(old: Handle, next: Handle) => string} diffJson
  * @property {(old: Handle, next: Handle) => string} movedRangesJson
  * @property {() => string} schemesJson
+ * @property {(words: string[]) => number} command
  * @property {(observed: [Uint8Array, boolean, unknown][], nodes: unknown, otherNames: unknown[][]) => [string, Handle[]]} identify
  * @property {(ring: Handle, key: ShortKey, n: unknown, out: Uint32Array) => number} preferenceList
  * @property {(ring: Handle, key: ShortKey, arity: unknown, leaf: unknown) => [number, number][]} treePath

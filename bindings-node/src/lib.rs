@@ -8,6 +8,7 @@
 
 mod arguments;
 mod client;
+mod command;
 mod errors;
 mod get;
 mod handles;

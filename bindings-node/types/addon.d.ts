@@ -36,6 +36,7 @@ declare namespace _exports {
         let diffJson: (old: Handle, next: Handle) => string;
         let movedRangesJson: (old: Handle, next: Handle) => string;
         let schemesJson: () => string;
+        let command: (words: string[]) => number;
         let identify: (observed: [Uint8Array, boolean, unknown][], nodes: unknown, otherNames: unknown[][]) => [string, Handle[]];
         let preferenceList: (ring: Handle, key: ShortKey, n: unknown, out: Uint32Array) => number;
         let treePath: (ring: Handle, key: ShortKey, arity: unknown, leaf: unknown) => [number, number][];
@@ -117,6 +118,7 @@ type Addon = {
     diffJson: (old: Handle, next: Handle) => string;
     movedRangesJson: (old: Handle, next: Handle) => string;
     schemesJson: () => string;
+    command: (words: string[]) => number;
     identify: (observed: [Uint8Array, boolean, unknown][], nodes: unknown, otherNames: unknown[][]) => [string, Handle[]];
     preferenceList: (ring: Handle, key: ShortKey, n: unknown, out: Uint32Array) => number;
     treePath: (ring: Handle, key: ShortKey, arity: unknown, leaf: unknown) => [number, number][];

@@ -40,6 +40,11 @@ mod _anyring {
     }
 
     #[pyfunction]
+    fn command(py: Python<'_>, arguments: Vec<std::ffi::OsString>) -> i32 {
+        py.detach(|| safe::command(arguments))
+    }
+
+    #[pyfunction]
     fn schemes_json() -> PyResult<String> {
         safe::schemes_json().raise()
     }

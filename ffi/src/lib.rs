@@ -13,6 +13,8 @@ mod boundary;
 mod builder;
 #[cfg(feature = "cache")]
 mod client;
+#[cfg(feature = "cli")]
+mod command;
 mod error;
 mod lookup;
 mod names;
@@ -31,6 +33,8 @@ pub use analysis::*;
 pub use builder::*;
 #[cfg(feature = "cache")]
 pub use client::*;
+#[cfg(feature = "cli")]
+pub use command::*;
 pub use error::*;
 pub use lookup::*;
 pub use ring::*;

@@ -91,6 +91,7 @@ static void rings(void) {
     IS_NULL(anyring_ring_fingerprint(NULL, &text, NULL));
     IS_NULL(anyring_ring_fingerprint(ring, NULL, NULL));
     IS_NULL(anyring_schemes_json(NULL, NULL));
+    CHECK(anyring_command(NULL, 1) == 2 && anyring_command((const char *[]){NULL}, 1) == 2);
     CHECK(made == NULL && text == NULL);
 
     CHECK(!anyring_ring_node_count(NULL) && !anyring_ring_heap_bytes(NULL) && !anyring_ring_takes_integers(NULL));

@@ -73,6 +73,11 @@ class User:
         self.run(f'{patch} --output {copy} "$(command -v {program})"')
         return f"LD_LIBRARY_PATH={loader.parent}:{OLDEST}/lib ./{copy}"
 
+    def check_command(self, command):
+        where = f"{command} where --scheme libmemcached --nodes 127.4.0.1,127.4.0.2,127.4.0.3"
+        assert self.run(where, stdin="user:0:profile\n").stdout == "user:0:profile\t127.4.0.3\n"
+        assert self.run(f"{where} --bad || echo $?").stdout == "2\n"
+
     def check_answers(self, command):
         cases = [
             case for case in recorded.cases() if isinstance(case.keys[0], str) and not case.replicas

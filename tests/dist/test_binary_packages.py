@@ -27,7 +27,8 @@ def test_the_wheel_on_the_newest_python(user_without_rust):
     user.enter_virtual_environment()
     user.follow("*.whl")
     user.check_answers("python replay.py")
-    assert "only:1" in user.run("anyring where --scheme ketama --nodes only:1 key").stdout
+    user.check_command("anyring")
+    user.check_command("python -m anyring")
     user.run("cd venv/lib/python3.??/site-packages/anyring; ls py.typed _anyring.pyi")
 
 
@@ -46,6 +47,7 @@ def test_the_npm_tarball_on_the_newest_node(user_without_rust):
     user.use_runtime("newest")
     user.follow("-linux-x64.tgz")
     user.check_answers("node replay.mjs")
+    user.check_command("npx --no -- anyring")
 
 
 def test_the_npm_tarball_installs_quietly_under_strict_settings(user_without_rust):
@@ -76,6 +78,7 @@ def test_the_c_tarball_on_the_oldest_glibc(user_without_rust, linking):
     user.follow("dist/libanyring-")
     user.follow(linking)
     user.check_answers(user.on_old_glibc("./main", "old-main"))
+    user.check_command(user.on_old_glibc("./anyring-c/bin/anyring", "old-anyring"))
 
 
 @pytest.fixture(params=["*.whl", "*.tgz", "libanyring-*"])

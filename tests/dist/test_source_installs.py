@@ -24,6 +24,7 @@ def test_npm_without_rust_says_that_it_needs_it(user_without_rust):
 def test_make_install_linked_shared_and_static(user_with_rust):
     user = user_with_rust
     user.follow("PREFIX=")
+    user.check_command("anyring-c/bin/anyring")
 
     user.follow("-Wl,-rpath")
     assert f"{user.home}/anyring-c/lib/libanyring.so.0" in user.run("ldd main").stdout

@@ -1,5 +1,6 @@
 """The command against pools that real programs filled, and the files that they ran from."""
 
+import os
 import re
 import socket
 import subprocess
@@ -7,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import redis
 
 from anyring import Ring
 from cli.command import KEYS, lines, output, refusal, report
@@ -14,7 +16,7 @@ from drivers import nginx
 from drivers.common import config_file, http_exchange, keyed_request
 from drivers.php import run_memcache, run_memcached
 from pages import blocks
-from servers import LOCALHOST, Memcached, Server, free_port, wait_until
+from servers import LOCALHOST, Memcached, Redis, Server, free_port, wait_until
 
 WEIGHTS = [1, 2, 3, 1, 2]
 WRITERS = {
@@ -63,7 +65,7 @@ def test_identify_recovers_the_scheme_and_weights_that_php_used(scheme, memcache
 def test_the_manuals_example_on_the_default_port(start, tmp_path):
     servers = [start(Memcached(11211, f"127.6.0.{number}")) for number in range(1, 6)]
     nodes = fill(servers, "libmemcached")
-    [example] = [block for block in blocks("docs/cli.md", "sh") if "--memcached" in block]
+    [example] = [block for block in blocks("docs/cli.md", "sh") if "identify --memcached" in block]
     script = f'PATH="{Path(sys.executable).parent}:$PATH"\n{example}'
     subprocess.run(script, shell=True, cwd=tmp_path, check=True)
     assert Ring.from_json((tmp_path / "ring.json").read_text()) == Ring(nodes, "libmemcached")
@@ -104,6 +106,31 @@ def test_a_unix_socket_is_sampled(tmp_path):
             assert "observations (1)" in output("identify", "--memcached", path, status=1)
         finally:
             server.kill()
+
+
+def test_identify_samples_redis_and_reads_no_value(start):
+    servers = [start(Redis(arguments=["--requirepass", "sesame"])) for _ in WEIGHTS]
+    port, keys = free_port(), KEYS[:3000]
+    text = (
+        f"pool:\n  listen: {LOCALHOST}:{port}\n  redis: true\n  redis_auth: sesame\n  servers:\n"
+    ) + lines(f"   - {each.name}:{weight}" for each, weight in zip(servers, WEIGHTS, strict=True))
+    with config_file(text) as path:
+        command = ["nutcracker", "-c", path, "-o", "/dev/stderr", "-p", "nutcracker.pid"]
+        start(Server([*command, "-a", LOCALHOST, "-s", free_port()], port))
+        proxy = redis.Redis(LOCALHOST, port, password="sesame", protocol=2, driver_info=None)
+        assert proxy.mset(dict.fromkeys(keys, "v"))
+    clients = [redis.Redis(each.host, each.port, password="sesame") for each in servers]
+    assert all(client.config_resetstat() for client in clients)
+
+    assert "REDISCLI_AUTH" in refusal("identify", "--redis", listed(servers))
+    secret = {**os.environ, "REDISCLI_AUTH": "sesame"}
+    best = report("identify", "--redis", listed(servers), env=secret)[0]
+    assert (best["scheme"], [node["weight"] for node in best["nodes"]]) == ("twemproxy", WEIGHTS)
+    assert best["agreement"] == 1
+    used = {name.removeprefix("cmdstat_") for name in clients[0].info("commandstats")}
+    assert used - {"config|resetstat"} == {"auth", "dbsize", "scan"}
+    empty = output("identify", "--redis", listed(servers), "--db", 1, env=secret, status=1)
+    assert "too few observations (0)" in empty
 
 
 def where(path, keys):

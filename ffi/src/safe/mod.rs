@@ -7,6 +7,8 @@ pub mod arguments;
 mod builder;
 #[cfg(feature = "cache")]
 pub mod client;
+#[cfg(feature = "cli")]
+mod command;
 mod keys;
 mod lookup;
 mod ring;
@@ -21,6 +23,8 @@ use std::ptr::null_mut;
 
 pub use analysis::{Observation, identify};
 pub use builder::Builder;
+#[cfg(feature = "cli")]
+pub use command::command;
 pub use keys::{Batch, IntegerKey, Key};
 pub use ring::Ring;
 pub use routing::{Balancer, Chord, FlowTable, Lease};

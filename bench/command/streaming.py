@@ -1,0 +1,62 @@
+"""How soon the command starts, and what `where` takes for many keys."""
+
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..entries import ROOT
+from ..tables import scaled
+from .common import NATIVE, Command, comparison, duration, seconds, verdict
+
+SCHEME, NODES = "libmemcached", ",".join(f"10.0.0.{number}:11211" for number in range(1, 6))
+WHERE = ["where", "--scheme", SCHEME, "--nodes", NODES]
+FEW, MANY = 100_000, 10_000_000
+ROUNDS, START_ROUNDS, START_GOAL = 3, 30, 0.005
+PACKAGES: dict[str, Command] = {
+    "pip": [Path(sys.executable).with_name("anyring")],
+    "npm": [ROOT / "bindings-node/lib/command.js"],
+}
+
+
+def write_keys(path: Path, count: int) -> Path:
+    with path.open("wb") as file:
+        file.writelines(b"user:%d:profile\n" % number for number in range(count))
+    return path
+
+
+def script(keys: Path) -> Command:
+    return [sys.executable, Path(__file__).with_name("where_script.py"), SCHEME, NODES, keys]
+
+
+def peak_bytes(keys: Path) -> int:
+    """By GNU time, since a child of this large process would start with its peak."""
+    command: Command = ["time", "--format=%M", NATIVE, *WHERE, "--keys", keys]
+    done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
+    return 1024 * int(done.stderr)
+
+
+def start(program: Command) -> float:
+    return min(seconds([*program, *WHERE, "key"]) for _ in range(START_ROUNDS))
+
+
+def rows() -> Iterator[list[str]]:
+    native = start([NATIVE])
+    goal = [f"≤ {duration(START_GOAL)}", verdict(native <= START_GOAL)]
+    yield ["`where`, one key, from start to exit", duration(native), "", "", "", *goal]
+    for name, program in PACKAGES.items():
+        yield [f"The same, installed by {name}", duration(start(program)), *[""] * 5]
+
+    with tempfile.TemporaryDirectory() as folder:
+        few, many = (write_keys(Path(folder, str(count)), count) for count in (FEW, MANY))
+        answers = subprocess.check_output([str(NATIVE), *WHERE, "--keys", few])
+        assert answers == subprocess.check_output(script(few))
+        commands: list[Command] = [[NATIVE, *WHERE, "--keys", many], script(many)]
+        rounds = [[seconds(command) for command in commands] for _ in range(ROUNDS)]
+        ours, theirs = map(min, zip(*rounds, strict=True))
+        yield comparison("`where`, ten million keys", ours, "a Python script", theirs, 8)
+        large, small = peak_bytes(many), peak_bytes(few)
+        large_text, small_text = (scaled(peak, ("B", "kB", "MB")) for peak in (large, small))
+        same = ["the same", verdict(large < 1.2 * small)]
+        yield ["Its peak memory", large_text, f"{FEW:,} keys", small_text, "", *same]

@@ -1,0 +1,101 @@
+//! Talking to memcached and Redis servers, on blocking sockets.
+
+mod connection;
+pub mod memcached;
+pub mod redis;
+mod sample;
+
+use std::io::{self, ErrorKind};
+use std::sync::Mutex;
+use std::thread;
+use std::time::Duration;
+
+use anyring_cache::Address;
+pub use connection::Connection;
+pub use sample::sample;
+
+use crate::error::{Result, reason};
+use crate::input::values;
+
+/// How many servers are worked on at a time.
+const AT_ONCE: usize = 32;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Protocol {
+    Memcached,
+    Redis,
+}
+
+impl Protocol {
+    pub fn argument(self) -> &'static str {
+        match self {
+            Self::Memcached => "--memcached",
+            Self::Redis => "--redis",
+        }
+    }
+}
+
+// A password is no argument, since any user of the machine can read those.
+#[derive(clap::Args)]
+pub struct Access {
+    /// For each exchange with a server
+    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = values::seconds)]
+    pub timeout: Duration,
+    /// The Redis database [default: 0]
+    #[arg(long, value_name = "N")]
+    db: Option<u32>,
+    /// The Redis user. The password is taken from $REDISCLI_AUTH
+    #[arg(long, value_name = "NAME")]
+    user: Option<String>,
+}
+
+impl Access {
+    /// Connects to the server that a node's name stands for.
+    pub fn connect(&self, protocol: Protocol, name: &str) -> io::Result<Connection> {
+        let open = |name, port| {
+            Connection::open(Address::parse(name, port).map_err(io::Error::other)?, self.timeout)
+        };
+        if protocol == Protocol::Memcached {
+            return open(name, 11211);
+        }
+        let (address, mut login) = redis::Login::from_url(name)?;
+        login.db = login.db.or(self.db);
+        login.user = login.user.or(self.user.clone().map(String::into_bytes));
+        let secret = std::env::var_os("REDISCLI_AUTH").filter(|secret| !secret.is_empty());
+        login.password = login.password.or(secret.map(|secret| secret.into_encoded_bytes()));
+        let mut connection = open(address, 6379)?;
+        login.perform(&mut connection)?;
+        Ok(connection)
+    }
+
+    /// Why an exchange failed, in words.
+    pub fn explain(&self, error: &io::Error) -> String {
+        match error.kind() {
+            ErrorKind::TimedOut | ErrorKind::WouldBlock => {
+                format!("no full answer within the --timeout of {} s", self.timeout.as_secs_f64())
+            }
+            ErrorKind::UnexpectedEof => {
+                "it closed the connection: is it a proxy, or another kind of server?".into()
+            }
+            _ => reason(error),
+        }
+    }
+}
+
+/// Does the work for each item, several at a time. Gives the results in order, or the first failure.
+pub fn for_all<I: Sync, T: Send>(
+    items: &[I],
+    work: impl Fn(&I) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let mut results: Vec<_> = items.iter().map(|_| None).collect();
+    let queue = Mutex::new(items.iter().zip(&mut results));
+    let next = || queue.lock().ok()?.next();
+    thread::scope(|scope| {
+        for _ in 0..items.len().min(AT_ONCE) {
+            scope.spawn(|| {
+                std::iter::from_fn(next).for_each(|(item, slot)| *slot = Some(work(item)))
+            });
+        }
+    });
+    results.into_iter().flatten().collect()
+}
