@@ -92,6 +92,12 @@ static void add_field(recipe *self, zend_string *name, zval *value) {
         smart_str_0(&text);
         recipe_field(self, name, text.s ? text.s : ZSTR_EMPTY_ALLOC());
         smart_str_free(&text);
+    } else if ((Z_TYPE_P(value) == IS_TRUE || Z_TYPE_P(value) == IS_FALSE) &&
+               zend_string_equals_literal(name, "backup")) {
+        const char *word = Z_TYPE_P(value) == IS_TRUE ? "true" : "false";
+        zend_string *text = zend_string_init(word, strlen(word), false);
+        recipe_field(self, name, text);
+        zend_string_release(text);
     } else if (Z_TYPE_P(value) != IS_NULL) {
         refuse(self, "a node's field other than name, weight, tokens and slots", "a string", value);
     }

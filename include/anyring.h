@@ -647,8 +647,8 @@ struct anyring_builder *anyring_builder_new(const char *scheme);
 // Adds a node at the end of the list.
 void anyring_builder_add_node(struct anyring_builder *builder, const char *name, double weight);
 
-// Sets a field of the node added last: "alias", "zone", "tokens" (as "1,-2,3") or "slots"
-// (as "0-99,200-299").
+// Sets a field of the node added last: "alias", "zone", "tokens" (as "1,-2,3"), "slots"
+// (as "0-99,200-299") or "backup" (as "true").
 void anyring_builder_set_node_field(struct anyring_builder *builder,
                                     const char *field,
                                     const char *value);

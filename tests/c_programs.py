@@ -26,6 +26,8 @@ def _commands(case):
     for node in case.nodes:
         yield "node", node["name"], node["weight"]
         yield from (("field", field, node[field]) for field in ("alias", "zone") if field in node)
+        if node.get("backup"):
+            yield "field", "backup", "true"
         if "tokens" in node:
             yield "field", "tokens", ",".join(node["tokens"])
         if "slots" in node:

@@ -29,8 +29,10 @@ def anyring(scheme: str) -> Library:
     def with_tokens(names: list[str]) -> Ring:
         return Ring([Node(name, tokens=tokens(name)) for name in names], scheme)
 
+    # This scheme has no default. Every runner gives it the same.
+    options = {"vnodes": 160} if scheme == "vedhavyas-hashring" else {}
     return Library(
-        with_tokens if scheme == "cassandra" else lambda names: Ring(names, scheme),
+        with_tokens if scheme == "cassandra" else lambda names: Ring(names, scheme, **options),
         lambda ring, keys: [ring.get(key) for key in keys],
         lambda ring, name: ring.with_added([name]),
         lambda ring, name: ring.with_removed([name]),

@@ -16,6 +16,7 @@ const { count, optionTexts } = addon;
  * @property {string} [zone] The rack, zone or sub-cluster.
  * @property {readonly (bigint | number | string)[]} [tokens] Explicit positions on the ring.
  * @property {readonly (readonly [number, number])[]} [slots] Ranges, both ends included.
+ * @property {boolean} [backup] Whether it gets keys only while every other kind of node is down.
  */
 /** @typedef {(Iterable<string | Node> & object) | ReadonlyMap<string, number> | Readonly<Record<string, number>>} Nodes */
 /** @typedef {Readonly<Record<string, string | number | boolean | undefined>>} Options */

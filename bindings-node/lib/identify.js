@@ -17,6 +17,8 @@ const { wrap } = require('./ring');
  * @property {number} agreement The fraction of the observed keys that it puts where they were seen.
  * @property {Map<string, string>} observedNames For each node that the ring spells differently,
  *   the name that it was observed under.
+ * @property {string} unhashedPrefix A start of the stored keys that the client does not hash, or
+ *   nothing. Give `ring` keys without it.
  */
 /** @typedef {'identified' | 'indistinguishable' | 'likely' | 'partial' | 'too-few' | 'nothing-fits'} Verdict */
 /** @typedef {Candidate[] & { verdict: Verdict, message: string }} Identification */
@@ -50,11 +52,12 @@ function identify(observed, nodes, options) {
     pairsOf('the other names', check.onlyOption('otherNames', options) ?? {}),
   );
   const { verdict, message, candidates } = JSON.parse(json);
-  /** @param {{ agreement: number, observed_names: Record<string, string> }} each @param {number} at */
+  /** @param {{ agreement: number, observed_names: Record<string, string>, unhashed_prefix: string }} each @param {number} at */
   const candidate = (each, at) => ({
     ring: wrap(rings[at]),
     agreement: each.agreement,
     observedNames: new Map(Object.entries(each.observed_names)),
+    unhashedPrefix: each.unhashed_prefix,
   });
   return Object.defineProperties(candidates.map(candidate), {
     verdict: { value: verdict },

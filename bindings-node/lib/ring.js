@@ -6,6 +6,7 @@ const check = require('./arguments');
 const { diff } = require('./diff');
 const { indexOf, indicesOf, keyBytes, keyList, shortKey } = require('./keys');
 const { Native } = require('./native');
+const { defaultsOf } = require('./schemes');
 
 /** @import { Handle } from './addon' */
 /** @import { Factor, Node, Nodes, Options } from './arguments' */
@@ -50,11 +51,12 @@ function wrap(handle, names = namesOf(handle)) {
 
 /** @param {string} json @returns {Description} */
 function describe(json) {
-  const { options, nodes } = JSON.parse(json, (field, value) =>
+  const { scheme, options, nodes } = JSON.parse(json, (field, value) =>
     Object.freeze(field === 'tokens' ? value.map(BigInt) : value),
   );
   const entries = Object.entries(options).map(([name, value]) => [check.camelCase(name), value]);
-  return { options: Object.freeze(Object.fromEntries(entries)), nodes };
+  // A document leaves out some options that are at their defaults.
+  return { options: Object.freeze(Object.fromEntries([...defaultsOf(scheme), ...entries])), nodes };
 }
 
 /** An immutable placement of keys on nodes, under a named scheme. */

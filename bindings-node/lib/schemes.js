@@ -4,7 +4,10 @@
 const { addon } = require('./addon');
 const { camelCase } = require('./arguments');
 
-/** @typedef {{ name: string, default: string | number | boolean, allowed: string, about: string }} Option */
+/**
+ * An option of a scheme. Its `default` is null if it must be given.
+ * @typedef {{ name: string, default: string | number | boolean | null, allowed: string, about: string }} Option
+ */
 
 /**
  * A named placement rule.
@@ -31,4 +34,17 @@ function schemes() {
   });
 }
 
-module.exports = { schemes };
+/** @type {Scheme[] | undefined} */
+let known;
+
+/**
+ * A scheme's options, each with its default.
+ * @param {string} scheme
+ */
+function defaultsOf(scheme) {
+  known ??= schemes();
+  const options = known.find(({ name }) => name === scheme)?.options ?? {};
+  return Object.values(options).map((option) => [option.name, option.default]);
+}
+
+module.exports = { defaultsOf, schemes };

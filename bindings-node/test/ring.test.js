@@ -45,7 +45,7 @@ test('attributes, which cannot be changed', () => {
 test('schemes list options that work', () => {
   for (const { name, options } of schemes()) {
     const defaults = Object.fromEntries(
-      Object.values(options).map((each) => [each.name, each.default]),
+      Object.values(options).map((each) => [each.name, each.default ?? 1]),
     );
     assert.deepEqual(new Ring([], name, defaults).options, defaults);
   }

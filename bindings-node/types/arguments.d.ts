@@ -23,6 +23,10 @@ export type Node = {
      * Ranges, both ends included.
      */
     slots?: readonly (readonly [number, number])[] | undefined;
+    /**
+     * Whether it gets keys only while every other kind of node is down.
+     */
+    backup?: boolean | undefined;
 };
 export type Nodes = (Iterable<string | Node> & object) | ReadonlyMap<string, number> | Readonly<Record<string, number>>;
 export type Options = Readonly<Record<string, string | number | boolean | undefined>>;
@@ -63,6 +67,7 @@ export function text(what: string, value: unknown): string;
  * @property {string} [zone] The rack, zone or sub-cluster.
  * @property {readonly (bigint | number | string)[]} [tokens] Explicit positions on the ring.
  * @property {readonly (readonly [number, number])[]} [slots] Ranges, both ends included.
+ * @property {boolean} [backup] Whether it gets keys only while every other kind of node is down.
  */
 /** @typedef {(Iterable<string | Node> & object) | ReadonlyMap<string, number> | Readonly<Record<string, number>>} Nodes */
 /** @typedef {Readonly<Record<string, string | number | boolean | undefined>>} Options */

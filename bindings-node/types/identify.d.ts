@@ -12,6 +12,11 @@ export type Candidate = {
      * the name that it was observed under.
      */
     observedNames: Map<string, string>;
+    /**
+     * A start of the stored keys that the client does not hash, or
+     * nothing. Give `ring` keys without it.
+     */
+    unhashedPrefix: string;
 };
 export type Verdict = "identified" | "indistinguishable" | "likely" | "partial" | "too-few" | "nothing-fits";
 export type Identification = Candidate[] & {

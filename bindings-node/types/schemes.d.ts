@@ -1,6 +1,9 @@
+/**
+ * An option of a scheme. Its `default` is null if it must be given.
+ */
 export type Option = {
     name: string;
-    default: string | number | boolean;
+    default: string | number | boolean | null;
     allowed: string;
     about: string;
 };
@@ -19,7 +22,15 @@ export type Scheme = {
      */
     fields: string[];
 };
-/** @typedef {{ name: string, default: string | number | boolean, allowed: string, about: string }} Option */
+/**
+ * A scheme's options, each with its default.
+ * @param {string} scheme
+ */
+export function defaultsOf(scheme: string): (string | number | boolean | null)[][];
+/**
+ * An option of a scheme. Its `default` is null if it must be given.
+ * @typedef {{ name: string, default: string | number | boolean | null, allowed: string, about: string }} Option
+ */
 /**
  * A named placement rule.
  * @typedef {object} Scheme

@@ -101,8 +101,9 @@ def refused_both_ways(nodes, scheme, **options):
 
 many = [{"name": str(number)} for number in range(65_536)]
 for scheme in schemes():
-    refused_both_ways(many, scheme.name)
-    refused_both_ways([{"name": "x" * 1025}], scheme.name)
+    needed = {name: 1 for name, option in scheme.options.items() if option.default is None}
+    refused_both_ways(many, scheme.name, **needed)
+    refused_both_ways([{"name": "x" * 1025}], scheme.name, **needed)
     for option in scheme.options.values():
         if type(option.default) is int:
             refused_both_ways(many[:2], scheme.name, **{option.name: 2**40})

@@ -50,6 +50,7 @@ def test_every_public_method_is_documented():
 def test_schemes_list_options_that_work():
     for scheme in schemes():
         defaults = {name: option.default for name, option in scheme.options.items()}
+        defaults |= {name: 1 for name, default in defaults.items() if default is None}
         assert Ring([], scheme.name, **defaults).options == defaults
         assert scheme.matches
 

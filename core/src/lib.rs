@@ -69,6 +69,6 @@ pub use secret::{excerpt, hide_password};
 #[doc(hidden)]
 pub mod kernels {
     pub use crate::hash::md5::{digest, digests};
-    pub use crate::hash::{BATCH, Hash32};
+    pub use crate::hash::{BATCH, Char, Hash32};
     pub use crate::simd::Backend;
 }

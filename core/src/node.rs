@@ -32,6 +32,9 @@ pub struct Node {
     /// Ranges of slots or partitions, both ends included.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub slots: Option<Vec<(u32, u32)>>,
+    /// Whether it gets keys only while every other kind of node is down.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub backup: bool,
 }
 
 /// An optional field of a node.
@@ -42,6 +45,7 @@ pub(crate) enum Field {
     Zone,
     Tokens,
     Slots,
+    Backup,
 }
 
 impl Field {
@@ -51,6 +55,7 @@ impl Field {
             Self::Zone => "zone",
             Self::Tokens => "tokens",
             Self::Slots => "slots",
+            Self::Backup => "backup",
         }
     }
 }
@@ -62,7 +67,15 @@ fn unit_weight() -> f64 {
 impl Node {
     /// A node with no optional field.
     pub fn new(name: impl Into<String>, weight: f64) -> Self {
-        Self { name: name.into(), weight, alias: None, zone: None, tokens: None, slots: None }
+        Self {
+            name: name.into(),
+            weight,
+            alias: None,
+            zone: None,
+            tokens: None,
+            slots: None,
+            backup: false,
+        }
     }
 
     /// The nodes of a JSON list, in which each is a name or an object with its fields.
@@ -83,7 +96,8 @@ impl Node {
         Self { alias: Some(alias.into()), ..self }
     }
 
-    /// Sets an optional field from text: tokens as `1,-2,3`, slots as `0-99,200-299`.
+    /// Sets an optional field from text: tokens as `1,-2,3`, slots as `0-99,200-299`, backup as
+    /// `true` or `false`.
     pub fn set_field(&mut self, field: &str, value: &str) -> Result<()> {
         let items = value.split(',').map(str::trim).filter(|item| !item.is_empty());
         let name = excerpt(&self.name);
@@ -117,9 +131,17 @@ impl Node {
                 });
                 self.slots = Some(slots.collect::<Result<_>>()?);
             }
+            "backup" => {
+                self.backup = value.parse().map_err(|_| {
+                    invalid!(
+                        "node {name:?} has `backup` {:?}: it takes true or false",
+                        excerpt(value)
+                    )
+                })?;
+            }
             _ => {
                 return Err(invalid!(
-                    "node {name:?} has the unknown field {:?}: beside its name and weight a node has alias, zone, tokens and slots",
+                    "node {name:?} has the unknown field {:?}: beside its name and weight a node has alias, zone, tokens, slots and backup",
                     excerpt(field)
                 ));
             }
@@ -134,6 +156,7 @@ impl Node {
             self.zone.as_ref().map(|_| Field::Zone),
             self.tokens.as_ref().map(|_| Field::Tokens),
             self.slots.as_ref().map(|_| Field::Slots),
+            self.backup.then_some(Field::Backup),
         ]
         .into_iter()
         .flatten()
@@ -147,7 +170,8 @@ impl Node {
             ("zone", self.zone.as_ref()),
         ] {
             if let Some(text) = text {
-                ensure!(!text.is_empty(), "a node's {what} must not be empty");
+                // Whether an alias may be empty is the scheme's to say.
+                ensure!(!text.is_empty() || what == "alias", "a node's {what} must not be empty");
                 limits::check_text(what, text)?;
             }
         }
@@ -166,7 +190,8 @@ debug_with!(Node, |node|
     alias: node.alias.as_deref().map(hide_password),
     zone: node.zone,
     tokens: node.tokens,
-    slots: node.slots
+    slots: node.slots,
+    backup: node.backup
 );
 
 impl From<Arc<Node>> for Node {

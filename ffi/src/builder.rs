@@ -84,8 +84,8 @@ pub unsafe extern "C" fn anyring_builder_add_node(
     });
 }
 
-/// Sets a field of the node added last: "alias", "zone", "tokens" (as "1,-2,3") or "slots"
-/// (as "0-99,200-299").
+/// Sets a field of the node added last: "alias", "zone", "tokens" (as "1,-2,3"), "slots"
+/// (as "0-99,200-299") or "backup" (as "true").
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn anyring_builder_set_node_field(
     builder: Option<&mut anyring_builder>,

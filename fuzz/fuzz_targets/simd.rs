@@ -3,12 +3,13 @@
 //! The first byte of the input is the separator of the messages that follow.
 #![no_main]
 
-use anyring_core::kernels::{BATCH, Backend, Hash32, digest, digests};
+use anyring_core::kernels::{BATCH, Backend, Char, Hash32, digest, digests};
 use md5::{Digest, Md5};
 
-const IN_LANES: [Hash32; 9] = {
+const IN_LANES: [Hash32; 10] = {
     use Hash32::*;
-    [Md5, Sha1, Sha256, Crc32, Crc16, Fnv1, Fnv1aWide, OneAtATime, Sdbm]
+    let [fnv, wide] = [Fnv1(Char::Unsigned), Fnv1aWide(Char::Signed)];
+    [Md5, Sha1, Sha256, Crc32, Crc16, fnv, wide, OneAtATime(Char::Signed), Murmur2, Sdbm]
 };
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {

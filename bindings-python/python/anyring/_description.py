@@ -1,10 +1,12 @@
 """A ring's attributes, read from its JSON document."""
 
 import json
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 from ._anyring import Ring
 from ._records import Node, OptionValue, shown
+from ._schemes import schemes
 
 _SHOWN_NODES = 6
 
@@ -20,7 +22,16 @@ def describe(text: str) -> Description:
         if "tokens" in node:
             node["tokens"] = map(int, node["tokens"])
     nodes = tuple(Node(**node) for node in document["nodes"])
-    return Description(document["options"], nodes)
+    return Description(_defaults()[document["scheme"]] | document["options"], nodes)
+
+
+@cache
+def _defaults() -> dict[str, dict[str, Any]]:
+    """A document leaves out some options that are at their defaults."""
+    return {
+        scheme.name: {name: scheme.options[name].default for name in sorted(scheme.options)}
+        for scheme in schemes()
+    }
 
 
 def needed_options(ring: Ring) -> dict[str, OptionValue]:

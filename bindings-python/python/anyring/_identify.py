@@ -21,6 +21,8 @@ class Candidate:
     """The fraction of the observed keys that it puts where they were seen."""
     observed_names: dict[str, str]
     """For each node that the ring spells differently, the name that it was observed under."""
+    unhashed_prefix: str = ""
+    """A start of the stored keys that the client does not hash. Give `ring` keys without it."""
 
     def __repr__(self) -> str:
         values = ", ".join(f"{field}={shown(value)}" for field, value in vars(self).items())
@@ -57,7 +59,7 @@ def identify(
     text, rings = _anyring.identify(seen, [] if nodes is None else nodes, others)
     report = json.loads(text)
     candidates = (
-        Candidate(ring, each["agreement"], each["observed_names"])
+        Candidate(ring, each["agreement"], each["observed_names"], each["unhashed_prefix"])
         for ring, each in zip(rings, report["candidates"], strict=True)
     )
     return Identification(candidates, report["verdict"], report["message"])

@@ -47,6 +47,8 @@ class Node:
     """Explicit positions on the ring."""
     slots: Sequence[tuple[int, int]] | None = None
     """Ranges of slots or partitions, both ends included."""
+    backup: bool = False
+    """Whether it gets keys only while every other kind of node is down."""
 
     def __post_init__(self) -> None:
         for field in ("tokens", "slots"):

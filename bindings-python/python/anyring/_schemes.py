@@ -12,7 +12,8 @@ class Option:
     """An option of a scheme."""
 
     name: str
-    default: OptionValue
+    default: OptionValue | None
+    """None if the option must be given."""
     allowed: str
     about: str
 

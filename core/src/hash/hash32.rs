@@ -2,8 +2,9 @@
 
 use super::bytewise::{Fnv, Fnv1, Fnv1a, OneAtATime, Polynomial};
 use super::crc::{Crc32, Xmodem, xmodem_uncut};
-use super::lanes::{Char::Signed, Kernel, hash_batch};
+use super::lanes::{Char, Kernel, hash_batch};
 use super::md5::Md5;
+use super::murmur2::Murmur2;
 use super::sha::{Sha1, Sha256};
 use super::{BATCH, one_by_one, variants};
 use crate::simd::Backend;
@@ -25,15 +26,18 @@ pub enum Hash32 {
     Crc15,
     /// CRC-16/XMODEM in a register that is never cut to 16 bits.
     Crc16Uncut,
-    Fnv1,
-    Fnv1a,
+    Fnv1(Char),
+    Fnv1a(Char),
     /// The low half of the 64-bit function.
-    Fnv1Wide,
-    Fnv1aWide,
-    OneAtATime,
+    Fnv1Wide(Char),
+    Fnv1aWide(Char),
+    OneAtATime(Char),
+    /// Seeded from the length, as libmemcached does.
     Murmur2,
+    /// With Kafka's seed.
+    Murmur2Kafka,
     Murmur3,
-    Hsieh,
+    Hsieh(Char),
     Lookup3,
     Sdbm,
     Djb2,
@@ -73,14 +77,15 @@ impl Hash32 {
             Self::Crc15 => runner.kernel(Crc32, 0, |crc| crc >> 16 & 0x7fff),
             Self::Crc16 => runner.whole(Xmodem),
             Self::Crc16Uncut => runner.function(xmodem_uncut),
-            Self::Fnv1 => runner.whole(Fnv1(Fnv::of_32_bits(Signed))),
-            Self::Fnv1a => runner.whole(Fnv1a(Fnv::of_32_bits(Signed))),
-            Self::Fnv1Wide => runner.whole(Fnv1(Fnv::of_64_bits(Signed))),
-            Self::Fnv1aWide => runner.whole(Fnv1a(Fnv::of_64_bits(Signed))),
-            Self::OneAtATime => runner.whole(OneAtATime(Signed)),
-            Self::Murmur2 => runner.function(|key| murmur2::murmur2(key, murmur_seed(key))),
+            Self::Fnv1(char) => runner.whole(Fnv1(Fnv::of_32_bits(char))),
+            Self::Fnv1a(char) => runner.whole(Fnv1a(Fnv::of_32_bits(char))),
+            Self::Fnv1Wide(char) => runner.whole(Fnv1(Fnv::of_64_bits(char))),
+            Self::Fnv1aWide(char) => runner.whole(Fnv1a(Fnv::of_64_bits(char))),
+            Self::OneAtATime(char) => runner.whole(OneAtATime(char)),
+            Self::Murmur2 => runner.whole(Murmur2 { seed: 0, seed_per_byte: 0xdead_beef }),
+            Self::Murmur2Kafka => runner.whole(Murmur2 { seed: 0x9747_b28c, seed_per_byte: 0 }),
             Self::Murmur3 => runner.function(|key| mur3::murmurhash3_x86_32(key, murmur_seed(key))),
-            Self::Hsieh => runner.function(variants::hsieh),
+            Self::Hsieh(char) => runner.function(|key| variants::hsieh(key, char)),
             Self::Lookup3 => runner.function(variants::lookup3),
             Self::Sdbm => runner.whole(Polynomial { start: 0, factor: 65599 }),
             Self::Djb2 => runner.whole(Polynomial { start: 5381, factor: 33 }),
@@ -95,7 +100,7 @@ impl Hash32 {
         match self {
             Self::Md5 => Self::Md5.run(key),
             Self::Crc32 => Self::Crc32.run(key),
-            Self::OneAtATime => Self::OneAtATime.run(key),
+            Self::OneAtATime(Char::Signed) => Self::OneAtATime(Char::Signed).run(key),
             _ => self.hash_unusual(key),
         }
     }
@@ -108,6 +113,20 @@ impl Hash32 {
     /// The hashes of up to [`BATCH`] keys.
     pub fn hash_many(self, backend: Backend, keys: &[&[u8]], out: &mut [u32; BATCH]) {
         self.run(Batch { backend, keys, out });
+    }
+
+    /// The same function, in a program whose `char` is this.
+    pub(crate) fn built_with(mut self, wanted: Char) -> Self {
+        if let Self::Fnv1(char)
+        | Self::Fnv1a(char)
+        | Self::Fnv1Wide(char)
+        | Self::Fnv1aWide(char)
+        | Self::OneAtATime(char)
+        | Self::Hsieh(char) = &mut self
+        {
+            *char = wanted;
+        }
+        self
     }
 
     /// The highest hash that a key can have.

@@ -38,6 +38,20 @@ pub(crate) fn hash_batch<K: Kernel<WORDS>, const WORDS: usize>(
     }
 }
 
+/// Hashes up to [`BATCH`] keys, and makes each one's answer from all of its words.
+pub(crate) fn read_batch<T, const WORDS: usize>(
+    kernel: &impl Kernel<WORDS>,
+    keys: &[&[u8]],
+    out: &mut [T; BATCH],
+    read: impl Fn([u32; WORDS]) -> T,
+) {
+    let mut words = [[0; BATCH]; WORDS];
+    hash_batch(kernel, Backend::current(), keys, &mut words);
+    for (place, out) in out[..keys.len()].iter_mut().enumerate() {
+        *out = read(words.each_ref().map(|word| word[place]));
+    }
+}
+
 #[inline(always)]
 fn in_groups<V: Vector, K: Kernel<WORDS>, const WORDS: usize>(
     zero: V,
@@ -157,15 +171,17 @@ impl<'a, V: Vector> KeyLanes<'a, V> {
 
 /// How a program widens a byte. C's `char` is signed on x86-64, and unsigned on ARM Linux.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Char {
+pub enum Char {
+    /// A byte of 0x80 or more is negative.
     Signed,
+    /// Every byte is from 0 to 255.
     Unsigned,
 }
 
 impl Char {
     /// Byte number `place` of each lane, the lowest being 0.
     #[inline(always)]
-    pub fn widen<V: Vector>(self, word: V, place: u32) -> V {
+    pub(crate) fn widen<V: Vector>(self, word: V, place: u32) -> V {
         let top = word << (24 - 8 * place);
         if self == Self::Signed { top.shr_signed(24) } else { top >> 24 }
     }

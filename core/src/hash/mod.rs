@@ -7,6 +7,7 @@ mod digest;
 mod hash32;
 pub(crate) mod lanes;
 pub(crate) mod md5;
+mod murmur2;
 pub(crate) mod murmur3;
 pub(crate) mod sha;
 #[cfg(test)]
@@ -15,6 +16,7 @@ pub(crate) mod variants;
 mod xxh3;
 
 pub use hash32::Hash32;
+pub use lanes::Char;
 pub(crate) use xxh3::xxh3_preimage;
 
 /// How many keys go through a hash at once: a multiple of every vector's width.

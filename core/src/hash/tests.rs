@@ -12,17 +12,17 @@ use crate::simd::{Backend, Vector};
 #[test]
 fn the_programs_check_values() {
     for (hash, hello, accented) in [
-        (Hash32::Fnv1aWide, 0x80aa_bd0b, 0x6562_2915),
-        (Hash32::Fnv1Wide, 0xbdbd_d4c7, 0x4d10_ef69),
-        (Hash32::Fnv1a, 0x4f9f_2cab, 0xb5b4_e8b5),
-        (Hash32::Fnv1, 0xb6fa_7167, 0x08a6_dcc9),
+        (Hash32::Fnv1aWide(Char::Signed), 0x80aa_bd0b, 0x6562_2915),
+        (Hash32::Fnv1Wide(Char::Signed), 0xbdbd_d4c7, 0x4d10_ef69),
+        (Hash32::Fnv1a(Char::Signed), 0x4f9f_2cab, 0xb5b4_e8b5),
+        (Hash32::Fnv1(Char::Signed), 0xb6fa_7167, 0x08a6_dcc9),
         (Hash32::Md5, 0x2a40_415d, 0xa8fe_f919),
         (Hash32::Crc32, 0x3610_a686, 0x0f64_6fd2),
         (Hash32::Crc15, 0x3610, 0x0f64),
         (Hash32::Crc16Uncut, 0x6b4f_c362, 0x966d_c9c8),
-        (Hash32::OneAtATime, 0xc8fd_181b, 0x2fd5_8eb9),
+        (Hash32::OneAtATime(Char::Signed), 0xc8fd_181b, 0x2fd5_8eb9),
         (Hash32::Murmur2, 0x521b_0bff, 0x62e5_8f10),
-        (Hash32::Hsieh, 0x1384_2ac5, 0xe3dd_8c02),
+        (Hash32::Hsieh(Char::Signed), 0x1384_2ac5, 0xe3dd_8c02),
         (Hash32::Lookup3, 0x2e0c_c8f3, 0x77f8_9ae9),
         (Hash32::Sdbm, 0x28d1_9932, 0x0e45_5d74),
         (Hash32::Djb2, 0x0f92_3099, 0xb26d_1b07),
@@ -89,6 +89,7 @@ fn check_every_kernel(keys: &[Vec<u8>]) {
     check(AlwaysInLanes(sha::Sha256), keys);
     check(crc::Crc32, keys);
     check(crc::Xmodem, keys);
+    check(super::murmur2::Murmur2 { seed: 7, seed_per_byte: 0xdead_beef }, keys);
     check(Polynomial { start: 5381, factor: 33 }, keys);
     for char in [Char::Signed, Char::Unsigned] {
         check(Fnv1(Fnv::of_32_bits(char)), keys);

@@ -1,10 +1,13 @@
-//! Hashes that no maintained crate has as the programs compute them. Most differ from the
-//! published function because C's `char` is signed; all follow x86-64 builds, on every CPU.
+//! Hashes that no maintained crate has as the programs compute them. None depends on the CPU
+//! that we run on.
 
 use std::num::Wrapping as W;
 
+use super::Char;
+use crate::simd::One;
+
 /// Paul Hsieh's SuperFastHash, started at 0 instead of the length.
-pub(super) fn hsieh(key: &[u8]) -> u32 {
+pub(super) fn hsieh(key: &[u8], char: Char) -> u32 {
     let half = |low, high| W(u32::from(u16::from_le_bytes([low, high])));
     let stir = |x: W<u32>, left: usize, extra: u32, right: usize| {
         let y = x ^ x << left ^ W(extra);
@@ -15,7 +18,7 @@ pub(super) fn hsieh(key: &[u8]) -> u32 {
         .iter()
         .fold(W(0), |hash, &[a, b, c, d]| stir(hash + half(a, b), 16, half(c, d).0 << 11, 11));
     let hash = match *tail {
-        [a, b, c] => stir(hash + half(a, b), 16, (c as i8 as u32) << 18, 11),
+        [a, b, c] => stir(hash + half(a, b), 16, char.widen(One(c.into()), 0).0 << 18, 11),
         [a, b] => stir(hash + half(a, b), 11, 0, 17),
         [a] => stir(hash + half(a, 0), 10, 0, 1),
         _ => hash,

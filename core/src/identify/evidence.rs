@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Observation;
+use super::hints::URL_FORMS;
 use crate::error::{Result, ensure, invalid};
 use crate::limits;
 use crate::node::{Node, split_port};
@@ -15,22 +16,32 @@ use crate::secret::excerpt;
 const DEFAULT_PORTS: [&str; 3] = ["11211", "6379", "80"];
 
 /// A key and the servers that hold it: several, if it is replicated or a stale copy remains.
+#[derive(Clone)]
 pub(super) struct Sighting<'a> {
     pub key: &'a [u8],
     integer: Option<u64>,
     pub servers: Vec<usize>,
 }
 
+#[derive(Clone)]
 pub(super) struct Evidence<'a> {
     pub servers: Vec<Node>,
     /// Whether the user listed the servers, so that none can be missing.
     pub listed: bool,
     /// Ways to spell all the servers' names, starting with the one given.
     pub spellings: Vec<Vec<String>>,
+    /// For each spelling, its form of URL if it has one. Only some schemes try those.
+    pub url_forms: Vec<Option<[&'static str; 2]>>,
     /// In an order that makes any start of the list a fair sample.
     pub sightings: Vec<Sighting<'a>>,
     /// How many keys were seen on each server.
     pub counts: Vec<usize>,
+    /// What was taken off the start of the keys that had it.
+    pub prefix: &'a str,
+    /// Whether any key could have a hash tag.
+    pub has_braces: bool,
+    /// Whether all keys and names are ASCII.
+    pub is_ascii: bool,
 }
 
 impl<'a> Evidence<'a> {
@@ -46,7 +57,7 @@ impl<'a> Evidence<'a> {
         };
         limits::check_nodes(servers.len())?;
         servers.iter().try_for_each(crate::scheme::Scheme::check_under_any)?;
-        let spellings = spellings(&servers, other_names)?;
+        let (spellings, url_forms) = with_urls(spellings(&servers, other_names)?);
         let indices: HashMap<&str, usize> = spellings
             .iter()
             .rev()
@@ -82,7 +93,47 @@ impl<'a> Evidence<'a> {
                 excerpt(first.node)
             );
         }
-        Ok(Self { servers, listed: !nodes.is_empty(), spellings, sightings, counts })
+        let has_braces = observed.iter().any(|seen| seen.key.contains(&b'{'));
+        let mut labels =
+            spellings.iter().flatten().chain(servers.iter().flat_map(|node| &node.alias));
+        let is_ascii =
+            observed.iter().all(|seen| seen.key.is_ascii()) && labels.all(|label| label.is_ascii());
+        let listed = !nodes.is_empty();
+        Ok(Self {
+            servers,
+            listed,
+            spellings,
+            url_forms,
+            sightings,
+            counts,
+            prefix: "",
+            has_braces,
+            is_ascii,
+        })
+    }
+
+    /// The same, had the client hashed its keys without this prefix.
+    pub fn without(&self, prefix: &'a str) -> Self {
+        let mut evidence = Self { prefix, ..self.clone() };
+        for Sighting { key, .. } in &mut evidence.sightings {
+            *key = key.strip_prefix(prefix.as_bytes()).unwrap_or(key);
+        }
+        evidence
+    }
+
+    /// How likely two keys are to be on one server.
+    pub fn chance(&self) -> f64 {
+        let keys = self.sightings.len() as f64;
+        self.counts.iter().map(|&count| (count as f64 / keys).powi(2)).sum()
+    }
+
+    /// Whole weights in proportion to the keys seen, with this one for the fullest server.
+    pub fn suggested_weights(&self, heaviest: usize) -> Vec<f64> {
+        let fullest = self.counts.iter().copied().max().unwrap_or(1) as f64;
+        self.counts
+            .iter()
+            .map(|&count| ((count * heaviest) as f64 / fullest).round().max(1.0))
+            .collect()
     }
 
     /// The servers, listed or only observed, that hold a tenth of the mean number of keys or more.
@@ -132,6 +183,21 @@ fn in_usual_order<'n>(names: impl Iterator<Item = &'n str>) -> Vec<Node> {
             .collect::<Vec<_>>()
     });
     names.into_iter().map(Node::from).collect()
+}
+
+/// Adds each form of URL to the spellings that are addresses with ports, and tells which has which.
+fn with_urls(
+    mut spellings: Vec<Vec<String>>,
+) -> (Vec<Vec<String>>, Vec<Option<[&'static str; 2]>>) {
+    let mut forms = vec![None; spellings.len()];
+    let is_address = |name: &String| !name.contains('/') && split_port(name).1.is_some();
+    for names in spellings.clone().iter().filter(|names| names.iter().all(is_address)) {
+        for form @ [before, after] in URL_FORMS {
+            spellings.push(names.iter().map(|name| [before, name, after].concat()).collect());
+            forms.push(Some(form));
+        }
+    }
+    (spellings, forms)
 }
 
 fn spellings(servers: &[Node], other_names: &[(&str, &str)]) -> Result<Vec<Vec<String>>> {

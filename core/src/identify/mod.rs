@@ -1,10 +1,14 @@
-//! Which scheme is this cluster using? A search over schemes, options, spellings, order and weights.
+//! Which scheme is this cluster using? A search over schemes, options, spellings, order, weights
+//! and prefixes.
 
 mod evidence;
 mod guess;
-mod option_sets;
+mod hints;
 mod order;
+mod pairs;
+mod prefix;
 mod search;
+mod tuning;
 mod verdict;
 
 use std::collections::BTreeMap;
@@ -21,7 +25,7 @@ use evidence::Evidence;
 /// A key that was seen on a server.
 #[derive(Clone, Copy)]
 pub struct Observation<'a> {
-    /// The key, as the client hashed it.
+    /// The key, as the server stores it.
     pub key: &'a [u8],
     /// Whether the key is an integer, given as its decimal text.
     pub is_integer: bool,
@@ -38,10 +42,14 @@ pub struct Candidate {
     pub agreement: f64,
     /// For each node that the ring spells differently, the name that it was observed under.
     pub observed_names: BTreeMap<String, String>,
+    /// A start of the stored keys that the client does not hash, or nothing. Ask the ring about
+    /// keys without it.
+    pub unhashed_prefix: String,
 }
 
 debug_with!(Observation<'_>, |seen| key: seen.key, is_integer: seen.is_integer, node: hide_password(seen.node));
-debug_with!(Candidate, |candidate| ring: candidate.ring, agreement: candidate.agreement, observed_names: {
+debug_with!(Candidate, |candidate| ring: candidate.ring, agreement: candidate.agreement,
+    unhashed_prefix: candidate.unhashed_prefix, observed_names: {
     let pairs = candidate.observed_names.iter();
     pairs.map(|(spelled, seen)| (hide_password(spelled), hide_password(seen))).collect::<Vec<_>>()
 });
@@ -80,6 +88,14 @@ impl Identification {
     pub fn to_json(&self) -> String {
         json::text(self)
     }
+
+    fn agreement(&self) -> f64 {
+        self.candidates.first().map_or(0.0, |best| best.agreement)
+    }
+
+    fn or_better(self, other: Self) -> Self {
+        if other.agreement() > self.agreement() { other } else { self }
+    }
 }
 
 /// Finds the rings that put keys where they were observed.
@@ -91,18 +107,32 @@ pub fn identify(
     nodes: &[Node],
     other_names: &[(&str, &str)],
 ) -> Result<Identification> {
-    let attempt = |evidence: &Evidence| verdict::judge(evidence, search::run(evidence));
-    let agreement =
-        |found: &Identification| found.candidates.first().map_or(0.0, |best| best.agreement);
     let evidence = Evidence::new(observed, nodes, other_names)?;
     let found = attempt(&evidence);
     // A retired server may still hold a few keys, and the user's list may lack a busy one.
     let busy = evidence.busy_servers(observed);
-    if agreement(&found) == 1.0 || busy.is_empty() || busy == evidence.servers {
+    if found.agreement() == 1.0 || busy.is_empty() || busy == evidence.servers {
         return Ok(found);
     }
     let is_busy = |&(name, _): &(&str, &str)| busy.iter().any(|server| server.name == name);
     let other_names: Vec<_> = other_names.iter().copied().filter(is_busy).collect();
     let second = Evidence::new(observed, &busy, &other_names).map(|evidence| attempt(&evidence));
-    Ok(second.ok().filter(|second| agreement(second) > agreement(&found)).unwrap_or(found))
+    Ok(second.into_iter().fold(found, Identification::or_better))
+}
+
+/// Looks for the usual first, and further only while nothing fits well.
+fn attempt(evidence: &Evidence) -> Identification {
+    let look = |evidence: &Evidence, look| verdict::judge(evidence, search::run(evidence, look));
+    let settled = |found: &Identification| found.agreement() >= verdict::FITS_WELL;
+    let mut found = look(evidence, search::usual);
+    if settled(&found) {
+        return found;
+    }
+    for prefix in prefix::likely(evidence) {
+        found = found.or_better(look(&evidence.without(prefix), search::usual));
+        if found.agreement() == 1.0 {
+            break;
+        }
+    }
+    if settled(&found) { found } else { found.or_better(look(evidence, search::unusual)) }
 }

@@ -4,7 +4,8 @@ use super::evidence::Evidence;
 use super::guess::{Fit, surprise};
 use super::{Candidate, Identification, Verdict};
 use crate::hash::mix64;
-use crate::ring::NO_NODE;
+use crate::options::Value;
+use crate::ring::{NO_NODE, Ring};
 
 /// The bits by which a candidate must beat chance, beyond those chosen to suit the observations.
 /// About half pay for the number of guesses that the search makes.
@@ -12,7 +13,7 @@ const CONVINCING: f64 = 24.0;
 /// The least agreement of a candidate: a cache can hold many stale keys.
 const FITS: f64 = 0.7;
 /// The least agreement that rules out a near relative, such as a ring with fewer points.
-const FITS_WELL: f64 = 0.85;
+pub(super) const FITS_WELL: f64 = 0.85;
 /// How far behind the best a candidate can be.
 const MARGIN: f64 = 0.05;
 
@@ -31,7 +32,7 @@ pub(super) fn disagreement(a: &Fit, b: &Fit) -> f64 {
 pub(super) fn judge(evidence: &Evidence, fits: Vec<Fit>) -> Identification {
     let keys = evidence.sightings.len() as f64;
     let mut fits: Vec<Fit> = (fits.into_iter())
-        .filter(|fit| fit.matches as f64 >= (FITS - MARGIN) * evidence.sample().len() as f64)
+        .filter(|fit| fit.agreement() >= FITS - MARGIN)
         .filter_map(|fit| fit.guess.fit(evidence, &evidence.sightings))
         .filter(|fit| {
             fit.matches as f64 >= FITS * keys
@@ -67,9 +68,19 @@ pub(super) fn judge(evidence: &Evidence, fits: Vec<Fit>) -> Identification {
             .cloned()
             .zip(evidence.spellings[0].iter().cloned());
         let observed_names = names.filter(|(spelled, observed)| spelled != observed).collect();
-        Candidate { ring: fit.ring, agreement: fit.matches as f64 / keys, observed_names }
+        let (agreement, unhashed_prefix) = (fit.agreement(), evidence.prefix.into());
+        Candidate { ring: with_prefix(evidence, fit), agreement, observed_names, unhashed_prefix }
     });
     Identification { verdict, message, candidates: candidates.collect() }
+}
+
+/// The fit's ring, which holds the unhashed prefix too if its scheme has an option for that.
+fn with_prefix(evidence: &Evidence, Fit { guess, ring, .. }: Fit) -> Ring {
+    if evidence.prefix.is_empty() || !guess.scheme.has_option("hash_with_prefix") {
+        return ring;
+    }
+    let prefixed = guess.with_option("prefix", Value::Text(evidence.prefix.into()));
+    prefixed.and_then(|guess| guess.ring(evidence)).unwrap_or(ring)
 }
 
 fn too_few(evidence: &Evidence, reason: &str) -> (Verdict, String) {
@@ -88,12 +99,13 @@ fn without_candidates(evidence: &Evidence) -> (Verdict, String) {
         return too_few(evidence, "it takes keys on two servers or more to tell schemes apart");
     }
     let keys = evidence.sightings.len() as f64;
-    let chance = evidence.counts.iter().map(|&count| (count as f64 / keys).powi(2)).sum();
-    if surprise(keys, FITS_WELL, chance) < CONVINCING + 4.0 * evidence.servers.len() as f64 {
+    if surprise(keys, FITS_WELL, evidence.chance())
+        < CONVINCING + 4.0 * evidence.servers.len() as f64
+    {
         return too_few(evidence, "even the right scheme might not stand out from chance");
     }
     let message = "nothing fits: no scheme puts most of these keys where they were seen. The clients may know the \
-        servers by other names, or add a key prefix that they do not hash, or the pool may have changed lately";
+        servers by other names, or the pool may have changed lately";
     (Verdict::NothingFits, message.into())
 }
 
@@ -105,7 +117,13 @@ fn title(Fit { guess, .. }: &Fit) -> String {
 
 fn with_candidates(evidence: &Evidence, fits: &[Fit]) -> (Verdict, String) {
     let (best, keys) = (&fits[0], evidence.sightings.len());
-    let score = format!("{} of {keys} keys", best.matches);
+    let mut score = format!("{} of {keys} keys", best.matches);
+    if !evidence.prefix.is_empty() {
+        score += &format!(
+            ", taken without the prefix {:?}, which the client stores but does not hash",
+            evidence.prefix
+        );
+    }
     let name = title(best);
     let tied: Vec<&Fit> = fits.iter().filter(|fit| fit.matches == best.matches).collect();
     if (best.matches as f64) < FITS_WELL * keys as f64 {
@@ -114,7 +132,9 @@ fn with_candidates(evidence: &Evidence, fits: &[Fit]) -> (Verdict, String) {
     } else if best.guess.unsure {
         too_few(
             evidence,
-            &format!("{name} places {score}, but other weights or another order would too"),
+            &format!(
+                "{name} places {score}, but other weights, counts of points or another order would too"
+            ),
         )
     } else if !evidence.listed && evidence.counts.contains(&1) && keys < 7 * evidence.servers.len()
     {

@@ -3,6 +3,7 @@
 use xxhash_rust::{xxh3::xxh3_64, xxh64::xxh64};
 
 use super::{KeyRule, Space};
+use crate::hash::lanes::read_batch;
 use crate::hash::{BATCH, Hash32, md5, variants};
 use crate::simd::Backend;
 
@@ -71,10 +72,7 @@ impl KeyRule for Md5Wide {
     }
 
     fn positions(&self, keys: &[&[u8]], out: &mut [u128; BATCH]) {
-        let words = md5::digests(keys, Backend::current());
-        for (place, out) in out[..keys.len()].iter_mut().enumerate() {
-            *out = md5::big_endian(words.each_ref().map(|word| word[place]));
-        }
+        read_batch(&md5::Md5, keys, out, md5::big_endian);
     }
 
     fn space(&self) -> Space {

@@ -4,6 +4,7 @@
 mod adapters;
 mod hashes;
 mod position;
+mod prefixed;
 mod tag;
 
 use std::fmt::Debug;
@@ -11,8 +12,9 @@ use std::fmt::Debug;
 pub(crate) use adapters::{Mixed, NonEmpty, Rewrite, RewriteBuffer, Rewritten};
 pub(crate) use hashes::{CassandraToken, Md5Wide, Xxh3, Xxh64};
 pub(crate) use position::Position;
+pub(crate) use prefixed::{Joined, PrefixRule, Prefixed};
 pub use tag::hash_tag;
-pub(crate) use tag::{Brackets, Tagged};
+pub(crate) use tag::{Brackets, TagRule, Tagged, find};
 
 use crate::hash::{BATCH, one_by_one, xxh3_preimage};
 

@@ -17,7 +17,7 @@ pub fn hash_tag(key: &[u8], [open, close]: [u8; 2]) -> &[u8] {
 
 /// The first place of a byte, eight at a time. Keys are too short for a vector search to pay.
 #[inline(always)]
-fn find(key: &[u8], wanted: u8) -> Option<usize> {
+pub(crate) fn find(key: &[u8], wanted: u8) -> Option<usize> {
     const ONES: u64 = u64::from_ne_bytes([1; 8]);
     let Some(last) = key.last_chunk() else { return key.iter().position(|&byte| byte == wanted) };
     let within = |word: &[u8; 8], start: usize| {

@@ -37,7 +37,6 @@ impl OptionSpec {
 
     /// For an option that a released scheme gains. At its default it is left out of the ring's
     /// document, which so stays the same text, and opens in earlier releases.
-    #[cfg_attr(not(test), allow(dead_code, reason = "only a scheme that gains an option needs it"))]
     pub const fn added_later(self) -> Self {
         Self { added_later: true, ..self }
     }

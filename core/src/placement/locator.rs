@@ -32,6 +32,11 @@ pub(crate) trait Locator: Send + Sync + 'static {
         self.walk(key, visit)
     }
 
+    /// What the key hashes to, if a table is asked about that.
+    fn position(&self, _key: &[u8]) -> Option<u128> {
+        None
+    }
+
     fn distribution(&self) -> Distribution<'_>;
 
     fn heap_bytes(&self) -> usize;
@@ -107,6 +112,10 @@ impl<K: KeyRule, T: Table<K::Position>> Locator for Route<K, T> {
         let position = self.key.position(key);
         visit(if self.key.accepts(key) { self.table.node(position) } else { UNASSIGNED })?;
         self.table.walk(position, visit)
+    }
+
+    fn position(&self, key: &[u8]) -> Option<u128> {
+        self.key.accepts(key).then(|| self.key.position(key).into())
     }
 
     fn distribution(&self) -> Distribution<'_> {

@@ -133,6 +133,10 @@ impl<L: Locator> Locator for Parts<L> {
         })
     }
 
+    fn position(&self, key: &[u8]) -> Option<u128> {
+        self.locator.position(key)
+    }
+
     fn distribution(&self) -> Distribution<'_> {
         match (self.locator.distribution(), &self.failover) {
             (distribution, Failover::InTable) => distribution,

@@ -1,8 +1,9 @@
 //! Squid's CARP, which is not that of the Internet draft: each peer absorbs the key once more.
 
+use super::common::unsigned_char::{self, UNSIGNED_CHAR};
 use super::prelude::*;
 use crate::hash::bytewise::{carp_absorb, carp_scramble};
-use crate::hash::lanes::{Bytes, Char, Kernel, KeyLanes, hash_batch};
+use crate::hash::lanes::{Bytes, Kernel, KeyLanes, hash_batch};
 use crate::node::split_port;
 use crate::placement::Distribution;
 use crate::setup::total_weight;
@@ -10,6 +11,7 @@ use crate::simd::{Backend, MOST_LANES, One, Vector};
 use crate::table::{Scoring, Shortlist, Visit};
 
 pub const SCHEME: Scheme = Scheme {
+    options: &[UNSIGNED_CHAR],
     weights: Weights::WholeOrZero,
     fields: &[Field::Alias],
     repeats: true,
@@ -17,24 +19,20 @@ pub const SCHEME: Scheme = Scheme {
     ..Scheme::new("carp", "Squid's cache_peer parents with the carp option", build)
 };
 
-#[inline(always)]
-fn absorb<B: Bytes + ?Sized>(state: B::State, text: &B) -> B::State {
-    carp_absorb(Char::Signed, state, text)
-}
-
 fn label(node: &Node) -> &str {
     node.alias.as_deref().unwrap_or(split_port(&node.name).0)
 }
 
-fn hash_of_peer(label: &str) -> u32 {
-    carp_scramble(absorb(One(0), label.as_bytes())).0
+fn hash_of_peer(label: &str, char: Char) -> u32 {
+    carp_scramble(carp_absorb(char, One(0), label.as_bytes())).0
 }
 
 /// For each place in the list, the score from 0 to 1 that the named node would have there.
-pub(crate) fn scores_by_place(key: &[u8], name: &str, scores: &mut [f64]) {
-    let (hash, mut state) = (hash_of_peer(split_port(name).0), One(0));
+pub(crate) fn scores_by_place(key: &[u8], name: &str, options: &Options, scores: &mut [f64]) {
+    let char = unsigned_char::char(options);
+    let (hash, mut state) = (hash_of_peer(split_port(name).0, char), One(0));
     for score in scores {
-        state = absorb(state, key);
+        state = carp_absorb(char, state, key);
         *score = f64::from(carp_scramble(state ^ hash).0) / f64::from(u32::MAX);
     }
 }
@@ -53,13 +51,14 @@ struct Carp {
     scoring: usize,
     /// With no score above 0, Squid takes the first live parent of the list.
     fallback: NodeIndex,
+    char: Char,
 }
 
 fn build(setup: &Setup) -> Built {
     setup.ensure_distinct(label)?;
     let mut sorted = setup.members();
     sorted.sort_by(|a, b| a.weight.total_cmp(&b.weight));
-    let total = total_weight(&sorted);
+    let (total, char) = (total_weight(&sorted), unsigned_char::char(setup.options));
     let (mut last_share, mut multiplier, mut product) = (0.0, 0.0, 1.0);
     let peers = sorted.iter().enumerate().map(|(place, member)| {
         let remaining = (sorted.len() - place) as f64;
@@ -71,7 +70,7 @@ fn build(setup: &Setup) -> Built {
         product *= multiplier;
         last_share = share;
         Peer {
-            hash: hash_of_peer(label(member)),
+            hash: hash_of_peer(label(member), char),
             multiplier,
             node: member.index,
             down: member.down,
@@ -84,7 +83,7 @@ fn build(setup: &Setup) -> Built {
         .map_or(0, |last| last + 1);
     let fallback =
         peers.iter().filter(|peer| !peer.down).map(|peer| peer.node).min().unwrap_or(UNASSIGNED);
-    Parts::over(setup, Carp { peers, scoring, fallback }).finish()
+    Parts::over(setup, Carp { peers, scoring, fallback, char }).finish()
 }
 
 /// The "hash" of a key is its node.
@@ -92,7 +91,7 @@ impl Kernel<1> for Carp {
     fn one(&self, key: &[u8]) -> [u32; 1] {
         let (mut state, mut best, mut winner) = (One(0), 0.0, self.fallback);
         for peer in &self.peers[..self.scoring] {
-            state = absorb(state, key);
+            state = carp_absorb(self.char, state, key);
             let score = f64::from(carp_scramble(state ^ peer.hash).0) * peer.multiplier;
             if score > best && !peer.down {
                 (best, winner) = (score, peer.node);
@@ -108,7 +107,7 @@ impl Kernel<1> for Carp {
         let (mut state, mut hashes) = (keys.splat(0), [0; MOST_LANES]);
         let (mut best, mut winners) = ([0.0; MOST_LANES], [u64::from(self.fallback); MOST_LANES]);
         for peer in &self.peers[..self.scoring] {
-            state = absorb(state, keys);
+            state = carp_absorb(self.char, state, keys);
             if peer.down {
                 continue;
             }
@@ -132,7 +131,7 @@ impl Scoring<&[u8]> for Carp {
         let mut state = One(0);
         for (peer, place) in self.peers.iter().zip(0..UNASSIGNED) {
             if usize::from(place) < self.scoring {
-                state = absorb(state, key);
+                state = carp_absorb(self.char, state, key);
             }
             match f64::from(carp_scramble(state ^ peer.hash).0) * peer.multiplier {
                 _ if peer.down => {}

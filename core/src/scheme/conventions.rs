@@ -36,6 +36,8 @@ impl Conventions {
         braces: Braces::Text,
     };
     pub(super) const FAILS_OVER: Self = Self { fails_over: true, ..Self::PLAIN };
+    /// For a Redis client with hash tags that cannot be turned off.
+    pub(super) const TAGS: Self = Self { braces: Braces::Tag, ..Self::PLAIN };
     /// For a scheme of our own that has the option `hash_tag`.
     pub(super) const TAGS_ON_REQUEST: Self = Self { braces: Braces::Undecided, ..Self::PLAIN };
 }

@@ -22,12 +22,8 @@ pub const MAGLEV: Scheme = Scheme {
 
 const MIN_RING_SIZE: Number =
     Number::new("min_ring_size", 1024, [1, 1 << 23], "Envoy's minimum_ring_size");
-const MAX_RING_SIZE: Number = Number::new(
-    "max_ring_size",
-    1 << 23,
-    [1, 1 << 23],
-    "Envoy's maximum_ring_size; gRPC caps it at 4096",
-);
+const MAX_RING_SIZE: Number =
+    Number::new("max_ring_size", 1 << 23, [1, 1 << 23], "Envoy's maximum_ring_size");
 const HASH: Choice<PointHash> = Choice::new(
     "hash",
     &[("xx_hash", PointHash::Xxh64), ("murmur_hash_2", PointHash::Murmur2)],
@@ -38,7 +34,7 @@ pub const RING: Scheme = Scheme {
     options: &[MIN_RING_SIZE.spec(), MAX_RING_SIZE.spec(), HASH.spec()],
     fields: &[Field::Alias],
     order: Order::Ties,
-    ..Scheme::for_new_systems("envoy-ring", "Envoy's RING_HASH policy; gRPC's ring_hash", |setup| {
+    ..Scheme::for_new_systems("envoy-ring", "Envoy's RING_HASH policy", |setup| {
         Parts::new(setup, Xxh64, circle(setup)?).finish()
     })
 };
@@ -124,14 +120,18 @@ fn take_turns(mut claimants: Vec<Claimant>, size: usize) -> Result<Vec<NodeIndex
     Ok(table)
 }
 
-fn circle(setup: &Setup) -> Result<Arc<Circle<u64>>> {
-    let [least, most] = [MIN_RING_SIZE, MAX_RING_SIZE].map(|size| setup.option(&size) as f64);
+/// The hosts of a ring of `least` to `most` points, each bound lowered to `cap`. gRPC copies this.
+pub(super) fn ring_sources(
+    hosts: &[Member],
+    [least, most]: [i64; 2],
+    cap: i64,
+) -> Result<Vec<Source>> {
     ensure!(
         least <= most,
         "the option `min_ring_size` ({least}) is above `max_ring_size` ({most})"
     );
-    let hosts = setup.live();
-    let weights = normalized(&hosts);
+    let [least, most] = [least, most].map(|size| size.min(cap) as f64);
+    let weights = normalized(hosts);
     let lightest = weights.iter().copied().fold(1.0, f64::min);
     let scale = ((lightest * least).ceil() / lightest).min(most);
     let (mut target, mut made) = (0.0_f64, 0);
@@ -141,8 +141,17 @@ fn circle(setup: &Setup) -> Result<Arc<Circle<u64>>> {
         made += count;
         Source::new(host, count)
     });
-    let labels = Labels::new(|span| format!("{}_", span.node.alias_or_name()), setup.option(&HASH));
-    CirclePlan::new(sources.collect(), labels).build(setup)
+    Ok(sources.collect())
+}
+
+pub(super) fn stem(span: &Span) -> String {
+    format!("{}_", span.node.alias_or_name())
+}
+
+fn circle(setup: &Setup) -> Result<Arc<Circle<u64>>> {
+    let sizes = [MIN_RING_SIZE, MAX_RING_SIZE].map(|size| setup.option(&size));
+    let sources = ring_sources(&setup.live(), sizes, i64::MAX)?;
+    CirclePlan::new(sources, Labels::new(stem, setup.option(&HASH))).build(setup)
 }
 
 /// The expected values are from Table 1 of the Maglev paper (NSDI 2016), and from Envoy's

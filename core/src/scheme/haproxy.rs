@@ -5,6 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 
 use xxhash_rust::xxh32::xxh32;
 
+use super::common::backups;
 use super::prelude::*;
 use crate::hash::variants::mix_haproxy as mix;
 use crate::key::Mixed;
@@ -43,12 +44,13 @@ const HASH_KEY: Choice<Base> = Choice::new(
     ],
     "the servers' hash-key; id-mixed is the default of releases 3.0 to 3.2",
 );
+const ALL_BACKUPS: Flag = Flag::new("all_backups", false, "option allbackups");
 
 pub const SCHEME: Scheme = Scheme {
-    options: &[HASH.spec(), AVALANCHE.spec(), HASH_KEY.spec()],
+    options: &[HASH.spec(), AVALANCHE.spec(), HASH_KEY.spec(), ALL_BACKUPS.spec().added_later()],
     repeats: true,
     weights: Weights::Whole { least: 0, most: 256 },
-    fields: &[Field::Alias],
+    fields: &[Field::Alias, Field::Backup],
     order: Order::Places,
     ..Scheme::new("haproxy", "HAProxy backends with hash-type consistent", build)
 };
@@ -109,14 +111,15 @@ fn to_midpoints(points: &mut Points<u32>) {
 }
 
 fn build(setup: &Setup) -> Built {
-    let (base, mut sources) = (setup.option(&HASH_KEY), Vec::with_capacity(setup.len()));
-    for (member, id) in setup.members().iter().zip(ids(setup)?) {
-        sources.push(Source::new(member, 16 * member.weight as u64).seeded(first_number(
-            base,
-            id,
-            &member.name,
-        )?));
-    }
+    let (base, ids) = (setup.option(&HASH_KEY), ids(setup)?);
+    let seeds =
+        setup.list.nodes.iter().zip(ids).map(|(node, id)| first_number(base, id, &node.name));
+    let seeds = seeds.collect::<Result<Vec<_>>>()?;
+    let serving = backups::serving(setup, setup.option(&ALL_BACKUPS));
+    let source = |member: &Member| {
+        Source::new(member, 16 * member.weight as u64).seeded(seeds[usize::from(member.entry)])
+    };
+    let sources = serving.iter().map(source).collect();
     let circle =
         CirclePlan::new(sources, Computed::new(points)).skipping_down(setup).build(setup)?;
     let (hash, nearest) = (setup.option(&HASH), circle.reshaped(to_midpoints)?);

@@ -1,11 +1,13 @@
-//! Jump consistent hash (Lamping and Veach, 2014), as published and as Guava computes it.
+//! Jump consistent hash (Lamping and Veach, 2014), as published and as Guava computes it, and its
+//! successor JumpBackHash (Ertl, 2024).
 //!
-//! Neither knows of down nodes. Their keys alone move, by jumping again with a remixed key.
+//! None knows of down nodes. Their keys alone move, by jumping again with a remixed key.
 
 use super::prelude::*;
 use crate::key::Xxh3;
 use crate::table::Draws;
 use crate::table::jump::{Guava, Jump, Paper, Rounding};
+use crate::table::jump_back::JumpBack;
 
 pub const PAPER: Scheme = Scheme {
     weights: Weights::Equal,
@@ -23,6 +25,13 @@ pub const GUAVA: Scheme = Scheme {
     name: "guava",
     matches: "Guava's Hashing.consistentHash",
     build: build::<Guava>,
+    ..PAPER
+};
+
+pub const BACK: Scheme = Scheme {
+    name: "jumpback",
+    matches: "JumpBackHash, as in the Java library hash4j with SplitMix64",
+    build: |setup| Parts::new(setup, Xxh3, Draws::new(setup, JumpBack::new(setup.len()))).finish(),
     ..PAPER
 };
 

@@ -1,6 +1,7 @@
 //! libmemcached's three distributions, as PHP's `Memcached` class and pylibmc use them.
 
 use super::common::label_counts::{Count, sources};
+use super::common::unsigned_char::{self, UNSIGNED_CHAR};
 use super::prelude::*;
 use crate::key::{Rewrite, RewriteBuffer, Rewritten};
 use crate::members::NodeList;
@@ -9,13 +10,13 @@ use crate::node::{split_port, without_brackets, without_leading_zeros};
 const HASH: Choice<Hash32> = Choice::new(
     "hash",
     &[
-        ("default", Hash32::OneAtATime),
+        ("default", Hash32::OneAtATime(Char::Signed)),
         ("md5", Hash32::Md5),
         ("crc", Hash32::Crc15),
-        ("fnv1_32", Hash32::Fnv1),
-        ("fnv1a_32", Hash32::Fnv1a),
-        ("fnv1_64", Hash32::Fnv1Wide),
-        ("fnv1a_64", Hash32::Fnv1aWide),
+        ("fnv1_32", Hash32::Fnv1(Char::Signed)),
+        ("fnv1a_32", Hash32::Fnv1a(Char::Signed)),
+        ("fnv1_64", Hash32::Fnv1Wide(Char::Signed)),
+        ("fnv1a_64", Hash32::Fnv1aWide(Char::Signed)),
         ("murmur", Hash32::Murmur2),
         ("murmur3", Hash32::Murmur3),
         ("jenkins", Hash32::Lookup3),
@@ -27,7 +28,12 @@ const PREFIX: Text = Text::new("prefix", "OPT_PREFIX_KEY");
 const HASH_WITH_PREFIX: Flag = Flag::new("hash_with_prefix", false, "OPT_HASH_WITH_PREFIX_KEY");
 
 pub const WEIGHTED: Scheme = Scheme {
-    options: &[HASH_WITH_MD5_AS_DEFAULT.spec(), PREFIX.spec(), HASH_WITH_PREFIX.spec()],
+    options: &[
+        HASH_WITH_MD5_AS_DEFAULT.spec(),
+        PREFIX.spec(),
+        HASH_WITH_PREFIX.spec(),
+        UNSIGNED_CHAR,
+    ],
     weights: Weights::WholeOrZero,
     repeats: true,
     ..Scheme::new(
@@ -41,7 +47,7 @@ pub const CONSISTENT: Scheme = Scheme {
     name: "libmemcached-consistent",
     matches: "PHP's Memcached class with DISTRIBUTION_CONSISTENT; pylibmc with ketama",
     build: consistent,
-    options: &[HASH.spec(), PREFIX.spec(), HASH_WITH_PREFIX.spec()],
+    options: &[HASH.spec(), PREFIX.spec(), HASH_WITH_PREFIX.spec(), UNSIGNED_CHAR],
     ..WEIGHTED
 };
 
@@ -77,7 +83,7 @@ fn consistent(setup: &Setup) -> Built {
         return weighted(setup);
     }
     assemble(setup, |setup| {
-        let labels = Labels::new(stem, setup.option(&HASH));
+        let labels = Labels::new(stem, unsigned_char::hash(setup, &HASH));
         CirclePlan::new(sources(&setup.live(), Count::Fixed(100)), labels).build(setup)
     })
 }
@@ -94,8 +100,10 @@ fn modula(setup: &Setup) -> Built {
 fn assemble<T: Table<u32>>(setup: &Setup, table: impl Fn(&Setup) -> Result<T>) -> Built {
     let prefix = Some(setup.option(&PREFIX))
         .filter(|text| !text.is_empty() && setup.option(&HASH_WITH_PREFIX));
-    let key =
-        Rewritten { rule: setup.option(&HASH), rewrite: prefix.map(|text| Prefix(text.into())) };
+    let key = Rewritten {
+        rule: unsigned_char::hash(setup, &HASH),
+        rewrite: prefix.map(|text| Prefix(text.into())),
+    };
     // Where a name is repeated, only a table of entries tells which of them the copies follow.
     let of_entries = || {
         table(&setup.over(&NodeList {

@@ -7,22 +7,33 @@ mod cassandra;
 mod common;
 mod conventions;
 mod dalli;
+mod django_redis;
 mod dynamo;
 mod envoy;
+mod go_redis;
+mod go_rings;
+mod gomemcache;
+mod grpc;
 mod haproxy;
 mod hash_ring;
+mod jedis;
 mod jump;
+mod kafka;
 mod karger;
 mod ketama;
 mod libmemcached;
 mod nginx;
 mod node_hashring;
 mod php_memcache;
+mod phpredis;
+mod predis;
 mod prelude;
 mod pymemcache;
 mod python_memcached;
 mod redis_cluster;
+mod redis_rb;
 mod rush;
+mod serialx;
 mod spec;
 mod spymemcached;
 mod twemproxy;
@@ -46,8 +57,11 @@ static SCHEMES: &[&Scheme] = &[
     &libmemcached::CONSISTENT,
     &libmemcached::MODULA,
     &ketama::SCHEME,
-    &twemproxy::SCHEME,
-    &nginx::SCHEME,
+    &twemproxy::KETAMA,
+    &twemproxy::MODULA,
+    &nginx::CONSISTENT,
+    &nginx::MODULA,
+    &nginx::IP_HASH,
     &haproxy::SCHEME,
     &varnish::SCHEME,
     &carp::SCHEME,
@@ -60,9 +74,28 @@ static SCHEMES: &[&Scheme] = &[
     &spymemcached::SCHEME,
     &dalli::SCHEME,
     &redis_cluster::SCHEME,
+    &phpredis::SLICES,
+    &phpredis::CONSISTENT,
+    &predis::HASH_RING,
+    &predis::KETAMA,
+    &redis_rb::CURRENT,
+    &redis_rb::FOURTH,
+    &django_redis::SCHEME,
+    &jedis::SCHEME,
+    &go_redis::SCHEME,
+    &gomemcache::SCHEME,
+    &go_rings::GROUPCACHE,
+    &go_rings::STATHAT,
+    &go_rings::VEDHAVYAS,
+    &serialx::SCHEME,
+    &kafka::JAVA,
+    &kafka::LIBRDKAFKA,
+    &kafka::SARAMA,
+    &grpc::SCHEME,
     &cassandra::SCHEME,
     &jump::PAPER,
     &jump::GUAVA,
+    &jump::BACK,
     &balanced::BALANCED,
     &balanced::RENDEZVOUS,
     &karger::SCHEME,

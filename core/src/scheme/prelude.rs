@@ -2,9 +2,9 @@
 
 pub(super) use std::sync::Arc;
 
-pub(super) use super::{Braces, Conventions, Order, Scheme};
+pub(super) use super::{Conventions, Order, Scheme};
 pub(super) use crate::error::{Result, ensure, invalid};
-pub(super) use crate::hash::{BATCH, Hash32};
+pub(super) use crate::hash::{BATCH, Char, Hash32};
 pub(super) use crate::key::{KeyRule, Space};
 pub(super) use crate::members::{Down, NodeIndex, UNASSIGNED};
 pub(super) use crate::node::{Field, Node};

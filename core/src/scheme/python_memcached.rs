@@ -1,6 +1,6 @@
 //! The PyPI package `python-memcached`.
 
-use super::common::weighted_slots;
+use super::common::weighted_slots::{self, FIFTEEN_BITS};
 use super::prelude::*;
 
 pub const SCHEME: Scheme = Scheme {
@@ -12,7 +12,8 @@ pub const SCHEME: Scheme = Scheme {
 };
 
 fn build(setup: &Setup) -> Built {
-    let table = setup.shared(|| Ok(Modulo::new(weighted_slots::slots(setup))))?;
+    let table =
+        setup.shared(|| weighted_slots::up_to(FIFTEEN_BITS, &setup.members()).map(Modulo::new))?;
     Parts::new(setup, Hash32::Crc15, table).failover(Failover::retry_if(true, retry)).finish()
 }
 

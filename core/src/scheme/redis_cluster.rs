@@ -12,7 +12,7 @@ pub const SCHEME: Scheme = Scheme {
     fields: &[Field::Slots],
     order: Order::Places,
     prepare: Some(reshard),
-    conventions: Conventions { braces: Braces::Tag, ..Conventions::PLAIN },
+    conventions: Conventions::TAGS,
     ..Scheme::new("redis-cluster", "Redis Cluster and its clients", build)
 };
 

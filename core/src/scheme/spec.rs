@@ -28,6 +28,8 @@ pub struct Scheme {
     pub(crate) fields: &'static [Field],
     /// Whether a name may be listed twice, as the program was seen to allow.
     pub(crate) repeats: bool,
+    /// Whether the empty text is an alias like any other.
+    pub(crate) empty_aliases: bool,
     pub(crate) order: Order,
     /// Whether the scheme is for new systems, where even a node with no keys can be a replica.
     pub(crate) for_new_systems: bool,
@@ -68,6 +70,7 @@ impl Scheme {
             weights: Weights::whole_from(1),
             fields: &[],
             repeats: false,
+            empty_aliases: false,
             order: Order::Ties,
             for_new_systems: false,
             integer_keys: false,
@@ -106,6 +109,11 @@ impl Scheme {
         self.conventions
     }
 
+    /// Whether nodes may differ in weight.
+    pub fn has_weights(&self) -> bool {
+        !matches!(self.weights, Weights::Equal)
+    }
+
     /// Whether the scheme has an option of this name.
     pub fn has_option(&self, name: &str) -> bool {
         self.options.iter().any(|option| option.name == name)
@@ -139,6 +147,10 @@ impl Scheme {
     pub fn check_node(&self, node: &Node) -> Result<()> {
         node.check()?;
         let (scheme, name) = (self.name, &node.name);
+        ensure!(
+            self.empty_aliases || node.alias.as_deref() != Some(""),
+            "a node's alias must not be empty"
+        );
         self.weights.check(node, scheme)?;
         for field in node.fields() {
             let allowed = || {

@@ -6,6 +6,7 @@
 pub(crate) mod circle;
 mod draws;
 pub(crate) mod jump;
+pub(crate) mod jump_back;
 mod layout;
 pub(crate) mod race;
 mod renumber;
@@ -18,7 +19,7 @@ use std::sync::Arc;
 pub(crate) use draws::{Draw, Draws};
 pub(crate) use layout::{Grid, Layout, Run, Runs};
 pub(crate) use shortlist::{Scoring, Shortlist};
-pub(crate) use slots::{Modulo, Partitions};
+pub(crate) use slots::{Modulo, Partitions, Slices};
 
 use crate::members::{NodeIndex, UNASSIGNED};
 

@@ -94,3 +94,44 @@ impl Table<u64> for Partitions {
         size_of_val(&*self.0)
     }
 }
+
+/// A table that cuts the 32-bit positions into equal slices of 2^32 - 1. The one position that is
+/// left over joins the last slice.
+pub(crate) struct Slices(Box<[NodeIndex]>);
+
+impl Slices {
+    const WHOLE: u64 = u32::MAX as u64;
+
+    pub fn new(nodes: &[NodeIndex]) -> Self {
+        Self(if nodes.is_empty() { &[UNASSIGNED] } else { nodes }.into())
+    }
+
+    #[inline]
+    fn slice(&self, position: u32) -> usize {
+        (u64::from(position.min(u32::MAX - 1)) * self.0.len() as u64 / Self::WHOLE) as usize
+    }
+}
+
+impl Table<u32> for Slices {
+    #[inline]
+    fn node(&self, position: u32) -> NodeIndex {
+        self.0[self.slice(position)]
+    }
+
+    fn walk(&self, position: u32, visit: Visit) -> Walk {
+        walk_circle(&self.0, self.slice(position), visit)
+    }
+
+    fn runs(&self) -> Option<Runs<'_>> {
+        let count = self.0.len() as u64;
+        let runs = self.0.iter().zip(1..).map(move |(&node, next)| {
+            let last = (next * Self::WHOLE).div_ceil(count) - u64::from(next < count);
+            Run { last: last.into(), node }
+        });
+        Some(Runs::listed(None, runs))
+    }
+
+    fn heap_bytes(&self) -> usize {
+        size_of_val(&*self.0)
+    }
+}

@@ -3,7 +3,7 @@
 
 pub mod vectors;
 
-use anyring_core::{NO_NODE, Node, Ring};
+use anyring_core::{NO_NODE, Node, Result, Ring, schemes};
 
 /// `user:0:profile` and onwards.
 pub fn keys(count: usize) -> Vec<String> {
@@ -13,6 +13,16 @@ pub fn keys(count: usize) -> Vec<String> {
 /// Keys with no pattern for a weak hash to trip on.
 pub fn random_keys(rng: &mut fastrand::Rng, count: usize) -> Vec<String> {
     (0..count).map(|_| (0..rng.usize(9..=40)).map(|_| rng.alphanumeric()).collect()).collect()
+}
+
+/// Keys that the ring's scheme places.
+pub fn keys_for(ring: &Ring, rng: &mut fastrand::Rng, count: usize) -> Vec<String> {
+    match ring.scheme().name() {
+        "nginx-ip-hash" => {
+            (0..count).map(|_| std::net::Ipv4Addr::from(rng.u32(..)).to_string()).collect()
+        }
+        _ => random_keys(rng, count),
+    }
 }
 
 /// `127.4.0.1:11211` and onwards.
@@ -33,10 +43,24 @@ pub fn random_node(rng: &mut fastrand::Rng, scheme: &str) -> Node {
         rng.u8(..),
         [11211, 6379][rng.usize(..2)]
     );
-    let has_weights =
-        !["pymemcache", "redis-cluster", "cassandra", "jump", "guava"].contains(&scheme);
+    let has_weights = schemes().iter().any(|each| each.name() == scheme && each.has_weights());
     let tokens = (scheme == "cassandra").then(|| (0..8).map(|_| rng.i64(..).into()).collect());
     Node { tokens, ..Node::new(name, if has_weights { rng.u8(1..=4).into() } else { 1.0 }) }
+}
+
+/// The names of the schemes that place any text. The keys of `nginx-ip-hash` are addresses.
+pub fn schemes_for_any_key() -> impl Iterator<Item = &'static str> {
+    schemes().iter().map(|scheme| scheme.name()).filter(|&name| name != "nginx-ip-hash")
+}
+
+/// The options that have no default.
+fn needed_options(scheme: &str) -> &'static [(&'static str, &'static str)] {
+    if scheme == "vedhavyas-hashring" { &[("vnodes", "100")] } else { &[] }
+}
+
+/// A ring with no options but those that it needs.
+pub fn try_ring(nodes: impl IntoIterator<Item = impl Into<Node>>, scheme: &str) -> Result<Ring> {
+    Ring::with_options(nodes, scheme, needed_options(scheme))
 }
 
 /// A ring with default options, but for a table that is quick to build.
@@ -44,13 +68,13 @@ pub fn small_ring(nodes: impl IntoIterator<Item = impl Into<Node>>, scheme: &str
     let small: &[_] = match scheme {
         "balanced" => &[("slot_bits", "13")],
         "maglev" => &[("table_size", "1009")],
-        _ => &[],
+        _ => needed_options(scheme),
     };
     Ring::with_options(nodes, scheme, small).unwrap()
 }
 
 pub fn random_ring(rng: &mut fastrand::Rng, scheme: &str, count: usize) -> Ring {
-    Ring::new((0..count).map(|_| random_node(rng, scheme)), scheme).unwrap()
+    try_ring((0..count).map(|_| random_node(rng, scheme)), scheme).unwrap()
 }
 
 pub fn nodes(ring: &Ring) -> Vec<Node> {

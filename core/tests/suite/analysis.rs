@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use anyring_core::{Ring, schemes};
+use anyring_core::Ring;
 use fastrand::Rng;
 
 use crate::common::{self, agrees, random_keys, random_node, random_ring};
@@ -33,10 +33,11 @@ fn assert_counted(old: &Ring, new: &Ring, keys: &[String]) {
 fn a_diff_agrees_with_counted_keys_under_every_scheme() {
     let mut rng = Rng::with_seed(1);
     let keys = random_keys(&mut rng, KEYS);
-    for scheme in schemes().iter().map(|scheme| scheme.name()) {
+    for scheme in common::schemes_for_any_key() {
         let ring = random_ring(&mut rng, scheme, 6);
         let grown = ring.with_added([random_node(&mut rng, scheme)]).unwrap();
-        let computed = ["carp", "pymemcache", "jump", "guava", "rendezvous", "rush"];
+        let computed =
+            ["carp", "pymemcache", "jump", "guava", "jumpback", "go-redis", "rendezvous", "rush"];
         assert_eq!(ring.diff(&grown).exact, !computed.contains(&scheme), "{scheme}");
         assert_counted(&ring, &grown, &keys);
         assert_counted(&grown, &ring, &keys);

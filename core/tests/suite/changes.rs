@@ -82,6 +82,7 @@ fn so_it_does_under_options_and_with_repeated_names() {
         ("libmemcached-consistent", ("hash", "crc")),
         ("php-memcache", ("hash", "fnv")),
         ("haproxy", ("hash_key", "addr")),
+        ("jedis", ("hash", "md5")),
         ("ring", ("partitions", "100")),
         ("spymemcached", ("weighted", "true")),
         ("varnish", ("healthy", "all")),
@@ -100,7 +101,7 @@ fn so_it_does_under_options_and_with_repeated_names() {
     for scheme in schemes().iter().map(|scheme| scheme.name()) {
         let mut nodes = random_nodes(scheme, 30, 4, &mut rng);
         nodes.extend([nodes[3].clone(), Node { weight: nodes[0].weight, ..nodes[20].clone() }]);
-        if let Ok(ring) = Ring::new(nodes, scheme) {
+        if let Ok(ring) = common::try_ring(nodes, scheme) {
             follow_changes(ring, 4, 25, &mut rng);
         }
     }

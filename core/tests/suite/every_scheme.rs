@@ -1,11 +1,11 @@
 //! The contracts that hold under every scheme in the registry.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use anyring_core::{NO_NODE, Ring, schemes};
 use fastrand::Rng;
 
-use crate::common::{self, random_keys, random_ring};
+use crate::common::{self, keys_for, random_ring};
 
 /// Calls `check` on pools of several sizes under each scheme, with some nodes down and with none.
 fn for_random_rings(seed: u64, mut check: impl FnMut(&Ring, &mut Rng)) {
@@ -60,7 +60,7 @@ fn the_document_gives_the_same_ring() {
         let copy = Ring::from_json(&ring.to_json()).unwrap();
         assert_eq!(&copy, ring);
         assert_eq!((copy.to_json(), copy.fingerprint()), (ring.to_json(), ring.fingerprint()));
-        let keys = random_keys(rng, 200);
+        let keys = keys_for(ring, rng, 200);
         assert_eq!(common::batch(&copy, &keys), common::batch(ring, &keys), "{ring:?}");
     });
 }
@@ -68,7 +68,7 @@ fn the_document_gives_the_same_ring() {
 #[test]
 fn replicas_are_distinct_and_start_with_the_keys_node() {
     for_random_rings(4, |ring, rng| {
-        for key in random_keys(rng, 40) {
+        for key in keys_for(ring, rng, 40) {
             let wanted = rng.usize(..30);
             let replicas = common::replicas(ring, &key, wanted);
             assert!(replicas.len() <= wanted);
@@ -84,7 +84,7 @@ fn replicas_are_distinct_and_start_with_the_keys_node() {
 fn no_down_node_is_named() {
     for_random_rings(5, |ring, rng| {
         let down: HashSet<_> = ring.down().filter(|_| !names_down_nodes(ring)).collect();
-        for key in random_keys(rng, 200) {
+        for key in keys_for(ring, rng, 200) {
             let mut named = common::replicas(ring, &key, 3).into_iter().chain(ring.get_name(&key));
             assert!(named.all(|name| !down.contains(name)), "{ring:?}");
         }
@@ -94,9 +94,10 @@ fn no_down_node_is_named() {
 #[test]
 fn shares_are_the_counted_keys_and_sum_to_those_with_a_node() {
     const KEYS: usize = 20_000;
-    let keys = random_keys(&mut Rng::with_seed(6), KEYS);
-    for_random_rings(6, |ring, _| {
-        let (shares, placed) = (ring.shares(), common::batch(ring, &keys));
+    let mut keys = HashMap::new();
+    for_random_rings(6, |ring, rng| {
+        let keys = keys.entry(ring.scheme().name()).or_insert_with(|| keys_for(ring, rng, KEYS));
+        let (shares, placed) = (ring.shares(), common::batch(ring, keys));
         let near = |share: f64, count: usize| common::agrees(share, count, KEYS);
         for (node, &share) in ring.nodes().iter().zip(&shares) {
             let count = placed.iter().filter(|&&name| name == Some(&node.name)).count();
@@ -113,7 +114,7 @@ fn shares_are_the_counted_keys_and_sum_to_those_with_a_node() {
 #[test]
 fn a_node_that_comes_back_gets_its_keys_again() {
     for_random_rings(7, |ring, rng| {
-        let keys = random_keys(rng, 100);
+        let keys = keys_for(ring, rng, 100);
         let all_down = ring.with_down(ring.nodes().iter().map(|node| &node.name)).unwrap();
         assert!(common::batch(&all_down, &keys).iter().all(Option::is_none), "{ring:?}");
         let back = all_down.with_down(ring.down()).unwrap();
@@ -130,5 +131,26 @@ fn what_the_first_release_stored_still_opens() {
         let ring = Ring::from_json(entry["document"].as_str().unwrap()).unwrap();
         assert_eq!(ring.fingerprint(), entry["fingerprint"]);
         assert_eq!(serde_json::json!(common::batch(&ring, &keys)), entry["nodes"]);
+    }
+}
+
+#[test]
+fn a_hashed_prefix_equals_a_longer_key() {
+    let mut rng = Rng::with_seed(8);
+    let mut text = |longest| -> String {
+        (0..rng.usize(..=longest))
+            .map(|_| char::from(*rng.choice(b"{}\nabcdefgh").unwrap()))
+            .collect()
+    };
+    for scheme in ["predis", "predis-ketama", "django-redis"] {
+        let plain = Ring::new(common::names(9), scheme).unwrap();
+        for longest in [4, 12, 400].repeat(10) {
+            let (prefix, keys) = (text(6), [(); 200].map(|()| text(longest)));
+            let ring =
+                Ring::with_options(common::names(9), scheme, &[("prefix", &prefix)]).unwrap();
+            let expected = keys.each_ref().map(|key| plain.get_name([&*prefix, key].concat()));
+            assert_eq!(common::batch(&ring, &keys), expected, "{ring:?}");
+            assert_eq!(keys.each_ref().map(|key| ring.get_name(key)), expected, "{ring:?}");
+        }
     }
 }

@@ -105,8 +105,8 @@ fn a_light_node_is_still_a_replica_or_shows_a_share_of_zero() {
 #[test]
 fn too_many_replicas_gives_every_node_once() {
     let mut rng = fastrand::Rng::with_seed(1);
-    for scheme in schemes() {
-        let ring = common::random_ring(&mut rng, scheme.name(), 3);
+    for scheme in common::schemes_for_any_key() {
+        let ring = common::random_ring(&mut rng, scheme, 3);
         let replicas: HashSet<_> = common::replicas(&ring, "key", 5).into_iter().collect();
         assert_eq!(replicas.len(), 3, "{ring:?}");
     }
@@ -135,9 +135,11 @@ fn pools_that_crash_the_originals_work() {
 
 #[test]
 fn long_names_that_differ_in_the_last_byte_both_get_keys() {
-    for scheme in schemes().iter().filter(|scheme| scheme.name() != "cassandra") {
+    // These take no such names, or have only one point for each node.
+    let apart = ["cassandra", "phpredis-consistent", "serialx"];
+    for scheme in schemes().iter().filter(|scheme| !apart.contains(&scheme.name())) {
         let names = ['a', 'b'].map(|last| format!("{}{last}", "x".repeat(252)));
-        let ring = Ring::new(names, scheme.name()).unwrap();
+        let ring = common::try_ring(names, scheme.name()).unwrap();
         assert!(ring.shares().iter().all(|&share| share > 0.1), "{}", scheme.name());
     }
 }

@@ -16,7 +16,7 @@ fn assert_hidden(shown: impl std::fmt::Debug) {
 fn no_message_shows_one() {
     let a = url("a");
     for scheme in schemes().iter().map(|scheme| scheme.name()) {
-        assert_hidden(Ring::new([(&a, -1.0)], scheme).unwrap_err());
+        assert_hidden(crate::common::try_ring([(&a, -1.0)], scheme).unwrap_err());
     }
     let ring = Ring::new([&*a], "balanced").unwrap();
     assert_hidden(Ring::new([&*a, &*a], "balanced").unwrap_err());

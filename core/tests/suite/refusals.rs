@@ -32,19 +32,19 @@ fn every_scheme_refuses_bad_nodes_and_options() {
         let node = common::random_node(&mut rng, scheme);
         for (weight, shown) in [(-1.0, "-1"), (f64::NAN, "NaN"), (f64::INFINITY, "inf")] {
             assert_invalid(
-                Ring::new([Node { weight, ..node.clone() }], scheme),
+                common::try_ring([Node { weight, ..node.clone() }], scheme),
                 &[&node.name, shown],
             );
         }
         assert_invalid(
-            Ring::new([Node { name: String::new(), ..node.clone() }], scheme),
+            common::try_ring([Node { name: String::new(), ..node.clone() }], scheme),
             &["empty"],
         );
         assert_invalid(
             Ring::with_options([node.clone()], scheme, &[("colour", "red")]),
             &["colour"],
         );
-        let ring = Ring::new([node], scheme).unwrap();
+        let ring = common::try_ring([node], scheme).unwrap();
         assert_invalid(ring.with_down(["stranger"]), &["\"stranger\""]);
         assert_invalid(ring.with_removed(["stranger"]), &["\"stranger\""]);
     }
@@ -59,15 +59,23 @@ fn what_a_program_cannot_express_is_refused() {
     assert_invalid(Ring::new(["a", "a"], "balanced"), &["\"a\"", "repeated"]);
     let aliased = Node { alias: Some("s1".into()), .."a".into() };
     assert_invalid(Ring::new([aliased], "ketama"), &["`alias`", "name, weight"]);
+    assert_invalid(Ring::new([Node { backup: true, .."a".into() }], "ketama"), &["`backup`"]);
+    assert_invalid(
+        Ring::new([Node { alias: Some(String::new()), .."a".into() }], "twemproxy"),
+        &["empty"],
+    );
+    assert_invalid(Ring::new(["a"], "vedhavyas-hashring"), &["needs", "`vnodes`"]);
+    assert_invalid(Ring::new(["x".repeat(62)], "phpredis-consistent"), &["62 bytes", "61"]);
+    assert_invalid(Ring::new([("tcp://a?weight=2", 3.0)], "predis"), &["weight 3", "\"2\""]);
     assert_invalid(Ring::new(["a"], "cassandra"), &["`tokens`"]);
     assert_invalid(Ring::new(weighted(&[1.7e308; 40]), "node-hashring"), &["add up", "scale"]);
 }
 
 #[test]
 fn the_largest_weights_are_refused_or_place_every_key() {
-    for scheme in schemes().iter().map(|scheme| scheme.name()) {
+    for scheme in common::schemes_for_any_key() {
         for weight in [f64::MAX, 2_f64.powi(53), u32::MAX.into()] {
-            let Ok(ring) = Ring::new(weighted(&[weight; 40]), scheme) else { continue };
+            let Ok(ring) = common::try_ring(weighted(&[weight; 40]), scheme) else { continue };
             assert!(
                 common::batch(&ring, &common::keys(50)).iter().all(Option::is_some),
                 "{ring:?}"

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Barrier;
 
-use anyring_core::{Balancer, FlowTable, NO_NODE, Ring, schemes};
+use anyring_core::{Balancer, FlowTable, NO_NODE, Ring};
 use fastrand::Rng;
 
 use crate::common::{self, random_ring};
@@ -29,8 +29,8 @@ fn assert_capped(ring: &Ring, loads: &[(String, u64)], all: u64, factor: f64) {
 #[test]
 fn a_hot_key_never_passes_the_cap_under_any_scheme() {
     let mut rng = Rng::with_seed(1);
-    for scheme in schemes() {
-        let ring = random_ring(&mut rng, scheme.name(), 7);
+    for scheme in common::schemes_for_any_key() {
+        let ring = random_ring(&mut rng, scheme, 7);
         let ring = ring.with_down([&ring.nodes()[2].name]).unwrap();
         let balancer = Balancer::new(&ring, 1.25).unwrap();
         let mut leases = Vec::new();
@@ -101,8 +101,8 @@ fn leases_outlive_a_change_of_ring_and_release_once() {
 fn a_set_of_keys_is_assigned_under_the_cap_in_any_order() {
     let mut rng = Rng::with_seed(2);
     let texts = common::keys(1000);
-    for scheme in schemes() {
-        let ring = random_ring(&mut rng, scheme.name(), 9);
+    for scheme in common::schemes_for_any_key() {
+        let ring = random_ring(&mut rng, scheme, 9);
         let mut keys: Vec<&[u8]> = texts.iter().map(String::as_bytes).collect();
         let mut assigned = |factor| -> HashMap<&[u8], u32> {
             rng.shuffle(&mut keys);

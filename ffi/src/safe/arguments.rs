@@ -13,7 +13,7 @@ use crate::{ANYRING_DEFAULT_FACTOR, ANYRING_MAX_NODES, anyring_node_token, anyri
 
 /// One past the limit is enough for the refusal, so an endless list is refused too.
 const NODES_READ: usize = ANYRING_MAX_NODES + 1;
-const FIELDS: [&str; 6] = ["name", "weight", "alias", "zone", "tokens", "slots"];
+const FIELDS: [&str; 7] = ["name", "weight", "alias", "zone", "tokens", "slots", "backup"];
 
 /// What a value is, if it is not a collection.
 pub enum Scalar {
@@ -223,6 +223,10 @@ fn node<A: Argument>(value: &A) -> Checked<A, Node> {
         match field {
             "tokens" => node.tokens = Some(list(what, &given, most, token)?),
             "slots" => node.slots = Some(list(what, &given, most, slot_range)?),
+            "backup" => match given.scalar()? {
+                Scalar::Flag(flag) => node.texts.push((field, flag.to_string())),
+                _ => return Err(wrong_type(what, "a boolean", &given)),
+            },
             _ => node.texts.push((field, text(what, &given)?)),
         }
     }

@@ -39,7 +39,9 @@ fn main() {
 }
 
 fn anyring(job: &Job, scheme: &str) {
-    let build = |nodes: &[&str]| Ring::new(nodes.iter().copied(), scheme).unwrap();
+    let options: &[_] = if scheme == "vedhavyas-hashring" { &[("vnodes", "160")] } else { &[] };
+    let build =
+        |nodes: &[&str]| Ring::with_options(nodes.iter().copied(), scheme, options).unwrap();
     match job.work {
         "add" => {
             let (last, others) = job.nodes.split_last().unwrap();

@@ -45,11 +45,18 @@ pub(crate) fn record(holders: &[NodeIndex], nodes: &mut [Arc<Node>]) -> Result<(
     }
     for (node, ranges) in nodes.iter_mut().zip(ranges) {
         if node.slots.as_ref() != Some(&ranges) {
-            let Node { name, weight, alias, zone, tokens, slots: _ } = &**node;
+            let Node { name, weight, alias, zone, tokens, slots: _, backup } = &**node;
             let (name, alias, zone, tokens) =
                 (name.clone(), alias.clone(), zone.clone(), tokens.clone());
-            *node =
-                Arc::new(Node { name, weight: *weight, alias, zone, tokens, slots: Some(ranges) });
+            *node = Arc::new(Node {
+                name,
+                weight: *weight,
+                alias,
+                zone,
+                tokens,
+                slots: Some(ranges),
+                backup: *backup,
+            });
         }
     }
     Ok(())

@@ -5,7 +5,6 @@
 
 use crate::hash::bytewise::Fnv;
 use crate::hash::crc::Crc32;
-use crate::hash::lanes::Char;
 use crate::limits;
 use crate::node::{split_port, without_leading_zeros};
 use crate::scheme::prelude::*;
@@ -49,13 +48,13 @@ impl Buckets {
             {
                 let start = hash.hash(stem(&member.name).as_bytes());
                 match hash {
-                    Hash32::Crc32 => claim(member, start, Crc32::append, &mut lowest),
-                    _ => claim(
+                    Hash32::Fnv1a(char) => claim(
                         member,
                         start,
-                        |hash, byte| Fnv::of_32_bits(Char::Signed).append_1a(hash, byte),
+                        |hash, byte| Fnv::of_32_bits(char).append_1a(hash, byte),
                         &mut lowest,
                     ),
+                    _ => claim(member, start, Crc32::append, &mut lowest),
                 }
             }
             let mut next =

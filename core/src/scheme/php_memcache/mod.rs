@@ -3,7 +3,8 @@
 mod buckets;
 mod key;
 
-use super::common::weighted_slots;
+use super::common::unsigned_char::{self, UNSIGNED_CHAR};
+use super::common::weighted_slots::{self, FIFTEEN_BITS};
 use super::prelude::*;
 use crate::key::NonEmpty;
 use crate::placement::{NodeSet, Replicas};
@@ -12,7 +13,7 @@ use key::PhpKey;
 
 const HASH: Choice<Hash32> = Choice::new(
     "hash",
-    &[("crc32", Hash32::Crc32), ("fnv", Hash32::Fnv1a)],
+    &[("crc32", Hash32::Crc32), ("fnv", Hash32::Fnv1a(Char::Signed))],
     "memcache.hash_function",
 );
 const PREFIX: Text = Text::new("prefix", "memcache.prefix_static_key");
@@ -23,7 +24,14 @@ const SESSION: Flag =
     Flag::new("session", false, "keys are session ids, stored by the session handler");
 
 pub const CONSISTENT: Scheme = Scheme {
-    options: &[HASH.spec(), PREFIX.spec(), ALLOW_FAILOVER.spec(), ATTEMPTS.spec(), SESSION.spec()],
+    options: &[
+        HASH.spec(),
+        PREFIX.spec(),
+        ALLOW_FAILOVER.spec(),
+        ATTEMPTS.spec(),
+        SESSION.spec(),
+        UNSIGNED_CHAR,
+    ],
     repeats: true,
     conventions: Conventions {
         mends_keys: true,
@@ -33,14 +41,20 @@ pub const CONSISTENT: Scheme = Scheme {
     ..Scheme::new(
         "php-memcache",
         "PHP's Memcache class (no d), with memcache.hash_strategy=consistent",
-        |setup| assemble(setup, Buckets::build(setup, setup.option(&HASH))?.table.clone(), false),
+        |setup| {
+            assemble(
+                setup,
+                Buckets::build(setup, unsigned_char::hash(setup, &HASH))?.table.clone(),
+                false,
+            )
+        },
     )
 };
 
 pub const STANDARD: Scheme = Scheme {
     name: "php-memcache-standard",
     matches: "PHP's Memcache class (no d), with memcache.hash_strategy=standard",
-    build: |setup| assemble(setup, setup.shared(|| Ok(slots(setup)))?, true),
+    build: |setup| assemble(setup, setup.shared(|| slots(setup))?, true),
     order: Order::WeightedPlaces,
     ..CONSISTENT
 };
@@ -49,14 +63,14 @@ pub const STANDARD: Scheme = Scheme {
 const MOST_SESSION_DRAWS: u32 = 1 << 16;
 
 /// The node for every value of the 15-bit hash, of which 0 counts as 1.
-fn slots(setup: &Setup) -> Modulo {
-    let slots = weighted_slots::slots(setup);
-    let mut nodes = slots.repeat(weighted_slots::REACHABLE.div_ceil(slots.len().max(1)));
-    nodes.truncate(weighted_slots::REACHABLE);
+fn slots(setup: &Setup) -> Result<Modulo> {
+    let slots = weighted_slots::up_to(FIFTEEN_BITS, &setup.members())?;
+    let mut nodes = slots.repeat(FIFTEEN_BITS.div_ceil(slots.len().max(1)));
+    nodes.truncate(FIFTEEN_BITS);
     if let [zero, one, ..] = &mut nodes[..] {
         *zero = *one;
     }
-    Modulo::new(nodes)
+    Ok(Modulo::new(nodes))
 }
 
 type PhpRoute = Route<NonEmpty<PhpKey>, Arc<Modulo>>;
@@ -67,7 +81,12 @@ fn draw(route: &PhpRoute, key: &[u8], number: u32) -> NodeIndex {
 
 fn assemble(setup: &Setup, table: Arc<Modulo>, fifteen_bits: bool) -> Built {
     let (session, attempts) = (setup.option(&SESSION), setup.option(&ATTEMPTS) as u32);
-    let key = PhpKey::new(setup.option(&HASH), setup.option(&PREFIX), session, fifteen_bits);
+    let key = PhpKey::new(
+        unsigned_char::hash(setup, &HASH),
+        setup.option(&PREFIX),
+        session,
+        fifteen_bits,
+    );
     let retry = move |route: &PhpRoute, key: &[u8], down: &Down| {
         (0..attempts).map(|number| draw(route, key, number)).find(|&node| down.is_live(node))
     };

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 pub(crate) use continuum::Continuum;
 pub(crate) use points::Points;
-pub(crate) use rules::{Computed, LabelHash, Labels, Md5Words, PointRule, Span};
+pub(crate) use rules::{Computed, Label, LabelHash, Labels, Md5Words, PointRule, Span};
 
 use super::{Runs, Table, Visit, Walk};
 use crate::error::Result;
