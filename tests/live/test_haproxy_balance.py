@@ -8,7 +8,7 @@ import pytest
 from anyring import Balancer, Node, Ring
 from drivers import haproxy
 from drivers.common import keyed_request
-from pools import Draw, case
+from pools.draw import Draw, case
 from servers import LOCALHOST, TIMEOUT, reserve
 
 

@@ -9,7 +9,8 @@ import pytest
 
 import drivers
 from anyring import Node, Ring
-from pools import POOLS, Draw
+from pools import POOLS
+from pools.draw import Draw
 
 SEED = os.environ.get("ANYRING_SEED", "0")
 INTEGER_KEYS = {"guava", "jump"}

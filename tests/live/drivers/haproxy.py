@@ -55,13 +55,15 @@ def running(case, addresses, more):
     function = options.get("hash", "sdbm") + " avalanche" * avalanche
     if not options.keys() & {"hash", "avalanche"}:
         function = ""
-    servers = []
+    servers = ["option allbackups"] if options.get("all_backups") else []
     for index, (node, address) in enumerate(zip(case["nodes"], addresses, strict=True)):
         line = f"server {index} {address} weight {node['weight']}"
         if "alias" in node:
             line += f" id {node['alias']}"
         if by_address(case):
             line += f" hash-key {options['hash_key']}"
+        if node.get("backup"):
+            line += " backup"
         if node["name"] in case["down"]:
             line += " disabled"
         servers.append(line)

@@ -1,4 +1,4 @@
-"""nginx's `hash ... consistent`.
+"""nginx's `hash`, with or without `consistent`, and `ip_hash`.
 
 nginx hashes a server's address, and recorded ones include port 80 and sockets under /run. So no
 backend runs: `proxy_bind` names nginx's own listening port, every attempt fails at bind(), after
@@ -6,7 +6,11 @@ the choice and before connect(), and the error log names the server chosen.
 """
 
 import ipaddress
+import itertools
 import re
+import socket
+import tempfile
+from typing import NamedTuple
 
 from servers import LOCALHOST, NotLocal, Server, free_port
 
@@ -23,11 +27,16 @@ http {{
     client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .;
     scgi_temp_path .; uwsgi_temp_path .;
     upstream pool {{
-        hash $http_x_key consistent;
+        # Only a server above the method's line may be a backup.
         {servers}
+        {method};
     }}
     server {{
         listen {address};
+        listen unix:{socket};
+        # For ip_hash, the key stands in for the client's address.
+        set_real_ip_from {host};
+        real_ip_header X-Key;
         location / {{
             proxy_bind {address};
             proxy_pass http://pool;
@@ -37,24 +46,45 @@ http {{
 """
 
 
-def ask(case):
+def ask(case, method):
     logged = [logged_address(name) for name in names(case)]
-    servers = "\n".join(
-        f"server {node['name']} weight={node['weight']} {'down' * (node['name'] in case['down'])};"
-        for node in case["nodes"]
-    )
+    servers = "\n".join(server_line(node, case["down"]) for node in case["nodes"])
     port = free_port()
+    settings = {
+        "servers": servers,
+        "method": method,
+        "host": LOCALHOST,
+        "address": f"{LOCALHOST}:{port}",
+    }
     with (
-        config_file(CONFIG.format(servers=servers, address=f"{LOCALHOST}:{port}")) as path,
+        tempfile.TemporaryDirectory(prefix="anyring-") as folder,
+        config_file(CONFIG.format(**settings, socket=f"{folder}/socket")) as path,
         Server(["nginx", "-p", ".", "-c", path], port) as nginx,
     ):
-        requests = [keyed_request(key) for key in case["keys"]]
-        statuses = [response.status for response in http_exchange(nginx, requests)]
+        statuses = []
+        # No header can stand in for a client on a Unix socket, whose address is "unix:".
+        for is_unix, keys in itertools.groupby(case["keys"], "unix:".__eq__):
+            door = UnixListener(f"{folder}/socket") if is_unix else nginx
+            statuses += [each.status for each in http_exchange(door, [*map(keyed_request, keys)])]
         chosen = re.findall(r'bind\(.* upstream: "http://(.*?):?/"', nginx.output())
     if set(statuses) == {502}:
         return [None] * len(statuses)
     assert len(chosen) == len(statuses), statuses
     return [logged.index(address) for address in chosen]
+
+
+class UnixListener(NamedTuple):
+    path: str
+
+    def connect(self):
+        connection = socket.socket(socket.AF_UNIX)
+        connection.connect(self.path)
+        return connection
+
+
+def server_line(node, down):
+    flags = " down" * (node["name"] in down) + " backup" * node.get("backup", False)
+    return f"server {node['name']} weight={node['weight']}{flags};"
 
 
 def logged_address(name):

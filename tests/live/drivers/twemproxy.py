@@ -9,12 +9,12 @@ from .common import config_file
 from .stubs import backends, speak_redis
 
 
-def ask(case):
+def ask(case, distribution):
     port, stats_port = free_port(), free_port()
     settings = {
         "listen": f"{LOCALHOST}:{port}",
         "redis": True,
-        "distribution": "ketama",
+        "distribution": distribution,
         "preconnect": True,
         "auto_eject_hosts": True,
         "server_failure_limit": 1,

@@ -1,103 +1,11 @@
 """Seeded random cases in the vector format, within what each real program accepts."""
 
+import ipaddress
 import itertools
-import random
-import string
 import tempfile
 
-KEYS = 1000
-PORTS = [11211, 11211, 11212, 22122, 6379, 8080]
-ALPHABETS = [string.ascii_letters + string.digits + ":_-.", "abcxyz019:éßÿЖ€日本😀"]
-# Both sides of the block edges of MD5, SHA-1 and SHA-256, and memcached's limit.
-EDGE_LENGTHS = [54, 55, 56, 57, 63, 64, 65, 119, 120, 128, 249, 250]
-
-
-class Draw(random.Random):
-    """The source of case number `turn` of a scheme."""
-
-    def __init__(self, scheme, turn, seed):
-        super().__init__(f"{scheme} {turn} {seed}")
-        self.turn = turn
-
-    def in_turn(self, *values):
-        """Cycle through `values` from case to case, so that chance leaves none out."""
-        return values[self.turn % len(values)]
-
-    def chance(self, probability=0.5):
-        return self.random() < probability
-
-    def options(self, **choices):
-        """Each option has one of its values, or is left at its default."""
-        return {name: self.choice(values) for name, values in choices.items() if self.chance()}
-
-    def size(self, least=1, most=100):
-        """Mostly small pools, and often those where float rounding costs a digest."""
-        sizes = [self.randint(least, 8), self.randint(least, 16), self.randint(least, most)]
-        sizes += [size for size in [self.choice([7, 25, 26, 47, 50, 61, 100])] if size <= most]
-        return self.choice(sizes)
-
-    def addresses(self, count):
-        """Distinct loopback hosts, clear of 127.0.x.x where a developer's own servers listen."""
-        subnet = f"127.{self.randint(10, 250)}.{self.randint(0, 250)}"
-        hosts = self.sample(range(1, 255), count)
-        return [f"{subnet}.{host}:{self.choice(PORTS)}" for host in hosts]
-
-    def mixed_names(self, count, *forms):
-        """Addresses, some replaced by one of `forms` with a number filled in."""
-        return [
-            self.choice(forms).format(number) if self.chance(0.3) else address
-            for number, address in enumerate(self.addresses(count), 1)
-        ]
-
-    def nodes(self, names, lightest=1, heaviest=9):
-        """A third of the pools are unweighted."""
-        equal = self.chance(1 / 3)
-        weights = [1 if equal else self.randint(lightest, heaviest) for _ in names]
-        weights[0] = max(weights[0], 1)
-        return [{"name": n, "weight": w} for n, w in zip(names, weights, strict=True)]
-
-    def alias(self, nodes, aliases):
-        share = self.choice([0, 0.5, 1])
-        for node, alias in zip(nodes, aliases, strict=False):
-            if self.chance(share):
-                node["alias"] = str(alias)
-        return nodes
-
-    def repeat(self, nodes):
-        """Now and then list a node a second time."""
-        if self.chance(0.25):
-            nodes.append({**self.choice(nodes), "weight": self.randint(1, 3)})
-        return nodes
-
-    def down(self, nodes, most=0.8):
-        """Up to the share `most` of the nodes, in two pools of three."""
-        limit = int(len(nodes) * most)
-        count = self.randint(1, limit) if limit and self.chance(2 / 3) else 0
-        return [node["name"] for node in self.sample(nodes, count)]
-
-    def keys(self, count=KEYS, longest=250, extra=""):
-        """Distinct keys of up to `longest` bytes, ASCII and not, with some `extra` characters."""
-        keys = {f"user:{self.randrange(10**7)}:profile": None for _ in range(count // 4)}
-        while len(keys) < count:
-            lengths = [self.randint(1, 40), self.randint(1, longest), self.choice(EDGE_LENGTHS)]
-            length = min(self.choice(lengths), longest)
-            text = "".join(self.choices(self.choice(ALPHABETS) + extra, k=length))
-            keys[text.encode()[:length].decode(errors="ignore") or "k"] = None
-        return list(keys)
-
-
-def case(nodes, keys, options=None, down=(), replicas=None):
-    return {
-        "nodes": nodes,
-        "keys": keys,
-        "options": options or {},
-        "down": list(down),
-        "replicas": replicas,
-    }
-
-
-def unweighted(names):
-    return [{"name": name, "weight": 1} for name in names]
+from . import services, sharded_redis
+from .draw import KEYS, case, unweighted
 
 
 def php_memcache(draw):
@@ -155,11 +63,23 @@ def twemproxy(draw):
     return case(nodes, ["", *draw.keys(longest=600, extra="{{}} ")], options, draw.down(nodes))
 
 
-def nginx(draw):
+def nginx(draw, heaviest=3, keys=None):
     forms = ["127.9.0.{}", "127.9.1.{}:080", "[::ffff:127.9.2.{}]:8080", "unix:/run/app{}.sock"]
-    nodes = draw.repeat(draw.nodes(draw.mixed_names(draw.size(), *forms), 1, 3))
-    # With more of the weight down, some keys would fall to round robin, which has no fixed answer.
-    return case(nodes, draw.keys(longest=600), down=draw.down(nodes, 0.2))
+    nodes = draw.repeat(draw.nodes(draw.mixed_names(draw.size(), *forms), 1, heaviest))
+    # With more backups, or more of the weight down, nginx would turn to round robin.
+    down = draw.backups(nodes, 1) or draw.down(nodes, 0.2)
+    return case(nodes, keys or draw.keys(longest=600), down=down)
+
+
+def nginx_modula(draw):
+    return nginx(draw, draw.in_turn(3, 3, 5000))
+
+
+def nginx_ip_hash(draw):
+    """These addresses are only sent in a header."""
+    families = [(ipaddress.IPv4Address, 32), (ipaddress.IPv6Address, 128)] * (KEYS // 2)
+    keys = [str(family(draw.getrandbits(bits))) for family, bits in families]
+    return nginx(draw, draw.in_turn(3, 3, 300), [*keys, "::ffff:192.0.2.1", "unix:"])
 
 
 def haproxy(draw):
@@ -168,7 +88,9 @@ def haproxy(draw):
         options["hash"] = chosen
     nodes = draw.nodes(draw.addresses(draw.size()), 0, draw.choice([4, 256]))
     draw.alias(nodes, draw.sample(range(1, draw.choice([150, 2**31])), len(nodes)))
-    return case(nodes, ["", *draw.keys(longest=600)], options, draw.down(nodes, 1))
+    options |= draw.options(all_backups=[True, False])
+    down = {*draw.backups(nodes, 6), *draw.down(nodes, 1)}
+    return case(nodes, ["", *draw.keys(longest=600)], options, sorted(down))
 
 
 def varnish(draw):
@@ -297,23 +219,38 @@ POOLS = {
     "carp": (carp, 6),
     "cassandra": (cassandra, 16),
     "dalli": (dalli, 12),
+    "django-redis": (sharded_redis.django_redis, 6),
+    "gomemcache": (services.gomemcache, 6),
+    "groupcache": (services.groupcache, 6),
+    "grpc": (services.grpc, 5),
     "guava": (numbered_buckets, 6),
     "haproxy": (haproxy, 20),
     "hash_ring": (hash_ring, 12),
     "jump": (numbered_buckets, 12),
+    "kafka": (services.partitions, 4),
     "ketama": (ketama, 24),
     "libmemcached": (libmemcached, 22),
     "libmemcached-consistent": (libmemcached, 22),
     "libmemcached-modula": (libmemcached, 22),
+    "librdkafka": (services.librdkafka, 7),
     "nginx": (nginx, 12),
+    "nginx-ip-hash": (nginx_ip_hash, 9),
+    "nginx-modula": (nginx_modula, 9),
     "node-hashring": (node_hashring, 16),
     "php-memcache": (php_memcache, 24),
     "php-memcache-standard": (php_memcache, 16),
+    "phpredis": (sharded_redis.phpredis, 10),
+    "phpredis-consistent": (sharded_redis.phpredis, 10),
+    "predis": (sharded_redis.predis, 12),
+    "predis-ketama": (sharded_redis.predis, 12),
     "pymemcache": (pymemcache, 8),
     "python-memcached": (python_memcached, 12),
     "redis-cluster": (redis_cluster, 8),
+    "redis-rb-4": (sharded_redis.redis_rb, 6),
+    "sarama": (services.sarama, 6),
     "spymemcached": (spymemcached, 10),
     "twemproxy": (twemproxy, 26),
+    "twemproxy-modula": (twemproxy, 13),
     "uhashring": (uhashring, 8),
     "uhashring-ketama": (uhashring_ketama, 12),
     "varnish": (varnish, 12),
