@@ -26,7 +26,7 @@ PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), ROOT / "tests/vectors/R
         "docs/routing.md",
         "docs/analysis.md",
         "docs/document.md",
-        "docs/schemes/published.md",
+        *(f"docs/schemes/{page.name}" for page in sorted(ROOT.glob("docs/schemes/*.md"))),
         "docs/values.md",
     ],
 )
