@@ -27,6 +27,7 @@ def preloaded(tmp_path_factory):
     return environment
 
 
+@pytest.mark.skipif(sys.platform == "darwin", reason="only ELF lets one library answer for another")
 @pytest.mark.parametrize("command", [[sys.executable, "-c", PYTHON], ["node", "-e", NODE]])
 def test_the_binding_calls_its_own_copy(preloaded, command):
     assert subprocess.check_output(command, env=preloaded, cwd=HERE) == b"127.1.0.1:11211\n"

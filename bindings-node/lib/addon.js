@@ -1,6 +1,7 @@
 // Loads the native addon, and says what it exports.
 'use strict';
 
+const fs = require('node:fs');
 const path = require('node:path');
 
 /** @typedef {{ readonly handle: unique symbol }} Handle An opaque value of the addon's. */
@@ -76,14 +77,24 @@ const path = require('node:path');
  * @property {(call: Handle, event: string, data: Uint8Array, flags: number, now: number) => [step: string, server: number, seconds: number, data: Buffer | null, flags: number]} sessionCallResume
  */
 
-/** @returns {Addon} */
+/** This platform, as the addons in the npm package are named. */
+function platform() {
+  const maps = '/proc/self/maps';
+  const isMusl = fs.existsSync(maps) && fs.readFileSync(maps, 'latin1').includes('/ld-musl-');
+  return `${process.platform}-${process.arch}${isMusl ? '-musl' : ''}`;
+}
+
+/** An addon that was compiled here comes before the package's. @returns {Addon} */
 function load() {
-  const file = path.join(__dirname, '..', 'anyring.node');
+  const compiled = path.join(__dirname, '..', 'anyring.node');
+  const file = fs.existsSync(compiled)
+    ? compiled
+    : path.join(__dirname, '..', `anyring.${platform()}.node`);
   try {
     return require(file);
   } catch (cause) {
     throw new Error(
-      `anyring's native addon is missing, or was not built for ${process.platform} ${process.arch}: ${file}. ` +
+      `anyring's native addon is missing, or was not built for ${platform()}: ${file}. ` +
         'Install the tarball that `make dist` builds for this platform. Or install Rust, then ' +
         'install anyring from its git repository without --ignore-scripts (in a clone, run `npm run prepare`).',
       { cause },

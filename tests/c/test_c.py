@@ -3,15 +3,17 @@
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 import c_programs
 
+IS_MAC = sys.platform == "darwin"
 HERE = Path(__file__).parent
 HEADER = HERE.parents[1] / "include" / "anyring.h"
-LIBRARY = c_programs.BUILD / "lib" / "libanyring.so"
+LIBRARY = c_programs.BUILD / "lib" / f"libanyring.{'dylib' if IS_MAC else 'so'}"
 SYMBOLS = (HERE / "exported-symbols.txt").read_text().split()
 
 
@@ -25,8 +27,9 @@ def test_program(program):
 
 
 def test_the_library_exports_the_listed_symbols_and_no_others():
-    listing = subprocess.check_output(["nm", "--dynamic", "--defined-only", LIBRARY], text=True)
-    assert sorted(line.split()[-1] for line in listing.splitlines()) == SYMBOLS
+    flags = ["-gU"] if IS_MAC else ["--dynamic", "--defined-only"]
+    listing = subprocess.check_output(["nm", *flags, LIBRARY], text=True)
+    assert sorted(line.split()[-1].removeprefix("_") for line in listing.splitlines()) == SYMBOLS
     assert sorted(set(re.findall(r"\b(anyring_\w+)\(", HEADER.read_text()))) == SYMBOLS
 
 

@@ -1,6 +1,5 @@
 """A user's machine: an empty folder, and the commands of docs/platforms.md."""
 
-import json
 import os
 import shutil
 import subprocess
@@ -8,25 +7,18 @@ from pathlib import Path
 
 import pytest
 
-import recorded
+import replays
 from pages import ROOT, blocks
 
-NO_NODE = 2**32 - 1
 OLDEST = ROOT / "build/runtimes/oldest"
 OLD_SYSTEM = OLDEST / "x86_64-conda-linux-gnu/sysroot"
-
-
-def as_line(case):
-    """A replay program's input: the ring's JSON document, then each key in hex, between tabs."""
-    ring = {field: getattr(case, field) for field in ("scheme", "options", "nodes", "down")}
-    keys = (key.encode().hex() for key in case.keys)
-    return "\t".join([json.dumps({"version": 1, **ring}), *keys]) + "\n"
 
 
 class User:
     def __init__(self, home, path):
         self.home = home
         self.environment = {**os.environ, "PATH": path, "ANYRING": str(ROOT)}
+        self.environment["PLATFORM"] = "linux-x86_64"
         for leak in ("PYTHONPATH", "NODE_PATH", "LD_LIBRARY_PATH", "PKG_CONFIG_PATH", "MAKEFLAGS"):
             self.environment.pop(leak, None)
         shutil.copy(Path(__file__).with_name("replay.py"), home)
@@ -79,15 +71,7 @@ class User:
         assert self.run(f"{where} --bad || echo $?").stdout == "2\n"
 
     def check_answers(self, command):
-        cases = [
-            case for case in recorded.cases() if isinstance(case.keys[0], str) and not case.replicas
-        ]
-        answers = self.run(command, stdin="".join(map(as_line, cases))).stdout.splitlines()
-        assert answers
-        for case, answer in zip(cases, answers, strict=True):
-            indices = map(int, answer.split())
-            names = [[] if index == NO_NODE else [case.nodes[index]["name"]] for index in indices]
-            assert names == case.expected, case.title
+        replays.check(lambda text: self.run(command, stdin=text).stdout)
 
 
 @pytest.fixture(scope="session")

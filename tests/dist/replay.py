@@ -1,4 +1,4 @@
-"""Prints the index of each key's node. conftest.py describes the input."""
+"""Prints the index of each key's node. tests/replays.py describes the input."""
 
 import sys
 

@@ -14,7 +14,7 @@ def test_the_wheel_on_the_oldest_python_and_glibc(user_without_rust):
     user = user_without_rust
     user.use_runtime("oldest")
     user.enter_virtual_environment()
-    user.follow("*.whl")
+    user.follow("--find-links")
     python = user.on_old_glibc("python", "venv/bin/old-python")
     glibc = user.run(f"{python} -c 'import platform; print(*platform.libc_ver())'")
     assert glibc.stdout == "glibc 2.17\n"
@@ -25,7 +25,7 @@ def test_the_wheel_on_the_newest_python(user_without_rust):
     user = user_without_rust
     user.use_runtime("newest")
     user.enter_virtual_environment()
-    user.follow("*.whl")
+    user.follow("--find-links")
     user.check_answers("python replay.py")
     user.check_command("anyring")
     user.check_command("python -m anyring")
@@ -35,7 +35,7 @@ def test_the_wheel_on_the_newest_python(user_without_rust):
 def test_the_npm_tarball_on_the_oldest_node_and_glibc(user_without_rust):
     user = user_without_rust
     user.use_runtime("oldest")
-    user.follow("-linux-x64.tgz")
+    user.follow("dist/anyring-*.tgz")
     node = user.on_old_glibc("node", "old-node")
     glibc = user.run(f"{node} --print 'process.report.getReport().header.glibcVersionRuntime'")
     assert glibc.stdout == "2.17\n"
@@ -45,7 +45,7 @@ def test_the_npm_tarball_on_the_oldest_node_and_glibc(user_without_rust):
 def test_the_npm_tarball_on_the_newest_node(user_without_rust):
     user = user_without_rust
     user.use_runtime("newest")
-    user.follow("-linux-x64.tgz")
+    user.follow("dist/anyring-*.tgz")
     user.check_answers("node replay.mjs")
     user.check_command("npx --no -- anyring")
 
@@ -53,7 +53,7 @@ def test_the_npm_tarball_on_the_newest_node(user_without_rust):
 def test_the_npm_tarball_installs_quietly_under_strict_settings(user_without_rust):
     user = user_without_rust
     user.environment["npm_config_strict_allow_scripts"] = "true"
-    assert "anyring" not in user.follow("-linux-x64.tgz").stderr
+    assert "anyring" not in user.follow("dist/anyring-*.tgz").stderr
     package = user.home / "node_modules/anyring"
     manifest = json.loads((package / "package.json").read_bytes())
     assert "scripts" not in manifest
@@ -64,8 +64,8 @@ def test_the_npm_tarball_installs_quietly_under_strict_settings(user_without_rus
 
 def test_a_missing_addon_says_what_to_do(user_without_rust):
     user = user_without_rust
-    user.follow("-linux-x64.tgz")
-    (user.home / "node_modules/anyring/bindings-node/anyring.node").unlink()
+    user.follow("dist/anyring-*.tgz")
+    (user.home / "node_modules/anyring/bindings-node/anyring.linux-x64.node").unlink()
     message = user.run("node replay.mjs", succeeds=False).stderr
     for advice in ("addon is missing", "`make dist`", "install Rust", "--ignore-scripts"):
         assert advice in message
@@ -81,13 +81,23 @@ def test_the_c_tarball_on_the_oldest_glibc(user_without_rust, linking):
     user.check_command(user.on_old_glibc("./anyring-c/bin/anyring", "old-anyring"))
 
 
-@pytest.fixture(params=["*.whl", "*.tgz", "libanyring-*"])
+@pytest.fixture(
+    params=[
+        (package.format(cpu=cpu), library.format(arch=arch))
+        for cpu, arch in [("x86_64", "x64"), ("aarch64", "arm64")]
+        for package, library in [
+            ("*manylinux*{cpu}.whl", "*.so"),
+            ("*.tgz", "*.linux-{arch}.node"),
+            ("libanyring-*-linux-{cpu}.tar.gz", "*.so.0"),
+        ]
+    ],
+    ids=" ".join,
+)
 def shipped_library(request, user_without_rust):
-    [package] = (ROOT / "dist").glob(request.param)
+    [package] = (ROOT / "dist").glob(request.param[0])
     unpack = "python3 -m zipfile --extract {} ." if package.suffix == ".whl" else "tar -xzf {}"
     user_without_rust.run(unpack.format(package))
-    library = r"find . -type f \( -name '*.so*' -o -name '*.node' \)"
-    [path] = user_without_rust.run(library).stdout.split()
+    [path] = user_without_rust.home.rglob(request.param[1])
     return lambda flag: user_without_rust.run(f"readelf --wide {flag} {path}").stdout
 
 
