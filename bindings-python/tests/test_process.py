@@ -111,6 +111,7 @@ for scheme in "php-memcache", "nginx", "varnish", "uhashring", "ring":
     refused_both_ways([{"name": "a", "weight": 10**9}], scheme)
 for scheme in "ring", "uhashring", "uhashring-ketama", "node-hashring":
     refused_both_ways(many[:2], scheme, vnodes=2**26)
+refused_both_ways(many[:1], "uhashring", vnodes=2**26)
 refused_both_ways(many[:2], "varnish", points=2**26)
 refused(Ring, map(str, itertools.count()), "ketama")
 refused(Ring.parse, "a:1\n" * 10**7, "nginx")
