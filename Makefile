@@ -50,8 +50,9 @@ $(LIBRARY): $(FFI_SOURCES)
 	install -m 644 $(RELEASE)/libanyring.a build/lib/
 	ln -sf $(SONAME) $@
 
+# With ffi named too, the program shares the library's build of their dependencies.
 build/bin/anyring: $(FFI_SOURCES)
-	cargo build --release --locked --package anyring-cli
+	cargo build --release --locked --package anyring-cli --package anyring-ffi
 	mkdir -p build/bin
 	install -m 755 $(RELEASE)/anyring $@
 

@@ -36,9 +36,19 @@ static bool is_number(const zval *value) {
     return Z_TYPE_P(value) == IS_LONG || Z_TYPE_P(value) == IS_DOUBLE;
 }
 
+static bool is_flag(const zval *value) {
+    return Z_TYPE_P(value) == IS_TRUE || Z_TYPE_P(value) == IS_FALSE;
+}
+
 /* PHP turns an array's key such as "7" into an int, so an int is text wherever a name can be. */
 static bool is_text(const zval *value) {
     return Z_TYPE_P(value) == IS_STRING || Z_TYPE_P(value) == IS_LONG;
+}
+
+/* A flag or text, as the library reads it. */
+static zend_string *written(zval *value) {
+    const char *word = zend_is_true(value) ? "true" : "false";
+    return is_flag(value) ? zend_string_init(word, strlen(word), false) : zval_get_string(value);
 }
 
 static zend_string *key_text(zend_string *key, zend_ulong number) {
@@ -83,8 +93,10 @@ static void append_list(recipe *self, smart_str *text, HashTable *items, bool is
 }
 
 static void add_field(recipe *self, zend_string *name, zval *value) {
-    if (Z_TYPE_P(value) == IS_STRING) {
-        recipe_field(self, name, Z_STR_P(value));
+    if (zend_string_equals_literal(name, "backup") ? is_flag(value) : is_text(value)) {
+        zend_string *text = written(value);
+        recipe_field(self, name, text);
+        zend_string_release(text);
     } else if (Z_TYPE_P(value) == IS_ARRAY && (zend_string_equals_literal(name, "tokens") ||
                                                zend_string_equals_literal(name, "slots"))) {
         smart_str text = {0};
@@ -99,7 +111,7 @@ static void add_field(recipe *self, zend_string *name, zval *value) {
         recipe_field(self, name, text);
         zend_string_release(text);
     } else if (Z_TYPE_P(value) != IS_NULL) {
-        refuse(self, "a node's field other than name, weight, tokens and slots", "a string", value);
+        refuse(self, "a node's field", "a string (tokens and slots: a list; backup: a bool)", value);
     }
 }
 
@@ -180,11 +192,8 @@ void add_options(recipe *self, HashTable *options) {
     zval *value;
     ZEND_HASH_FOREACH_KEY_VAL(options, number, key, value) {
         ZVAL_DEREF(value);
-        bool is_flag = Z_TYPE_P(value) == IS_TRUE || Z_TYPE_P(value) == IS_FALSE;
-        if (is_flag || is_text(value)) {
-            zend_string *name = in_snake_case(key_text(key, number));
-            zend_string *text = is_flag ? zend_strpprintf(0, zend_is_true(value) ? "true" : "false")
-                                        : zval_get_string(value);
+        if (is_flag(value) || is_text(value)) {
+            zend_string *name = in_snake_case(key_text(key, number)), *text = written(value);
             recipe_option(self, name, text);
             zend_string_release(text);
             zend_string_release(name);

@@ -10,7 +10,7 @@ namespace Anyring;
  * A wrong type throws a TypeError, and a wrong value a ValueError.
  *
  * @phpstan-type Node array{name: string, weight?: int|float, alias?: string, zone?: string,
- *     tokens?: list<int|string>, slots?: list<array{int, int}>}
+ *     tokens?: list<int|string>, slots?: list<array{int, int}>, backup?: bool}
  * @phpstan-type Nodes list<string|Node>|array<string, int|float>
  * @phpstan-type Options array<string, string|int|bool|null>
  */

@@ -20,6 +20,7 @@ def test_the_c_tarball_on_arm(user_without_rust):
     user.follow("dist/libanyring-")
     user.follow("-Wl,-rpath")
     user.check_answers(f"{QEMU} ./main")
+    user.check_command(f"{QEMU} anyring-c/bin/anyring")
 
 
 def test_the_wheel_on_arm(user_without_rust):
