@@ -135,11 +135,10 @@ impl Kernel<8> for Sha256 {
         )
     }
 
-    /// On short keys the CPU's SHA instructions beat eight lanes too.
+    /// The CPU's SHA-256 instructions beat eight lanes too.
     #[inline(always)]
-    fn suits<V: Vector>(&self, longest: usize) -> bool {
-        let least = if fits_a_block(longest) && has_sha_instructions() { 16 } else { LEAST_LANES };
-        V::LANES >= least
+    fn suits<V: Vector>(&self, _longest: usize) -> bool {
+        V::LANES >= if has_sha_instructions() { 16 } else { LEAST_LANES }
     }
 }
 
