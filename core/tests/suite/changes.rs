@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyring_core::{Node, Ring, schemes};
 use fastrand::Rng;
+use serde::Deserialize;
 
 use crate::common::{self, random_keys, random_node};
 
@@ -105,6 +106,40 @@ fn so_it_does_under_options_and_with_repeated_names() {
             follow_changes(ring, 4, 25, &mut rng);
         }
     }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Change {
+    Add(Vec<(String, f64)>),
+    Remove(Vec<String>),
+    Weight(String, f64),
+    Down(Vec<String>),
+}
+
+/// A fresh ring cannot judge these, since it takes each node's slots from the changed one.
+#[test]
+fn where_history_counts_each_step_gives_what_the_first_release_gave() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/stored/histories.json");
+    let stored: serde_json::Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+    let (keys, mut steps) = (Vec::<String>::deserialize(&stored["keys"]).unwrap(), 0);
+    for history in stored["histories"].as_array().unwrap() {
+        let mut ring = Ring::deserialize(&history["start"]).unwrap();
+        for step in history["steps"].as_array().unwrap() {
+            ring = match Change::deserialize(&step["change"]).unwrap() {
+                Change::Add(nodes) => ring.with_added(nodes),
+                Change::Remove(names) => ring.with_removed(names),
+                Change::Weight(name, weight) => ring.with_weight(&name, weight),
+                Change::Down(names) => ring.with_down(names),
+            }
+            .unwrap();
+            let placed: Vec<_> = keys.iter().map(|key| ring.get(key)).collect();
+            assert_eq!(ring.fingerprint(), step["fingerprint"], "{step}");
+            assert_eq!(serde_json::json!(placed), step["nodes"], "{step}");
+            steps += 1;
+        }
+    }
+    assert_eq!(steps, 200);
 }
 
 #[test]
