@@ -123,6 +123,14 @@ impl<'a> Setup<'a> {
         members
     }
 
+    /// The nodes that are up, for a program that keeps them in a dictionary: a repeated name has
+    /// its first place and its last weight.
+    pub fn live_in_a_dictionary(&self) -> Vec<Member<'a>> {
+        let mut members = self.members_weighted_by_name();
+        members.retain(|member| !member.down && member.entry == member.index);
+        members
+    }
+
     /// Refuses a list in which two entries have the same label, and so would hash alike.
     pub fn ensure_distinct<L: AsRef<str>>(&self, label: impl Fn(&'a Node) -> L) -> Result<()> {
         // The entries that a previous ring had were checked then.

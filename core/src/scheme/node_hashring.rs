@@ -34,7 +34,9 @@ pub const SCHEME: Scheme = Scheme {
 };
 
 fn build(setup: &Setup) -> Built {
-    let live = setup.live();
+    // An array of names keeps repeats. Weights can only be given in an object, which does not.
+    let is_array = setup.list.nodes.iter().all(|node| node.weight == 1.0);
+    let live = if is_array { setup.live() } else { setup.live_in_a_dictionary() };
     ensure!(
         total_weight(&live).is_finite(),
         "the weights add up to more than {:e}, and hashring would place no key: scale them down",

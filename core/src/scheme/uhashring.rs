@@ -26,13 +26,6 @@ pub const KETAMA: Scheme = Scheme {
     ..DEFAULT
 };
 
-/// The library keeps a dictionary: a repeated name has its first place and its last weight.
-fn distinct_live<'a>(setup: &Setup<'a>) -> Vec<Member<'a>> {
-    let mut members = setup.members_weighted_by_name();
-    members.retain(|member| !member.down && member.entry == member.index);
-    members
-}
-
 fn circle<R: PointRule>(
     setup: &Setup,
     sources: Vec<Source>,
@@ -43,14 +36,17 @@ fn circle<R: PointRule>(
 
 fn default(setup: &Setup) -> Built {
     let per_weight = setup.option(&POINTS) as u64;
-    let sources = Source::each(&distinct_live(setup), |member| per_weight * member.weight as u64);
+    let sources =
+        Source::each(&setup.live_in_a_dictionary(), |member| per_weight * member.weight as u64);
     Parts::new(setup, Md5Wide, circle(setup, sources, Labels::new(name_and_hyphen, Md5Wide))?)
         .finish()
 }
 
 fn ketama(setup: &Setup) -> Built {
-    let sources =
-        sources(&distinct_live(setup), Count::Exact { average: setup.option(&DIGESTS) as u32 });
+    let sources = sources(
+        &setup.live_in_a_dictionary(),
+        Count::Exact { average: setup.option(&DIGESTS) as u32 },
+    );
     let labels = Labels::new(name_and_hyphen, Md5Words(setup.option(&WORDS) as usize));
     Parts::new(setup, Hash32::Md5, circle(setup, sources, labels)?).finish()
 }

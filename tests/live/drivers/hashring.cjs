@@ -12,7 +12,9 @@ const spelling = {
   default_port: 'default port',
 };
 const ring = new HashRing(
-  Object.fromEntries(nodes.map(({ name, weight }) => [name, weight])),
+  nodes.every(({ weight }) => weight === 1)
+    ? nodes.map(({ name }) => name)
+    : Object.fromEntries(nodes.map(({ name, weight }) => [name, weight])),
   'md5',
   Object.fromEntries(Object.entries(options).map(([name, value]) => [spelling[name], value])),
 );
