@@ -138,6 +138,7 @@ JAVASCRIPT := '**/*.{js,cjs,mjs}'
 lint: $(NPM_TOOLS) $(call installed,requirements/lint.txt requirements/test.txt) $(LIVE_REQUIREMENTS)
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
+	cargo clippy --locked --package anyring-core --no-default-features -- --deny warnings
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy

@@ -12,6 +12,10 @@ pub(crate) fn text(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("our types have only text keys")
 }
 
+pub(crate) fn unit_weight() -> f64 {
+    1.0
+}
+
 /// Writes a whole weight without a fraction.
 pub(crate) fn weight<S: Serializer>(weight: &f64, serializer: S) -> Result<S::Ok, S::Error> {
     let whole = *weight as u32;

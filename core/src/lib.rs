@@ -15,6 +15,9 @@
 //!
 //! Programs that all say "ketama" place keys differently, and a wrong node raises no error. So
 //! every placement rule has a name, a [`Scheme`], and a [`Ring`] is always built under one.
+//!
+//! The default feature `serde` adds the ring's JSON document and fingerprint, reports as JSON, and
+//! serde's traits.
 
 // From the lowest layer to the highest: a module uses only those listed before it.
 // docs/architecture.md describes them, and tests/suite/layers.rs reads this list.
@@ -27,10 +30,14 @@ mod memory;
 
 pub mod limits;
 
+#[cfg(feature = "serde")]
 mod json;
 
 mod node;
 mod options;
+
+#[cfg(feature = "serde")]
+mod listed;
 
 mod members;
 mod weights;
@@ -62,7 +69,9 @@ pub use node::{Node, split_port};
 pub use options::{Options, Value};
 pub use ring::{Integer, IntegerKey, NO_NODE, Ring};
 pub use routing::{Balancer, Chord, FlowTable, Hop, Lease};
-pub use scheme::{Braces, Conventions, Scheme, find as find_scheme, schemes, schemes_json};
+#[cfg(feature = "serde")]
+pub use scheme::schemes_json;
+pub use scheme::{Braces, Conventions, Scheme, find as find_scheme, schemes};
 pub use secret::{excerpt, hide_password};
 
 /// The hash kernels and their backends, for tests, benchmarks and fuzzing. Not a stable interface.

@@ -1,45 +1,48 @@
 //! A server, as the user describes it.
 
-use std::fmt;
 use std::sync::Arc;
-
-use serde::de::value::MapAccessDeserializer;
-use serde::de::{self, MapAccess, Visitor};
-use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::error::{Result, ensure, invalid};
 use crate::limits;
 use crate::secret::{debug_with, excerpt, hide_password};
 
 /// A member of a ring. A scheme refuses the optional fields that it has no use for.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(deny_unknown_fields))]
 pub struct Node {
     /// What lookups answer. Most schemes hash it, exactly as written.
     pub name: String,
     /// The node's size relative to the others.
-    #[serde(default = "unit_weight", serialize_with = "crate::json::weight")]
+    #[cfg_attr(
+        feature = "serde",
+        serde(default = "crate::json::unit_weight", serialize_with = "crate::json::weight")
+    )]
     pub weight: f64,
     /// What the program hashes in place of the name.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
     pub alias: Option<String>,
     /// The rack, zone or sub-cluster.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
     pub zone: Option<String>,
     /// Explicit positions on the ring: 64-bit integers, signed or not as the scheme has them.
-    #[serde(default, skip_serializing_if = "Option::is_none", with = "crate::json::tokens")]
+    #[cfg_attr(
+        feature = "serde",
+        serde(default, skip_serializing_if = "Option::is_none", with = "crate::json::tokens")
+    )]
     pub tokens: Option<Vec<i128>>,
     /// Ranges of slots or partitions, both ends included.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Option::is_none"))]
     pub slots: Option<Vec<(u32, u32)>>,
     /// Whether it gets keys only while every other kind of node is down.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "std::ops::Not::not"))]
     pub backup: bool,
 }
 
 /// An optional field of a node.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "lowercase"))]
 pub(crate) enum Field {
     Alias,
     Zone,
@@ -60,10 +63,6 @@ impl Field {
     }
 }
 
-fn unit_weight() -> f64 {
-    1.0
-}
-
 impl Node {
     /// A node with no optional field.
     pub fn new(name: impl Into<String>, weight: f64) -> Self {
@@ -76,14 +75,6 @@ impl Node {
             slots: None,
             backup: false,
         }
-    }
-
-    /// The nodes of a JSON list, in which each is a name or an object with its fields.
-    pub fn list_from_json(text: &str) -> Result<Vec<Self>> {
-        let crate::json::Limited::<Listed>(nodes) = serde_json::from_str(text)
-            .map_err(|error| invalid!("this is not a JSON list of names or nodes: {error}"))?;
-        limits::check_nodes(nodes.len())?;
-        Ok(nodes.into_iter().map(Self::from).collect())
     }
 
     /// The same node in a rack, zone or sub-cluster.
@@ -228,42 +219,6 @@ impl<Name: Into<String>> From<(Name, f64)> for Node {
 impl<T: Clone + Into<Node>> From<&T> for Node {
     fn from(node: &T) -> Self {
         node.clone().into()
-    }
-}
-
-/// A node in JSON: its name, or an object with its fields.
-pub(crate) struct Listed(Node);
-
-impl From<Listed> for Node {
-    fn from(Listed(node): Listed) -> Self {
-        node
-    }
-}
-
-impl<'de> Deserialize<'de> for Listed {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
-        struct NameOrObject;
-
-        impl<'de> Visitor<'de> for NameOrObject {
-            type Value = Node;
-
-            fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-                formatter.write_str("a name, or an object with a name and a weight")
-            }
-
-            fn visit_str<E: de::Error>(self, name: &str) -> std::result::Result<Node, E> {
-                Ok(name.into())
-            }
-
-            fn visit_map<A: MapAccess<'de>>(
-                self,
-                fields: A,
-            ) -> std::result::Result<Node, A::Error> {
-                Node::deserialize(MapAccessDeserializer::new(fields))
-            }
-        }
-
-        deserializer.deserialize_any(NameOrObject).map(Self)
     }
 }
 

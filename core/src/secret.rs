@@ -40,7 +40,7 @@ fn hide_parameters(name: &str) -> Cow<'_, str> {
     format!("{address}?{}", parameters.collect::<Vec<_>>().join("&")).into()
 }
 
-/// Hides the passwords of all the names that a message or JSON text quotes.
+/// Hides the passwords of all the names that a message quotes.
 pub(crate) fn hide_quoted_passwords(mut text: &str) -> String {
     let mut shown = String::new();
     while let Some(open) = text.find(['"', '`']) {

@@ -33,7 +33,8 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     let Some(ring) = ring else { return };
     check_ring(&ring, &[]);
     if ring.down().next().is_none() {
-        let as_json = parse(&serde_json::to_string(ring.nodes()).unwrap(), scheme);
+        let nodes: Vec<_> = ring.nodes().iter().map(|node| &**node).collect();
+        let as_json = parse(&serde_json::to_string(&nodes).unwrap(), scheme);
         assert_eq!(as_json.expect("the nodes are a JSON list").nodes(), ring.nodes());
     }
 });

@@ -1,16 +1,13 @@
 //! What moves from one ring to another. Nodes match by name.
 
-use serde::ser::SerializeSeq;
-use serde::{Serialize, Serializer};
-
 use super::comparison::{Comparison, Flows};
 use super::sample;
-use crate::json;
 use crate::ring::{NO_NODE, Ring};
 use crate::secret::{debug_with, hide_password};
 
 /// The keys that two rings place differently. All figures are fractions of all keys.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Diff<'a> {
     /// How much moves.
     pub moved: f64,
@@ -27,7 +24,8 @@ pub struct Diff<'a> {
 }
 
 /// The keys that go from one node to another. `None` is no node.
-#[derive(Clone, PartialEq, Serialize)]
+#[derive(Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Flow<'a> {
     /// Their node in the old ring.
     pub from: Option<&'a str>,
@@ -145,44 +143,5 @@ impl Ring {
             }
         });
         Some(moved)
-    }
-}
-
-impl Diff<'_> {
-    /// These fields as a JSON object.
-    pub fn to_json(&self) -> String {
-        json::text(self)
-    }
-}
-
-impl MovedRanges<'_> {
-    /// `{"modulus", "ranges": [[first, last, from, to], ...]}`, with positions as decimal strings
-    /// in the program's own numbering.
-    pub fn to_json(&self) -> String {
-        #[derive(Serialize)]
-        struct Document<'a> {
-            modulus: Option<u128>,
-            #[serde(serialize_with = "rows")]
-            ranges: &'a MovedRanges<'a>,
-        }
-
-        fn rows<S: Serializer>(moved: &&MovedRanges, serializer: S) -> Result<S::Ok, S::Error> {
-            let text = |position: u128| match moved.origin {
-                0 => position.to_string(),
-                origin => (position as i128 + i128::from(origin)).to_string(),
-            };
-            let mut rows = serializer.serialize_seq(None)?;
-            for range in &moved.ranges {
-                rows.serialize_element(&(
-                    text(range.first),
-                    text(range.last),
-                    range.from,
-                    range.to,
-                ))?;
-            }
-            rows.end()
-        }
-
-        json::text(&Document { modulus: self.modulus, ranges: self })
     }
 }

@@ -2,6 +2,8 @@
 
 mod comparison;
 mod diff;
+#[cfg(feature = "serde")]
+mod reports;
 mod sample;
 mod shares;
 

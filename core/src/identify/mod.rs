@@ -13,10 +13,7 @@ mod verdict;
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
-
 use crate::error::Result;
-use crate::json;
 use crate::node::Node;
 use crate::ring::Ring;
 use crate::secret::{debug_with, hide_password};
@@ -34,7 +31,8 @@ pub struct Observation<'a> {
 }
 
 /// A ring that explains the observations.
-#[derive(Clone, Serialize)]
+#[derive(Clone)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Candidate {
     /// Ready to use.
     pub ring: Ring,
@@ -55,8 +53,9 @@ debug_with!(Candidate, |candidate| ring: candidate.ring, agreement: candidate.ag
 });
 
 /// How far the first candidate can be trusted.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "kebab-case"))]
 pub enum Verdict {
     /// One candidate, and no other, places every key.
     Identified,
@@ -73,7 +72,8 @@ pub enum Verdict {
 }
 
 /// What [`identify`] found.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Identification {
     /// How far to trust the first candidate.
     pub verdict: Verdict,
@@ -85,8 +85,9 @@ pub struct Identification {
 
 impl Identification {
     /// These fields as a JSON object, with each ring as its document.
+    #[cfg(feature = "serde")]
     pub fn to_json(&self) -> String {
-        json::text(self)
+        crate::json::text(self)
     }
 
     fn agreement(&self) -> f64 {

@@ -9,8 +9,6 @@ mod typed;
 use std::collections::BTreeMap;
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
 pub(crate) use spec::OptionSpec;
 pub(crate) use typed::{Choice, Flag, Number, Text, TypedOption};
 
@@ -18,8 +16,12 @@ use crate::error::{Error, Result, ensure, invalid};
 use crate::secret::excerpt;
 
 /// The value of an option.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(untagged, expecting = "an option must be true, false, a whole number or a string")]
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(
+    feature = "serde",
+    serde(untagged, expecting = "an option must be true, false, a whole number or a string")
+)]
 pub enum Value {
     /// On or off.
     Flag(bool),
@@ -64,7 +66,8 @@ impl fmt::Display for Value {
 }
 
 /// Every option of a scheme with its value, given or default.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Options(BTreeMap<&'static str, Value>);
 
 impl Options {
@@ -107,6 +110,7 @@ impl Options {
     }
 
     /// The options that a ring's document lists.
+    #[cfg(feature = "serde")]
     pub(crate) fn written(&self, specs: &[OptionSpec]) -> BTreeMap<&'static str, &Value> {
         self.without_defaults(specs, |spec| spec.added_later).collect()
     }

@@ -2,9 +2,6 @@
 
 use std::fmt;
 
-use serde::ser::SerializeMap;
-use serde::{Serialize, Serializer};
-
 use super::Value;
 use crate::error::{Result, invalid};
 use crate::limits;
@@ -14,6 +11,7 @@ pub(crate) struct OptionSpec {
     pub name: &'static str,
     pub about: &'static str,
     pub(super) kind: Kind,
+    #[cfg_attr(not(feature = "serde"), expect(dead_code, reason = "only the document reads it"))]
     pub(super) added_later: bool,
 }
 
@@ -119,8 +117,14 @@ fn as_number(value: &Value) -> Option<i64> {
     }
 }
 
-impl Serialize for OptionSpec {
-    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+#[cfg(feature = "serde")]
+impl serde::Serialize for OptionSpec {
+    fn serialize<S: serde::Serializer>(
+        &self,
+        serializer: S,
+    ) -> std::result::Result<S::Ok, S::Error> {
+        use serde::ser::SerializeMap;
+
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("name", self.name)?;
         map.serialize_entry("default", &self.default(&[]))?;

@@ -1,4 +1,4 @@
-//! The ring's JSON document, and its identity: equality and the fingerprint.
+//! The ring's JSON document, and its fingerprint.
 
 use std::collections::BTreeMap;
 
@@ -8,9 +8,9 @@ use super::Ring;
 use crate::error::{Result, ensure, invalid};
 use crate::json::{self, Entries, Limited};
 use crate::limits;
-use crate::node::{Listed, Node};
+use crate::listed::Listed;
+use crate::node::Node;
 use crate::options::Value;
-use crate::scheme::Order;
 
 /// The format that this release writes.
 const VERSION: u64 = 1;
@@ -79,20 +79,6 @@ impl Ring {
     pub fn fingerprint(&self) -> String {
         format!("{:016x}", xxhash_rust::xxh3::xxh3_64(json::text(&self.identity()).as_bytes()))
     }
-
-    /// Leaves out options at their defaults, so that a new option changes no fingerprint.
-    fn identity(&self) -> impl Serialize + PartialEq {
-        let nodes: Vec<&Node> = match self.scheme().order {
-            Order::Free => self
-                .list()
-                .by_name
-                .iter()
-                .map(|&index| &*self.nodes()[usize::from(index)])
-                .collect(),
-            _ => self.nodes().iter().map(AsRef::as_ref).collect(),
-        };
-        (self.scheme().name, self.changed_options(), nodes, self.down().collect::<Vec<_>>())
-    }
 }
 
 impl Serialize for Ring {
@@ -115,13 +101,3 @@ impl<'de> Deserialize<'de> for Ring {
         Read::deserialize(deserializer)?.into_ring().map_err(serde::de::Error::custom)
     }
 }
-
-/// Rings are equal if their schemes, options, nodes and down nodes are. The order of the nodes
-/// counts unless the scheme never reads it.
-impl PartialEq for Ring {
-    fn eq(&self, other: &Self) -> bool {
-        self.identity() == other.identity()
-    }
-}
-
-impl Eq for Ring {}

@@ -2,10 +2,11 @@
 
 mod changes;
 mod collections;
+#[cfg(feature = "serde")]
 mod document;
+mod identity;
 mod lookups;
 
-use std::fmt;
 use std::sync::Arc;
 
 pub(crate) use lookups::index;
@@ -18,7 +19,7 @@ use crate::node::Node;
 use crate::options::{Options, Value};
 use crate::placement::Placement;
 use crate::scheme::{self, Scheme};
-use crate::secret::{excerpt, hide_quoted_passwords};
+use crate::secret::{debug_with, excerpt, hide_password};
 use crate::setup::{KeptTable, Previous, Setup};
 
 /// An immutable placement of keys on nodes. It is cheap to clone and safe to share.
@@ -252,8 +253,9 @@ impl std::ops::Index<usize> for Ring {
     }
 }
 
-impl fmt::Debug for Ring {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "Ring({})", hide_quoted_passwords(&self.to_json()))
-    }
-}
+debug_with!(Ring, |ring|
+    scheme: ring.scheme().name,
+    options: ring.changed_options(),
+    nodes: ring.nodes(),
+    down: ring.down().map(hide_password).collect::<Vec<_>>()
+);

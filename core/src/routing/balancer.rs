@@ -7,7 +7,6 @@ use std::sync::{Arc, Mutex};
 use super::caps::Caps;
 use super::lock;
 use crate::error::Result;
-use crate::json;
 use crate::ring::Ring;
 
 /// Gives each request its key's node, or the next with room if that one is at its cap.
@@ -91,8 +90,9 @@ impl Balancer {
     }
 
     /// [`Self::loads`] as a JSON list of pairs.
+    #[cfg(feature = "serde")]
     pub fn loads_json(&self) -> String {
-        json::text(&self.loads())
+        crate::json::text(&self.loads())
     }
 }
 

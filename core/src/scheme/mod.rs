@@ -111,6 +111,7 @@ pub fn schemes() -> &'static [&'static Scheme] {
 }
 
 /// Every scheme's name, whom it matches and its options, as a JSON list.
+#[cfg(feature = "serde")]
 pub fn schemes_json() -> String {
     crate::json::text(&SCHEMES)
 }
