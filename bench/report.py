@@ -2,7 +2,7 @@
 
 import argparse
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from .tables import TIMES, Row, Table, digits, scaled
@@ -24,14 +24,22 @@ def _fixed(cells: list[str]) -> Row:
     return Row([], lambda _: cells)
 
 
-def main(name: str, page: str, measure: Callable[[], Iterable[list[str]]]) -> None:
-    """Prints the table, and with --write puts it in the page's block of that name."""
+def wants_writing(name: str, page: str) -> bool:
     parser = argparse.ArgumentParser(prog=f"bench.{name}")
     parser.add_argument("--write", action="store_true", help=f"put the table in docs/{page}")
-    write = parser.parse_args().write
-    table = Table(name, HEADER, list(map(_fixed, measure()))).markdown({})
+    return bool(parser.parse_args().write)
+
+
+def publish(name: str, header: Sequence[str], rows: Iterable[list[str]], page: str | None) -> None:
+    """Prints the table, and puts it in the page's block of that name."""
+    table = Table(name, header, list(map(_fixed, rows))).markdown({})
     print(table, end="")
-    if write:
+    if page:
         block = re.compile(rf"(<!-- measured: {name} -->\n).*?(<!-- end -->)", re.DOTALL)
         text = (DOCS / page).read_text("utf-8")
         (DOCS / page).write_text(block.sub(rf"\1\n{table}\n\2", text), "utf-8")
+
+
+def main(name: str, page: str, measure: Callable[[], Iterable[list[str]]]) -> None:
+    write = wants_writing(name, page)
+    publish(name, HEADER, measure(), page if write else None)

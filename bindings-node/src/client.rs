@@ -6,7 +6,9 @@ use std::collections::HashMap;
 
 use anyring::anyring_action::*;
 use anyring::anyring_event::*;
+use anyring::anyring_merge::*;
 use anyring::anyring_reason::*;
+use anyring::anyring_spread::*;
 use anyring::safe::client::{self, Router, Settings};
 use anyring::safe::{Key, Ring};
 use anyring::*;
@@ -28,6 +30,10 @@ fn bytes<'a>(key: &'a GivenKey) -> &'a [u8] {
     }
 }
 
+fn key_list<'a>(keys: &'a [GivenKey]) -> Vec<Key<'a>> {
+    keys.iter().map(|key| Key::new(bytes(key))).collect()
+}
+
 fn stored(key: &[u8]) -> StoredKey {
     String::from_utf8(key.into())
         .map_or_else(|error| Either::B(error.into_bytes().into()), Either::A)
@@ -39,6 +45,9 @@ fn router_constants() -> HashMap<&'static str, i32> {
         ("MEMCACHED", ANYRING_PROTOCOL_MEMCACHED as i32),
         ("MEMCACHED_BINARY", ANYRING_PROTOCOL_MEMCACHED_BINARY as i32),
         ("READ", ANYRING_EFFECT_READ as i32),
+        ("REDIS", ANYRING_PROTOCOL_REDIS as i32),
+        ("SIGNAL", ANYRING_EFFECT_SIGNAL as i32),
+        ("EXCHANGE", ANYRING_ACTION_EXCHANGE as i32),
         ("SEND", ANYRING_ACTION_SEND as i32),
         ("PROBE", ANYRING_ACTION_PROBE as i32),
         ("DONE", ANYRING_OUTCOME_DONE as i32),
@@ -49,6 +58,17 @@ fn router_constants() -> HashMap<&'static str, i32> {
         ("EVENT_NEEDS_REPAIR", ANYRING_EVENT_NEEDS_REPAIR as i32),
         ("REASON_REFUSED", ANYRING_REASON_REFUSED as i32),
         ("REASON_UNKNOWN", ANYRING_REASON_UNKNOWN as i32),
+        ("REASON_DOWN", ANYRING_REASON_DOWN as i32),
+        ("REASON_SPANS", ANYRING_REASON_SPANS as i32),
+        ("TOGETHER", ANYRING_SPREAD_TOGETHER as i32),
+        ("EVERYWHERE", ANYRING_SPREAD_EVERYWHERE as i32),
+        ("UNKNOWN", ANYRING_SPREAD_UNKNOWN as i32),
+        ("MERGE_LAST", ANYRING_MERGE_LAST as i32),
+        ("MERGE_SUM", ANYRING_MERGE_SUM as i32),
+        ("MERGE_JOIN", ANYRING_MERGE_JOIN as i32),
+        ("MERGE_ITEMS", ANYRING_MERGE_ITEMS as i32),
+        ("LINE_PLACEHOLDER", ANYRING_LINE_PLACEHOLDER),
+        ("PLACEHOLDER_FLAGS", ANYRING_PLACEHOLDER_FLAGS as i32),
         ("LINE_MORE", ANYRING_LINE_MORE),
         ("LINE_REFUSAL", ANYRING_LINE_REFUSAL),
         ("LINE_GARBAGE", ANYRING_LINE_GARBAGE),
@@ -60,6 +80,7 @@ pub struct RouterSettings {
     pub protocol: u32,
     pub failover: Option<bool>,
     pub prefix: Option<String>,
+    pub hash_tag: Option<String>,
     pub timeout: Option<f64>,
     pub dead_time: Option<f64>,
 }
@@ -71,10 +92,18 @@ fn router_new(
     adapt: bool,
     given: RouterSettings,
 ) -> Result<NewHandle> {
-    let RouterSettings { protocol, failover, ref prefix, timeout, dead_time } = given;
+    let RouterSettings { protocol, failover, ref prefix, ref hash_tag, timeout, dead_time } = given;
+    let hash_tag = hash_tag.as_deref();
     let prefix = prefix.as_deref().unwrap_or_default().as_bytes();
-    let settings =
-        Settings { protocol, failover, prefix, timeout, dead_time, ..Settings::default() };
+    let settings = Settings {
+        protocol,
+        failover,
+        prefix,
+        hash_tag,
+        timeout,
+        dead_time,
+        ..Settings::default()
+    };
     Router::new(&ring, adapt, &settings).throw(env).map(NewHandle::new)
 }
 
@@ -84,9 +113,12 @@ fn router_set_servers(
     router: Held<Router>,
     ring: Held<Ring>,
     adapt: bool,
+    previous: Option<Held<Ring>>,
+    adapt_previous: bool,
     now: f64,
 ) -> Result<()> {
-    router.set_servers(&ring, adapt, now).throw(env)
+    let previous = previous.as_deref().map(|previous| (previous, adapt_previous));
+    router.set_servers((&ring, adapt), previous, now).throw(env)
 }
 
 #[napi(catch_unwind)]
@@ -139,19 +171,29 @@ fn router_repair_delay(router: Held<Router>, server: u32) -> Option<f64> {
     router.repair_delay(server)
 }
 
-/// Each key, and each server's id, is a part.
 #[napi(catch_unwind)]
-fn call_new(
+fn call_new(env: &Env, router: Held<Router>, atomic: bool, blocks: bool) -> Result<NewHandle> {
+    let mut call = client::Call::new(&router, atomic).throw(env)?;
+    if blocks {
+        call.set_blocking().throw(env)?;
+    }
+    Ok(NewHandle::new(Call::new(call)))
+}
+
+/// Each server's id is a part. So is each key, unless they are one part `together`.
+#[napi(catch_unwind)]
+fn call_add(
     env: &Env,
-    router: Held<Router>,
+    call: Held<Call>,
     effect: u32,
     keys: Vec<GivenKey>,
+    together: bool,
     servers: Vec<u32>,
-) -> Result<NewHandle> {
-    let mut call = client::Call::new(&router, false).throw(env)?;
-    keys.iter().try_for_each(|key| call.add(effect, &[Key::new(bytes(key))])).throw(env)?;
-    servers.into_iter().try_for_each(|server| call.add_for_server(effect, server)).throw(env)?;
-    Ok(NewHandle::new(Call::new(call)))
+) -> Result<()> {
+    let (mut call, keys) = (call.borrow_mut(), key_list(&keys));
+    let mut parts = keys.chunks(if together { usize::MAX } else { 1 });
+    parts.try_for_each(|keys| call.add(effect, keys)).throw(env)?;
+    servers.into_iter().try_for_each(|server| call.add_for_server(effect, server)).throw(env)
 }
 
 #[napi(catch_unwind)]
@@ -164,13 +206,28 @@ fn call_resume(env: &Env, call: Held<Call>, server: u32) -> Result<()> {
     call.borrow_mut().resume(server).throw(env)
 }
 
-type Step = (u32, u32, Vec<u32>, Vec<StoredKey>);
+type Step = (u32, u32, Vec<u32>, Either<Vec<StoredKey>, Vec<Vec<StoredKey>>>, bool, f64);
 
 #[napi(catch_unwind)]
 fn call_next(env: &Env, call: Held<Call>, now: f64) -> Result<Option<Step>> {
     Ok(call.borrow_mut().next_step(now).throw(env)?.map(|step| {
-        (step.action as u32, step.server, step.parts.into(), step.keys().map(stored).collect())
+        let words = |command: Vec<&[u8]>| command.into_iter().map(stored).collect();
+        let keys = match step.action {
+            ANYRING_ACTION_EXCHANGE => Either::B(step.commands().map(words).collect()),
+            _ => Either::A(step.keys().map(stored).collect()),
+        };
+        (step.action as u32, step.server, step.parts.into(), keys, step.is_tentative, step.delay)
     }))
+}
+
+#[napi(catch_unwind)]
+fn call_missed(env: &Env, call: Held<Call>, server: u32, positions: Vec<u32>) -> Result<()> {
+    call.borrow_mut().missed(server, &positions).throw(env)
+}
+
+#[napi(catch_unwind)]
+fn call_answer(call: Held<Call>, server: u32, replies: Vec<GivenKey>) -> bool {
+    call.borrow_mut().answer(server, &key_list(&replies))
 }
 
 #[napi(catch_unwind)]
@@ -201,4 +258,21 @@ fn memcached_effect(command: String) -> u32 {
 #[napi(catch_unwind)]
 fn memcached_reply_line(command: String, line: String) -> i32 {
     client::memcached_reply_line(command.as_bytes(), line.as_bytes())
+}
+
+type Plan = (u32, u32, u32, u32, Vec<u32>, f64, bool, bool, String);
+
+#[napi(catch_unwind)]
+fn redis_plan(
+    env: &Env,
+    words: Vec<GivenKey>,
+    is_cache: bool,
+    info: Vec<GivenKey>,
+) -> Result<Plan> {
+    let planned = client::redis_plan(&key_list(&words), is_cache, &key_list(&info));
+    let (plan, keys, objection) = planned.throw(env)?;
+    let anyring_plan { effect, spread, merge, width, block_time, may_skip, is_plain_read, .. } =
+        plan;
+    let (spread, merge) = (spread as u32, merge as u32);
+    Ok((effect, spread, merge, width, keys, block_time, may_skip, is_plain_read, objection.into()))
 }

@@ -6,12 +6,14 @@
 pub mod router {
     use anyring::anyring_action::*;
     use anyring::anyring_event::*;
+    use anyring::anyring_merge::*;
     use anyring::anyring_reason::*;
+    use anyring::anyring_spread::*;
     use anyring::safe::{Key, client};
     use anyring::*;
     use pyo3::exceptions::PyTypeError;
     use pyo3::prelude::*;
-    use pyo3::types::{PyBytes, PyList, PyString};
+    use pyo3::types::{PyBytes, PyFloat, PyInt, PyList, PyString};
 
     use crate::convert::Raise;
     use crate::ring::Ring;
@@ -22,10 +24,10 @@ pub mod router {
             ("MEMCACHED", ANYRING_PROTOCOL_MEMCACHED),
             ("REDIS", ANYRING_PROTOCOL_REDIS),
             ("READ", ANYRING_EFFECT_READ),
-            ("UPDATE", ANYRING_EFFECT_UPDATE),
             ("SIGNAL", ANYRING_EFFECT_SIGNAL),
             ("SEND", ANYRING_ACTION_SEND as u32),
             ("PROBE", ANYRING_ACTION_PROBE as u32),
+            ("EXCHANGE", ANYRING_ACTION_EXCHANGE as u32),
             ("DONE", ANYRING_OUTCOME_DONE),
             ("REFUSED", ANYRING_OUTCOME_REFUSED),
             ("UNSENT", ANYRING_OUTCOME_UNSENT),
@@ -37,8 +39,17 @@ pub mod router {
             ("REASON_REFUSED", ANYRING_REASON_REFUSED as u32),
             ("REASON_UNKNOWN", ANYRING_REASON_UNKNOWN as u32),
             ("REASON_SPANS", ANYRING_REASON_SPANS as u32),
+            ("TOGETHER", ANYRING_SPREAD_TOGETHER as u32),
+            ("EVERYWHERE", ANYRING_SPREAD_EVERYWHERE as u32),
+            ("UNKNOWN", ANYRING_SPREAD_UNKNOWN as u32),
+            ("MERGE_LAST", ANYRING_MERGE_LAST as u32),
+            ("MERGE_SUM", ANYRING_MERGE_SUM as u32),
+            ("MERGE_JOIN", ANYRING_MERGE_JOIN as u32),
+            ("MERGE_ITEMS", ANYRING_MERGE_ITEMS as u32),
         ];
         constants.into_iter().try_for_each(|(name, value)| module.add(name, value))?;
+        module.add("LINE_MORE", ANYRING_LINE_MORE)?;
+        module.add("LINE_PLACEHOLDER", ANYRING_LINE_PLACEHOLDER)?;
         module.add("LINE_REFUSAL", ANYRING_LINE_REFUSAL)?;
         module.add("LINE_GARBAGE", ANYRING_LINE_GARBAGE)
     }
@@ -92,8 +103,14 @@ pub mod router {
             client::Router::new(&ring.inner, adapt, &settings).raise().map(Self)
         }
 
-        fn set_servers(&self, ring: &Ring, adapt: bool, now: f64) -> PyResult<()> {
-            self.0.set_servers(&ring.inner, adapt, now).raise()
+        fn set_servers(
+            &self,
+            members: (PyRef<'_, Ring>, bool),
+            previous: Option<(PyRef<'_, Ring>, bool)>,
+            now: f64,
+        ) -> PyResult<()> {
+            let previous = previous.as_ref().map(|(ring, adapt)| (&ring.inner, *adapt));
+            self.0.set_servers((&members.0.inner, members.1), previous, now).raise()
         }
 
         fn ring(&self, py: Python<'_>) -> PyResult<Ring> {
@@ -162,7 +179,7 @@ pub mod router {
     #[pyclass]
     struct Call(client::Call);
 
-    type Step<'py> = (u32, u32, Bound<'py, PyList>, Bound<'py, PyList>);
+    type Step<'py> = (u32, u32, Bound<'py, PyList>, Bound<'py, PyList>, bool, f64);
 
     #[pymethods]
     impl Call {
@@ -185,8 +202,24 @@ pub mod router {
 
         fn next<'py>(&mut self, py: Python<'py>, now: f64) -> PyResult<Option<Step<'py>>> {
             let Some(step) = self.0.next_step(now).raise()? else { return Ok(None) };
-            let keys = PyList::new(py, step.keys().map(|key| PyBytes::new(py, key)))?;
-            Ok(Some((step.action as u32, step.server, PyList::new(py, step.parts)?, keys)))
+            let keys = match step.action {
+                ANYRING_ACTION_EXCHANGE => PyList::new(py, step.commands()),
+                _ => PyList::new(py, step.keys()),
+            }?;
+            let parts = PyList::new(py, step.parts)?;
+            Ok(Some((step.action as u32, step.server, parts, keys, step.is_tentative, step.delay)))
+        }
+
+        fn set_blocking(&mut self) -> PyResult<()> {
+            self.0.set_blocking().raise()
+        }
+
+        fn missed(&mut self, server: u32, positions: Vec<u32>) -> PyResult<()> {
+            self.0.missed(server, &positions).raise()
+        }
+
+        fn answer(&mut self, server: u32, replies: Vec<Bound<'_, PyAny>>) -> PyResult<bool> {
+            Ok(self.0.answer(server, &key_list(&replies)?))
         }
 
         fn report(&mut self, server: u32, outcome: u32, now: f64) -> PyResult<()> {
@@ -217,13 +250,42 @@ pub mod router {
         client::memcached_reply_line(command, line)
     }
 
-    #[pyfunction]
-    fn redis_effect(flags: Vec<String>) -> PyResult<u32> {
-        client::redis_effect(&flags).raise()
-    }
+    type Plan = (u32, u32, u32, u32, Vec<u32>, f64, bool, bool, String);
 
+    /// A word that is neither a string nor a number can be no option, and counts as empty.
     #[pyfunction]
-    fn redis_block_time(words: Vec<Bound<'_, PyAny>>) -> PyResult<f64> {
-        Ok(client::redis_block_time(&key_list(&words)?))
+    fn redis_plan(
+        mut words: Vec<Bound<'_, PyAny>>,
+        is_cache: bool,
+        info: Vec<Bound<'_, PyAny>>,
+    ) -> PyResult<Plan> {
+        for word in &mut words {
+            if word.is_instance_of::<PyInt>() || word.is_instance_of::<PyFloat>() {
+                *word = word.str()?.into_any();
+            }
+        }
+        let is_text = |word: &&Bound<'_, PyAny>| {
+            word.is_instance_of::<PyString>() || word.is_instance_of::<PyBytes>()
+        };
+        let text = |word| Some(word).filter(is_text).and_then(|word| key_bytes(word).ok());
+        let words: Vec<_> =
+            words.iter().map(|word| Key::new(text(word).unwrap_or_default())).collect();
+        let (plan, keys, objection) =
+            client::redis_plan(&words, is_cache, &key_list(&info)?).raise()?;
+        let anyring_plan {
+            effect, spread, merge, width, block_time, may_skip, is_plain_read, ..
+        } = plan;
+        let (spread, merge) = (spread as u32, merge as u32);
+        Ok((
+            effect,
+            spread,
+            merge,
+            width,
+            keys,
+            block_time,
+            may_skip,
+            is_plain_read,
+            objection.into(),
+        ))
     }
 }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use anyring_core::{Braces, Error, Result, Ring, hash_tag};
 
+use crate::memcached::is_plain_key;
 use crate::{Protocol, Settings};
 
 const LONGEST_MEMCACHED_KEY: usize = 250;
@@ -28,7 +29,9 @@ pub(crate) struct KeyRule {
 }
 
 impl KeyRule {
-    pub fn new(ring: &Ring, settings: &Settings) -> Result<Self> {
+    /// `is_list` says that the user gave a scheme's name, and not a ring of their own.
+    pub fn new(ring: &Ring, settings: &Settings, is_list: bool) -> Result<Self> {
+        settings.check(ring)?;
         let conventions = ring.scheme().conventions();
         let own_prefix = option(ring, "prefix").map(String::into_bytes);
         // A scheme with that option hashes the prefix, or not, by itself.
@@ -41,8 +44,12 @@ impl KeyRule {
             unhashed: if is_hashed { 0 } else { prefix.len() },
             prefix,
             mends: conventions.mends_keys && !is_redis,
-            tags: tags(ring, settings)?,
+            tags: tags(ring, settings, is_list)?,
         })
+    }
+
+    pub fn prefix(&self) -> &[u8] {
+        &self.prefix
     }
 
     /// The key as the server has it.
@@ -85,7 +92,6 @@ impl KeyRule {
     }
 
     fn objection(&self, given: &[u8], stored: &[u8]) -> Option<String> {
-        let ends_a_key = |byte: &u8| matches!(byte, 0 | b'\t'..=b'\r' | b' ');
         match self.protocol {
             Protocol::Redis => (matches!(self.tags, Tags::Refused)
                 && hash_tag(stored, *b"{}").len() != stored.len())
@@ -99,7 +105,7 @@ impl KeyRule {
                 "cannot be sent: a key must have 1 to {LONGEST_MEMCACHED_KEY} bytes, not {}",
                 if given.is_empty() { 0 } else { stored.len() }
             )),
-            Protocol::Memcached if stored.iter().any(ends_a_key) => {
+            Protocol::Memcached if !is_plain_key(stored) => {
                 Some("cannot be sent: a key must hold no whitespace or NUL".into())
             }
             Protocol::Memcached | Protocol::MemcachedBinary => None,
@@ -107,15 +113,20 @@ impl KeyRule {
     }
 }
 
+/// The ring's option `prefix`, if it is set.
+pub(crate) fn own_prefix(ring: &Ring) -> Option<Vec<u8>> {
+    option(ring, "prefix").map(String::into_bytes).filter(|prefix| !prefix.is_empty())
+}
+
 fn option(ring: &Ring, wanted: &str) -> Option<String> {
     ring.options().iter().find(|(name, _)| *name == wanted).map(|(_, value)| value.to_string())
 }
 
-fn tags(ring: &Ring, settings: &Settings) -> Result<Tags> {
+fn tags(ring: &Ring, settings: &Settings, is_list: bool) -> Result<Tags> {
     let scheme = ring.scheme();
     let (braces, own) = (scheme.conventions().braces, option(ring, "hash_tag"));
     match (settings.hash_tag.as_deref(), braces) {
-        (None, Braces::Undecided) if own.as_deref() == Some("") => Ok(Tags::Refused),
+        (None, Braces::Undecided) if is_list && own.as_deref() == Some("") => Ok(Tags::Refused),
         (None, _) | (Some("{}"), Braces::Tag) => Ok(Tags::LeftToRing),
         (Some(_), Braces::Tag) => {
             Err(Error::invalid(format!("`hash_tag` can only be \"{{}}\" under {}", scheme.name())))

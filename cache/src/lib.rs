@@ -29,10 +29,11 @@ mod router;
 pub mod sessions;
 mod settings;
 pub mod values;
+pub mod wire;
 
 pub use address::Address;
 pub use router::{
-    Action, Call, Effect, Event, Failure, Health, Outcome, Reason, Router, ServerId, Step,
-    StoredKey,
+    Action, Answer, Call, Chore, Effect, Event, Failure, Health, Item, Outcome, Reason, Router,
+    ServerId, Step, StoredKey,
 };
 pub use settings::{Protocol, Settings};

@@ -4,12 +4,20 @@ use crate::Effect;
 
 /// memcached's own limit on an item, at its highest setting.
 const LONGEST_VALUE: usize = 1 << 30;
+/// The flags of the empty item that keeps a key's new place while a migration fetches its value.
+pub const PLACEHOLDER_FLAGS: u32 = 0x616e_7972;
+
+/// Whether the text protocol can carry the key as it is.
+pub(crate) fn is_plain_key(key: &[u8]) -> bool {
+    !key.iter().any(|byte| matches!(byte, 0 | b'\t'..=b'\r' | b' '))
+}
 
 /// The effect of a command, by its name in the text protocol. An unknown one is run at most once.
 pub fn effect(command: &[u8]) -> Effect {
     match command {
         b"get" | b"gets" | b"stats" | b"version" => Effect::Read,
-        b"set" | b"replace" | b"delete" | b"touch" | b"flush_all" => Effect::Overwrite,
+        b"set" => Effect::Overwrite,
+        b"replace" | b"delete" | b"touch" | b"flush_all" => Effect::Amend,
         _ => Effect::Update,
     }
 }
@@ -23,6 +31,8 @@ pub enum Line {
     More,
     /// So many bytes follow, then a CRLF and more lines.
     Value(usize),
+    /// An empty line follows, and more. The key counts as missing: its value is on its way here.
+    Placeholder,
     /// The server refused the command.
     Refusal,
     /// No memcached answers the command so. Nothing more on the connection can be trusted.
@@ -37,7 +47,7 @@ pub fn reply_line(command: &[u8], line: &[u8]) -> Line {
     let is_last = match (command, first) {
         (_, b"ERROR" | b"CLIENT_ERROR" | b"SERVER_ERROR") => return Line::Refusal,
         (b"get" | b"gets", b"VALUE") => {
-            return value_length(words, command == b"gets").map_or(Line::Garbage, Line::Value);
+            return value_line(words, command == b"gets").unwrap_or(Line::Garbage);
         }
         (b"stats", b"STAT" | b"ITEM") => return Line::More,
         (b"version", _) => first == b"VERSION",
@@ -54,17 +64,21 @@ pub fn reply_line(command: &[u8], line: &[u8]) -> Line {
 }
 
 /// After `VALUE` come the key, the flags, the length and, for `gets`, a token.
-fn value_length<'a>(mut words: impl Iterator<Item = &'a [u8]>, has_token: bool) -> Option<usize> {
+fn value_line<'a>(mut words: impl Iterator<Item = &'a [u8]>, has_token: bool) -> Option<Line> {
     words.next().filter(|key| !key.is_empty())?;
-    u32::try_from(number(words.next()?)?).ok()?;
+    let flags = u32::try_from(number(words.next()?)?).ok()?;
     let length = usize::try_from(number(words.next()?)?).ok()?;
     if has_token {
         number(words.next()?)?;
     }
-    (words.next().is_none() && length <= LONGEST_VALUE).then_some(length)
+    (words.next().is_none() && length <= LONGEST_VALUE).then_some(())?;
+    match flags {
+        PLACEHOLDER_FLAGS => (length == 0).then_some(Line::Placeholder),
+        _ => Some(Line::Value(length)),
+    }
 }
 
-fn number(digits: &[u8]) -> Option<u64> {
+pub(crate) fn number(digits: &[u8]) -> Option<u64> {
     digits.first().filter(|digit| digit.is_ascii_digit())?;
     str::from_utf8(digits).ok()?.parse().ok()
 }

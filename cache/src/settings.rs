@@ -18,6 +18,13 @@ pub enum Protocol {
     Redis,
 }
 
+impl Protocol {
+    /// The port of a name that has none.
+    pub fn default_port(self) -> u16 {
+        if self == Self::Redis { 6379 } else { 11211 }
+    }
+}
+
 /// A client's settings. The default of each is safe.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyring_cache::memcached::{Line, reply_line};
+use anyring_cache::memcached::{Line, PLACEHOLDER_FLAGS, reply_line};
 use anyring_cache::{
     Action, Address, Call, Effect, Outcome, Protocol, Reason, Router, ServerId, Settings, redis,
 };
@@ -103,7 +103,7 @@ fn nothing_is_deleted_from_a_redis_that_is_not_a_cache() {
     let home = router.route(b"key").unwrap();
     assert_eq!(run(write(&router, b"key"), Some(home), START).1, Some(Reason::Down));
     let name = router.health(home).unwrap().name;
-    router.set_servers(&router.ring().with_removed([&name]).unwrap(), START).unwrap();
+    router.set_servers(&router.ring().with_removed([&name]).unwrap(), None, START).unwrap();
     assert_eq!(run(write(&router, b"key"), None, START).0.len(), 1);
     assert_eq!(router.health(home).unwrap().hints, 0);
 }
@@ -112,7 +112,7 @@ fn nothing_is_deleted_from_a_redis_that_is_not_a_cache() {
 fn our_own_marks_do_not_outlast_an_outage() {
     let router = router("php-memcache", Settings::default());
     router.mark_down(1, Duration::ZERO, START);
-    router.set_servers(&router.ring().with_added(["d"]).unwrap(), START).unwrap();
+    router.set_servers(&router.ring().with_added(["d"]).unwrap(), None, START).unwrap();
     run(Call::repair(&router, 1), None, START);
     assert_eq!(router.ring(), Ring::new(["a", "b", "c", "d"], "php-memcache").unwrap());
 }
@@ -143,6 +143,7 @@ fn lines_that_no_memcached_sends_are_garbage() {
     assert_eq!(judge("gets", "VALUE k 4294967295 0 9"), Line::Value(0));
     assert_eq!(judge("decr", "9 "), Line::Last);
     assert_eq!(judge("set", "SERVER_ERROR object too large for cache"), Line::Refusal);
+    assert_eq!(judge("get", &format!("VALUE k {PLACEHOLDER_FLAGS} 0")), Line::Placeholder);
     for line in ["VALUE k 0 -17", "VALUE k 0 +1", "VALUE k 0", "VALUE k 0 1 2", "STORED", "7", ""] {
         assert_eq!(judge("get", line), Line::Garbage, "{line}");
     }
@@ -156,7 +157,7 @@ fn lines_that_no_memcached_sends_are_garbage() {
 fn blocking_redis_commands_keep_their_own_time() {
     let time = |command: &str| {
         let words: Vec<_> = command.split(' ').map(str::as_bytes).collect();
-        redis::block_time(&words).map(|time| time.as_secs_f64())
+        redis::plan(&words, false, &[]).unwrap().block_time.map(|time| time.as_secs_f64())
     };
     assert_eq!(time("GET 5"), Some(0.0));
     assert_eq!(time("blpop a b 2.5"), Some(2.5));

@@ -21,8 +21,8 @@ static void routers(const anyring_ring *ring) {
     IS(INVALID, anyring_router_new(ring, true, &(anyring_settings){.timeout = -1}, &made, NULL));
     IS(UTF8, anyring_router_new(ring, true, &(anyring_settings){.hash_tag = "\xe9"}, &made, NULL));
     CHECK(made == NULL);
-    IS(NULL, anyring_router_set_servers(router, NULL, true, 0, NULL));
-    IS(INVALID, anyring_router_set_servers(router, ring, true, -1, NULL));
+    IS(NULL, anyring_router_set_servers(router, NULL, true, ring, true, 0, NULL));
+    IS(INVALID, anyring_router_set_servers(router, ring, true, NULL, true, -1, NULL));
     IS(NULL, anyring_router_ring(NULL, &in_use, NULL));
     CHECK(anyring_router_version(NULL) == 0 && anyring_router_timeout(NULL, false) == 0);
     CHECK(anyring_router_members(router, NULL, 1) == 0);
@@ -56,6 +56,10 @@ static void calls(void) {
     IS(NULL, anyring_call_resume(NULL, 0));
     IS(NULL, anyring_call_next(call, 0, NULL, &step));
     IS(NULL, anyring_call_next(NULL, 0, &action, &step));
+    IS(NULL, anyring_call_set_blocking(NULL));
+    IS(NULL, anyring_call_missed(call, 0, NULL, 1));
+    OK(anyring_call_missed(call, 0, &(uint32_t){99}, 1));
+    CHECK(!anyring_call_answer(NULL, 0, KEYS, 1) && !anyring_call_answer(call, 0, KEYS, 1));
     IS(RANGE, anyring_call_report(call, 0, 9, 0));
     CHECK(anyring_call_failure(NULL, 0, NULL) == ANYRING_REASON_NO_PART);
     IS(RANGE, anyring_call_failure_message(call, 0, &text, NULL));
@@ -78,8 +82,18 @@ static void protocols(void) {
     IS(INVALID, anyring_address("a b", 1, &text, &port, NULL));
     CHECK(anyring_memcached_effect(NULL, 3) == ANYRING_EFFECT_UPDATE);
     CHECK(anyring_memcached_reply_line(KEYS[0], KEYS[1]) == ANYRING_LINE_GARBAGE);
-    CHECK(anyring_redis_effect(NULL, 1) == ANYRING_EFFECT_UPDATE);
-    CHECK(anyring_redis_block_time(KEYS, 2) == 0 && anyring_redis_block_time(NULL, 0) == 0);
+
+    const anyring_key rename[] = {{"rename", 6}, {"a", 1}, {"b", 1}};
+    anyring_plan plan;
+    uint32_t keys[3];
+    IS(NULL, anyring_redis_plan(KEYS, 2, false, NULL, 0, &plan, keys, NULL));
+    IS(NULL, anyring_redis_plan(rename, 3, false, NULL, 0, &plan, NULL, NULL));
+    IS(NULL, anyring_redis_plan(rename, 3, false, NULL, 0, NULL, keys, NULL));
+    IS(INVALID, anyring_redis_plan(rename, 2, false, NULL, 0, &plan, keys, NULL));
+    OK(anyring_redis_plan(NULL, 0, false, NULL, 0, &plan, NULL, NULL));
+    CHECK(plan.spread == ANYRING_SPREAD_NOWHERE && plan.objection.len > 0);
+    OK(anyring_redis_plan(rename, 3, false, NULL, 0, &plan, keys, NULL));
+    CHECK(plan.spread == ANYRING_SPREAD_TOGETHER && plan.key_count == 2 && keys[1] == 2);
 }
 
 int main(void) {

@@ -22,6 +22,7 @@ const { Router } = require('./router');
  * @property {Weights} [weights] By server.
  * @property {boolean} [failover] Whether a dead server's keys go to others. By default, as under the scheme's program.
  * @property {number} [deadTimeout] The least number of seconds that a dead server stays out of use.
+ * @property {Servers} [previous] The ring or servers that are being left.
  * @property {string} [prefix] What PHP puts before every key.
  */
 
@@ -45,6 +46,7 @@ class Attachment extends EventEmitter {
   constructor(router, read) {
     super();
     this.#router = router;
+    router.emitter = this;
     this.#read = read;
   }
 
@@ -64,13 +66,20 @@ class Attachment extends EventEmitter {
   /**
    * Changes the servers. Commands in flight finish.
    * @param {Servers} servers As the client's constructor takes them, or with weights, or a Ring.
+   * @param {{ previous?: Servers }} [options] `previous` is the ring or servers that are being left.
    */
-  setServers(servers) {
-    const { scheme, options } = this.ring;
-    const isRing = servers instanceof Ring;
-    this.#router.setServers(
-      checked(isRing ? servers : new Ring(this.#read(servers, this.ring), scheme, options)),
-      !isRing,
+  setServers(servers, options) {
+    const previous = /** @type {Servers | undefined} */ (check.onlyOption('previous', options));
+    const ring = this.#ringLike(servers, this.ring);
+    const old = previous === undefined ? undefined : this.#ringLike(previous, ring);
+    this.#router.setServers(ring, !(servers instanceof Ring), old, !(previous instanceof Ring));
+  }
+
+  /** A list gets the model's scheme. A Ring brings its own. @param {Servers} servers @param {Ring} model */
+  #ringLike(servers, model) {
+    const { scheme, options } = model;
+    return checked(
+      servers instanceof Ring ? servers : new Ring(this.#read(servers, this.ring), scheme, options),
     );
   }
 }
@@ -110,36 +119,35 @@ function attachRouter(client, scheme, given, { members, settings, read, open, lo
     failover = settings.failover,
     deadTimeout = settings.deadTime,
     prefix = settings.prefix,
+    previous,
     ...options
   } = given;
-  if (failover !== undefined && typeof failover !== 'boolean') {
-    throw check.wrongType('failover', 'a boolean', failover);
-  }
-  if (deadTimeout !== undefined && typeof deadTimeout !== 'number') {
-    throw check.wrongType('deadTimeout', 'a number of seconds', deadTimeout);
-  }
   if (settings.prefix && settings.prefix !== prefix) {
     throw new RangeError(`the prefix ${prefix} is not the client's namespace ${settings.prefix}`);
   }
-  const ring = new Ring(weighted(members, weights), scheme, /** @type {Options} */ (options));
-  const router = new Router(
-    checked(ring),
-    {
-      ...settings,
-      failover,
-      deadTime: deadTimeout,
-      prefix: check.text('the prefix', prefix ?? ''),
-    },
-    open,
-    (name, isUp, line, cause) => {
-      log(line);
-      if (isUp) attachment.emit('up', name);
-      else attachment.emit('down', name, cause);
-    },
+  const all = checkedSettings({ ...settings, failover, deadTime: deadTimeout, prefix });
+  const ring = checked(
+    new Ring(weighted(members, weights), scheme, /** @type {Options} */ (options)),
   );
+  const router = new Router(ring, true, all, open, log);
   const attachment = new Attachment(router, read);
+  if (previous !== undefined) attachment.setServers(attachment.ring, { previous });
   Object.defineProperty(client, 'anyring', { value: attachment });
   return { router, attachment };
+}
+
+/** @param {Settings} settings */
+function checkedSettings(settings) {
+  const { failover, deadTime, prefix, hashTag } = settings;
+  if (failover !== undefined && typeof failover !== 'boolean') {
+    throw check.wrongType('failover', 'a boolean', failover);
+  }
+  if (deadTime !== undefined && typeof deadTime !== 'number') {
+    throw check.wrongType('deadTimeout', 'a number of seconds', deadTime);
+  }
+  check.text('the prefix', prefix ?? '');
+  check.text('hashTag', hashTag ?? '');
+  return settings;
 }
 
 /** @template {object} T @param {T} options */
@@ -149,4 +157,4 @@ function optionsObject(options) {
   return /** @type {T} */ (Object.fromEntries(entries));
 }
 
-module.exports = { Attachment, attachRouter, optionsObject };
+module.exports = { Attachment, attachRouter, checkedSettings, optionsObject };

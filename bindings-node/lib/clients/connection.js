@@ -1,15 +1,14 @@
-// One connection to a memcached, on which every request is answered: by its reply, or by an error
+// One connection to a server, on which every request is answered: by its reply, or by an error
 // that says whether it was sent.
 'use strict';
 
 const { constants, native } = require('./native');
 
 /** @import { Socket } from 'node:net' */
-/** @import { StoredKey } from './native' */
-/** @typedef {(outcome: number, replyOrError?: any) => void} Done */
+/** @typedef {(outcome: number, replyOrError?: any, missed?: number[]) => void} Done `missed` has the positions of the keys that had no value. */
 /**
- * @template T
- * @typedef {{ bytes: string | Buffer, about: T, done: Done, next?: Request<T> }} Request
+ * @template T, B
+ * @typedef {{ bytes: B, about: T, done: Done, next?: Request<T, B> }} Request
  */
 
 const { DONE, LOST, REFUSED, UNSENT } = constants;
@@ -23,52 +22,69 @@ const PROBE_KEY = 'anyring-probe';
 /** @param {string} name */
 const addressOf = (name) => native.address(name, 11211);
 
-/** @template T What a subclass keeps with each request. */
+/**
+ * @template T What a subclass keeps with each request.
+ * @template [B=string | Buffer] What it writes.
+ */
 class Connection {
   isClosed = false;
-  /** @type {Socket} */
+  isReady = false;
+  /** How many seconds longer than usual a reply may take. */
+  extraTime = 0;
+  /** @type {Socket | undefined} */
   #socket;
+  #keepsProcessAlive = true;
   #timeout;
-  #isReady = false;
   #isEnding = false;
   #silentTicks = 0;
   /** @type {NodeJS.Timeout | undefined} */
   #ticker;
-  /** @type {Request<T> | undefined} */
+  /** @type {Request<T, B> | undefined} */
   oldest;
-  /** @type {Request<T> | undefined} */
+  /** @type {Request<T, B> | undefined} */
   #newest;
 
-  /** @param {Socket} socket It is still connecting. @param {number} timeout In seconds. */
-  constructor(socket, timeout) {
-    this.#socket = socket.setNoDelay(true);
+  /** @param {number} timeout In seconds. */
+  constructor(timeout) {
     this.#timeout = timeout;
+  }
+
+  /** @param {Socket} socket It is still connecting. */
+  adopt(socket) {
+    this.#socket = socket.setNoDelay(true);
+    this.keepProcessAlive(this.#keepsProcessAlive);
     const cut = () => this.fail(withCode('the server closed the connection', 'ECONNRESET'));
     socket.on('error', (error) => this.fail(error)).on('end', cut);
     socket.on('close', cut).on('data', () => (this.#silentTicks = 0));
+    return this.isClosed ? socket.destroy() : socket;
+  }
+
+  /** @param {B} bytes */
+  write(bytes) {
+    this.#socket?.write(/** @type {string | Buffer} */ (bytes));
   }
 
   /** Sends what has waited for the connection. */
   ready() {
-    this.#isReady = true;
+    this.isReady = true;
     this.#silentTicks = 0;
-    for (let each = this.oldest; each; each = each.next) this.#socket.write(each.bytes);
+    for (let each = this.oldest; each; each = each.next) this.write(each.bytes);
   }
 
-  /** @param {string | Buffer} bytes @param {T} about @param {Done} done */
+  /** @param {B} bytes @param {T} about @param {Done} done */
   request(bytes, about, done) {
-    /** @type {Request<T>} */
+    /** @type {Request<T, B>} */
     const request = { bytes, about, done, next: undefined };
     if (this.#newest) this.#newest.next = request;
     else [this.oldest, this.#silentTicks] = [request, 0];
     this.#newest = request;
     this.#ticker ??= setInterval(() => this.#tick(), (1000 * this.#timeout) / TICKS).unref();
-    if (this.#isReady) this.#socket.write(bytes);
+    if (this.isReady) this.write(bytes);
   }
 
   /** Answers the oldest request. @param {number} outcome @param {unknown} reply */
   answer(outcome, reply) {
-    const request = /** @type {Request<T>} */ (this.oldest);
+    const request = /** @type {Request<T, B>} */ (this.oldest);
     this.oldest = request.next;
     if (!this.oldest) this.#newest = undefined;
     if (this.#isEnding) this.end();
@@ -77,11 +93,20 @@ class Connection {
 
   /** Closes the connection, and fails what is left on it. @param {NodeJS.ErrnoException} error */
   fail(error) {
+    const isShortage = SHORTAGES.includes(error.code ?? '');
+    this.#failAll(this.isReady ? LOST : isShortage ? REFUSED : UNSENT, error);
+  }
+
+  /** The same for a reason that says nothing of the server's health. @param {Error} error */
+  refuse(error) {
+    this.#failAll(REFUSED, error);
+  }
+
+  /** @param {number} outcome @param {Error} error */
+  #failAll(outcome, error) {
     let request = this.oldest;
     this.oldest = this.#newest = undefined;
     this.#close();
-    const isShortage = SHORTAGES.includes(error.code ?? '');
-    const outcome = this.#isReady ? LOST : isShortage ? REFUSED : UNSENT;
     for (; request; request = request.next) request.done(outcome, error);
   }
 
@@ -98,40 +123,46 @@ class Connection {
 
   /** @param {boolean} keeps */
   keepProcessAlive(keeps) {
-    if (keeps) this.#socket.ref();
-    else this.#socket.unref();
+    this.#keepsProcessAlive = keeps;
+    if (keeps) this.#socket?.ref();
+    else this.#socket?.unref();
   }
 
   /**
    * Finds out whether the server gives any answer, and closes the connection.
-   * @param {string | Buffer} bytes @param {T} about @param {Done} done
+   * @param {B} bytes @param {T} about @param {Done} done
    */
   probeWith(bytes, about, done) {
     this.request(bytes, about, (outcome, error) => {
-      done(this.#socket.bytesRead > 0 ? DONE : outcome, error);
+      done(this.#socket?.bytesRead ? DONE : outcome, error);
     });
     this.end();
   }
 
   /**
-   * Sends a request for each key, and is done when all are, or when one fails.
-   * @param {StoredKey[]} keys @param {(key: StoredKey, done: Done) => void} send @param {Done} done
+   * Sends a request for each item, and is done with all their replies, or when one fails.
+   * @template I
+   * @param {I[]} items @param {(item: I, done: Done) => void} send @param {Done} done
    */
-  requestEach(keys, send, done) {
-    let left = keys.length;
+  requestEach(items, send, done) {
+    /** @type {unknown[] | undefined} */
+    let replies = [];
     /** @type {Done} */
-    const count = (outcome, error) => {
-      if (left > 0 && (outcome !== DONE || left === 1)) done(outcome, error);
-      left = outcome === DONE ? left - 1 : 0;
+    const gather = (outcome, reply) => {
+      const gathered = replies;
+      if (!gathered) return;
+      if (outcome !== DONE) replies = undefined;
+      if (outcome !== DONE) done(outcome, reply);
+      else if (gathered.push(reply) === items.length) done(DONE, gathered);
     };
-    this.#socket.cork();
-    for (const key of keys) send(key, count);
-    this.#socket.uncork();
+    this.#socket?.cork();
+    for (const item of items) send(item, gather);
+    this.#socket?.uncork();
   }
 
   #tick() {
     if (!this.oldest) this.#stopTicking();
-    else if (++this.#silentTicks > TICKS) {
+    else if (++this.#silentTicks > TICKS * (1 + this.extraTime / this.#timeout)) {
       this.fail(withCode(`timed out after ${this.#timeout} s`, 'ETIMEDOUT'));
     }
   }
@@ -144,7 +175,7 @@ class Connection {
   #close() {
     this.isClosed = true;
     this.#stopTicking();
-    this.#socket.destroy();
+    this.#socket?.destroy();
   }
 }
 

@@ -13,7 +13,7 @@ const { constants, native } = require('./native');
 /** @typedef {{ header: string, key: string, flags: number, data: Buffer }} Value */
 /** @typedef {{ command: string, asked?: Set<StoredKey> | StoredKey, values: Value[], lines: string[] }} Reply */
 
-const { DONE, LINE_GARBAGE, LINE_MORE, LINE_REFUSAL, REFUSED } = constants;
+const { DONE, LINE_GARBAGE, LINE_MORE, LINE_PLACEHOLDER, LINE_REFUSAL, REFUSED } = constants;
 const CRLF = '\r\n';
 const LONGEST_LINE = 8192;
 
@@ -28,7 +28,8 @@ class MemcachedConnection extends Connection {
   constructor(name, timeout, idle) {
     const [host, port] = addressOf(name);
     const socket = port === null ? connect(host) : connect(port, host);
-    super(socket, timeout);
+    super(timeout);
+    this.adopt(socket);
     socket.on('connect', () => this.ready()).on('data', (chunk) => this.#read(chunk));
     socket.setTimeout(idle).on('timeout', () => this.oldest || this.end());
   }
@@ -55,6 +56,14 @@ class MemcachedConnection extends Connection {
       this.request(bytes, { command: 'delete', values: [], lines: [] }, deleted);
     };
     this.requestEach(keys, send, done);
+  }
+
+  /** @param {StoredKey[][]} commands @param {Done} done */
+  exchange(commands, done) {
+    /** @param {StoredKey[]} command @param {Done} answered */
+    const send = ([request], answered) =>
+      this.request(request, { command: '', values: [], lines: [] }, answered);
+    this.requestEach(commands, send, done);
   }
 
   /** @param {Buffer} chunk */
@@ -88,21 +97,24 @@ class MemcachedConnection extends Connection {
     if (reply && !end && bytes.length - at < LONGEST_LINE) return [at];
     const line = bytes.toString('utf8', at, end ? end - CRLF.length : at + 60);
     const isLine = reply && bytes[end - CRLF.length] === 0x0d;
+    // The router judges the replies to its own commands.
+    if (isLine && !reply.command) return [end, DONE, line];
     const verdict = isLine ? native.memcachedReplyLine(reply.command, line) : LINE_GARBAGE;
     if (!reply || verdict === LINE_GARBAGE) return this.#giveUp(line, at);
     if (verdict === LINE_REFUSAL) return [end, REFUSED, new Error(line.replace(/^\w+ /, ''))];
-    if (verdict < 0) {
+    if (verdict < 0 && verdict !== LINE_PLACEHOLDER) {
       reply.lines.push(line);
       return verdict === LINE_MORE ? [end] : [end, DONE, reply];
     }
 
     const [, key, flags] = line.split(' ');
-    const next = end + verdict + CRLF.length;
+    const next = end + Math.max(verdict, 0) + CRLF.length;
     const wasAsked = reply.asked instanceof Set ? reply.asked.has(key) : reply.asked === key;
     if (!wasAsked) return this.#giveUp(line, at);
     this.#missing = next - bytes.length;
     if (this.#missing > 0) return [at];
     if (bytes[next - 2] !== 0x0d || bytes[next - 1] !== 0x0a) return this.#giveUp(line, at);
+    if (verdict === LINE_PLACEHOLDER) return [next];
     const data = bytes.subarray(end, end + verdict);
     reply.values.push({ header: line, key, flags: Number(flags), data });
     return [next];

@@ -65,8 +65,9 @@ function membersOf({ servers, HashRing }) {
 function parse(client, query, lines, server) {
   /** @type {[unknown, unknown?]} */
   let answer = [new Error(`the client cannot read the reply ${JSON.stringify(lines[0])}`)];
-  /** @type {Callback} */
-  const callback = (error, result) => void (answer = [error, result]);
+  /** The client empties a list as soon as this returns. @type {Callback} */
+  const callback = (error, result) =>
+    void (answer = [error, Array.isArray(result) ? [...result] : result]);
   const metaData = [{ type: query.type, callback }];
   const { activeQueries } = client;
   try {
@@ -130,13 +131,16 @@ function routeCommands(client, router) {
     const rest = query.command.slice(type.length + 1 + whole.length);
 
     /** @type {Send<MemcachedConnection>} */
-    const send = (connection, _parts, keys, done) => {
+    const send = (connection, _parts, keys, done, isTentative) => {
       const text = keys.length ? `${type} ${keys[0]}${rest}` : query.command;
-      if (areText(keys, done)) connection.send(command, text, keys[0], done);
+      /** @type {Done} */
+      const noted = (outcome, reply) => done(outcome, reply, reply.values?.length ? [] : [0]);
+      if (areText(keys, done)) connection.send(command, text, keys[0], isTentative ? noted : done);
     };
     /** @type {Finish} */
-    const finish = ([failure], /** @type {Reply[]} */ [reply]) => {
+    const finish = ([failure], replies) => {
       if (failure) return callback(failure.error);
+      const reply = /** @type {Reply} */ (replies.at(-1));
       const [value] = reply.values;
       callback(
         ...(value ? parseValue(client, query, value) : parse(client, query, reply.lines, server)),
@@ -158,24 +162,31 @@ function routeCommands(client, router) {
     if (!callback) return;
     const query = { type: 'get', command: '' };
     /** @type {Send<MemcachedConnection>} */
-    const send = (connection, parts, stored, done) => {
+    const send = (connection, parts, stored, done, isTentative) => {
       if (!areText(stored, done)) return;
       connection.send('get', `get ${stored.join(' ')}`, new Set(stored), (outcome, reply) => {
-        done(outcome, outcome === DONE ? { parts, stored, values: reply.values } : reply);
+        if (outcome !== DONE) return done(outcome, reply);
+        const byKey = new Map(reply.values.map((/** @type {Value} */ value) => [value.key, value]));
+        const values = stored.map((key) => byKey.get(key));
+        done(
+          DONE,
+          { parts, values },
+          isTentative ? values.flatMap((value, at) => (value ? [] : at)) : [],
+        );
       });
     };
     router.run(READ, keys, [], send, (failures, replies) => {
       /** @type {Set<unknown>} */
       const errors = new Set(failures.map(({ error }) => error));
-      const found = replies.flatMap(({ parts, stored, values }) => {
-        const byKey = new Map(values.map((/** @type {Value} */ value) => [value.key, value]));
-        return parts.flatMap((/** @type {number} */ part, /** @type {number} */ at) => {
-          const value = byKey.get(stored[at]);
+      /** @type {[string, unknown][]} */
+      const found = [];
+      for (const { parts, values } of replies) {
+        for (const [at, value] of values.entries()) {
           const [error, result] = value ? parseValue(client, query, value) : [];
           if (error) errors.add(error);
-          return value && !error ? [[keys[part], result]] : [];
-        });
-      });
+          else if (value) found.push([keys[parts[at]], result]);
+        }
+      }
       callback(errors.size ? [...errors] : undefined, Object.fromEntries(found));
     });
   };

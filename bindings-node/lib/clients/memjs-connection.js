@@ -25,7 +25,7 @@ const { constants } = require('./native');
  */
 /** @typedef {{ header: { magic: number, opcode: number, status: number, opaque: number, totalBodyLength: number }, key: Buffer, extras: Buffer, val: Buffer }} Reply */
 
-const { DONE, REFUSED } = constants;
+const { DONE, PLACEHOLDER_FLAGS, REFUSED } = constants;
 // A request is a header, the extras, the key and the value.
 const HEADER_BYTES = 24;
 const [OPCODE_AT, KEY_LENGTH_AT, EXTRAS_LENGTH_AT, BODY_LENGTH_AT, OPAQUE_AT] = [1, 2, 4, 8, 12];
@@ -68,14 +68,13 @@ class MemjsConnection extends Connection {
     const Stock = /** @type {new (...all: unknown[]) => Server} */ (model.constructor);
     const server = new Stock(host, port ?? host, model.username, model.password, options);
     server.sock(false, () => this.ready());
-    super(server._socket, timeout);
+    super(timeout);
+    this.adopt(server._socket);
 
     server.error = (error) => {
       // A refused password comes as text. The server is alive, and has run nothing.
-      if (typeof error !== 'string') return this.fail(error);
-      this.isClosed = true;
-      this.end();
-      while (this.oldest) this.answer(REFUSED, new Error(error));
+      if (typeof error === 'string') this.refuse(new Error(error));
+      else this.fail(error);
     };
     server.respond = (reply) => this.#take(reply);
     const parse = server.responseHandler.bind(server);
@@ -108,16 +107,30 @@ class MemjsConnection extends Connection {
     this.requestEach(keys, send, done);
   }
 
+  /** @param {StoredKey[][]} commands @param {Done} done */
+  exchange(commands, done) {
+    /** @param {StoredKey[]} command @param {Done} answered */
+    const send = ([request], answered) =>
+      this.send(Buffer.from(request), (outcome, reply) => {
+        const status = reply.header?.status;
+        answered(outcome, outcome === DONE ? Buffer.of(status >> 8, status) : reply);
+      });
+    this.requestEach(commands, send, done);
+  }
+
   /** @param {Reply} reply */
   #take(reply) {
     const request = this.oldest;
     if (!request || !fits(reply, /** @type {Buffer} */ (request.bytes))) {
       return this.garbled('it does not answer the request');
     }
-    const { status, totalBodyLength } = reply.header;
+    const { opcode, status, totalBodyLength } = reply.header;
+    if (opcode === OPCODES.get && !status && reply.extras.readUInt32BE() === PLACEHOLDER_FLAGS) {
+      reply.header.status = NOT_FOUND;
+    }
     if (request.about && status === 0 && totalBodyLength > 0) request.about.push(reply);
     else this.answer(DONE, request.about ? [...request.about, reply] : reply);
   }
 }
 
-module.exports = { MemjsConnection, OPCODES, OPCODE_AT, requestOf, withKey };
+module.exports = { MemjsConnection, NOT_FOUND, OPCODES, OPCODE_AT, requestOf, withKey };

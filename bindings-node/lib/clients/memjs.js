@@ -4,11 +4,19 @@
 
 const { entriesOf, wrongType } = require('../arguments');
 const { attachRouter, optionsObject } = require('./attachment');
-const { MemjsConnection, OPCODES, OPCODE_AT, requestOf, withKey } = require('./memjs-connection');
+const {
+  MemjsConnection,
+  NOT_FOUND,
+  OPCODES,
+  OPCODE_AT,
+  requestOf,
+  withKey,
+} = require('./memjs-connection');
 const { carryValues, valuesFor } = require('./memjs-values');
 const { constants, native } = require('./native');
 
 /** @import { Attachment, CommonOptions } from './attachment' */
+/** @import { Done } from './connection' */
 /** @import { Reply, Server } from './memjs-connection' */
 /** @import { ValueOptions } from './memjs-values' */
 /** @import { Finish, Router, Send } from './router' */
@@ -85,12 +93,19 @@ function routeRequests(client, router) {
     if (isPrepending) request[OPCODE_AT] = OPCODES.prepend;
     const opcode = request[OPCODE_AT];
     /** @type {Send<MemjsConnection>} */
-    const send = (connection, _parts, [stored], done) => {
-      connection.send(stored === key ? request : withKey(request, stored), done);
+    const send = (connection, _parts, [stored], done, isTentative) => {
+      /** @type {Done} */
+      const noted = (outcome, reply) =>
+        done(outcome, reply, reply.header?.status === NOT_FOUND ? [0] : []);
+      connection.send(
+        stored === key ? request : withKey(request, stored),
+        isTentative ? noted : done,
+      );
     };
     /** @type {Finish} */
-    const finish = ([failure], [reply]) => {
+    const finish = ([failure], replies) => {
       if (failure) return callback?.(failure.error, null);
+      const reply = replies.at(-1);
       try {
         if (reply.header.status === 0) reply.val = valueOf(reply, serializer);
       } catch (error) {

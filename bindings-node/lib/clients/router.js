@@ -5,10 +5,11 @@ const { handleOf, wrap } = require('../ring');
 const { constants, native } = require('./native');
 const { Turns } = require('./turns');
 
+/** @import { EventEmitter } from 'node:events' */
 /** @import { Handle } from '../addon' */
 /** @import { Ring } from '../ring' */
 /** @import { Done } from './connection' */
-/** @import { Settings, StoredKey } from './native' */
+/** @import { Settings, Step, StoredKey } from './native' */
 /** @import { Key } from './turns' */
 
 /**
@@ -16,14 +17,17 @@ const { Turns } = require('./turns');
  * @property {boolean} isClosed
  * @property {(done: Done) => void} probe
  * @property {(keys: StoredKey[], done: Done) => void} invalidate
+ * @property {(commands: StoredKey[][], done: Done) => void} exchange
+ * @property {(what: string) => void} garbled
  * @property {() => void} end
  * @property {(keeps: boolean) => void} keepProcessAlive
  */
 /**
  * @template C
- * @typedef {(connection: C, parts: number[], keys: StoredKey[], done: Done) => void} Send
+ * @typedef {(connection: C, parts: number[], keys: StoredKey[], done: Done, isTentative: boolean, server: number) => void} Send
  */
-/** @typedef {(failures: { part: number, error: Error }[], replies: any[]) => void} Finish */
+/** @typedef {{ part: number, reason: number, error: Error }} Failure */
+/** @typedef {(failures: Failure[], replies: any[]) => void} Finish */
 /**
  * @template C
  * @typedef {object} Flight A call under way.
@@ -34,18 +38,22 @@ const { Turns } = require('./turns');
  * @property {any[]} replies
  * @property {Map<number, Error>} errors
  * @property {number} running
+ * @property {boolean} isLocking Whether it takes locks on the servers.
  * @property {() => void} [release] Set while it holds up later commands for its keys.
  */
 
-const { DONE, EVENT_NEEDS_REPAIR, EVENT_UP, PROBE, READ, REFUSED, SEND } = constants;
+const { DONE, EVENT_NEEDS_REPAIR, EVENT_UP, EXCHANGE, LOST, PROBE, READ, REFUSED, SEND } =
+  constants;
 const FIRST_PART = [0];
 const now = () => performance.now() / 1000;
 
 /** @template {Link} C */
 class Router {
+  /** @type {EventEmitter | undefined} It emits `down` and `up`. */
+  emitter;
   #handle;
   #open;
-  #onChange;
+  #log;
   /** @type {Map<number, C>} */
   #connections = new Map();
   /** @type {Map<number, Error>} Why each server last failed. */
@@ -59,14 +67,15 @@ class Router {
 
   /**
    * @param {Ring} ring
+   * @param {boolean} isList Whether the ring was made of a server list, and may be adapted.
    * @param {Settings} settings
    * @param {(name: string, timeout: number) => C} open
-   * @param {(name: string, isUp: boolean, line: string, cause?: Error) => void} onChange
+   * @param {(line: string) => void} log
    */
-  constructor(ring, settings, open, onChange) {
-    this.#handle = native.routerNew(handleOf(ring), true, settings);
+  constructor(ring, isList, settings, open, log) {
+    this.#handle = native.routerNew(handleOf(ring), isList, settings);
     this.#open = open;
-    this.#onChange = onChange;
+    this.#log = log;
   }
 
   get ring() {
@@ -75,9 +84,13 @@ class Router {
     return this.#ring[1];
   }
 
+  memberIds() {
+    return native.routerMembers(this.#handle);
+  }
+
   /** Each server's id, by name. */
   members() {
-    return new Map(native.routerMembers(this.#handle).map((id) => [this.#name(id), id]));
+    return new Map(this.memberIds().map((id) => [this.#name(id), id]));
   }
 
   health() {
@@ -89,10 +102,11 @@ class Router {
     );
   }
 
-  /** @param {Ring} ring @param {boolean} adapt */
-  setServers(ring, adapt) {
-    native.routerSetServers(this.#handle, handleOf(ring), adapt, now());
-    const members = new Set(native.routerMembers(this.#handle));
+  /** @param {Ring} ring @param {boolean} isList @param {Ring | undefined} previous @param {boolean} wasList */
+  setServers(ring, isList, previous, wasList) {
+    const old = previous && handleOf(previous);
+    native.routerSetServers(this.#handle, handleOf(ring), isList, old, wasList, now());
+    const members = new Set(this.memberIds());
     this.#endConnections((server) => !members.has(server));
     for (const server of this.#causes.keys()) if (!members.has(server)) this.#causes.delete(server);
     this.#takeEvents();
@@ -102,6 +116,24 @@ class Router {
   close() {
     this.#isClosed = true;
     this.#endConnections(() => true);
+  }
+
+  /** The name of the server that a new key goes to now. Nothing is sent. @param {Key} key */
+  place(key) {
+    const call = this.#callOf(constants.SIGNAL, [key], []);
+    const step = native.callNext(call, now());
+    if (!step) throw new Error(native.callMessage(call, 0));
+    return this.#name(step[1]);
+  }
+
+  /** A new connection, which the caller must end. @param {number} server */
+  open(server) {
+    return this.#open(this.#name(server), native.routerTimeout(this.#handle, false));
+  }
+
+  /** A call with no parts, for `start`. @param {boolean} isAtomic @param {boolean} blocks */
+  newCall(isAtomic, blocks) {
+    return native.callNew(this.#handle, isAtomic, blocks);
   }
 
   /**
@@ -117,12 +149,19 @@ class Router {
       return this.run(READ, [key], [], send, finish);
     }
     const stored = /** @type {StoredKey} */ (isVerbatim ? key : routed?.[1]);
-    send(connection, FIRST_PART, [stored], (outcome, reply) => {
-      if (outcome === DONE) return finish([], [reply]);
-      const call = native.callNew(this.#handle, READ, [key], []);
-      native.callResume(call, server);
-      this.#report(newFlight(call, [key], send, finish, 1), server, outcome, reply);
-    });
+    send(
+      connection,
+      FIRST_PART,
+      [stored],
+      (outcome, reply) => {
+        if (outcome === DONE) return finish([], [reply]);
+        const call = this.#callOf(READ, [key], []);
+        native.callResume(call, server);
+        this.#report(newFlight(call, [key], send, finish, 1), server, outcome, reply);
+      },
+      false,
+      server,
+    );
   }
 
   /**
@@ -133,10 +172,23 @@ class Router {
   run(effect, keys, servers, send, finish) {
     let call;
     try {
-      call = native.callNew(this.#handle, effect, keys, servers);
+      call = this.#callOf(effect, keys, servers);
     } catch (error) {
-      return void setImmediate(finish, [{ part: 0, error: /** @type {Error} */ (error) }], []);
+      const failure = {
+        part: 0,
+        reason: constants.REASON_REFUSED,
+        error: /** @type {Error} */ (error),
+      };
+      return void setImmediate(finish, [failure], []);
     }
+    this.start(call, keys, send, finish);
+  }
+
+  /**
+   * Runs a call, after the earlier ones for its keys.
+   * @param {Handle} call @param {Key[]} keys @param {Send<C>} send @param {Finish} finish
+   */
+  start(call, keys, send, finish) {
     this.#isClosed = false;
     const flight = newFlight(call, keys, send, finish, 0);
     const earlier = this.#turns.earlier(keys);
@@ -145,22 +197,32 @@ class Router {
     earlier.then(() => this.#advance(flight));
   }
 
+  /** @param {number} effect @param {Key[]} keys @param {number[]} servers */
+  #callOf(effect, keys, servers) {
+    const call = this.newCall(false, false);
+    native.callAdd(call, effect, keys, false, servers);
+    return call;
+  }
+
   /** Begins every step that can begin. @param {Flight<C>} flight */
   #advance(flight) {
     let isHeldUp = false;
     // A step may end at once, and must not end the call from inside this loop.
     flight.running++;
     for (let step; (step = native.callNext(flight.call, now()));) {
-      const [action, server, parts, keys] = step;
+      const [action, server, , , , delay] = step;
       isHeldUp ||= action !== SEND;
+      flight.isLocking ||= action === EXCHANGE;
       flight.running++;
       if (action === PROBE) this.#probe(flight, server);
-      else this.#send(flight, server, action === SEND ? parts : undefined, keys);
+      else if (delay) setTimeout(this.#send.bind(this, flight, step), 1000 * delay);
+      else this.#send(flight, step);
     }
     const isOver = --flight.running === 0;
-    if (isHeldUp && !isOver) flight.release ??= this.#turns.hold(flight.keys);
     // Once it is on its connection, the next for the key can follow it there.
-    else if (isOver || flight.keys.length === 1) flight.release = void flight.release?.();
+    const isUnderWay = flight.keys.length === 1 && !flight.isLocking;
+    if (isHeldUp && !isOver) flight.release ??= this.#turns.hold(flight.keys);
+    else if (isOver || isUnderWay) flight.release = void flight.release?.();
     this.#takeEvents();
     if (!isOver) return;
     const failures = this.#failures(flight);
@@ -169,25 +231,29 @@ class Router {
     else flight.finish(failures, flight.replies);
   }
 
-  /**
-   * Sends parts, or with none, deletes the keys.
-   * @param {Flight<C>} flight @param {number} server
-   * @param {number[] | undefined} parts @param {StoredKey[]} keys
-   */
-  #send(flight, server, parts, keys) {
+  /** Carries out any step but a probe. @param {Flight<C>} flight @param {Step} step */
+  #send(flight, [action, server, parts, keys, isTentative]) {
     // Neither a repair nor the end of a closed client's call may leave a connection open.
     const isPassing = !flight.send || this.#isClosed;
-    let connection = isPassing ? undefined : this.#connections.get(server);
-    if (!connection || connection.isClosed) {
-      connection = this.#open(this.#name(server), native.routerTimeout(this.#handle, false));
-      if (!isPassing) this.#connections.set(server, connection);
-    }
+    const kept = isPassing ? undefined : this.#connections.get(server);
+    const connection = kept && !kept.isClosed ? kept : this.open(server);
+    if (!isPassing) this.#connections.set(server, connection);
     /** @type {Done} */
-    const done = (outcome, reply) => {
-      if (outcome === DONE && parts) flight.replies.push(reply);
+    const done = (outcome, reply, missed) => {
+      if (outcome === DONE && action === SEND) flight.replies.push(reply);
+      if (outcome === DONE && missed?.length) native.callMissed(flight.call, server, missed);
+      if (
+        outcome === DONE &&
+        action === EXCHANGE &&
+        !native.callAnswer(flight.call, server, reply)
+      ) {
+        connection.garbled('an earlier one did not answer its request');
+        [outcome, reply] = [LOST, new Error(`the server's reply is garbage: ${reply}`)];
+      }
       this.#report(flight, server, outcome, reply);
     };
-    if (parts) flight.send?.(connection, parts, keys, done);
+    if (action === SEND) flight.send?.(connection, parts, keys, done, isTentative, server);
+    else if (action === EXCHANGE) connection.exchange(keys, done);
     else connection.invalidate(keys, done);
     if (!flight.send) connection.keepProcessAlive(false);
     if (isPassing) connection.end();
@@ -243,7 +309,7 @@ class Router {
         error = Object.assign(new Error(message, { cause }), { code: cause?.code, outcomeUnknown });
         made.set(`${reason} ${server}`, error);
       }
-      return { part, error };
+      return { part, reason, error };
     });
   }
 
@@ -258,9 +324,12 @@ class Router {
       const news = event === EVENT_UP ? 'is up again' : `is down: ${cause?.message}`;
       const line = `anyring: ${native.routerName(this.#handle, server, true)} ${news}`;
       // Apart from the call, which a listener that throws must not cut short.
-      queueMicrotask(
-        this.#onChange.bind(null, this.#name(server), event === EVENT_UP, line, cause),
-      );
+      const name = this.#name(server);
+      queueMicrotask(() => {
+        this.#log(line);
+        if (event === EVENT_UP) this.emitter?.emit('up', name);
+        else this.emitter?.emit('down', name, cause);
+      });
     }
   }
 
@@ -300,7 +369,17 @@ class Router {
  * @returns {Flight<C>}
  */
 function newFlight(call, keys, send, finish, running) {
-  return { call, keys, send, finish, running, replies: [], errors: new Map(), release: undefined };
+  return {
+    call,
+    keys,
+    send,
+    finish,
+    running,
+    replies: [],
+    errors: new Map(),
+    isLocking: false,
+    release: undefined,
+  };
 }
 
 module.exports = { Router };

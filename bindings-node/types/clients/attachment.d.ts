@@ -26,6 +26,10 @@ export type CommonOptions = {
      */
     deadTimeout?: number | undefined;
     /**
+     * The ring or servers that are being left.
+     */
+    previous?: Servers | undefined;
+    /**
      * What PHP puts before every key.
      */
     prefix?: string | undefined;
@@ -55,6 +59,7 @@ export type Adapter<C extends Link> = {
  * @property {Weights} [weights] By server.
  * @property {boolean} [failover] Whether a dead server's keys go to others. By default, as under the scheme's program.
  * @property {number} [deadTimeout] The least number of seconds that a dead server stays out of use.
+ * @property {Servers} [previous] The ring or servers that are being left.
  * @property {string} [prefix] What PHP puts before every key.
  */
 /**
@@ -81,8 +86,11 @@ export class Attachment extends EventEmitter<[never]> {
     /**
      * Changes the servers. Commands in flight finish.
      * @param {Servers} servers As the client's constructor takes them, or with weights, or a Ring.
+     * @param {{ previous?: Servers }} [options] `previous` is the ring or servers that are being left.
      */
-    setServers(servers: Servers): void;
+    setServers(servers: Servers, options?: {
+        previous?: Servers;
+    }): void;
     #private;
 }
 /**
@@ -94,6 +102,8 @@ export function attachRouter<C extends Link>(client: object, scheme: string, giv
     router: Router<C>;
     attachment: Attachment;
 };
+/** @param {Settings} settings */
+export function checkedSettings(settings: Settings): Settings;
 /** @template {object} T @param {T} options */
 export function optionsObject<T extends object>(options: T): T;
 import { Ring } from "../ring";

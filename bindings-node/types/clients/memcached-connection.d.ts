@@ -11,7 +11,7 @@ export type Reply = {
     lines: string[];
 };
 /** @extends {Connection<Reply>} */
-export class MemcachedConnection extends Connection<Reply> {
+export class MemcachedConnection extends Connection<Reply, string | Buffer<ArrayBufferLike>> {
     /** @param {string} name @param {number} timeout @param {number} idle In milliseconds. */
     constructor(name: string, timeout: number, idle: number);
     /**
@@ -23,6 +23,8 @@ export class MemcachedConnection extends Connection<Reply> {
     probe(done: Done): void;
     /** @param {StoredKey[]} keys @param {Done} done */
     invalidate(keys: StoredKey[], done: Done): void;
+    /** @param {StoredKey[][]} commands @param {Done} done */
+    exchange(commands: StoredKey[][], done: Done): void;
     #private;
 }
 import type { StoredKey } from './native';

@@ -27,7 +27,7 @@ export type Reply = {
     val: Buffer;
 };
 /** @extends {Connection<Reply[] | undefined>} The replies so far, for a request that gets many. */
-export class MemjsConnection extends Connection<Reply[] | undefined> {
+export class MemjsConnection extends Connection<Reply[] | undefined, string | Buffer<ArrayBufferLike>> {
     /** @param {string} name @param {Server} model @param {number} timeout */
     constructor(name: string, model: Server, timeout: number);
     /** @param {Buffer} request @param {Done} done */
@@ -36,8 +36,11 @@ export class MemjsConnection extends Connection<Reply[] | undefined> {
     probe(done: Done): void;
     /** @param {StoredKey[]} keys @param {Done} done */
     invalidate(keys: StoredKey[], done: Done): void;
+    /** @param {StoredKey[][]} commands @param {Done} done */
+    exchange(commands: StoredKey[][], done: Done): void;
     #private;
 }
+export const NOT_FOUND: 1;
 export namespace OPCODES {
     export let get: number;
     let _delete: number;

@@ -1,37 +1,15 @@
 //! One request of a client, from its keys to the steps that carry it out.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::time::Duration;
 
 use anyring_core::Result;
 
+use super::handover::{Handover, Next};
+use super::parts::{Parts, one_server};
 use super::state::State;
 use super::visit::{Task, Visit};
-use super::{Failure, Reason, Router, ServerId, StoredKey};
-
-/// What a command does to its keys.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Effect {
-    /// Nothing, as `get`.
-    Read,
-    /// It drops the old value and may run twice, as `set` and `delete`.
-    Overwrite,
-    /// It changes the value and must run once, as `add` and `incr`.
-    Update,
-    /// It changes no value but must run once, as `PUBLISH`.
-    Signal,
-}
-
-impl Effect {
-    pub(super) fn writes(self) -> bool {
-        matches!(self, Self::Overwrite | Self::Update)
-    }
-
-    pub(super) fn runs_once(self) -> bool {
-        matches!(self, Self::Update | Self::Signal)
-    }
-}
+use super::{Answer, Chore, Effect, Failure, Reason, Router, ServerId, StoredKey};
 
 /// What a step asks of the client.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,6 +20,9 @@ pub enum Action {
     Invalidate,
     /// Find out whether the server gives any answer on a new connection.
     Probe,
+    /// Wait for the step's delay, carry out its chores, and give the [answers](Call::answer).
+    /// Only a router with a previous ring asks this.
+    Exchange,
 }
 
 /// What came of a step.
@@ -69,57 +50,20 @@ pub struct Step {
     pub parts: Vec<u32>,
     /// The stored keys of those parts, or the keys to delete.
     pub keys: Vec<StoredKey>,
+    /// Whether a part that finds no value may be sent on to another server. If so, tell of each
+    /// [miss](Call::missed), and let a part's later reply take the place of its earlier one.
+    pub is_tentative: bool,
+    /// What to exchange.
+    pub chores: Vec<Chore>,
+    /// How long to wait before that.
+    pub delay: Duration,
 }
 
-/// A command, or one key's share of it, that goes to a single server.
-struct Part {
-    effect: Effect,
-    keys: Range<usize>,
-    /// For a command with no key.
-    server: Option<ServerId>,
-    failure: Option<Failure>,
-}
-
-/// The parts of a call, and which of them have no server yet.
-#[derive(Default)]
-pub(super) struct Parts {
-    list: Vec<Part>,
-    keys: Vec<StoredKey>,
-    pub unrouted: Vec<u32>,
-    /// The hints that this call's writes have made, and not yet given to their visits.
-    pub owed: Vec<(ServerId, StoredKey)>,
-}
-
-impl Parts {
-    pub fn effect(&self, number: u32) -> Effect {
-        self.list[number as usize].effect
-    }
-
-    pub fn keys(&self, number: u32) -> &[StoredKey] {
-        &self.keys[self.list[number as usize].keys.clone()]
-    }
-
-    pub fn finish(&mut self, number: u32) {
-        self.list[number as usize].failure = None;
-    }
-
-    /// A failed overwrite still says that the old value is out of date.
-    pub fn fail(&mut self, number: u32, failure: Failure, state: &mut State) {
-        let part = &mut self.list[number as usize];
-        part.failure = Some(failure);
-        if part.effect == Effect::Overwrite && failure.reason != Reason::Refused {
-            for key in &self.keys[part.keys.clone()] {
-                self.owed.extend(state.outdated(key).into_iter().map(|id| (id, key.clone())));
-            }
-        }
-    }
-
-    /// The part may have reached the server.
-    pub fn sent(&mut self, number: u32, server: ServerId, state: &mut State) {
-        let part = &self.list[number as usize];
-        for key in self.keys[part.keys.clone()].iter().filter(|_| part.effect.writes()) {
-            self.owed.extend(state.written(key, server).into_iter().map(|id| (id, key.clone())));
-        }
+impl Step {
+    /// A step with nothing in it.
+    pub fn new(action: Action, server: ServerId) -> Self {
+        let (parts, keys, is_tentative, chores, delay) = Default::default();
+        Self { action, server, parts, keys, is_tentative, chores, delay }
     }
 }
 
@@ -131,7 +75,7 @@ pub struct Call {
     router: Router,
     parts: Parts,
     visits: BTreeMap<ServerId, Visit>,
-    is_atomic: bool,
+    handover: Handover,
     /// The router's version when the parts were last routed.
     version: u64,
 }
@@ -139,8 +83,29 @@ pub struct Call {
 impl Call {
     /// A call with no parts. If it is atomic, they must all go to one server.
     pub fn new(router: &Router, is_atomic: bool) -> Self {
-        let (parts, visits) = Default::default();
-        Self { router: router.clone(), parts, visits, is_atomic, version: 0 }
+        let (mut parts, visits, handover): (Parts, _, _) = Default::default();
+        (parts.is_atomic, parts.needs_locks) = (is_atomic, is_atomic);
+        Self { router: router.clone(), parts, visits, handover, version: 0 }
+    }
+
+    /// A call that moves each of these stored keys from its place under the previous ring to its
+    /// place under the ring in use. It has a part for each, and sends none. Try those that fail
+    /// as [`Reason::Busy`] again later.
+    pub fn migration(router: &Router, keys: impl IntoIterator<Item = StoredKey>) -> Self {
+        let mut call = Self::new(router, false);
+        keys.into_iter().for_each(|key| call.parts.push(Effect::Read, vec![key], None));
+        (call.handover.is_migration, call.parts.needs_locks) = (true, true);
+        call
+    }
+
+    /// How many values a migration has copied. Its other parts that were done had none to copy.
+    pub fn moved(&self) -> usize {
+        self.handover.moved
+    }
+
+    /// Says that a part may wait for long by design, as `BLPOP`, and so must hold no lock.
+    pub fn set_blocking(&mut self) {
+        (self.handover.blocks, self.parts.needs_locks) = (true, true);
     }
 
     /// A call that delivers a server's hints, and takes it back into use if it answers.
@@ -156,17 +121,14 @@ impl Call {
         effect: Effect,
         keys: impl IntoIterator<Item = &'k [u8]>,
     ) -> Result<()> {
-        let start = self.parts.keys.len();
-        for key in keys {
-            self.parts.keys.push(self.router.stored_key(key)?.as_ref().into());
-        }
-        self.push(effect, start, None);
+        let stored = keys.into_iter().map(|key| Ok(self.router.stored_key(key)?.as_ref().into()));
+        self.parts.push(effect, stored.collect::<Result<_>>()?, None);
         Ok(())
     }
 
     /// Adds a part that has no key, for one server.
     pub fn add_for_server(&mut self, effect: Effect, server: ServerId) {
-        self.push(effect, self.parts.keys.len(), Some(server));
+        self.parts.push(effect, Vec::new(), Some(server));
     }
 
     /// Says that the parts were sent already, to the server that [`Router::route`] gave. Report
@@ -186,17 +148,42 @@ impl Call {
                 self.visits.values_mut().for_each(|visit| visit.unroute(&mut self.parts));
             }
             self.route(state, now);
+            if self.handover.is_overdue(now) {
+                self.visits.values_mut().for_each(|visit| visit.call_off(&mut self.parts));
+            }
             for (server, key) in self.parts.owed.drain(..) {
                 self.visits.entry(server).or_default().owe(key);
             }
             let mut visits = self.visits.iter_mut();
             let step = visits.find_map(|(&id, visit)| visit.next(id, &mut self.parts, state, now));
-            let is_routed = self.parts.unrouted.is_empty() || self.is_repairing();
+            let is_routed = self.parts.unrouted.is_empty() && !self.handover.is_active()
+                || self.is_repairing()
+                || self.is_handing_over(state) && self.visits.values().any(Visit::is_running);
             if step.is_some()
                 || self.version == state.version && self.parts.owed.is_empty() && is_routed
             {
                 return step;
             }
+        }
+    }
+
+    /// Says which keys of the [tentative](Step::is_tentative) step that is running on this server
+    /// had no value, by their positions among the step's keys. Report next.
+    pub fn missed(&mut self, server: ServerId, positions: &[u32]) {
+        if let Some(Visit { running: Some(Task::Send(numbers)), .. }) = self.visits.get(&server) {
+            self.parts.note_misses(numbers, positions);
+        }
+    }
+
+    /// The chores of the exchange that is running on this server.
+    pub fn chores(&self, server: ServerId) -> &[Chore] {
+        self.visits.get(&server).map_or(&[], Visit::chores)
+    }
+
+    /// Gives an answer to each of them. Report next.
+    pub fn answer(&mut self, server: ServerId, answers: Vec<Answer>) {
+        if let Some(visit) = self.visits.get_mut(&server) {
+            visit.answers = answers;
         }
     }
 
@@ -209,43 +196,66 @@ impl Call {
 
     /// How many parts it has.
     pub fn part_count(&self) -> usize {
-        self.parts.list.len()
+        self.parts.len()
     }
 
     /// Why a part was not done.
     pub fn failure(&self, part: usize) -> Option<Failure> {
-        self.parts.list.get(part)?.failure
+        self.parts.failure(part)
     }
 
     /// A failure in words. Under [`Reason::Spans`] they follow the command's name.
     pub fn describe(&self, failure: Failure) -> String {
+        let refused = self.parts.moving.iter().filter(|each| each.failure == Some(failure));
+        let words = refused.filter_map(|each| each.refusal.as_ref()).next();
         self.router.state().describe(failure)
+            + &words.map_or_else(String::new, |w| format!(": {w}"))
     }
 
-    fn push(&mut self, effect: Effect, start: usize, server: Option<ServerId>) {
-        let keys = start..self.parts.keys.len();
-        self.parts.unrouted.push(self.parts.list.len() as u32);
-        self.parts.list.push(Part { effect, keys, server, failure: Some(Failure::UNFINISHED) });
+    fn is_handing_over(&self, state: &State) -> bool {
+        self.handover.is_active() || self.parts.needs_locks && state.previous.is_some()
     }
 
     fn is_repairing(&self) -> bool {
         self.visits.values().any(Visit::is_repairing)
     }
 
-    /// Gives each unrouted part to the visit of its server, or fails it.
+    /// Gives each unrouted part to the visit of its server, or takes the next step toward that.
     fn route(&mut self, state: &mut State, now: Duration) {
-        if self.parts.unrouted.is_empty() {
-            return;
+        if !self.handover.is_active() {
+            if self.parts.unrouted.is_empty() {
+                return;
+            }
+            self.look_for_returns(state, now);
         }
-        self.look_for_returns(state, now);
         if self.is_repairing() {
             return;
         }
-        let mut numbers = std::mem::take(&mut self.parts.unrouted);
+        if !self.is_handing_over(state) && !self.handover.is_migration {
+            self.parts.moving.clear();
+            let numbers = std::mem::take(&mut self.parts.unrouted);
+            return self.queue(numbers, state, now);
+        }
+        if self.parts.owed.is_empty() && self.visits.values().all(Visit::is_idle) {
+            match self.handover.advance(&mut self.parts, state, now) {
+                Next::Route(numbers) => self.queue(numbers, state, now),
+                Next::Errands(errands) => errands.into_iter().for_each(|(server, errand)| {
+                    self.visits.entry(server).or_default().errands.push(errand);
+                }),
+            }
+        }
+    }
+
+    fn queue(&mut self, mut numbers: Vec<u32>, state: &mut State, now: Duration) {
+        let usable = |id| match state.servers.get(&id) {
+            Some(server) if server.is_usable(now) => Ok(id),
+            _ => Err(state.unavailable(Some(id))),
+        };
         numbers.sort_unstable();
-        let places: Vec<_> = numbers.iter().map(|&number| self.place(number, state, now)).collect();
+        let places: Vec<_> =
+            numbers.iter().map(|&at| self.parts.place(at, state, usable)).collect();
         let mut failures = places.iter().filter_map(|place| place.err());
-        let fatal = match self.is_atomic {
+        let fatal = match self.parts.is_atomic {
             true => one_server(places.iter().copied()).and_then(|place| place.err()),
             false => failures.find(|failure| failure.reason == Reason::Spans),
         };
@@ -265,52 +275,29 @@ impl Call {
         }
         let is_up = |id| state.servers.get(&id).is_some_and(|server| server.is_up());
         for &number in &self.parts.unrouted {
-            let part = &self.parts.list[number as usize];
-            let keys = self.parts.keys(number).iter();
-            let urgent =
-                keys.filter(|key| part.effect.writes() || !state.place(key).is_some_and(is_up));
-            for home in urgent.filter_map(|key| state.home(key)).chain(part.server) {
+            let (keys, writes) = (self.parts.keys(number), self.parts.effect(number).writes());
+            let urgent = keys.iter().filter(|key| writes || !state.place(key).is_some_and(is_up));
+            for home in urgent.filter_map(|key| state.home(key)).chain(self.parts.server(number)) {
                 if state.servers.get(&home).is_some_and(|server| server.is_worth_probing(now)) {
                     self.visits.entry(home).or_default().repair();
                 }
             }
         }
     }
-
-    fn place(&self, number: u32, state: &State, now: Duration) -> Place {
-        let usable = |id| match state.servers.get(&id) {
-            Some(server) if server.is_usable(now) => Ok(id),
-            _ => Err(state.unavailable(Some(id))),
-        };
-        let places = self.parts.keys(number).iter().map(|key| match state.place(key) {
-            Some(id) => usable(id),
-            None => Err(state.unavailable(state.home(key))),
-        });
-        let pinned = self.parts.list[number as usize].server.map(usable);
-        one_server(places.chain(pinned)).unwrap_or_else(|| Err(state.unavailable(None)))
-    }
 }
 
 impl Drop for Call {
     /// A call that is cut short may still have written.
     fn drop(&mut self) {
-        if self.visits.values().all(Visit::is_idle) && self.parts.owed.is_empty() {
+        let is_idle = self.visits.values().all(Visit::is_idle) && !self.handover.is_active();
+        if is_idle && self.parts.owed.is_empty() {
             return;
         }
         let state = &mut *self.router.state();
         for (&id, visit) in &mut self.visits {
             visit.abandon(id, &mut self.parts, state);
         }
+        self.parts.hint_outdated(state);
         self.parts.owed.iter().for_each(|(id, _)| state.ask_for_repair(*id));
     }
-}
-
-type Place = std::result::Result<ServerId, Failure>;
-
-/// The server that all of these share, or the first thing in the way.
-fn one_server(places: impl Iterator<Item = Place>) -> Option<Place> {
-    places.reduce(|first, next| match (first?, next?) {
-        (first, next) if first == next => Ok(first),
-        (first, next) => Err(Failure { other: Some(next), ..Failure::at(first, Reason::Spans) }),
-    })
 }

@@ -1,7 +1,7 @@
 //! The other places where a copy of a key may lie, and the hints that get rid of such copies.
 //!
-//! An outage and a change of members are the same case here: some ring that is or was in use puts
-//! the key on another server.
+//! An outage, a change of members and a previous ring are the same case here: some ring that is or
+//! was in use puts the key on another server.
 
 use super::state::State;
 use super::{ServerId, StoredKey};
@@ -16,9 +16,8 @@ impl State {
             return Vec::new();
         }
         let former = self.former.iter().map(|(view, _)| view);
-        let views = [&self.homes, &self.in_use].into_iter().chain(former);
-        let mut places: Vec<_> =
-            views.filter_map(|view| view.place(self.keys.hashed(key))).collect();
+        let views = [&self.homes, &self.in_use].into_iter().chain(&self.previous).chain(former);
+        let mut places: Vec<_> = views.filter_map(|view| view.place(key)).collect();
         places.sort_unstable();
         places.dedup();
         places
@@ -30,7 +29,7 @@ impl State {
         let mut owing = self.places(key);
         // A server that is up is told straight after the write, and so needs no room.
         owing.retain(|id| self.servers.get(id).is_some_and(|s| s.is_member && !s.is_up()));
-        let is_guest = self.home(key) != Some(target) && self.settings.is_cache();
+        let is_guest = self.is_guest(key, target);
         let mut keepers = owing.iter().chain(is_guest.then_some(&target));
         if let Some(&full) = keepers.find(|&&id| !self.has_room(id, key)) {
             return Err(full);
@@ -43,10 +42,16 @@ impl State {
     }
 
     /// A write may have reached `target`. Gives the other servers that must now delete the key.
-    pub fn written(&mut self, key: &StoredKey, target: ServerId) -> Vec<ServerId> {
+    /// `spared` is known to have no copy.
+    pub fn written(
+        &mut self,
+        key: &StoredKey,
+        target: ServerId,
+        spared: Option<ServerId>,
+    ) -> Vec<ServerId> {
         let mut outdated = self.places(key);
-        outdated.retain(|&id| id != target);
-        if self.settings.is_cache() && self.home(key) != Some(target) {
+        outdated.retain(|&id| id != target && Some(id) != spared);
+        if self.is_guest(key, target) {
             // The key may have moved while the write was on its way.
             if self.place(key) == Some(target) {
                 self.add_guest(target, key);
@@ -97,6 +102,11 @@ impl State {
                 server.hints.remove(key);
             }
         }
+    }
+
+    fn is_guest(&self, key: &[u8], id: ServerId) -> bool {
+        let mut homes = [&self.homes].into_iter().chain(&self.previous);
+        self.settings.is_cache() && !homes.any(|view| view.place(key) == Some(id))
     }
 
     fn hint(&mut self, id: ServerId, key: &StoredKey) {

@@ -22,6 +22,8 @@ pub enum Reason {
     HintsFull,
     /// Its keys must share a server, and do not. Nothing more was sent.
     Spans,
+    /// Its key is between two rings, and could not be locked in time. Nothing was sent.
+    Busy,
     /// The call is not over.
     Unfinished,
 }
@@ -69,6 +71,10 @@ impl State {
             Reason::AllDown => format!("All servers seem to be down: {server} is not available"),
             Reason::Unreachable => format!("{server} is not available"),
             Reason::Unfinished => "the call was not run to its end".into(),
+            Reason::Busy => format!(
+                "the key is between two rings, and its lock on {server} could not be had in time. \
+                 The command was not sent"
+            ),
             Reason::Refused => format!("{server} refused the command"),
             Reason::Unknown => format!(
                 "the connection to {server} broke before the reply. The outcome is \
@@ -82,7 +88,11 @@ impl State {
             Reason::Spans => format!(
                 "spans the nodes {server} and {}: give its keys the same hash tag{}",
                 name(failure.other),
-                if self.keys.has_tags(self.ring()) { "" } else { ", and pass hash_tag=\"{}\"" }
+                if self.homes.keys.has_tags(self.ring()) {
+                    ""
+                } else {
+                    ", and pass hash_tag=\"{}\""
+                }
             ),
         }
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::state::State;
 use super::{ServerId, StoredKey};
+use crate::Address;
 
 const REPAIR_INTERVAL: Duration = Duration::from_millis(100);
 /// A probe that fails within this time, as a refused connection does, is cheap enough for a call.
@@ -37,6 +38,9 @@ pub struct Health {
 
 pub(super) struct Server {
     pub name: Arc<str>,
+    /// The same for most spellings of the name, and in every client.
+    pub address: String,
+    /// Whether the ring in use or the previous one has it.
     pub is_member: bool,
     pub failures: u64,
     /// The keys that it must delete, each with the hint's number.
@@ -55,10 +59,15 @@ pub(super) struct Server {
 }
 
 impl Server {
-    pub fn new(name: Arc<str>) -> Self {
+    pub fn new(name: Arc<str>, default_port: u16) -> Self {
         Self {
+            address: match Address::parse(&name, default_port) {
+                Ok(Address::Tcp(host, port)) => format!("{host}:{port}"),
+                Ok(Address::Socket(path)) => path.into(),
+                Err(_) => name.to_string(),
+            },
             name,
-            is_member: true,
+            is_member: false,
             failures: 0,
             hints: BTreeMap::new(),
             guests: BTreeSet::new(),

@@ -8,13 +8,19 @@
 //!   *hint*: a note to delete the key there, at once if that server is up, and else before it is
 //!   asked for the key again.
 //! - A command that must run once is sent again only if it never left.
+//! - With a *previous* ring, a read that misses looks there too, and a write takes a lock, finds
+//!   the value, and leaves it in one place.
 //!
 //! Every `now` is the time since any fixed moment, by a clock that never runs back.
 
 mod call;
+mod chore;
 mod copies;
 mod failure;
+mod handover;
 mod health;
+mod moving;
+mod parts;
 mod state;
 mod visit;
 
@@ -23,9 +29,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyring_core::{Result, Ring};
-pub use call::{Action, Call, Effect, Outcome, Step};
+pub use call::{Action, Call, Outcome, Step};
+pub use chore::{Answer, Chore, Item};
 pub use failure::{Failure, Reason};
 pub use health::{Event, Health};
+pub use parts::Effect;
 use state::State;
 
 use crate::Settings;
@@ -43,17 +51,38 @@ pub struct Router(Arc<Shared>);
 
 struct Shared {
     settings: Settings,
-    keys: Arc<KeyRule>,
     state: Mutex<State>,
 }
 
 impl Router {
     /// A router over the ring's nodes, all taken to be up.
     pub fn new(ring: &Ring, settings: Settings) -> Result<Self> {
-        settings.check(ring)?;
-        let keys = Arc::new(KeyRule::new(ring, &settings)?);
-        let state = Mutex::new(State::new(ring, keys.clone(), settings.clone()));
-        Ok(Self(Arc::new(Shared { settings, keys, state })))
+        Self::with_keys(ring, KeyRule::new(ring, &settings, false)?, settings)
+    }
+
+    /// The same for a ring that is only a server list, which it [adapts](Settings::adapt).
+    pub fn from_list(ring: &Ring, settings: Settings) -> Result<Self> {
+        let ring = settings.adapt(ring)?;
+        Self::with_keys(&ring, KeyRule::new(&ring, &settings, true)?, settings)
+    }
+
+    /// A router for [migrations](Call::migration) from one ring to another.
+    pub fn between(old: &Ring, new: &Ring, mut settings: Settings) -> Result<Self> {
+        settings.failover = Some(false);
+        let own_prefix = [old, new].into_iter().find_map(crate::keys::own_prefix);
+        if settings.prefix.is_empty() {
+            settings.prefix = own_prefix.unwrap_or_default();
+        }
+        let router = Self::new(new, settings)?;
+        router.set_servers(new, Some(old), Duration::ZERO)?;
+        Ok(router)
+    }
+
+    fn with_keys(ring: &Ring, keys: KeyRule, mut settings: Settings) -> Result<Self> {
+        // A ring of another scheme may come later, and must store the same keys.
+        settings.prefix = keys.prefix().into();
+        let state = Mutex::new(State::new(ring, Arc::new(keys), settings.clone()));
+        Ok(Self(Arc::new(Shared { settings, state })))
     }
 
     /// What it was made with.
@@ -63,7 +92,7 @@ impl Router {
 
     /// The key as the server has it. A key that the servers cannot take is refused.
     pub fn stored_key<'k>(&self, key: &'k [u8]) -> Result<Cow<'k, [u8]>> {
-        self.0.keys.stored(key)
+        self.state().homes.keys.stored(key)
     }
 
     /// The server to read a stored key from, if a read needs nothing else done first. If it does,
@@ -83,12 +112,22 @@ impl Router {
         self.state().version
     }
 
-    /// Changes the members, at once for every thread. Calls in flight finish.
-    pub fn set_servers(&self, ring: &Ring, now: Duration) -> Result<()> {
-        self.state().set_members(ring, now)
+    /// Changes the members, at once for every thread. Calls in flight finish. Values may still lie
+    /// where the `previous` ring puts them.
+    pub fn set_servers(&self, ring: &Ring, previous: Option<&Ring>, now: Duration) -> Result<()> {
+        self.state().set_members(ring, previous, now)
     }
 
-    /// The servers, in the ring's order.
+    /// For a key that was found on a server: its place under the previous ring and under the ring
+    /// in use. None if it lacks the prefix, or is one of our locks.
+    pub fn places(&self, stored: &[u8]) -> Option<(ServerId, ServerId)> {
+        let state = self.state();
+        let is_lock = stored.starts_with(moving::LOCK_PREFIX.as_bytes());
+        (stored.starts_with(&self.0.settings.prefix) && !is_lock).then_some(())?;
+        Some((state.previous.as_ref()?.place(stored)?, state.place(stored)?))
+    }
+
+    /// The servers, in the ring's order, and then those that only the previous ring has.
     pub fn members(&self) -> Vec<ServerId> {
         self.state().members()
     }

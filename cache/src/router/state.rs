@@ -1,6 +1,7 @@
-//! What a router knows: its members, the ring in use, and the rings that it has left.
+//! What a router knows: its members, the ring in use, the previous one, and those that it has left.
 
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::mem::replace;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -20,22 +21,24 @@ const MOST_FORMER_RINGS: usize = 64;
 #[derive(Clone)]
 pub(super) struct View {
     ring: Ring,
+    pub keys: Arc<KeyRule>,
     servers: Arc<[ServerId]>,
 }
 
 impl View {
     #[inline]
-    pub fn place(&self, hashed: &[u8]) -> Option<ServerId> {
-        self.ring.get(hashed).map(|index| self.servers[index])
+    pub fn place(&self, stored: &[u8]) -> Option<ServerId> {
+        self.ring.get(self.keys.hashed(stored)).map(|index| self.servers[index])
     }
 }
 
 pub(super) struct State {
     pub settings: Settings,
-    pub keys: Arc<KeyRule>,
     /// The members with all of them up, which gives each key's home.
     pub homes: View,
     pub in_use: View,
+    /// A second ring, under which values may still lie.
+    pub previous: Option<View>,
     /// Rings under which copies were placed, each with the time until which they count.
     pub former: Vec<(View, Duration)>,
     /// The members, and those that a former ring still has.
@@ -50,12 +53,12 @@ pub(super) struct State {
 
 impl State {
     pub fn new(ring: &Ring, keys: Arc<KeyRule>, settings: Settings) -> Self {
-        let unknown = View { ring: ring.clone(), servers: Arc::default() };
+        let unknown = View { ring: ring.clone(), keys: keys.clone(), servers: Arc::default() };
         let mut state = Self {
             settings,
-            keys,
             homes: unknown.clone(),
             in_use: unknown,
+            previous: None,
             former: Vec::new(),
             servers: BTreeMap::new(),
             events: VecDeque::new(),
@@ -64,7 +67,7 @@ impl State {
             hint_count: 0,
             next_id: 0,
         };
-        state.homes = state.enrol(ring.clone());
+        state.homes = state.enrol(ring.clone(), keys);
         state.in_use = state.homes.clone();
         state
     }
@@ -75,41 +78,52 @@ impl State {
 
     pub fn members(&self) -> Vec<ServerId> {
         let mut seen = HashSet::new();
-        let servers = self.homes.servers.iter().copied();
+        let views = [&self.homes].into_iter().chain(&self.previous);
+        let servers = views.flat_map(|view| view.servers.iter().copied());
         servers.filter(|id| self.servers[id].is_member && seen.insert(*id)).collect()
     }
 
     pub fn home(&self, stored: &[u8]) -> Option<ServerId> {
-        self.homes.place(self.keys.hashed(stored))
+        self.homes.place(stored)
     }
 
     /// Where the key goes now. Without failover that server may be down.
     #[inline]
     pub fn place(&self, stored: &[u8]) -> Option<ServerId> {
-        self.in_use.place(self.keys.hashed(stored))
+        self.in_use.place(stored)
+    }
+
+    /// The key's home under the previous ring, if that is not where it goes now.
+    #[inline]
+    pub fn previous_place(&self, stored: &[u8]) -> Option<ServerId> {
+        self.previous.as_ref()?.place(stored).filter(|&id| self.place(stored) != Some(id))
+    }
+
+    pub fn fails_over(&self) -> bool {
+        self.settings.fails_over(&self.homes.ring)
     }
 
     #[inline]
     pub fn ready_server(&self, stored: &[u8]) -> Option<ServerId> {
         let id = self.place(stored)?;
         let server = self.servers.get(&id)?;
-        (server.is_sound() && !server.hints.contains_key(stored)).then_some(id)
+        let is_ready = server.is_sound() && !server.hints.contains_key(stored);
+        (is_ready && self.previous_place(stored).is_none()).then_some(id)
     }
 
-    pub fn set_members(&mut self, ring: &Ring, now: Duration) -> Result<()> {
-        let old = &self.homes.ring;
-        if ring.scheme().name() != old.scheme().name() || ring.options() != old.options() {
-            return Err(Error::invalid(format!(
-                "the new servers must keep the client's `scheme`, {:?}, and its options",
-                old.scheme().name()
-            )));
-        }
-        // A ring made from the one in use has our own marks, which must not become the user's.
-        let ours: HashSet<_> = self.down_names().collect();
-        let ring = ring.with_down(ring.down().filter(|name| !ours.contains(name)))?;
-        let homes = self.enrol(ring);
-        let left = std::mem::replace(&mut self.homes, homes);
-        self.remember(left, now);
+    pub fn set_members(
+        &mut self,
+        ring: &Ring,
+        previous: Option<&Ring>,
+        now: Duration,
+    ) -> Result<()> {
+        let (ring, keys) = self.accept(ring)?;
+        let previous = previous.map(|previous| self.accept(previous)).transpose()?;
+        self.servers.values_mut().for_each(|server| server.is_member = false);
+        let homes = self.enrol(ring, keys);
+        let previous = previous.map(|(ring, keys)| self.enrol(ring, keys));
+        let left = [Some(replace(&mut self.homes, homes)), replace(&mut self.previous, previous)];
+        left.into_iter().flatten().for_each(|left| self.remember(left, now));
         self.reroute(now);
         for id in self.members() {
             self.ask_for_repair(id);
@@ -120,15 +134,14 @@ impl State {
     /// Follows a change of members or of health.
     pub fn reroute(&mut self, now: Duration) {
         let mut view = self.homes.clone();
-        if self.settings.fails_over(&view.ring) {
-            let down = self.homes.ring.down().chain(self.down_names());
+        if self.fails_over() {
+            let down = self.homes.ring.down().chain(self.down_names(&self.homes));
             // With no memory for another ring, the down servers' keys fail instead.
             view.ring = self.homes.ring.with_down(down).unwrap_or(view.ring);
         }
-        let left = std::mem::replace(&mut self.in_use, view);
+        let left = replace(&mut self.in_use, view);
         self.remember(left, now);
-        let are_all_up = self.down_names().next().is_none();
-        self.are_all_up = are_all_up;
+        self.are_all_up = self.servers.values().all(|server| server.is_up() || !server.is_member);
         self.version += 1;
         self.evict_guests();
         self.expire(now);
@@ -141,6 +154,7 @@ impl State {
         self.former.drain(..self.former.len().saturating_sub(MOST_FORMER_RINGS));
         if self.former.len() < before {
             let views = self.former.iter().map(|(view, _)| view).chain([&self.homes]);
+            let views = views.chain(&self.previous);
             let kept: HashSet<_> = views.flat_map(|view| view.servers.iter()).collect();
             self.servers.retain(|id, _| kept.contains(id));
         }
@@ -153,28 +167,43 @@ impl State {
         }
     }
 
-    fn down_names(&self) -> impl Iterator<Item = &str> {
-        let down = self.servers.values().filter(|server| server.is_member && !server.is_up());
-        down.map(|server| &*server.name)
+    /// The ring without our own marks, which one made from the ring in use has, and its key rule.
+    fn accept(&self, ring: &Ring) -> Result<(Ring, Arc<KeyRule>)> {
+        let is_alike = |view: &&View| {
+            ring.scheme().name() == view.ring.scheme().name()
+                && ring.options() == view.ring.options()
+        };
+        let keys = match [&self.homes].into_iter().chain(&self.previous).find(is_alike) {
+            Some(known) => known.keys.clone(),
+            None => Arc::new(KeyRule::new(ring, &self.settings, false)?),
+        };
+        if keys.prefix() != self.homes.keys.prefix() {
+            return Err(Error::invalid("every ring of one client must have the same `prefix`"));
+        }
+        let ours: HashSet<_> = self.down_names(&self.homes).collect();
+        Ok((ring.with_down(ring.down().filter(|name| !ours.contains(name)))?, keys))
     }
 
-    /// Makes the ring's live nodes the members. One that was known keeps its health and its hints.
-    fn enrol(&mut self, ring: Ring) -> View {
-        let mut ids = HashMap::new();
-        for (&id, server) in &mut self.servers {
-            server.is_member = false;
-            ids.insert(server.name.clone(), id);
-        }
+    fn down_names<'a>(&'a self, view: &'a View) -> impl Iterator<Item = &'a str> {
+        let servers = view.servers.iter().filter_map(|id| self.servers.get(id));
+        servers.filter(|server| server.is_member && !server.is_up()).map(|server| &*server.name)
+    }
+
+    /// Makes the ring's live nodes members. One that was known keeps its health and its hints.
+    fn enrol(&mut self, ring: Ring, keys: Arc<KeyRule>) -> View {
+        let mut ids: HashMap<_, _> =
+            self.servers.iter().map(|(&id, s)| (s.name.clone(), id)).collect();
+        let port = self.settings.protocol.default_port();
         let servers = ring.nodes().iter().enumerate().map(|(index, node)| {
             let name: Arc<str> = node.name.as_str().into();
             let id = *ids.entry(name.clone()).or_insert_with(|| {
                 self.next_id += 1;
                 self.next_id - 1
             });
-            let server = self.servers.entry(id).or_insert_with(|| Server::new(name));
-            server.is_member = ring.is_live(index);
+            let server = self.servers.entry(id).or_insert_with(|| Server::new(name, port));
+            server.is_member |= ring.is_live(index);
             id
         });
-        View { servers: servers.collect(), ring }
+        View { servers: servers.collect(), keys, ring }
     }
 }

@@ -1,25 +1,40 @@
 //! What one call has to do on one server, one step at a time.
 //!
-//! In order: probe the server if it has just failed or may have returned; deliver hints; send.
+//! In order: probe the server if it has just failed or may have returned; run errands; deliver
+//! hints; send.
 
 use std::mem::take;
 use std::time::Duration;
 
-use super::call::Parts;
 use super::copies::Hint;
+use super::parts::Parts;
 use super::state::State;
-use super::{Action, Failure, Outcome, Reason, ServerId, Step, StoredKey};
+use super::{Action, Answer, Chore, Failure, Outcome, Reason, ServerId, Step, StoredKey};
 
 /// The first failure may be that of an old connection. The second is not.
 const MOST_TRIES: u8 = 2;
 /// Few enough that their replies fit in a socket's buffer while the client is still sending.
-const HINTS_AT_ONCE: usize = 1000;
+const COMMANDS_AT_ONCE: usize = 1000;
+
+/// A chore, with the moving key that it is for, and how long it must wait.
+pub(super) struct Errand {
+    pub index: usize,
+    pub chore: Chore,
+    pub delay: Duration,
+}
+
+impl Errand {
+    pub fn new(index: usize, chore: Chore) -> Self {
+        Self { index, chore, delay: Duration::ZERO }
+    }
+}
 
 /// A step that has begun.
 pub(super) enum Task {
     Send(Vec<u32>),
     Invalidate(Vec<Hint>),
     Probe { start: Duration },
+    Exchange { indices: Vec<usize>, chores: Vec<Chore>, delay: Duration },
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -40,6 +55,9 @@ pub(super) struct Visit {
     phase: Phase,
     /// The parts to send.
     queue: Vec<u32>,
+    pub errands: Vec<Errand>,
+    /// To the chores that are running.
+    pub answers: Vec<Answer>,
     /// The keys that this call has outdated here.
     owed: Vec<StoredKey>,
     /// Whether the hints for the queue and for `owed` have been delivered.
@@ -64,9 +82,19 @@ impl Visit {
         parts.unrouted.append(&mut self.queue);
     }
 
+    /// Drops all that was queued under locks.
+    pub fn call_off(&mut self, parts: &mut Parts) {
+        self.unroute(parts);
+        self.errands.clear();
+    }
+
+    pub fn chores(&self) -> &[Chore] {
+        if let Some(Task::Exchange { chores, .. }) = &self.running { chores } else { &[] }
+    }
+
     /// Has no effect if this call has probed the server already.
     pub fn repair(&mut self) {
-        if !self.is_probed && self.is_idle() {
+        if !self.is_probed && self.is_quiet() {
             self.phase = Phase::Repairing;
         }
     }
@@ -75,8 +103,16 @@ impl Visit {
         matches!(self.phase, Phase::Repairing | Phase::Draining(_))
     }
 
+    pub fn is_running(&self) -> bool {
+        self.running.is_some()
+    }
+
     pub fn is_idle(&self) -> bool {
-        self.running.is_none() && self.phase == Phase::Serving && self.owed.is_empty()
+        self.is_quiet() && self.queue.is_empty() && self.errands.is_empty()
+    }
+
+    fn is_quiet(&self) -> bool {
+        !self.is_running() && self.phase == Phase::Serving && self.owed.is_empty()
     }
 
     pub fn next(
@@ -90,18 +126,24 @@ impl Visit {
             return None;
         }
         let task = self.check(id, state, now).or_else(|| self.serve(id, parts, state, now))?;
-        let (action, numbers, keys) = match &task {
+        let mut step = Step::new(Action::Probe, id);
+        match &task {
             Task::Send(numbers) => {
-                let keys = numbers.iter().flat_map(|&number| parts.keys(number));
-                (Action::Send, numbers.clone(), keys.cloned().collect())
+                (step.action, step.parts) = (Action::Send, numbers.clone());
+                step.keys = numbers.iter().flat_map(|&at| parts.keys(at)).cloned().collect();
+                numbers.iter().for_each(|&at| step.is_tentative |= parts.begin(at, state));
             }
             Task::Invalidate(hints) => {
-                (Action::Invalidate, Vec::new(), hints.iter().map(|(key, _)| key.clone()).collect())
+                step.action = Action::Invalidate;
+                step.keys = hints.iter().map(|(key, _)| key.clone()).collect();
             }
-            Task::Probe { .. } => (Action::Probe, Vec::new(), Vec::new()),
-        };
+            Task::Exchange { chores, delay, .. } => {
+                (step.action, step.chores, step.delay) = (Action::Exchange, chores.clone(), *delay);
+            }
+            Task::Probe { .. } => {}
+        }
         self.running = Some(task);
-        Some(Step { action, server: id, parts: numbers, keys })
+        Some(step)
     }
 
     /// The next step of finding out about the server, or of bringing it back.
@@ -118,7 +160,7 @@ impl Visit {
             }
             Phase::Draining(last) => {
                 let due = server.hints.iter().filter(|&(_, &number)| number <= last);
-                let hints = due.take(HINTS_AT_ONCE).map(|(key, &number)| (key.clone(), number));
+                let hints = due.take(COMMANDS_AT_ONCE).map(|(key, &number)| (key.clone(), number));
                 Some(hints.collect::<Vec<_>>())
                     .filter(|hints| !hints.is_empty())
                     .map(Task::Invalidate)
@@ -141,7 +183,7 @@ impl Visit {
         state: &mut State,
         now: Duration,
     ) -> Option<Task> {
-        if self.queue.is_empty() && self.owed.is_empty() {
+        if self.queue.is_empty() && self.owed.is_empty() && self.errands.is_empty() {
             return None;
         }
         let usable =
@@ -150,14 +192,20 @@ impl Visit {
             self.give_up(id, Reason::Unreachable, parts, state);
             return None;
         };
+        if !self.errands.is_empty() {
+            let errands = self.errands.drain(..self.errands.len().min(COMMANDS_AT_ONCE));
+            let delay = errands.as_slice().iter().map(|errand| errand.delay).max()?;
+            let (indices, chores) = errands.map(|errand| (errand.index, errand.chore)).unzip();
+            return Some(Task::Exchange { indices, chores, delay });
+        }
         if !self.is_cleared && !server.hints.is_empty() {
             let owed = self.owed.iter().filter(|_| server.is_member);
             let keys = self.queue.iter().flat_map(|&number| parts.keys(number)).chain(owed);
             let hints = keys.filter_map(|key| Some((key.clone(), *server.hints.get(key)?)));
-            let hints: Vec<_> = hints.take(HINTS_AT_ONCE).collect();
+            let hints: Vec<_> = hints.take(COMMANDS_AT_ONCE).collect();
             if !hints.is_empty() {
                 // Hints that other calls make from here on are theirs to deliver.
-                self.is_cleared = hints.len() < HINTS_AT_ONCE;
+                self.is_cleared = hints.len() < COMMANDS_AT_ONCE;
                 return Some(Task::Invalidate(hints));
             }
         }
@@ -187,6 +235,9 @@ impl Visit {
         match task {
             Task::Probe { start } => return self.probed(id, outcome, start, parts, state, now),
             Task::Send(numbers) => self.sent(id, outcome, numbers, parts, state),
+            Task::Exchange { indices, chores, .. } => {
+                self.exchanged(id, outcome, indices.into_iter().zip(chores), parts, state);
+            }
             Task::Invalidate(hints) if outcome == Outcome::Done => state.delivered(id, &hints),
             Task::Invalidate(_) if self.is_repairing() => return self.resume_serving(id, state),
             Task::Invalidate(_) if outcome == Outcome::Refused => {
@@ -220,12 +271,36 @@ impl Visit {
                 parts.sent(number, id, state);
             }
             match outcome {
+                Outcome::Done if parts.take_miss(number, id) => parts.unrouted.push(number),
                 Outcome::Done => parts.finish(number),
                 Outcome::Refused => parts.fail(number, Failure::at(id, Reason::Refused), state),
                 Outcome::Lost if runs_once => {
                     parts.fail(number, Failure::at(id, Reason::Unknown), state);
                 }
                 Outcome::Lost | Outcome::Unsent => self.queue(number),
+            }
+        }
+    }
+
+    /// A chore that was lost is not sent again: a second `Unlock` might end another call's lock.
+    fn exchanged(
+        &mut self,
+        id: ServerId,
+        outcome: Outcome,
+        errands: impl Iterator<Item = (usize, Chore)>,
+        parts: &mut Parts,
+        state: &State,
+    ) {
+        let mut answers = take(&mut self.answers).into_iter().filter(|_| outcome == Outcome::Done);
+        if outcome == Outcome::Unsent {
+            self.errands.splice(..0, errands.map(|(index, chore)| Errand::new(index, chore)));
+            return;
+        }
+        let reason = if outcome == Outcome::Lost { Reason::Unreachable } else { Reason::Refused };
+        for (index, chore) in errands {
+            match answers.next() {
+                Some(answer) => parts.moving[index].learn(&chore, id, answer, state),
+                None => parts.moving[index].fail(&chore, Failure::at(id, reason)),
             }
         }
     }
@@ -274,6 +349,9 @@ impl Visit {
     fn give_up(&mut self, id: ServerId, reason: Reason, parts: &mut Parts, state: &mut State) {
         for number in take(&mut self.queue) {
             parts.fail(number, Failure::at(id, reason), state);
+        }
+        for Errand { index, chore, .. } in take(&mut self.errands) {
+            parts.moving[index].fail(&chore, state.unavailable(Some(id)));
         }
         self.leave_to_repair(id, state);
     }

@@ -128,6 +128,7 @@ impl Link<'_> {
                     self.exchange(commands, false).await.map(|replies| answers = replies)
                 }
                 Action::Invalidate => self.restore(&step.keys).await,
+                Action::Exchange => unreachable!("its router has no previous ring"),
                 // A refusal is an answer too.
                 Action::Probe => match self.exchange(&[Command::Get(PROBE_KEY)], true).await {
                     Err((Outcome::Refused, _)) => Ok(()),

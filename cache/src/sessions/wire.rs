@@ -199,7 +199,7 @@ impl Command<'_> {
             (Line::Last, b"STORED" | b"DELETED" | b"TOUCHED") => Reply::Yes,
             (Line::Last, b"END" | b"NOT_STORED" | b"NOT_FOUND") => Reply::No,
             (Line::Last, _) => Reply::Number(number(line.trim_ascii_end())?),
-            (Line::More | Line::Garbage, _) => return Err(Garbage),
+            (Line::More | Line::Placeholder | Line::Garbage, _) => return Err(Garbage),
         };
         Ok(Opening::Whole(reply))
     }

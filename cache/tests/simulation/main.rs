@@ -122,7 +122,7 @@ impl<'a> History<'a> {
 
     fn change_members(&mut self) {
         let ring = &self.rings[self.rng.usize(..self.rings.len())];
-        self.router.set_servers(ring, self.now).unwrap();
+        self.router.set_servers(ring, None, self.now).unwrap();
         assert_eq!(self.router.ring().nodes(), ring.nodes());
     }
 
@@ -150,7 +150,7 @@ impl<'a> History<'a> {
         if let Some(server) = self.router.route(key).filter(|_| effect == Read && count == 1) {
             flight.call.resume(server);
             let step =
-                Step { action: Action::Send, server, parts: vec![0], keys: vec![key.into()] };
+                Step { parts: vec![0], keys: vec![key.into()], ..Step::new(Action::Send, server) };
             flight.running.push((step, None));
         }
         self.flights.push(flight);

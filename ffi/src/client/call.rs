@@ -3,22 +3,26 @@
 use std::ffi::c_char;
 use std::ptr::null;
 
-use anyring_cache::{Action, Call, Effect, Outcome as StepOutcome, Reason, Step};
+use anyring_cache::{Action, Call, Effect, Outcome as StepOutcome, Protocol, Reason, Step, wire};
 
-use super::{ANYRING_NO_SERVER, anyring_router, choice, seconds};
+use super::{ANYRING_NO_SERVER, anyring_router, choice, seconds, word, words};
 use crate::boundary::{
-    RANGE, bytes, free, give, give_text, needed, report, slice, status, value_or, write,
+    RANGE, free, give, give_text, needed, report, slice, status, value_or, write,
 };
 use crate::{anyring_error, anyring_key, anyring_status};
 
 /// A command that changes nothing, as `get`.
 pub const ANYRING_EFFECT_READ: u32 = 0;
-/// One that drops the old value and may run twice, as `set` and `delete`.
+/// One that stores a value whatever was there, and may run twice, as `set`.
 pub const ANYRING_EFFECT_OVERWRITE: u32 = 1;
-/// One that changes the value and must run once, as `add`, `incr` and all of Redis's writes.
+/// One that depends on what is there and must run once, as `add`, `incr` and `HSET`.
 pub const ANYRING_EFFECT_UPDATE: u32 = 2;
 /// One that changes no value but must run once, as `PUBLISH`.
 pub const ANYRING_EFFECT_SIGNAL: u32 = 3;
+/// One that changes or removes a value that is there, and may run twice, as `delete` and `touch`.
+pub const ANYRING_EFFECT_AMEND: u32 = 4;
+/// One that stores a value whatever was there, and must run once, as Redis's `SET`.
+pub const ANYRING_EFFECT_OVERWRITE_ONCE: u32 = 5;
 
 /// The server answered.
 pub const ANYRING_OUTCOME_DONE: u32 = 0;
@@ -31,16 +35,24 @@ pub const ANYRING_OUTCOME_UNSENT: u32 = 2;
 pub const ANYRING_OUTCOME_LOST: u32 = 3;
 
 /// cbindgen:ignore
-pub(super) const EFFECTS: [Effect; 4] =
-    [Effect::Read, Effect::Overwrite, Effect::Update, Effect::Signal];
+const EFFECTS: [Effect; 6] = {
+    use Effect::*;
+    [Read, Overwrite, Update, Signal, Amend, OverwriteOnce]
+};
+
+pub(super) fn effect_number(effect: Effect) -> u32 {
+    EFFECTS.iter().position(|&each| each == effect).map_or(ANYRING_EFFECT_UPDATE, |at| at as u32)
+}
 
 /// One request. Add its parts, then take steps and report on each. Steps on different servers may
 /// run at once. It is over when there is no next step and none is running. It belongs to one
 /// thread at a time.
 pub struct anyring_call {
     call: Call,
+    protocol: Protocol,
     /// What the last `anyring_step` points into.
     step: Option<Step>,
+    commands: Vec<Vec<u8>>,
     keys: Vec<anyring_key>,
 }
 
@@ -56,21 +68,31 @@ pub enum anyring_action {
     ANYRING_ACTION_INVALIDATE = 2,
     /// Find out whether the server gives any answer on a new connection.
     ANYRING_ACTION_PROBE = 3,
+    /// Wait for `delay`, send the commands, and give their replies to anyring_call_answer. Only a
+    /// router with a previous ring asks this.
+    ANYRING_ACTION_EXCHANGE = 4,
 }
 
 /// One thing to do on one server. Its lists last until the call's next step is taken.
 #[repr(C)]
+#[derive(Clone, Copy)]
 pub struct anyring_step {
     /// The server's id.
     pub server: u32,
-    /// The numbers of the parts to send, in order.
+    /// The numbers of the parts to send, in order. In an exchange, each command's count of words.
     pub parts: *const u32,
     /// How many there are.
     pub part_count: usize,
-    /// The stored keys of those parts, or the keys to delete.
+    /// The stored keys of those parts, the keys to delete, or the words of an exchange's commands.
+    /// For memcached each command is one word, to be sent as it is.
     pub keys: *const anyring_key,
     /// How many there are.
     pub key_count: usize,
+    /// Whether a part that finds no value may be sent on to another server. If so, use
+    /// anyring_call_missed, and let a part's later reply take the place of its earlier one.
+    pub is_tentative: bool,
+    /// The seconds to wait before an exchange.
+    pub delay: f64,
 }
 
 /// Why a part of a call was not done.
@@ -97,11 +119,14 @@ pub enum anyring_reason {
     ANYRING_REASON_SPANS = 8,
     /// The call is not over.
     ANYRING_REASON_UNFINISHED = 9,
+    /// Its key is between two rings, and could not be locked in time.
+    ANYRING_REASON_BUSY = 10,
 }
 
-impl From<Call> for anyring_call {
-    fn from(call: Call) -> Self {
-        Self { call, step: None, keys: Vec::new() }
+impl anyring_call {
+    fn new(router: &anyring_router, call: Call) -> Self {
+        let protocol = router.0.settings().protocol;
+        Self { call, protocol, step: None, commands: Vec::new(), keys: Vec::new() }
     }
 }
 
@@ -113,7 +138,9 @@ pub unsafe extern "C" fn anyring_call_new(
     out: *mut *mut anyring_call,
     error: *mut *mut anyring_error,
 ) -> anyring_status {
-    unsafe { give(out, error, || Ok(Call::new(&needed(router)?.0, atomic).into())) }
+    unsafe {
+        give(out, error, || needed(router).map(|r| anyring_call::new(r, Call::new(&r.0, atomic))))
+    }
 }
 
 /// A call that delivers a server's hints, and takes it back into use if it answers.
@@ -124,7 +151,11 @@ pub unsafe extern "C" fn anyring_call_new_repair(
     out: *mut *mut anyring_call,
     error: *mut *mut anyring_error,
 ) -> anyring_status {
-    unsafe { give(out, error, || Ok(Call::repair(&needed(router)?.0, server).into())) }
+    unsafe {
+        give(out, error, || {
+            needed(router).map(|r| anyring_call::new(r, Call::repair(&r.0, server)))
+        })
+    }
 }
 
 /// Adds a part whose keys must share a server, with an ANYRING_EFFECT_ value. Parts are numbered
@@ -139,9 +170,7 @@ pub unsafe extern "C" fn anyring_call_add(
 ) -> anyring_status {
     unsafe {
         report(error, || {
-            let keys = slice(keys, count)?.iter().map(|key| bytes(key.data, key.len));
-            keys.clone().try_for_each(|key| key.map(drop))?;
-            Ok(needed(call)?.call.add(choice(&EFFECTS, effect)?, keys.flatten())?)
+            Ok(needed(call)?.call.add(choice(&EFFECTS, effect)?, words(keys, count)?)?)
         })
     }
 }
@@ -157,6 +186,12 @@ pub extern "C" fn anyring_call_add_for_server(
         needed(call)?.call.add_for_server(choice(&EFFECTS, effect)?, server);
         Ok(())
     })
+}
+
+/// Says that a part may wait for long by design, as BLPOP. Say so before the first step.
+#[unsafe(no_mangle)]
+pub extern "C" fn anyring_call_set_blocking(call: Option<&mut anyring_call>) -> anyring_status {
+    status(|| needed(call).map(|call| call.call.set_blocking()))
 }
 
 /// Says that the parts were sent already, to the server that anyring_router_route gave. Report on
@@ -179,27 +214,77 @@ pub unsafe extern "C" fn anyring_call_next(
 ) -> anyring_status {
     use anyring_action::*;
     status(|| unsafe {
-        let (server, parts, keys) = (ANYRING_NO_SERVER, null(), null());
+        let mut shown = anyring_step {
+            server: ANYRING_NO_SERVER,
+            parts: null(),
+            part_count: 0,
+            keys: null(),
+            key_count: 0,
+            is_tentative: false,
+            delay: 0.0,
+        };
         write(action, ANYRING_ACTION_NONE)?;
-        write(out, anyring_step { server, parts, part_count: 0, keys, key_count: 0 })?;
-        let anyring_call { call, step, keys } = needed(call)?;
+        write(out, shown)?;
+        let anyring_call { call, protocol, step, commands, keys } = needed(call)?;
         *step = call.next(seconds("now", now)?);
         let Some(step) = step else { return Ok(()) };
+        commands.clear();
+        for command in wire::commands(*protocol, &step.chores) {
+            step.parts.push(command.len() as u32);
+            commands.extend(command.into_iter().map(Vec::from));
+        }
         keys.clear();
-        keys.extend(
-            step.keys.iter().map(|key| anyring_key { data: key.as_ptr().cast(), len: key.len() }),
-        );
-        let (parts, part_count) = (step.parts.as_ptr(), step.parts.len());
-        let (keys, key_count) = (keys.as_ptr(), keys.len());
-        write(out, anyring_step { server: step.server, parts, part_count, keys, key_count })?;
+        keys.extend(step.keys.iter().map(|key| word(key)).chain(commands.iter().map(|w| word(w))));
+        (shown.server, shown.is_tentative) = (step.server, step.is_tentative);
+        (shown.parts, shown.part_count) = (step.parts.as_ptr(), step.parts.len());
+        (shown.keys, shown.key_count) = (keys.as_ptr(), keys.len());
+        shown.delay = step.delay.as_secs_f64();
+        write(out, shown)?;
         write(
             action,
             match step.action {
                 Action::Send => ANYRING_ACTION_SEND,
                 Action::Invalidate => ANYRING_ACTION_INVALIDATE,
                 Action::Probe => ANYRING_ACTION_PROBE,
+                Action::Exchange => ANYRING_ACTION_EXCHANGE,
             },
         )
+    })
+}
+
+/// Says which keys of the tentative step that is running on this server had no value, by their
+/// positions among the step's keys. Report next.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn anyring_call_missed(
+    call: Option<&mut anyring_call>,
+    server: u32,
+    positions: *const u32,
+    count: usize,
+) -> anyring_status {
+    status(|| {
+        needed(call)?.call.missed(server, unsafe { slice(positions, count) }?);
+        Ok(())
+    })
+}
+
+/// Gives a reply to each command of the exchange that is running on this server. Report next. It
+/// returns false if they are garbage: then close the connection, and report the step as lost.
+///
+/// In memcached's text protocol a reply is a line without its CRLF, and in the binary one the two
+/// bytes of its status. From Redis it is a string, a number in decimal, or nothing for nil. If
+/// Redis gives an error, report the step as refused instead.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn anyring_call_answer(
+    call: Option<&mut anyring_call>,
+    server: u32,
+    replies: *const anyring_key,
+    count: usize,
+) -> bool {
+    value_or(false, || {
+        let (anyring_call { call, protocol, .. }, replies) =
+            (needed(call)?, unsafe { words(replies, count) }?);
+        let answers = wire::answers(*protocol, call.chores(server), &replies, 0);
+        Ok(answers.map(|answers| call.answer(server, answers)).is_some())
     })
 }
 
@@ -244,6 +329,7 @@ pub unsafe extern "C" fn anyring_call_failure(
             Some(Reason::Unknown) => ANYRING_REASON_UNKNOWN,
             Some(Reason::HintsFull) => ANYRING_REASON_HINTS_FULL,
             Some(Reason::Spans) => ANYRING_REASON_SPANS,
+            Some(Reason::Busy) => ANYRING_REASON_BUSY,
             Some(Reason::Unfinished) => ANYRING_REASON_UNFINISHED,
         })
     })

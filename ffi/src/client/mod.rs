@@ -2,16 +2,19 @@
 
 mod call;
 mod protocols;
+mod redis;
 mod router;
 
 use std::time::Duration;
 
 pub use call::*;
 pub use protocols::*;
+pub use redis::*;
 pub use router::*;
 
+use crate::anyring_key;
 use crate::anyring_status::ANYRING_ERROR_INVALID;
-use crate::boundary::{Failure, Outcome};
+use crate::boundary::{Failure, Outcome, bytes, slice};
 
 /// In place of a server's id: there is none.
 pub const ANYRING_NO_SERVER: u32 = u32::MAX;
@@ -23,6 +26,16 @@ fn seconds(what: &str, time: f64) -> Outcome<Duration> {
     }
     let message = format!("{what} cannot be {time}: it takes a number of seconds from 0 up");
     Err(Failure(ANYRING_ERROR_INVALID, message.into()))
+}
+
+/// A list of byte strings from C.
+unsafe fn words<'a>(list: *const anyring_key, count: usize) -> Outcome<Vec<&'a [u8]>> {
+    unsafe { slice(list, count)?.iter().map(|word| bytes(word.data, word.len)).collect() }
+}
+
+/// A byte string for C.
+fn word(bytes: &[u8]) -> anyring_key {
+    anyring_key { data: bytes.as_ptr().cast(), len: bytes.len() }
 }
 
 /// The choice that a number from C stands for.

@@ -110,8 +110,9 @@ unsafe fn read_settings(given: &anyring_settings) -> Outcome<Settings> {
     })
 }
 
-fn adapted(settings: &Settings, ring: Option<&anyring_ring>, adapt: bool) -> Outcome<Ring> {
-    Ok(if adapt { settings.adapt(core(ring)?)? } else { core(ring)?.clone() })
+fn adapted(router: &Router, ring: &anyring_ring, adapt: bool) -> Outcome<Ring> {
+    let ring = core(Some(ring))?;
+    Ok(if adapt { router.settings().adapt(ring)? } else { ring.clone() })
 }
 
 unsafe fn write_stored(out: *mut anyring_stored_key, stored: Cow<[u8]>) -> Outcome {
@@ -137,26 +138,31 @@ pub unsafe extern "C" fn anyring_router_new(
     unsafe {
         give(out, error, || {
             let settings = read_settings(needed(settings)?)?;
-            Ok(anyring_router(Router::new(&adapted(&settings, ring, adapt)?, settings)?))
+            let make = if adapt { Router::from_list } else { Router::new };
+            Ok(anyring_router(make(core(ring)?, settings)?))
         })
     }
 }
 
-/// Changes the members, at once for every thread. Calls in flight finish. The scheme and its
-/// options must stay the same.
+/// Changes the members, at once for every thread. Calls in flight finish. `previous` is NULL, or a
+/// ring under which values may still lie. Each ring has its own `adapt`, as in anyring_router_new.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn anyring_router_set_servers(
     router: Option<&anyring_router>,
     ring: Option<&anyring_ring>,
     adapt: bool,
+    previous: Option<&anyring_ring>,
+    adapt_previous: bool,
     now: f64,
     error: *mut *mut anyring_error,
 ) -> anyring_status {
     unsafe {
         report(error, || {
             let router = &needed(router)?.0;
-            let ring = adapted(router.settings(), ring, adapt)?;
-            Ok(router.set_servers(&ring, seconds("now", now)?)?)
+            let ring = adapted(router, needed(ring)?, adapt)?;
+            let previous =
+                previous.map(|ring| adapted(router, ring, adapt_previous)).transpose()?;
+            Ok(router.set_servers(&ring, previous.as_ref(), seconds("now", now)?)?)
         })
     }
 }
@@ -186,8 +192,8 @@ pub extern "C" fn anyring_router_timeout(router: Option<&anyring_router>, of_pro
     })
 }
 
-/// Writes the ids of the first `capacity` members, and returns how many there are. An id stands
-/// for one server, and is never used again.
+/// Writes the ids of the first `capacity` members, those of a previous ring included, and returns
+/// how many there are. An id stands for one server, and is never used again.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn anyring_router_members(
     router: Option<&anyring_router>,

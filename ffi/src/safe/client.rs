@@ -61,10 +61,24 @@ impl Router {
         Some(&self.0)
     }
 
-    /// Changes the members.
-    pub fn set_servers(&self, ring: &Ring, adapt: bool, now: f64) -> Result<()> {
+    /// Changes the members. Each ring comes with its `adapt`.
+    pub fn set_servers(
+        &self,
+        (ring, adapt): (&Ring, bool),
+        previous: Option<(&Ring, bool)>,
+        now: f64,
+    ) -> Result<()> {
+        let (old, adapt_old) = previous.map_or((None, false), |(old, adapt)| (old.handle(), adapt));
         call(|error| unsafe {
-            anyring_router_set_servers(self.handle(), ring.handle(), adapt, now, error)
+            anyring_router_set_servers(
+                self.handle(),
+                ring.handle(),
+                adapt,
+                old,
+                adapt_old,
+                now,
+                error,
+            )
         })
     }
 
@@ -174,12 +188,22 @@ pub struct Step<'a> {
     /// The numbers of the parts to send.
     pub parts: &'a [u32],
     keys: &'a [anyring_key],
+    /// Whether its misses must be told.
+    pub is_tentative: bool,
+    /// The seconds to wait before an exchange.
+    pub delay: f64,
 }
 
 impl<'a> Step<'a> {
     /// The stored keys of the parts, or the keys to delete.
     pub fn keys(&self) -> impl ExactSizeIterator<Item = &'a [u8]> + use<'a> {
         self.keys.iter().map(|key| unsafe { std::slice::from_raw_parts(key.data.cast(), key.len) })
+    }
+
+    /// In an exchange, each command's words.
+    pub fn commands(&self) -> impl ExactSizeIterator<Item = Vec<&'a [u8]>> + use<'a> {
+        let mut words = self.keys();
+        self.parts.iter().map(move |&count| words.by_ref().take(count as usize).collect())
     }
 }
 
@@ -224,8 +248,27 @@ impl Call {
                 server: step.server,
                 parts: std::slice::from_raw_parts(step.parts, step.part_count),
                 keys: std::slice::from_raw_parts(step.keys, step.key_count),
+                is_tentative: step.is_tentative,
+                delay: step.delay,
             }))
         }
+    }
+
+    /// Says that a part may wait for long by design.
+    pub fn set_blocking(&mut self) -> Result<()> {
+        check(anyring_call_set_blocking(Some(&mut self.0)))
+    }
+
+    /// Says which keys of the step that is running on this server had no value.
+    pub fn missed(&mut self, server: u32, positions: &[u32]) -> Result<()> {
+        let (data, count) = (positions.as_ptr(), positions.len());
+        check(unsafe { anyring_call_missed(Some(&mut self.0), server, data, count) })
+    }
+
+    /// Gives the replies to an exchange. False if they are garbage.
+    pub fn answer(&mut self, server: u32, replies: &[Key]) -> bool {
+        let (data, count) = (replies.as_ptr().cast(), replies.len());
+        unsafe { anyring_call_answer(Some(&mut self.0), server, data, count) }
     }
 
     /// Says what came of the step that is running on this server.
@@ -272,14 +315,23 @@ pub fn memcached_reply_line(command: &[u8], line: &[u8]) -> i32 {
     unsafe { anyring_memcached_reply_line(Key::new(command).raw, Key::new(line).raw) }
 }
 
-/// The effect of a Redis command with these flags.
-pub fn redis_effect(flags: &[String]) -> Result<u32> {
-    let flags = flags.iter().map(|flag| c_text(flag)).collect::<Result<Vec<_>>>()?;
-    let flags: Vec<_> = flags.iter().map(|flag| flag.as_ptr()).collect();
-    Ok(unsafe { anyring_redis_effect(flags.as_ptr(), flags.len()) })
-}
-
-/// How many seconds a Redis command may block.
-pub fn redis_block_time(words: &[Key]) -> f64 {
-    unsafe { anyring_redis_block_time(words.as_ptr().cast(), words.len()) }
+/// What to do with a Redis command, the positions of its keys, and why it goes nowhere if it does.
+pub fn redis_plan(
+    words: &[Key],
+    is_cache: bool,
+    info: &[Key],
+) -> Result<(anyring_plan, Vec<u32>, Cow<'static, str>)> {
+    let (mut plan, mut keys) = (MaybeUninit::<anyring_plan>::uninit(), vec![0; words.len()]);
+    unsafe {
+        call(|error| {
+            let (words, info) =
+                ((words.as_ptr().cast(), words.len()), (info.as_ptr().cast(), info.len()));
+            let (plan, keys) = (plan.as_mut_ptr(), keys.as_mut_ptr());
+            anyring_redis_plan(words.0, words.1, is_cache, info.0, info.1, plan, keys, error)
+        })?;
+        let plan = plan.assume_init();
+        keys.truncate(plan.key_count);
+        let objection = std::slice::from_raw_parts(plan.objection.data.cast(), plan.objection.len);
+        Ok((plan, keys, String::from_utf8_lossy(objection)))
+    }
 }

@@ -1,16 +1,26 @@
-// A Node program with one memcached client, which lives on while servers come and go.
+// A Node program with one cache client, which lives on while servers come and go.
 // Each line of input is [source, data]: an expression to evaluate, and a value that it can use.
 'use strict';
 
 const { createInterface } = require('node:readline');
 const { isDeepStrictEqual, inspect, promisify } = require('node:util');
 
+const { Ring } = require('anyring');
 const Memcached = require('memcached');
 const memjs = require('memjs');
 
 const { library, weights, settings, scheme, options } = JSON.parse(process.argv[2]);
 
 const LIBRARIES = {
+  ioredis() {
+    const { ShardedRedis } = require('anyring/ioredis');
+    const client = new ShardedRedis(weights, scheme, {
+      commandTimeout: settings.timeout,
+      ...options,
+    });
+    const call = (method, ...rest) => client[method](...rest);
+    return { client, call, get: (key) => call('get', key), set: (...item) => call('set', ...item) };
+  },
   memcached() {
     const client = new Memcached(weights, settings);
     if (scheme) require('anyring/memcached').attach(client, scheme, options);
@@ -37,8 +47,9 @@ const LIBRARIES = {
 const { client, call, get, set } = LIBRARIES[library]();
 
 const events = [];
-client.anyring?.on('down', (name) => events.push([name, false]));
-client.anyring?.on('up', (name) => events.push([name, true]));
+const sharded = library === 'ioredis' ? client : client.anyring;
+sharded?.on('down', (name) => events.push([name, false]));
+sharded?.on('up', (name) => events.push([name, true]));
 const log = [];
 console.warn = (line) => log.push(line);
 
@@ -48,6 +59,9 @@ async function fetch(keys) {
   for (const key of keys) found[key] = await get(key).catch(() => undefined);
   return found;
 }
+
+/** Servers as they came, or a ring from its document. */
+const revive = (given) => (typeof given === 'string' ? Ring.fromJson(given) : (given ?? undefined));
 
 async function store(values) {
   for (const [key, value] of Object.entries(values)) await set(key, value);
@@ -62,7 +76,20 @@ async function holds(key, expected) {
 async function main() {
   for await (const line of createInterface({ input: process.stdin })) {
     const [source, data] = JSON.parse(line);
-    const scope = { client, call, get, set, fetch, store, holds, events, log, data };
+    const scope = {
+      client,
+      sharded,
+      call,
+      get,
+      set,
+      fetch,
+      store,
+      holds,
+      revive,
+      events,
+      log,
+      data,
+    };
     const evaluate = new Function(...Object.keys(scope), `return (async () => (${source}))()`);
     const answer = await evaluate(...Object.values(scope)).then(
       (value) => ({ value }),

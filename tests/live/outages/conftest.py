@@ -4,21 +4,15 @@ import pytest
 import redis
 
 from anyring import Ring
-from outages.faces import Django, Memcache, Memjs, NpmMemcached, Pymemcache
-from outages.faces import Redis as RedisFace
+from outages.faces import MEMCACHED_FACES, REDIS_FACES
 from php_site import PhpSite
 from relay import Relay
 from servers import Memcached, Redis, Server, free_port, wait_until
 
 # Each PHP extension with its default failover: Memcache has it, and Memcached does not.
 SETUPS = [
-    *(
-        (face, other)
-        for face in (Pymemcache, Memcache, Django, Memjs, NpmMemcached)
-        for other in ("php-memcache", "php-memcached")
-    ),
-    (RedisFace, "cache"),
-    (RedisFace, "store"),
+    *((face, other) for face in MEMCACHED_FACES for other in ("php-memcache", "php-memcached")),
+    *((face, other) for face in REDIS_FACES for other in ("cache", "store")),
 ]
 KEYS = [f"user:{number}:profile" for number in range(300)]
 
@@ -61,7 +55,7 @@ class World:
     """`victim` is the server that a scenario harms, and `name` is what the clients call it."""
 
     def __init__(self, start, face, other, front):
-        is_redis = face is RedisFace
+        is_redis = face in REDIS_FACES
         self.servers = [start(Redis() if is_redis else Memcached()) for _ in range(3)]
         self.victim = self.servers[-1]
         self.front = front(self.victim)

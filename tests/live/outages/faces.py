@@ -1,10 +1,16 @@
 """Every adapter, in both languages, behind one face and with its default settings."""
 
+import asyncio
 import contextlib
+import inspect
 import logging
+import os
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
+from anyring import Ring
 from anyring.clients import OutcomeUnknownError
+from anyring.clients import asyncio as awaited
 from anyring.clients.memcache import Client
 from anyring.clients.pymemcache import HashClient
 from anyring.clients.redis import ShardedRedis
@@ -112,8 +118,8 @@ class PythonFace(logging.Handler):
     def log(self):
         return self._log
 
-    def set_servers(self, weights):
-        self.client.set_servers(weights)
+    def set_servers(self, servers, previous=None):
+        self.client.set_servers(servers, previous)
 
     def locate(self, keys):
         return self.client.ring.get_many(keys)
@@ -172,6 +178,50 @@ class Redis(PythonFace):
         self.client.flushall()
 
 
+class Blocking:
+    """An asyncio client, on a loop in a thread of its own. A forked child starts another."""
+
+    def __init__(self, client):
+        self._client, self._pid = client, None
+
+    def __getattr__(self, name):
+        member = getattr(self._client, name)
+        return (lambda *args, **more: self._run(member, args, more)) if callable(member) else member
+
+    def _run(self, method, args, more):
+        async def call():
+            answer = method(*args, **more)
+            return await answer if inspect.isawaitable(answer) else answer
+
+        with STARTING:
+            if self._pid != os.getpid():
+                self._pid, self.loop = os.getpid(), asyncio.new_event_loop()
+                threading.Thread(target=self.loop.run_forever, daemon=True).start()
+        return asyncio.run_coroutine_threadsafe(call(), self.loop).result()
+
+
+STARTING = threading.Lock()
+
+
+class AsyncFace(PythonFace):
+    def __exit__(self, *exception):
+        self.client.close()
+        super().__exit__(*exception)
+        self.client.loop.call_soon_threadsafe(self.client.loop.stop)
+
+
+class AsyncMemcached(AsyncFace, Pymemcache):
+    @staticmethod
+    def make(servers, **options):
+        return Blocking(awaited.HashClient(servers, **options))
+
+
+class AsyncRedis(AsyncFace, Redis):
+    @staticmethod
+    def make(servers, **options):
+        return Blocking(awaited.ShardedRedis(servers, **options))
+
+
 class NodeFace(NodeApp):
     CALLS = """{
         get,
@@ -198,14 +248,14 @@ class NodeFace(NodeApp):
         return self.run(f"Promise.all(data.map({each}))", list(arguments))
 
     def churn(self, keys, lists):
-        change = "client.anyring.setServers(data.lists[at % 2])"
+        change = "sharded.setServers(data.lists[at % 2])"
         pause = "new Promise((resolve) => setTimeout(resolve, at / 10))"
         each = f"(key, at) => {pause}.then(() => ({change}, {self._calls}.rewrite(key)))"
         source = f"Promise.all(data.keys.map({each}).map((work) => work.catch(String)))"
         return [answer for answer in self.run(source, {"keys": keys, "lists": lists}) if answer]
 
     def health(self):
-        return self.run("Object.fromEntries(client.anyring.health())")
+        return self.run("Object.fromEntries(sharded.health())")
 
     def events(self):
         return self.run("events")
@@ -213,11 +263,12 @@ class NodeFace(NodeApp):
     def log(self):
         return self.run("log")
 
-    def set_servers(self, weights):
-        self.run("client.anyring.setServers(data)", weights)
+    def set_servers(self, servers, previous=None):
+        given = [each.to_json() if isinstance(each, Ring) else each for each in (servers, previous)]
+        self.run("sharded.setServers(revive(data[0]), { previous: revive(data[1]) })", given)
 
     def locate(self, keys):
-        return self.run("client.anyring.ring.getMany(data)", keys)
+        return self.run("sharded.ring.getMany(data)", keys)
 
 
 class Memjs(NodeFace):
@@ -231,3 +282,17 @@ class NpmMemcached(NodeFace):
     library = "memcached"
     own_calls = """incr: (key) => call('incr', key, 1),
         get_many: (keys) => new Promise((done) => client.getMulti(keys, (_, got) => done(got)))"""
+
+
+class Ioredis(NodeFace):
+    library = "ioredis"
+    own_calls = """incr: (key) => client.incr(key),
+        delete: (key) => client.del(key).then(() => null),
+        delete_many: (keys) => client.del(keys).then(() => null),
+        flush: () => client.flushall(),
+        get_many: async (keys) => Object.fromEntries(
+            (await client.mget(keys)).flatMap((value, at) => value ? [[keys[at], value]] : []))"""
+
+
+MEMCACHED_FACES = [Pymemcache, Memcache, Django, AsyncMemcached, Memjs, NpmMemcached]
+REDIS_FACES = [Redis, AsyncRedis, Ioredis]

@@ -18,7 +18,8 @@ def test_the_recipes_run_against_a_php_site(start):
     site = PhpSite("php-memcache", {servers["11211"].name: 2, servers["11212"].name: 1})
     site.store({"user:1": {"name": "Zoë", "roles": ["admin"]}, "visits": 41})
 
-    program = "\n".join([*pages.blocks(PAGE, "python"), *pages.blocks("docs/outages.md", "python")])
+    manual = (PAGE, "docs/outages.md", "docs/resharding.md")
+    program = "\n".join(block for page in manual for block in pages.blocks(page, "python"))
     program = re.sub(r"127\.0\.0\.1:(\d+)", lambda match: servers[match[1]].name, program)
     # A process of its own, because Django's settings can be made only once.
     subprocess.run([sys.executable, "-c", program], check=True)

@@ -22,6 +22,10 @@ class OutcomeUnknownError(_Marked):
     __module__ = "anyring.clients"
 
 
+class GarbledReplyError(ConnectionError):
+    """The reply is one that no server would send, so the connection is of no more use."""
+
+
 class Cause(NamedTuple):
     """What is kept of an error. The error itself would keep its callers' frames alive."""
 

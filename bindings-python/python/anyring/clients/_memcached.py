@@ -6,19 +6,16 @@ import socket
 import time
 from collections.abc import Callable, Container, Sequence
 from functools import partial
-from typing import Any
 
 from .._anyring import router as native
-from ._router import Server, is_shortage
+from ._blocking import BlockingServer
+from ._failures import GarbledReplyError
+from ._router import Answer, is_shortage
 from ._servers import Address, address
 
 # A read, because proxies hang up on most other commands.
-_PROBE = b"get anyring-probe\r\n"
+PROBE = b"get anyring-probe\r\n"
 _reply_line = native.memcached_reply_line
-
-
-class GarbledReplyError(ConnectionError):
-    """The server sent what no memcached would, so the connection is of no more use."""
 
 
 class Connection:
@@ -29,6 +26,10 @@ class Connection:
     """The keys whose values may come back."""
     key = b""
     """The key of the value that is being read."""
+    found: set[bytes] | None = None
+    """If it is a set, it gains each key whose value comes back."""
+    is_placeholder = False
+    """Whether the last line began an empty item that counts as no value."""
     idle_since = 0.0
     has_input: Callable[[], object]
 
@@ -44,16 +45,34 @@ class Connection:
     def is_refusal(self, line: bytes, command: bytes) -> bool:
         """Raises on a line that a stock client might take for a miss, or for a value."""
         verdict = _reply_line(command, line)
+        self.is_placeholder = verdict == native.LINE_PLACEHOLDER
         if verdict >= 0:
             self.key = key = line.split(b" ", 2)[1]
+            if self.found is not None:
+                self.found.add(key)
             if key in self.asked:
                 return False
         elif verdict != native.LINE_GARBAGE:
             return verdict == native.LINE_REFUSAL
         raise GarbledReplyError(f"the reply to {command.decode()} is garbage: {line[:60]!r}")
 
+    def check_deleted(self, lines: Sequence[bytes]) -> None:
+        for line in lines:
+            if self.is_refusal(line, b"delete"):
+                raise OSError(f"an outdated copy could not be deleted: {line!r}")
 
-class Memcached(Server):
+
+def deletions(keys: Sequence[bytes]) -> list[list[bytes]]:
+    return [[b"delete %b\r\n" % key] for key in keys]
+
+
+def is_network_error(error: Exception, stock_errors: tuple[type[Exception], ...]) -> bool:
+    # A serde may raise an OSError too, as gzip does, but one with no number.
+    is_systems = isinstance(error, OSError) and error.errno and not is_shortage(error)
+    return bool(is_systems) or isinstance(error, (ConnectionError, TimeoutError, *stock_errors))
+
+
+class Memcached(BlockingServer):
     """`connect` takes an address and, for a probe, a timeout in place of the usual one."""
 
     def __init__(
@@ -66,7 +85,7 @@ class Memcached(Server):
         idle_timeout: float = 0,
     ) -> None:
         self._address, self._probe_timeout, self._connect = address(name), probe_timeout, connect
-        self._network_errors: tuple[type, ...] = (ConnectionError, TimeoutError, *stock_errors)
+        self._stock_errors = stock_errors
         self._max_idle, self._idle_timeout = max_idle or math.inf, idle_timeout
         self._idle: list[Connection] = []
 
@@ -101,22 +120,23 @@ class Memcached(Server):
             self.close()
 
     def is_network_error(self, error: Exception) -> bool:
-        # A serde may raise an OSError too, as gzip does, but one with no number.
-        is_systems = isinstance(error, OSError) and error.errno and not is_shortage(error)
-        return bool(is_systems) or isinstance(error, self._network_errors)
+        return is_network_error(error, self._stock_errors)
 
     def probe(self) -> None:
         with self._connect(self._address, self._probe_timeout).stream as stream:
-            stream.sendall(_PROBE)
+            stream.sendall(PROBE)
             if not stream.recv(1024):
                 raise ConnectionResetError("the server closed the connection")
 
-    def invalidate(self, connection: Any, parts: Sequence[int], keys: Sequence[bytes]) -> None:
-        connection.stream.sendall(b"".join(b"delete %b\r\n" % key for key in keys))
+    def invalidate(self, connection: Connection, parts: object, keys: Sequence[bytes]) -> None:
+        self.exchange(connection.check_deleted, connection, parts, deletions(keys))
+
+    def exchange(
+        self, answer: Answer, connection: Connection, parts: object, commands: Sequence[list[bytes]]
+    ) -> None:
+        connection.stream.sendall(b"".join(request for (request,) in commands))
         with connection.stream.makefile("rb") as replies:
-            for _ in keys:
-                if connection.is_refusal(line := replies.readline(1024).rstrip(), b"delete"):
-                    raise OSError(f"an outdated copy could not be deleted: {line!r}")
+            answer([replies.readline(1024).rstrip() for _ in commands])
 
     def close(self) -> None:
         idle, self._idle = getattr(self, "_idle", []), []

@@ -1,15 +1,16 @@
-"""Splits a Redis command into parts that each go to one node, and merges their replies."""
+"""Splits Redis commands among the nodes as the native plans say, and merges their replies."""
 
 from collections.abc import Callable, Sequence
-from itertools import chain, pairwise
+from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 from .._anyring import router as native
 from ._extras import needs_extra
+from ._redis_values import RedisValues
+from ._router import Failure, Held, Router
 
 with needs_extra("redis"):
     import redis
-    from redis._parsers import CommandsParser
     from redis.utils import str_if_bytes
 
 
@@ -17,6 +18,10 @@ class CrossNodeError(redis.RedisError):
     """A command or transaction needs more than one node, or has no key to choose one by."""
 
     __module__ = "anyring.clients.redis"
+
+
+class UnknownCommandError(Exception):
+    """A server must be asked about a command. The arguments are its name and its first argument."""
 
 
 class Command(NamedTuple):
@@ -28,122 +33,151 @@ class Command(NamedTuple):
         return str_if_bytes(self.args[0]).upper()
 
 
-class Plan(NamedTuple):
+class _Plan(NamedTuple):
+    """anyring.h documents these, as `anyring_plan`."""
+
     effect: int
-    parts: list[list[bytes]] | None
-    """Each part's keys, or None for one part on every node."""
-    merge: Callable[[list[Any]], Any] | None
-    """Makes one reply of the nodes' replies. None puts their items in the order of the parts."""
-    width: int = 0
-    """If the command is split, the number of arguments in each part."""
-    block_time: float = 0
-
-    def share(self, command: Command, parts: list[int]) -> Command:
-        """What to send to the node that has these parts."""
-        if not self.width:
-            return command
-        verb, *rest = command.args
-        args = [arg for at in parts for arg in rest[at * self.width : (at + 1) * self.width]]
-        # redis-py's client-side cache files a reply under the option `keys`.
-        keys = {"keys": args[:: self.width]} if "keys" in command.options else {}
-        return Command((verb, *args), command.options | keys)
-
-    def merged(self, shares: list[tuple[list[int], Any]]) -> Any:
-        replies = [reply for _, reply in shares]
-        if errors := [reply for reply in replies if isinstance(reply, Exception)]:
-            return errors[0]
-        if self.merge:
-            return self.merge(replies)
-        items = dict(zip(chain(*(parts for parts, _ in shares)), chain(*replies), strict=True))
-        return [items[at] for at in range(len(items))]
-
-
-def _first(replies: list[Any]) -> Any:
-    return replies[0]
-
-
-# For commands whose keys are independent: the merge, and the number of arguments to a key.
-_SPLIT: dict[str, tuple[Callable[[list[Any]], Any] | None, int]] = {
-    "MGET": (None, 1),
-    "MSET": (all, 2),
-    "DEL": (sum, 1),
-    "UNLINK": (sum, 1),
-    "EXISTS": (sum, 1),
-    "TOUCH": (sum, 1),
-}
-_EVERY_NODE = {
-    "PING": Plan(native.READ, None, all),
-    "DBSIZE": Plan(native.READ, None, sum),
-    "KEYS": Plan(native.READ, None, lambda replies: list(chain(*replies))),
-    "FLUSHDB": Plan(native.UPDATE, None, all),
-    "FLUSHALL": Plan(native.UPDATE, None, all),
-    "SCRIPT LOAD": Plan(native.READ, None, _first),
-    "SCRIPT FLUSH": Plan(native.UPDATE, None, all),
-    "SCRIPT EXISTS": Plan(native.READ, None, lambda got: list(map(all, zip(*got, strict=True)))),
-}
+    spread: int
+    merge: int
+    width: int
+    keys: list[Any]
+    block_time: float
+    may_skip: bool
+    is_plain_read: bool
+    objection: str
 
 
 class Planner:
-    """Goes by the servers' own table of commands. `ask` gives a client of any node that is up,
-    and takes the key whose node to prefer."""
-
-    def __init__(self, encoder: Any) -> None:
-        self.encoder = encoder
+    def __init__(self, encoder: Any, is_cache: bool) -> None:
+        self.encoder, self._is_cache = encoder, is_cache
         self.plain_reads: set[Any] = set()
         """The commands met so far that read their first argument, and never block."""
-        self._parser: Any = None
-        self._effects: dict[str, int] = {"watch": native.READ}
+        self._infos: dict[str, list[str | bytes]] = {}
 
     def encoded(self, arg: Any) -> bytes:
         return bytes(self.encoder.encode(arg))
 
-    def plan(self, command: Command, ask: Callable[[bytes], Any]) -> Plan:
-        name = command.name
-        if name in _EVERY_NODE:
-            return _EVERY_NODE[name]
-        verb, *rest = name.split() + list(command.args[1:])
-        if not rest:
-            # redis-py answers an MGET of no keys by itself.
-            return Plan(native.READ, [], None) if name == "MGET" else _keyless(name)
-        # The first argument is nearly always the key, so another node's death delays nothing.
-        node = ask(self.encoded(rest[0]))
-        self._parser = self._parser or CommandsParser(node)
-        if name in _SPLIT:
-            merge, width = _SPLIT[name]
-            parts = [[self.encoded(key)] for key in rest[::width]]
-            return Plan(self._effect(verb), parts, merge, width)
-        keys = [self.encoded(key) for key in self._keys(node, verb, rest)] or _keyless(name)
-        info = self._parser.commands[verb.lower()]
-        if (info["first_key_pos"], info["last_key_pos"]) != (1, 1):
-            block_time = native.redis_block_time([verb, *map(self.encoded, rest)])
-            return Plan(self._effect(verb), [keys], _first, 0, block_time)
-        if self._effect(verb) == native.READ and "movablekeys" not in info["flags"]:
-            self.plain_reads.add(command.args[0])
-        return Plan(self._effect(verb), [keys], _first)
-
-    def _effect(self, verb: str) -> int:
-        verb = verb.lower()
-        if verb not in self._effects:
-            info = self._parser.commands.get(verb)
-            self._effects[verb] = native.redis_effect(list(info["flags"]) if info else [])
-        return self._effects[verb]
-
-    def _keys(self, node: Any, verb: str, rest: list[Any]) -> Sequence[Any]:
-        """Only a few commands make this reach the server."""
-        # The library reads the first argument as text, in case it is a subcommand.
-        first = rest[0] if isinstance(rest[0], str) else self.encoded(rest[0])
-        if verb in ("SORT", "SORT_RO"):
-            self._refuse_sort_patterns(rest[1:])
+    def plan(self, command: Command) -> _Plan:
+        """With its keys in place of their positions."""
+        words = [*command.name.split(), *command.args[1:]]
         try:
-            return self._parser.get_keys(node, verb, first, *rest[1:]) or []
-        except IndexError:
-            raise redis.DataError(f"{verb} has too few arguments") from None
+            plan = _Plan(*native.redis_plan(words, self._is_cache, self._infos.get(words[0], ())))
+        except ValueError as error:
+            raise redis.DataError(str(error)) from None
+        if plan.spread == native.UNKNOWN:
+            raise UnknownCommandError(words[0], self.encoded(words[1]))
+        if plan.objection:
+            raise CrossNodeError(f"{command.name} {plan.objection}")
+        if plan.is_plain_read and len(words) == len(command.args):
+            self.plain_reads.add(command.args[0])
+        plan.keys[:] = [self.encoded(words[at]) for at in plan.keys]
+        return plan
 
-    def _refuse_sort_patterns(self, args: list[Any]) -> None:
-        for word, pattern in pairwise(map(self.encoded, args)):
-            if word.upper() in (b"BY", b"GET") and b"*" in pattern:
-                raise CrossNodeError(f"SORT's pattern {pattern!r} may name keys on other nodes")
+    def learn(self, name: str, infos: list[Any]) -> None:
+        """Takes the reply to COMMAND INFO."""
+        if not infos[0]:
+            raise redis.ResponseError(f"unknown command {name!r}")
+        _, _, flags, *positions = infos[0][:6]
+        self._infos[name] = [*map(str, positions), *flags]
 
 
-def _keyless(name: str) -> Any:
-    raise CrossNodeError(f"{name} has no key to choose a node by: send it to one of `clients`")
+class Share(NamedTuple):
+    """What to send to one node."""
+
+    commands: list[Command]
+    block_time: float
+    take: Callable[[list[Any]], None]
+    """Takes a reply to each of them."""
+
+
+class Batch:
+    """Some commands as one call. Nothing is sent if some command's keys span nodes."""
+
+    def __init__(
+        self,
+        router: Router[Any],
+        planner: Planner,
+        values: RedisValues | None,
+        commands: Sequence[Command],
+        atomic: bool,
+        held: Held | None,
+    ) -> None:
+        if values:
+            commands = [Command(values.pack(args), options) for args, options in commands]
+        self._commands, self._values, self._atomic = commands, values, atomic
+        self._plans = [planner.plan(command) for command in commands]
+        self._shares: list[list[tuple[list[int], Any]]] = [[] for _ in commands]
+        # For each part of the call, its command and its place among that command's parts.
+        self._owners: list[tuple[int, int]] = []
+        self.call = call = router.native.call(atomic)
+        for index, plan in enumerate(self._plans):
+            count = 1
+            if plan.spread == native.EVERYWHERE:
+                count = len(servers := router.native.members())
+                for server in servers:
+                    call.add_for_server(plan.effect, server)
+            elif plan.spread == native.TOGETHER:
+                call.add(plan.effect, plan.keys)
+            else:
+                count = len(plan.keys)
+                call.add_each(plan.effect, plan.keys)
+            self._owners += [(index, at) for at in range(count)]
+            if plan.block_time:
+                call.set_blocking()
+        if held:
+            # What was watched on one connection cannot be tried again on another.
+            call.add_for_server(native.SIGNAL, held[0])
+
+    def share(self, parts: Sequence[int]) -> Share:
+        owners = (self._owners[part] for part in parts if part < len(self._owners))
+        places = [(n, [at for _, at in own]) for n, own in groupby(owners, lambda owner: owner[0])]
+
+        def take(replies: list[Any]) -> None:
+            for (index, at), reply in zip(places, replies, strict=True):
+                self._shares[index].append((at, reply))
+
+        commands = [self._command(index, at) for index, at in places]
+        return Share(commands, sum(self._plans[index].block_time for index, _ in places), take)
+
+    def replies(self, failures: Sequence[Failure]) -> list[Any]:
+        """One for each command, in order. An error reply is among them."""
+        for part, reason, error in failures:
+            if reason == native.REASON_SPANS:
+                what = self._commands[0].name if len(self._commands) == 1 else "the pipeline"
+                raise CrossNodeError(f"{'the transaction' if self._atomic else what} {error}")
+            if part >= len(self._owners) or reason != native.REASON_DOWN:
+                raise error
+            index, _ = self._owners[part]
+            if not (self._plans[index].may_skip and self._shares[index]):
+                raise error
+        replies = map(_merged, self._plans, self._shares)
+        if self._values:
+            replies = map(self._values.unpack, (each.args for each in self._commands), replies)
+        return list(replies)
+
+    def _command(self, index: int, parts: list[int]) -> Command:
+        command, width = self._commands[index], self._plans[index].width
+        if not width:
+            return command
+        args = [arg for at in parts for arg in command.args[1 + at * width : 1 + (at + 1) * width]]
+        # redis-py's client-side cache files a reply under the option `keys`.
+        keys = {"keys": args[::width]} if "keys" in command.options else {}
+        return Command((command.args[0], *args), command.options | keys)
+
+
+def _merged(plan: _Plan, shares: list[tuple[list[int], Any]]) -> Any:
+    replies = [reply for _, reply in shares]
+    if plan.spread == native.TOGETHER:
+        return replies[-1]
+    if errors := [reply for reply in replies if isinstance(reply, Exception)]:
+        return errors[0]
+    if plan.merge == native.MERGE_LAST:
+        return replies[-1]
+    if plan.merge == native.MERGE_SUM:
+        return sum(replies)
+    if plan.merge == native.MERGE_JOIN:
+        return list(chain(*replies))
+    if plan.merge == native.MERGE_ITEMS:
+        items = dict(zip(chain(*(parts for parts, _ in shares)), chain(*replies), strict=True))
+        return [items[at] for at in range(len(items))]
+    return list(map(all, zip(*replies, strict=True)))

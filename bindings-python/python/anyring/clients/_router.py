@@ -1,28 +1,43 @@
-"""Carries out the steps that the native router asks for, on a stock client's connections."""
+"""What blocking and asyncio clients share: the native router's servers, events and errors."""
 
 import errno
 import logging
 import threading
 import time
-import weakref
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from os import getpid
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 from .. import Ring
 from .._anyring import router as native
-from ._failures import Cause, OutcomeUnknownError, ServerUnavailableError, marked
+from ._failures import (
+    Cause,
+    GarbledReplyError,
+    OutcomeUnknownError,
+    ServerUnavailableError,
+    marked,
+)
 from ._servers import ServerList, Servers
 
-_log = logging.getLogger("anyring")
-_DONE = native.DONE
+log = logging.getLogger("anyring")
+FIRST_PART = (0,)
 _SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
 
 OnChange: TypeAlias = Callable[[str, bool], object]
-Send: TypeAlias = Callable[[Any, Sequence[int], Sequence[bytes]], Any]
-"""Sends some parts of a call, given a connection, their numbers and their stored keys."""
+Send: TypeAlias = Callable[[Any, Sequence[int], Sequence[Any]], Any]
+"""Sends some parts of a call, given a connection, their numbers and their stored keys.
+
+If the connection's `found` is a set, it gains those of the keys that have a value.
+"""
+Answer: TypeAlias = Callable[[Sequence[bytes]], None]
+"""Takes the replies to an exchange, and raises if they are garbage."""
+Step: TypeAlias = tuple[int, int, list[int], list[Any], bool, float]
+"""The action, the server, the parts, the keys or commands, whether it is tentative, the delay."""
+Held: TypeAlias = tuple[int, Any]
+"""A server, and the connection on which its parts must be sent."""
 
 
 class Health(NamedTuple):
@@ -46,6 +61,10 @@ class Result(NamedTuple):
     """What `send` returned, each time that it succeeded."""
     failures: Sequence[Failure]
 
+    def only(self) -> Any:
+        """The reply to a call of one part, or its Failure."""
+        return self.failures[0] if self.failures else self.replies[-1]
+
 
 def is_shortage(error: BaseException | None) -> bool:
     """Whether this machine ran out of something, which says nothing of a server."""
@@ -53,57 +72,22 @@ def is_shortage(error: BaseException | None) -> bool:
 
 
 class Server(ABC):
-    """The connections to one server. Threads share it."""
+    """The connections to one server."""
 
     id: int
     cause: Cause | None = None
     """Why it last failed."""
 
     @abstractmethod
-    def acquire(self) -> Any:
-        """An open connection that nobody else is using."""
-
-    @abstractmethod
-    def release(self, connection: Any) -> None: ...
-
-    @abstractmethod
-    def discard(self, connection: Any, error: BaseException) -> None:
-        """Takes back a connection on which something was raised."""
-
-    @abstractmethod
     def is_network_error(self, error: Exception) -> bool: ...
 
     @abstractmethod
-    def probe(self) -> None:
-        """Raises unless the server gives some answer on a new connection."""
+    def invalidate(self, connection: Any, parts: object, keys: Sequence[bytes]) -> Any: ...
 
     @abstractmethod
-    def invalidate(self, connection: Any, parts: Sequence[int], keys: Sequence[bytes]) -> None: ...
-
-    @abstractmethod
-    def close(self) -> None: ...
-
-    @abstractmethod
-    def forked(self) -> None:
-        """Lets go of the parent process's connections."""
-
-    def attempt(
-        self, send: Send, parts: Sequence[int], keys: Sequence[bytes], connection: Any = None
-    ) -> tuple[int, Any]:
-        """The outcome, and the reply or the error."""
-        outcome = native.UNSENT
-        try:
-            connection = connection or self.acquire()
-            outcome = native.LOST
-            reply = send(connection, parts, keys)
-        except BaseException as error:
-            if connection:
-                self.discard(connection, error)
-            if not isinstance(error, Exception):
-                raise
-            return self.judge(error, outcome), error
-        self.release(connection)
-        return _DONE, reply
+    def exchange(
+        self, answer: Answer, connection: Any, parts: object, commands: Sequence[list[bytes]]
+    ) -> Any: ...
 
     def judge(self, error: Exception, outcome: int) -> int:
         if not self.is_network_error(error):
@@ -112,8 +96,44 @@ class Server(ABC):
         return outcome
 
 
-class Router:
-    """One client's servers. Threads share it.
+class Run:
+    """One call under way."""
+
+    __slots__ = ("call", "errors", "held", "replies", "send")
+
+    def __init__(self, call: native.Call, send: Send | None, held: Held | None = None) -> None:
+        self.call, self.send, self.held = call, send, held
+        self.replies: list[Any] = []
+        self.errors: dict[int, Exception] = {}
+
+    def work(self, step: Step, server: Server) -> tuple[Send, Any]:
+        """What carries out a step other than a probe, and the connection if it must be this one."""
+        if self.send and step[0] == native.SEND:
+            return self.send, self.held[1] if self.held and self.held[0] == server.id else None
+        if step[0] == native.EXCHANGE:
+            return partial(server.exchange, partial(self._answer, server.id)), None
+        return server.invalidate, None
+
+    def note_found(self, step: Step, found: set[bytes]) -> None:
+        self.call.missed(step[1], [at for at, key in enumerate(step[3]) if key not in found])
+
+    def report(self, step: Step, outcome: int, reply: Any) -> None:
+        if outcome == native.DONE and step[0] == native.SEND:
+            self.replies.append(reply)
+        elif outcome != native.DONE and step[0] != native.PROBE:
+            self.errors[step[1]] = reply
+        self.call.report(step[1], outcome, time.monotonic())
+
+    def _answer(self, server: int, replies: Sequence[bytes]) -> None:
+        if not self.call.answer(server, replies):
+            raise GarbledReplyError(f"a reply is garbage: {b' '.join(replies)[:60]!r}")
+
+
+_S = TypeVar("_S", bound=Server)
+
+
+class Router(ABC, Generic[_S]):
+    """One client's servers.
 
     `open_server` takes a node's name and the timeouts of a call and of a probe. `stock_error` is
     what the stock client raises when it has no server.
@@ -122,7 +142,8 @@ class Router:
     def __init__(
         self,
         servers: ServerList,
-        open_server: Callable[[str, float, float], Server],
+        previous: Servers | None,
+        open_server: Callable[[str, float, float], _S],
         stock_error: type[Exception],
         on_change: OnChange | None,
         **settings: Any,
@@ -130,12 +151,15 @@ class Router:
         if not (on_change is None or callable(on_change)):
             raise TypeError(f"`on_change` must take a name and a bool, but is {on_change!r}")
         self.native = native.Router(servers.ring, servers.adapt, **settings)
-        self.list = servers
+        self._list = servers
         self._open_server, self._stock_error, self._on_change = open_server, stock_error, on_change
-        self._servers: dict[int, Server] = {}
+        self._servers: dict[int, _S] = {}
         self._ring = -1, servers.ring
         self._pid, self._lock, self._telling = getpid(), threading.RLock(), threading.Lock()
         self._events: deque[tuple[int, int]] = deque()
+        self._previous: ServerList | None = None
+        if previous is not None:
+            self._set_members(servers, servers.replaced(previous, servers.ring))
 
     @property
     def ring(self) -> Ring:
@@ -153,20 +177,28 @@ class Router:
         self._notice_fork()
         return {name: Health(*self.native.health(each)) for name, each in self.members().items()}
 
-    def set_servers(self, servers: Servers | Callable[[Ring], Ring]) -> None:
-        """Takes new members, or a function that makes them of the ring in use."""
-        self._notice_fork()
+    def set_servers(self, servers: Servers, previous: Servers | None) -> None:
         with self._lock:
-            ring = self.ring
-            new = self.list.replaced(servers(ring) if callable(servers) else servers, ring)
-            adapt = new.adapt or callable(servers)
-            self.native.set_servers(new.ring, adapt, time.monotonic())
-            # A call in flight keeps its connection, which closes when nothing refers to it.
-            members = set(self.native.members())
-            self._servers = {each: kept for each, kept in self._servers.items() if each in members}
+            new = self._list.replaced(servers, self.ring)
+            self._set_members(new, None if previous is None else new.replaced(previous, new.ring))
         self._take_events()
 
-    def server(self, server: int) -> Server:
+    def change(self, change: Callable[[Ring], Ring]) -> None:
+        """Makes new members of the ring in use."""
+        with self._lock:
+            self._set_members(self._list.changed(change(self.ring)), self._previous)
+        self._take_events()
+
+    def _set_members(self, new: ServerList, previous: ServerList | None) -> None:
+        old = (previous.ring, previous.adapt) if previous else None
+        self.native.set_servers((new.ring, new.adapt), old, time.monotonic())
+        self._previous = previous
+        members, servers = set(self.native.members()), self._servers
+        self._servers = {each: kept for each, kept in servers.items() if each in members}
+        for each in servers.keys() - members:
+            self._retire(servers[each])
+
+    def server(self, server: int) -> _S:
         if kept := self._servers.get(server):
             return kept
         with self._lock:
@@ -176,27 +208,9 @@ class Router:
                 kept.id = server
                 if server in self.native.members():
                     self._servers = {**self._servers, server: kept}
+                else:
+                    self._retire(kept)
             return kept
-
-    def close(self) -> None:
-        self._notice_fork()
-        for server in self._servers.values():
-            server.close()
-
-    def read(self, key: str | bytes, send: Send) -> Any:
-        """What `send` gives for one key, or a Failure. It is `run`, cut short if all is well."""
-        routed = self.native.route(key)
-        if routed and self._pid == getpid() and (server := self._servers.get(routed[0])):
-            outcome, reply = server.attempt(send, (0,), routed[1:])
-            if outcome == _DONE:
-                return reply
-            call = self.call(native.READ, (key,))
-            call.resume(routed[0])
-            call.report(routed[0], outcome, time.monotonic())
-            replies, failures = self.run(call, send, {routed[0]: reply})
-        else:
-            replies, failures = self.run(self.call(native.READ, (key,)), send)
-        return failures[0] if failures else replies[0]
 
     def call(
         self, effect: int, keys: Iterable[str | bytes] = (), servers: Iterable[int] = ()
@@ -208,33 +222,33 @@ class Router:
             call.add_for_server(effect, server)
         return call
 
-    def run(
-        self,
-        call: native.Call,
-        send: Send | None,
-        errors: dict[int, Exception] | None = None,
-        held: tuple[int, Any] | None = None,
-    ) -> Result:
-        """`held` is a server, and the connection on which its parts must be sent."""
-        self._notice_fork()
-        replies, errors = [], errors or {}
-        while step := call.next(time.monotonic()):
-            action, each, parts, keys = step
-            server = self.server(each)
-            if action == native.PROBE:
-                outcome = _probe(server)
-            else:
-                if send and action == native.SEND:
-                    connection = held[1] if held and held[0] == each else None
-                    outcome, reply = server.attempt(send, parts, keys, connection)
-                    replies += [reply] * (outcome == _DONE)
-                else:
-                    outcome, reply = server.attempt(server.invalidate, parts, keys)
-                if outcome != _DONE:
-                    errors[each] = reply
-            call.report(each, outcome, time.monotonic())
+    def place(self, key: bytes) -> int:
+        """The server that a new key goes to now. Nothing is sent."""
+        call = self.call(native.SIGNAL, (key,))
+        if step := call.next(time.monotonic()):
+            return step[1]
+        raise self._failures(call, {})[0].error
+
+    def _resumed(self, key: str | bytes, send: Send, server: int, outcome: int, error: Any) -> Run:
+        """For a read that took the short cut, and failed."""
+        run = Run(self.call(native.READ, (key,)), send)
+        run.call.resume(server)
+        run.report((native.SEND, server, [], [], False, 0), outcome, error)
+        return run
+
+    def _result(self, run: Run) -> Result:
         self._take_events()
-        return Result(replies, self._failures(call, errors))
+        return Result(run.replies, self._failures(run.call, run.errors))
+
+    @abstractmethod
+    def _start_repair(self, server: int) -> None: ...
+
+    @abstractmethod
+    def _drop_connections(self) -> None:
+        """Lets go of those that a parent process made."""
+
+    def _retire(self, server: _S) -> None:
+        """A call in flight keeps its connection, which closes when nothing refers to it."""
 
     def _take_events(self) -> None:
         self._events.extend(iter(self.native.next_event, None))
@@ -250,25 +264,21 @@ class Router:
         self.native.mark_down(server, seconds, time.monotonic())
         self._take_events()
 
-    def repair(self, server: int) -> None:
-        self.run(self.native.repair(server), None)
-
     def _tell(self, event: int, server: int) -> None:
         if event == native.EVENT_NEEDS_REPAIR:
-            arguments = weakref.ref(self), self.native, server
-            threading.Thread(target=_repair, args=arguments, name="anyring", daemon=True).start()
+            self._start_repair(server)
             return
         is_up, shown = event == native.EVENT_UP, self.native.name(server, True)
         if is_up:
-            _log.warning("%s is up again", shown)
+            log.warning("%s is up again", shown)
         else:
             cause = self.server(server).cause
-            _log.warning("%s is down: %s", shown, cause.text if cause else "marked so by the user")
+            log.warning("%s is down: %s", shown, cause.text if cause else "marked so by the user")
         try:
             if self._on_change:
                 self._on_change(self.native.name(server, False), is_up)
         except Exception:
-            _log.exception("on_change failed")
+            log.exception("on_change failed")
 
     def _failures(self, call: native.Call, errors: dict[int, Exception]) -> list[Failure]:
         failures = []
@@ -297,39 +307,17 @@ class Router:
         # Not `os.register_at_fork`: servers that fork in C, such as uWSGI, skip its hooks.
         if self._pid != getpid():
             self._lock, self._telling = threading.RLock(), threading.Lock()
-            for server in self._servers.values():
-                server.forked()
+            self._drop_connections()
             self._events.clear()
             self.native.forked()
             self._pid = getpid()
             self._take_events()
 
 
-def _probe(server: Server) -> int:
-    try:
-        server.probe()
-    except Exception as error:
-        return server.judge(error, native.LOST)
-    return _DONE
-
-
-def _repair(client: "weakref.ref[Router]", state: native.Router, server: int) -> None:
-    """Runs until the server needs nothing more, or the client is gone."""
-    while (delay := state.repair_delay(server)) is not None:
-        time.sleep(delay)
-        if (router := client()) is None:
-            return
-        try:
-            router.repair(server)
-        except Exception:
-            _log.exception("a server's repair failed, and will be tried again")
-        del router
-
-
 class Routed:
     """What every client offers beside its stock client's methods."""
 
-    _router: Router
+    _router: Router[Any]
 
     @property
     def ring(self) -> Ring:
@@ -340,6 +328,9 @@ class Routed:
         """How each server stands, by name."""
         return self._router.health()
 
-    def set_servers(self, servers: Servers) -> None:
-        """Changes the servers, at once for every thread. Calls in flight finish."""
-        self._router.set_servers(servers)
+    def set_servers(self, servers: Servers, previous: Servers | None = None) -> None:
+        """Changes the servers, at once for every thread. Calls in flight finish.
+
+        `previous` is a ring, or servers under the same scheme, on which values may still lie.
+        """
+        self._router.set_servers(servers, previous)

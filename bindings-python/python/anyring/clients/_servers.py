@@ -73,13 +73,19 @@ class ServerList:
         return cls(ring, not isinstance(servers, Ring), pairs_have_ports, check)
 
     def replaced(self, servers: Servers, in_use: Ring) -> "ServerList":
+        """A list gets the scheme in use. A Ring brings its own."""
+        model = servers if isinstance(servers, Ring) else in_use
         return self.of(
             servers,
-            in_use.scheme,
-            in_use.options,
+            model.scheme,
+            model.options,
             pairs_have_ports=self.pairs_have_ports,
             check=self.check,
         )
+
+    def changed(self, ring: Ring) -> "ServerList":
+        """For a ring that was made of the one in use, with names as a user wrote them."""
+        return replace(self.replaced(ring, ring), adapt=True)
 
 
 def _ring_of(

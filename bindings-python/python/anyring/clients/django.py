@@ -59,7 +59,7 @@ class MemcachedCache(Routed, PyMemcacheCache):
             raise ImproperlyConfigured(f"in CACHES: {error}") from error
 
     @cached_property
-    def _router(self) -> Router:  # type: ignore[override]
+    def _router(self) -> Router[Any]:  # type: ignore[override]
         return self._cache._router
 
     def validate_key(self, key: str) -> None:

@@ -9,10 +9,11 @@ from typing import Any, NoReturn
 from .. import Node
 from .._anyring import inflate
 from .._anyring import router as native
+from ._blocking import BlockingRouter
 from ._extras import needs_extra
 from ._foreign import require_python_value
 from ._memcached import Connection, Memcached
-from ._router import Failure, OnChange, Result, Routed, Router
+from ._router import Failure, OnChange, Result, Routed
 from ._servers import Address, ServerList, Servers, address, host_and_port, split_arguments
 from .values import Fragment, PhpValues, php_values
 
@@ -88,6 +89,9 @@ class _Host(Connection, memcache._Host):
         # A refused `set` is reported key by key.
         if self.is_refusal(line, self.command) and self.command != b"set":
             raise _RefusalError(line.decode(errors="replace"))
+        if self.is_placeholder:
+            self.recv(2)
+            return self.readline()
         return line
 
 
@@ -135,11 +139,12 @@ class Client(Routed, memcache.Client):
     `servers` may also be a mapping from name to weight, a server list as text, or a Ring.
     `values` names a PHP extension whose values to read and write. `failover` says whether a dead
     server's keys go to others: by default, as under the scheme's program. `on_change` is called
-    with a server's name and whether it is up.
+    with a server's name and whether it is up. `previous` is the ring or servers being left.
     """
 
     # The stock client is thread-local, and is set up again in each thread. A slot is shared.
     __slots__ = ("_router",)
+    _router: BlockingRouter
 
     def __init__(
         self,
@@ -147,6 +152,7 @@ class Client(Routed, memcache.Client):
         *args: Any,
         scheme: str | None = None,
         values: str | PhpValues | None = None,
+        previous: Servers | None = None,
         failover: bool | None = None,
         on_change: OnChange | None = None,
         **keywords: Any,
@@ -156,8 +162,9 @@ class Client(Routed, memcache.Client):
         if self._values and (clash := next((n for n in _FORMAT_ARGUMENTS if n in arguments), None)):
             raise ValueError(f"`{clash}` cannot be used with `values`, which sets the format")
         if not hasattr(self, "_router"):
-            self._router = Router(
+            self._router = BlockingRouter(
                 ServerList.of(servers, scheme, options, pairs_have_ports=False),
+                previous,
                 partial(_open_server, bool(arguments.get("flush_on_reconnect"))),
                 ConnectionError,
                 on_change,
@@ -180,9 +187,9 @@ class Client(Routed, memcache.Client):
         nodes = [node for node in self.ring.nodes if node.name in members]
         return [_Member(node, members[node.name], self) for node in nodes]
 
-    def set_servers(self, servers: Servers) -> None:
+    def set_servers(self, servers: Servers, previous: Servers | None = None) -> None:
         if servers is not _SAME_SERVERS:
-            self._router.set_servers(servers)
+            super().set_servers(servers, previous)
 
     def forget_dead_hosts(self) -> None:
         self._router.native.end_waits()

@@ -1,21 +1,9 @@
-//! What Redis's commands do, and how long they may take.
+//! The Redis commands that wait by design.
 
 use std::time::Duration;
 
-use crate::Effect;
-
-/// The effect of a command, from the flags that Redis's `COMMAND` gives it.
-pub fn effect<'a>(flags: impl IntoIterator<Item = &'a str>) -> Effect {
-    let effect = flags.into_iter().find_map(|flag| match flag {
-        "readonly" => Some(Effect::Read),
-        "pubsub" => Some(Effect::Signal),
-        _ => None,
-    });
-    effect.unwrap_or(Effect::Update)
-}
-
 /// How long a command may block by design, to add to the wait for its reply. None is for ever.
-pub fn block_time(command: &[&[u8]]) -> Option<Duration> {
+pub(super) fn block_time(command: &[&[u8]]) -> Option<Duration> {
     let is = |word: &[u8], name: &str| word.eq_ignore_ascii_case(name.as_bytes());
     let is_any = |names: &[&str]| names.iter().any(|name| is(command[0], name));
     let (argument, unit) = if command.is_empty() {

@@ -1,0 +1,1 @@
+"""The client adapters beside their stock clients, on real servers on loopback."""

@@ -1,0 +1,268 @@
+// Runs Redis commands, given as words, over a router's nodes.
+'use strict';
+
+const { constants, native } = require('./native');
+const { Batch, nameOf, planOf } = require('./redis-batch');
+
+/** @import { Done } from './connection' */
+/** @import { IoredisConnection, Words } from './ioredis-connection' */
+/** @import { StoredKey } from './native' */
+/** @import { Plan } from './redis-batch' */
+/** @import { Router, Send } from './router' */
+
+/**
+ * A command of ioredis's, as far as it is used here.
+ * @typedef {object} Order
+ * @property {string} name
+ * @property {any[]} args
+ * @property {(socket: object) => unknown} toWritable
+ * @property {(context: any) => void} [setReplyContext]
+ */
+/** @typedef {'alone' | 'pipeline' | 'transaction' | 'watch'} Manner */
+/** @typedef {{ server: number, connection: IoredisConnection }} Loan */
+
+const { DONE, READ, REFUSED, SIGNAL, UNKNOWN } = constants;
+
+/** @param {Order} order @returns {Words} */
+const wordsOf = ({ name, args }) => [name, ...args];
+
+class Shards {
+  #router;
+  #isCache;
+  /** @type {Map<string, Words>} What a server said of each command that has no built-in plan. */
+  #infos = new Map();
+  /** @type {Set<string>} The commands met so far that read their first argument, and never block. */
+  #plainReads = new Set();
+  /** @type {Promise<unknown> | undefined} Later commands wait while a server is asked. */
+  #learning;
+  /** @type {Loan | undefined} */
+  #watched;
+  /** @type {Set<Loan>} Connections of their own, for blocking commands and WATCH. */
+  #lent = new Set();
+  /** @type {Loan[]} */
+  #spares = [];
+  /** @type {Set<Promise<unknown>>} */
+  #running = new Set();
+
+  /** @param {Router<IoredisConnection>} router @param {boolean} isCache */
+  constructor(router, isCache) {
+    this.#router = router;
+    this.#isCache = isCache;
+  }
+
+  /**
+   * Each command's reply or error. A transaction gives null if a watched key has changed.
+   * @param {Order[]} orders @param {Manner} manner
+   * @returns {Promise<unknown[] | null>}
+   */
+  run(orders, manner) {
+    const running = this.#run(orders, manner);
+    const forget = () => this.#running.delete(running);
+    this.#running.add(running);
+    running.then(forget, forget);
+    return running;
+  }
+
+  /** Resolves when the commands so far are over. */
+  settled() {
+    return Promise.allSettled(this.#running);
+  }
+
+  /** @param {Order[]} orders @param {Manner} manner @returns {Promise<unknown[] | null>} */
+  async #run(orders, manner) {
+    while (this.#learning) await this.#learning;
+    const [first] = orders;
+    if (manner === 'alone' && first.args.length && this.#plainReads.has(first.name)) {
+      return this.#read(first);
+    }
+    const plans = orders.map((order) =>
+      planOf(wordsOf(order), this.#isCache, this.#infos.get(order.name)),
+    );
+    const unknown = plans.find(({ spread }) => spread === UNKNOWN);
+    if (!unknown) return this.#send(orders, plans, manner);
+    const learning = this.#learn(String(unknown.words[0]));
+    const over = () => (this.#learning = undefined);
+    const again = learning.then(() => (over(), this.#run(orders, manner)));
+    this.#learning = learning.then(undefined, over);
+    return again;
+  }
+
+  /**
+   * One node's reply to a read.
+   * @param {number} server @param {Words} words
+   * @returns {Promise<any>}
+   */
+  ask(server, words) {
+    return new Promise((resolve, reject) => {
+      /** @type {Send<IoredisConnection>} */
+      const send = (connection, _parts, _keys, done) => connection.send([words], done);
+      this.#router.run(READ, [], [server], send, ([failure], [replies]) => {
+        const reply = replies?.[0];
+        if (failure || reply instanceof Error) reject(failure?.error ?? reply);
+        else resolve(reply);
+      });
+    });
+  }
+
+  /** Ends any WATCH. The server forgets it with its connection. */
+  unwatch() {
+    if (this.#watched) this.#giveBack(this.#watched, false);
+    this.#watched = undefined;
+  }
+
+  /** @param {boolean} isAbrupt Whether commands that block fail now. */
+  closeLoans(isAbrupt) {
+    for (const { connection } of this.#spares.splice(0)) connection.end();
+    for (const { connection } of isAbrupt ? this.#lent : [])
+      connection.refuse(new Error('Connection is closed.'));
+  }
+
+  /** @param {string} name */
+  async #learn(name) {
+    const asked = this.#router.memberIds().map((id) => this.ask(id, ['command', 'info', name]));
+    const [info] = await Promise.any(asked).catch(({ errors }) => Promise.reject(errors[0]));
+    if (!info) throw new RangeError(`unknown command ${name}`);
+    this.#infos.set(name, [...info.slice(3, 6), ...info[2]].map(String));
+  }
+
+  /** @param {Order} order @returns {Promise<unknown[]>} */
+  #read(order) {
+    return new Promise((resolve) => {
+      /** @type {Send<IoredisConnection>} */
+      const send = (connection, _parts, keys, done, isTentative) => {
+        sendChecked(connection, [wordsOf(order)], isTentative ? keys : [], (...answer) => {
+          order.setReplyContext?.(connection.replyContext);
+          done(...answer);
+        });
+      };
+      this.#router.read(order.args[0], send, ([failure], replies) => {
+        resolve(failure ? [failure.error] : replies.at(-1));
+      });
+    });
+  }
+
+  /** @param {Order[]} orders @param {Plan[]} plans @param {Manner} manner */
+  #send(orders, plans, manner) {
+    const isTransaction = manner === 'transaction';
+    const isAtomic = isTransaction || manner === 'watch';
+    // Inside a transaction nothing blocks.
+    const blockTime = isTransaction ? 0 : plans.reduce((sum, plan) => sum + plan.blockTime, 0);
+    const call = this.#router.newCall(isAtomic, blockTime > 0);
+    const batch = new Batch(plans, call, () => this.#router.memberIds());
+    const watched = isAtomic ? this.#watched : undefined;
+    if (isTransaction) this.#watched = undefined;
+    if (watched) native.callAdd(call, SIGNAL, [], false, [watched.server]);
+    for (const [at, plan] of plans.entries())
+      if (plan.isPlainRead) this.#plainReads.add(orders[at].name);
+
+    /** @type {Map<Words, Order>} */
+    const scripts = new Map();
+    for (const [at, order] of orders.entries())
+      if (order.name === 'evalsha') scripts.set(plans[at].words, order);
+
+    let isAborted = false;
+    /** @type {Send<IoredisConnection>} */
+    const send = (shared, parts, keys, done, isTentative, server) => {
+      if (watched?.connection.isClosed) {
+        // The keys may have changed unseen.
+        isAborted = isTransaction;
+        return done(REFUSED, new Error('the connection that was watching the keys has closed'));
+      }
+      const loan = watched ?? (blockTime || manner === 'watch' ? this.#borrow(server) : undefined);
+      const connection = loan?.connection ?? shared;
+      connection.extraTime = blockTime;
+      if (manner === 'watch') this.#watched = loan;
+      const [commands, take] = batch.share(parts);
+      for (const words of commands) loadScript(scripts.get(words), words, connection);
+      /** @type {Done} */
+      const answered = (outcome, replies, missed) => {
+        if (loan && blockTime) this.#giveBack(loan, true);
+        if (outcome !== DONE) return done(outcome, replies);
+        const results = isTransaction ? replies.at(-1) : replies;
+        if (results instanceof Error) return done(REFUSED, aborted(replies));
+        for (const order of orders) order.setReplyContext?.(connection.replyContext);
+        if (results) take(results);
+        else isAborted = true;
+        done(DONE, undefined, missed);
+      };
+      if (isTransaction) connection.send([['multi'], ...commands, ['exec']], answered);
+      else sendChecked(connection, commands, isTentative ? keys : [], answered);
+    };
+
+    const what = { transaction: 'the transaction', pipeline: 'the pipeline' }[String(manner)];
+    return new Promise((resolve, reject) => {
+      this.#router.start(
+        call,
+        plans.flatMap(({ keys }) => keys),
+        send,
+        (failures) => {
+          if (watched && isTransaction) this.#giveBack(watched, !failures.length);
+          try {
+            const replies = isAborted
+              ? null
+              : batch.replies(failures, what ?? nameOf(plans[0].words));
+            if (isTransaction && failures.length && replies) reject(failures[0].error);
+            else resolve(replies);
+          } catch (error) {
+            reject(error);
+          }
+        },
+      );
+    });
+  }
+
+  /** @param {number} server */
+  #borrow(server) {
+    this.#spares = this.#spares.filter(({ connection }) => !connection.isClosed);
+    const at = this.#spares.findIndex((spare) => spare.server === server);
+    const [loan] =
+      at < 0 ? [{ server, connection: this.#router.open(server) }] : this.#spares.splice(at, 1);
+    loan.connection.keepProcessAlive(true);
+    this.#lent.add(loan);
+    return loan;
+  }
+
+  /** @param {Loan} loan @param {boolean} isClean */
+  #giveBack(loan, isClean) {
+    this.#lent.delete(loan);
+    loan.connection.keepProcessAlive(false);
+    if (isClean) this.#spares.push(loan);
+    else loan.connection.end();
+  }
+}
+
+/**
+ * No reply tells a missing key from an empty value, so this asks, before and after.
+ * @param {IoredisConnection} connection @param {Words[]} commands
+ * @param {StoredKey[]} keys Those whose misses the router must know. @param {Done} done
+ */
+function sendChecked(connection, commands, keys, done) {
+  if (!keys.length) return connection.send(commands, done);
+  const checks = keys.map((key) => ['exists', key]);
+  connection.send([...checks, ...commands, ...checks], (outcome, replies) => {
+    if (outcome !== DONE) return done(outcome, replies);
+    const after = replies.length - keys.length;
+    const missed = keys.flatMap((_, at) =>
+      Number(replies[at]) && Number(replies[after + at]) ? [] : at,
+    );
+    done(DONE, replies.slice(keys.length, after), missed);
+  });
+}
+
+/**
+ * A command from `defineCommand` turns into EVAL when it is first written to a connection.
+ * @param {Order | undefined} order @param {Words} words @param {object} connection
+ */
+function loadScript(order, words, connection) {
+  if (!order) return;
+  order.toWritable(connection);
+  [words[0], words[1]] = [order.name, order.args[0]];
+}
+
+/** EXEC's error, with those that caused it, as ioredis gives it. @param {unknown[]} replies */
+function aborted(replies) {
+  const errors = replies.filter((reply) => reply instanceof Error);
+  return Object.assign(/** @type {Error} */ (errors.pop()), { previousErrors: errors });
+}
+
+module.exports = { Shards };

@@ -1,0 +1,154 @@
+"""The arguments of ShardedRedis, and what its blocking and asyncio forms share."""
+
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
+from functools import partial
+from types import MappingProxyType
+from typing import Any, ClassVar
+
+from .. import Ring
+from .._anyring import router as native
+from ._extras import needs_extra
+from ._redis_commands import Batch, Command, Planner
+from ._redis_values import RedisValues
+from ._router import Failure, Held, OnChange, Routed, Router
+from ._servers import ServerList, Servers, address, scheme_options
+from .values import PhpRedis
+
+with needs_extra("redis"):
+    import redis
+
+_PORT = 6379
+_PER_NODE_ARGUMENTS = ("host", "port", "unix_socket_path", "connection_pool", "cache")
+
+
+def _connect(client_class: Any, arguments: dict[str, Any], name: str) -> Any:
+    where = address(name, _PORT)
+    if isinstance(where, str):
+        return client_class(unix_socket_path=where, **arguments)
+    return client_class(host=where[0], port=where[1], **arguments)
+
+
+def _check(has_addresses: bool, ring: Ring) -> None:
+    if not ring:
+        raise ValueError("`servers` is empty")
+    for name in ring if has_addresses else ():
+        address(name, _PORT)
+
+
+def checked(reply: Any) -> Any:
+    """Raises what a command gave in place of a reply."""
+    if type(reply) is Failure:
+        raise reply.error
+    if isinstance(reply, Exception):
+        raise reply
+    return reply
+
+
+def cause_of(error: redis.WatchError) -> BaseException:
+    """redis-py reports a lost reply as a WatchError, upon which `transaction` runs all again."""
+    return ("while watching" in str(error) and error.__context__) or error
+
+
+class BaseShardedRedis(Routed):
+    """redis-py's commands over several standalone servers.
+
+    Keyword arguments are the scheme's options, and `Redis` arguments for every node. Where nodes
+    need different arguments, `connect` makes the client for a node's name.
+
+    A dead node is an error. `failover=True` says that the data is only a cache: the node's keys
+    then go where the scheme sends them, for at least `dead_timeout` seconds. `on_change` is
+    called with a node's name and whether it is up. `previous` is the ring or servers being left.
+    With `values`, values are read and written as phpredis has them.
+    """
+
+    _client_class: ClassVar[Any]
+    _server_class: ClassVar[type]
+    _router_class: ClassVar[Callable[..., Router[Any]]]
+    # redis-py's protocol asks for one, which only the nodes' own clients use.
+    _event_dispatcher: Any = None
+
+    def __init__(
+        self,
+        servers: Servers,
+        scheme: str | None = None,
+        *,
+        hash_tag: str | None = None,
+        values: PhpRedis | None = None,
+        previous: Servers | None = None,
+        failover: bool = False,
+        dead_timeout: float = 0,
+        connect: Callable[[str], Any] | None = None,
+        on_change: OnChange | None = None,
+        **keywords: Any,
+    ) -> None:
+        known = scheme_options(getattr(servers, "scheme", scheme))
+        options = {name: value for name, value in keywords.items() if name in known}
+        arguments = {name: value for name, value in keywords.items() if name not in known}
+        if arguments.get("cache") is True:
+            raise TypeError(
+                "`cache` is redis-py's own: for servers that are a cache, use `failover`"
+            )
+        for name in arguments:
+            if connect or name in _PER_NODE_ARGUMENTS:
+                raise TypeError(f"`{name}` cannot be given for all nodes: set it in `connect`")
+        check = partial(_check, not connect)
+        open_client = connect or partial(_connect, self._client_class, arguments)
+        server_class, is_timed = self._server_class, "socket_timeout" in arguments
+        self._failover = failover
+        self._router = type(self)._router_class(
+            ServerList.of(servers, scheme, options, pairs_have_ports=True, check=check),
+            previous,
+            lambda name, *timeouts: server_class(open_client(name), is_timed, *timeouts),
+            redis.ConnectionError,
+            on_change,
+            protocol=native.REDIS,
+            failover=failover,
+            hash_tag=hash_tag,
+            dead_time=dead_timeout,
+        )
+        first = next(iter(self.clients.values()))
+        self._planner = Planner(first.get_encoder(), failover)
+        self._connection_kwargs: dict[str, Any] = first.get_connection_kwargs()
+        self._values = None if values is None else RedisValues(values, self._connection_kwargs)
+
+    @property
+    def clients(self) -> Mapping[str, Any]:
+        """Each node's own client, by name."""
+        members = self._router.members().items()
+        return MappingProxyType({name: self._router.server(each).client for name, each in members})
+
+    def client_for(self, key: Any) -> Any:
+        """The client of the node that has this key, or this channel."""
+        return self._router.server(self._router.place(self._planner.encoded(key))).client
+
+    def lock(self, *args: Any, **kwargs: Any) -> Any:
+        # Its scripts compare the token as it was given.
+        plain = copy(self)
+        plain._values = None
+        return self._client_class.lock(plain, *args, **kwargs)
+
+    def get_encoder(self) -> Any:
+        return self._planner.encoder
+
+    def get_connection_kwargs(self) -> dict[str, Any]:
+        """Those of the first node. Some commands look there for `decode_responses`."""
+        return self._connection_kwargs
+
+    def _packed(self, args: tuple[Any, ...]) -> tuple[Any, ...]:
+        return self._values.pack(args) if self._values else args
+
+    def _unpacked(self, args: tuple[Any, ...], reply: Any) -> Any:
+        return self._values.unpack(args, checked(reply)) if self._values else checked(reply)
+
+    def _batch(self, commands: Sequence[Command], atomic: bool, held: Held | None) -> Batch:
+        return Batch(self._router, self._planner, self._values, commands, atomic, held)
+
+    def _nearest_first(self, key: bytes) -> list[int]:
+        """The nodes to ask about a command, so that another node's death delays nothing."""
+        likely, _ = self._router.native.route(key) or (None, None)
+        return sorted(self._router.native.members(), key=lambda server: server != likely)
+
+    def _may_pass(self, server: int) -> bool:
+        """Whether a scan may go on without a node that failed."""
+        return self._failover and not self._router.native.health(server)[0]
