@@ -20,10 +20,8 @@ from .peers import (
 from .tables import TIMES, WORKS, Row, Table, digits, ratio, show, subject
 
 HEADER = ("Work", "anyring", "Beside", "Its figure", "Result", "Target", "Met")
-# Cassandra's ring needs tokens, which only the Python runner has, and ip_hash takes only addresses.
-SCHEMES = [
-    scheme.name for scheme in anyring.schemes() if scheme.name not in ("cassandra", "nginx-ip-hash")
-]
+# Cassandra's ring needs tokens, which only the Python runner has.
+SCHEMES = [scheme.name for scheme in anyring.schemes() if scheme.name != "cassandra"]
 CHANGES = ("add", "remove")
 # These keep their table when a node is down, and hash its keys again.
 REHASHING = ("php-memcache", "php-memcache-standard", "python-memcached", "spymemcached", "dalli")
