@@ -93,7 +93,8 @@ pub fn run(arguments: Arguments, out: &mut Output) -> Result<Status> {
         out.lines(textwrap::wrap(&printable(verdict), wrapping))?;
         if let Some(best) = best {
             print_candidates(&found.candidates, best, out)?;
-            print_code(&best.ring, is_trusted, key_type, prefix, out)?;
+            let prefix = [prefix, best.unhashed_prefix.as_bytes()].concat();
+            print_code(&best.ring, is_trusted, key_type, &prefix, out)?;
         }
     }
     Ok(Status::negative_if(!is_trusted))
@@ -158,6 +159,7 @@ struct Report<'a> {
     agreement: f64,
     verdict: Verdict,
     observed_names: BTreeMap<String, String>,
+    unhashed_prefix: &'a str,
     key_type: &'a str,
     python: String,
     javascript: String,
@@ -165,7 +167,7 @@ struct Report<'a> {
 
 impl<'a> Report<'a> {
     fn new(candidate: &'a Candidate, verdict: Verdict, key_type: KeyType) -> Self {
-        let Candidate { ring, agreement, observed_names } = candidate;
+        let Candidate { ring, agreement, observed_names, unhashed_prefix } = candidate;
         let hide = |(name, seen): (&String, &String)| {
             (hide_password(name).into(), hide_password(seen).into())
         };
@@ -177,6 +179,7 @@ impl<'a> Report<'a> {
             agreement: *agreement,
             verdict,
             observed_names: observed_names.iter().map(hide).collect(),
+            unhashed_prefix,
             key_type: if key_type == KeyType::Integer { "integer" } else { "text" },
             python: snippets::python(ring),
             javascript: snippets::javascript(ring),
