@@ -5,7 +5,7 @@ import re
 
 from ..entries import ROOT
 from ..tables import Row, Table
-from . import streaming
+from . import migrating, streaming
 
 PAGE = ROOT / "docs" / "cli.md"
 
@@ -18,7 +18,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="bench.command", description=__doc__)
     parser.add_argument("--write", action="store_true")
     write = parser.parse_args().write
-    rows = [*streaming.rows()]
+    rows = [*streaming.rows(), *migrating.rows()]
     header = ("Work", "anyring", "Beside", "Its figure", "Result", "Target", "Met")
     table = Table("command", header, list(map(fixed, rows))).markdown({})
     print(table, end="")

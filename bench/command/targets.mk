@@ -3,4 +3,4 @@
 .PHONY: bench-command
 
 bench-command: all $(call installed,bench/command/requirements.txt)
-	$(BIN)/python -m bench.command $(if $(WRITE),--write)
+	PYTHONPATH=tests/live $(BIN)/python -m bench.command $(if $(WRITE),--write)

@@ -4,6 +4,7 @@ mod balance;
 mod commands;
 mod error;
 mod input;
+mod migration;
 mod net;
 mod output;
 mod plots;
@@ -14,7 +15,7 @@ use std::io::Write;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use commands::{diff, identify, locate, schemes, shares};
+use commands::{diff, identify, locate, migrate, schemes, shares};
 use error::{Failure, Result};
 use output::{Output, Status, note};
 
@@ -25,11 +26,11 @@ pub mod readers {
 
     /// Whether the bytes start with a whole reply of Redis's.
     pub fn is_redis_reply(mut bytes: &[u8]) -> bool {
-        crate::net::redis::Reply::read(&mut bytes).is_ok()
+        crate::net::redis::Reply::read(&mut bytes, &mut Vec::new()).is_ok()
     }
 }
 
-/// Find a key's server, see what a change moves, or identify a cluster's scheme.
+/// Find a key's server, preview or carry out a change, or identify a cluster's scheme.
 #[derive(Parser)]
 #[command(name = "anyring", version, args_override_self = true, disable_help_subcommand = true)]
 struct Arguments {
@@ -45,6 +46,8 @@ enum Command {
     Shares(shares::Arguments),
     /// Show which keys a change of servers or of scheme moves
     Diff(diff::Arguments),
+    /// Move the keys that a change puts on another server
+    Migrate(migrate::Arguments),
     /// Find the scheme that a cluster uses, from where its keys are
     Identify(identify::Arguments),
     /// List the schemes, or show one's options
@@ -92,6 +95,7 @@ fn dispatch(arguments: impl IntoIterator<Item = OsString>, out: &mut Output) -> 
         Command::Where(arguments) => locate::run(arguments, out),
         Command::Shares(arguments) => shares::run(arguments, out),
         Command::Diff(arguments) => diff::run(arguments, out),
+        Command::Migrate(arguments) => migrate::run(arguments, out),
         Command::Identify(arguments) => identify::run(arguments, out),
         Command::Schemes(arguments) => schemes::run(arguments, out),
         Command::Completions { shell } => {

@@ -6,6 +6,7 @@ use std::fs::OpenOptions;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use anyring_cache::Protocol;
 use anyring_core::{
     Candidate, Identification, Node, Observation, Options, Ring, Verdict, hide_password,
 };
@@ -18,7 +19,7 @@ use crate::input::keys::{self, KeyType};
 use crate::input::observations::{self, Seen};
 use crate::input::source::{List, listed};
 use crate::input::values;
-use crate::net::{Access, Protocol, sample};
+use crate::net::{self, Access, sample};
 use crate::output::text::{counted, percent, printable, scheme_title, weight};
 use crate::output::{Output, Status, json, note, progress};
 use crate::snippets;
@@ -112,7 +113,7 @@ impl Arguments {
         }
         let protocol = if self.redis.is_some() { Protocol::Redis } else { Protocol::Memcached };
         let text = self.redis.as_ref().or(self.memcached.as_ref()).map_or("", String::as_str);
-        let servers = listed(protocol.argument(), text)?;
+        let servers = listed(net::argument(protocol), text)?;
         let mut distinct = HashSet::new();
         let names = servers.nodes().iter().map(|node| node.name.as_str());
         let names: Vec<_> = names.filter(|&name| distinct.insert(name)).collect();

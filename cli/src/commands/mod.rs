@@ -3,5 +3,6 @@
 pub mod diff;
 pub mod identify;
 pub mod locate;
+pub mod migrate;
 pub mod schemes;
 pub mod shares;

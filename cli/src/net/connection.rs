@@ -17,6 +17,7 @@ const SURELY_BUFFERED: usize = 4096;
 pub struct Connection {
     reader: BufReader<Timed>,
     writer: Socket,
+    timeout: Duration,
 }
 
 struct Timed {
@@ -47,7 +48,17 @@ impl Connection {
         };
         socket.set_write_timeout(Some(timeout))?;
         let writer = socket.try_clone()?;
-        Ok(Self { reader: BufReader::with_capacity(1 << 16, Timed { socket, deadline }), writer })
+        Ok(Self {
+            reader: BufReader::with_capacity(1 << 16, Timed { socket, deadline }),
+            writer,
+            timeout,
+        })
+    }
+
+    /// Gives what follows a whole timeout of its own.
+    pub fn renewed(&mut self) -> &mut Self {
+        self.reader.get_mut().deadline = Instant::now() + self.timeout;
+        self
     }
 
     /// Sends requests, and has `read` take their replies.

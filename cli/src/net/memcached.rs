@@ -34,7 +34,7 @@ pub fn count_keys(connection: &mut Connection) -> io::Result<u64> {
 
 /// The keys of a server, as its crawler lists them.
 pub struct Dump<'c> {
-    connection: &'c mut Connection,
+    pub connection: &'c mut Connection,
     /// The line to be looked at next, if it was read already.
     first: Option<Vec<u8>>,
     /// Whether they come in the order of their hashes, in which any start is a fair sample.

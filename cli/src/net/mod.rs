@@ -10,30 +10,15 @@ use std::sync::Mutex;
 use std::thread;
 use std::time::Duration;
 
-use anyring_cache::Address;
-pub use connection::Connection;
+use anyring_cache::{Address, Protocol};
+pub use connection::{Connection, block, line};
 pub use sample::sample;
 
 use crate::error::{Result, reason};
 use crate::input::values;
 
-/// How many servers are worked on at a time.
-const AT_ONCE: usize = 32;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Protocol {
-    Memcached,
-    Redis,
-}
-
-impl Protocol {
-    pub fn argument(self) -> &'static str {
-        match self {
-            Self::Memcached => "--memcached",
-            Self::Redis => "--redis",
-        }
-    }
-}
+/// How many servers to ask at a time.
+pub const AT_ONCE: usize = 32;
 
 // A password is no argument, since any user of the machine can read those.
 #[derive(clap::Args)]
@@ -52,18 +37,20 @@ pub struct Access {
 impl Access {
     /// Connects to the server that a node's name stands for.
     pub fn connect(&self, protocol: Protocol, name: &str) -> io::Result<Connection> {
-        let open = |name, port| {
-            Connection::open(Address::parse(name, port).map_err(io::Error::other)?, self.timeout)
+        let open = |name| {
+            let address =
+                Address::parse(name, protocol.default_port()).map_err(io::Error::other)?;
+            Connection::open(address, self.timeout)
         };
-        if protocol == Protocol::Memcached {
-            return open(name, 11211);
+        if protocol != Protocol::Redis {
+            return open(name);
         }
         let (address, mut login) = redis::Login::from_url(name)?;
         login.db = login.db.or(self.db);
         login.user = login.user.or(self.user.clone().map(String::into_bytes));
         let secret = std::env::var_os("REDISCLI_AUTH").filter(|secret| !secret.is_empty());
         login.password = login.password.or(secret.map(|secret| secret.into_encoded_bytes()));
-        let mut connection = open(address, 6379)?;
+        let mut connection = open(address)?;
         login.perform(&mut connection)?;
         Ok(connection)
     }
@@ -82,16 +69,29 @@ impl Access {
     }
 }
 
+pub fn count_keys(protocol: Protocol, connection: &mut Connection) -> io::Result<u64> {
+    match protocol {
+        Protocol::Redis => redis::count_keys(connection),
+        _ => memcached::count_keys(connection),
+    }
+}
+
+/// The argument that names the protocol.
+pub fn argument(protocol: Protocol) -> &'static str {
+    if protocol == Protocol::Redis { "--redis" } else { "--memcached" }
+}
+
 /// Does the work for each item, several at a time. Gives the results in order, or the first failure.
 pub fn for_all<I: Sync, T: Send>(
     items: &[I],
+    at_once: usize,
     work: impl Fn(&I) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
     let mut results: Vec<_> = items.iter().map(|_| None).collect();
     let queue = Mutex::new(items.iter().zip(&mut results));
     let next = || queue.lock().ok()?.next();
     thread::scope(|scope| {
-        for _ in 0..items.len().min(AT_ONCE) {
+        for _ in 0..items.len().min(at_once) {
             scope.spawn(|| {
                 std::iter::from_fn(next).for_each(|(item, slot)| *slot = Some(work(item)))
             });

@@ -6,6 +6,8 @@ use percent_encoding::percent_decode_str;
 
 use super::connection::{Connection, block, line, number, refusal};
 
+/// The most keys to ask of one `SCAN`, so that it holds up no other client.
+pub const SCAN_COUNT: usize = 1000;
 /// No reply that the command asks for has lists deeper than this.
 const DEEPEST: usize = 3;
 
@@ -20,8 +22,9 @@ pub enum Reply {
 }
 
 impl Reply {
-    pub fn read(replies: &mut dyn BufRead) -> io::Result<Self> {
-        Self::read_within(replies, DEEPEST, &mut Vec::new())
+    /// `buffer` is room for a line.
+    pub fn read(replies: &mut dyn BufRead, buffer: &mut Vec<u8>) -> io::Result<Self> {
+        Self::read_within(replies, DEEPEST, buffer)
     }
 
     fn read_within(
@@ -51,14 +54,18 @@ impl Reply {
             Self::Error(message) if message.starts_with(b"NOAUTH") => {
                 io::Error::other("it needs a password: put it in the variable REDISCLI_AUTH")
             }
-            Self::Error(message) => refusal(message),
+            // What follows this would be the command's arguments, which may be values.
+            Self::Error(message) => match memchr::memmem::find(message, b", with args") {
+                Some(end) => refusal(&message[..end]),
+                None => refusal(message),
+            },
             _ => io::Error::other("its answer is not one that Redis gives"),
         }
     }
 }
 
 /// Appends a command to a pipeline.
-pub fn push_command(requests: &mut Vec<u8>, words: &[&[u8]]) {
+pub fn push_command(requests: &mut Vec<u8>, words: &[impl AsRef<[u8]>]) {
     let mut digits = itoa::Buffer::new();
     let mut push_header = |requests: &mut Vec<u8>, mark, length: usize| {
         requests.push(mark);
@@ -66,7 +73,7 @@ pub fn push_command(requests: &mut Vec<u8>, words: &[&[u8]]) {
         requests.extend_from_slice(b"\r\n");
     };
     push_header(requests, b'*', words.len());
-    for word in words {
+    for word in words.iter().map(AsRef::as_ref) {
         push_header(requests, b'$', word.len());
         requests.extend_from_slice(word);
         requests.extend_from_slice(b"\r\n");
@@ -76,7 +83,7 @@ pub fn push_command(requests: &mut Vec<u8>, words: &[&[u8]]) {
 pub fn call(connection: &mut Connection, words: &[&[u8]]) -> io::Result<Reply> {
     let mut request = Vec::new();
     push_command(&mut request, words);
-    connection.exchange(&request, Reply::read)
+    connection.exchange(&request, |replies| Reply::read(replies, &mut Vec::new()))
 }
 
 #[derive(Default)]

@@ -2,16 +2,14 @@
 
 use std::io;
 
+use anyring_cache::Protocol;
 use anyring_core::hide_password;
 
-use super::{Access, Connection, Protocol, for_all, memcached, redis};
+use super::{AT_ONCE, Access, Connection, argument, count_keys, for_all, memcached, redis};
 use crate::error::{Result, failure};
 use crate::input::observations::Seen;
 use crate::output::text::counted;
 use crate::output::{note, progress};
-
-/// The most keys that one `SCAN` is asked for, so that it holds up no other client.
-const SCAN_COUNT: usize = 1000;
 
 struct Taken {
     keys: Vec<Vec<u8>>,
@@ -31,7 +29,7 @@ pub fn sample(
         match error.raw_os_error().is_some() && error.kind() != io::ErrorKind::WouldBlock {
             true => failure!(
                 "cannot sample {name}: {reason}. If it is down, name it in --nodes but not in {}",
-                protocol.argument()
+                argument(protocol)
             ),
             false => failure!("cannot sample {name}: {reason}"),
         }
@@ -39,9 +37,9 @@ pub fn sample(
     let taken = progress::during(
         |_| format!("sampling {}", counted(names.len(), "server")),
         |_| {
-            let held = for_all(names, |name| {
+            let held = for_all(names, AT_ONCE, |name| {
                 let counted =
-                    access.connect(protocol, name).and_then(|mut to| count(protocol, &mut to));
+                    access.connect(protocol, name).and_then(|mut to| count_keys(protocol, &mut to));
                 counted.map_err(|error| blame(name, error))
             })?;
             let total = held.iter().map(|&count| u128::from(count)).sum::<u128>().max(size as u128);
@@ -49,6 +47,7 @@ pub fn sample(
             let quotas = names.iter().copied().zip(held.into_iter().map(quota));
             for_all(
                 &quotas.filter(|&(_, quota)| quota > 0).collect::<Vec<_>>(),
+                AT_ONCE,
                 |&(name, quota)| {
                     let taken = access
                         .connect(protocol, name)
@@ -71,15 +70,8 @@ pub fn sample(
     Ok(seen)
 }
 
-fn count(protocol: Protocol, connection: &mut Connection) -> io::Result<u64> {
-    match protocol {
-        Protocol::Memcached => memcached::count_keys(connection),
-        Protocol::Redis => redis::count_keys(connection),
-    }
-}
-
 fn take(protocol: Protocol, connection: &mut Connection, quota: usize) -> io::Result<Taken> {
-    if protocol == Protocol::Memcached {
+    if protocol != Protocol::Redis {
         let mut dump = memcached::Dump::start(connection)?;
         let keys = std::iter::from_fn(|| dump.next_key().transpose()).take(quota);
         return Ok(Taken {
@@ -89,7 +81,7 @@ fn take(protocol: Protocol, connection: &mut Connection, quota: usize) -> io::Re
     }
     let (mut scan, mut keys) = (redis::Scan::new(), Vec::new());
     while keys.len() < quota
-        && let Some(more) = scan.next_keys(connection, quota.clamp(100, SCAN_COUNT))?
+        && let Some(more) = scan.next_keys(connection, quota.clamp(100, redis::SCAN_COUNT))?
     {
         keys.extend(more);
     }

@@ -23,6 +23,11 @@ impl Progress {
         self.done.fetch_add(steps as u64, Relaxed);
     }
 
+    /// Adds to the steps that the whole work takes. If any are known, the line has a bar.
+    pub fn expect(&self, steps: u64) {
+        self.total.fetch_add(steps, Relaxed);
+    }
+
     pub fn done(&self) -> u64 {
         self.done.load(Relaxed)
     }
