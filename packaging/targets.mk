@@ -40,6 +40,7 @@ build/runtimes/arm/usr/bin/node:
 	rm -rf build/runtimes/arm && mkdir -p build/runtimes
 	mmdebstrap --quiet --variant=extract --architectures=arm64 --include=python3,nodejs \
 		trixie build/runtimes/arm 'deb http://deb.debian.org/debian trixie main'
+	cd build/runtimes/arm && rm -r dev && ln -s usr/lib lib
 
 test-dist: dist $(RUNTIMES) $(call installed,requirements/test.txt)
 	PLATFORMS='$(PLATFORMS)' $(BIN)/pytest -q tests/dist

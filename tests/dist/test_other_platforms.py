@@ -9,7 +9,8 @@ import pytest
 from pages import ROOT
 
 ARM_SYSTEM = ROOT / "build/runtimes/arm"
-QEMU = f"qemu-aarch64 -L {ARM_SYSTEM}"
+# This CPU does not sign pointers, which QEMU does very slowly.
+QEMU = f"qemu-aarch64 -cpu cortex-a72 -L {ARM_SYSTEM}"
 MACS = {"darwin-arm64": ("arm64", "aarch64"), "darwin-x64": ("x86_64", "x86_64")}
 
 
