@@ -21,6 +21,7 @@ PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), ROOT / "tests/vectors/R
     "page",
     [
         "README.md",
+        "docs/config.md",
         "docs/python.md",
         "docs/choosing.md",
         "docs/routing.md",

@@ -31,7 +31,7 @@ fn bad_settings_are_named() {
 fn settings_are_taken_as_php_ini_has_them() {
     let ini = [("Memcache.Hash_Strategy ", " 'Standard'\r"), ("date.timezone", "UTC")];
     let sessions = Sessions::new("Memcache", "\"tcp://a:1?weight=2, b:2\"\r", &ini, None).unwrap();
-    let ring = sessions.ring().unwrap();
+    let ring = sessions.ring();
     assert_eq!(ring.scheme().name(), "php-memcache-standard");
     let nodes = ring.nodes().iter().map(|node| (&*node.name, node.weight));
     assert_eq!(Vec::from_iter(nodes), [("a:1", 2.0), ("b:2", 1.0)]);

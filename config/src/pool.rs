@@ -100,11 +100,6 @@ impl Pool {
     }
 }
 
-/// No file says whether its program was built with unsigned `char`.
-pub fn is_build_option(name: &str, _: &Value) -> bool {
-    name == "unsigned_char"
-}
-
 /// The pool of that name, or the only one. `noun` is the program's word for a pool.
 pub fn choose<T>(pools: Vec<(String, T)>, wanted: Option<&str>, noun: &str) -> Result<T> {
     const SHOWN: usize = 40;
@@ -121,4 +116,9 @@ pub fn choose<T>(pools: Vec<(String, T)>, wanted: Option<&str>, noun: &str) -> R
             bail!("it has {count} {noun}s named '{wanted}', among {names}")
         }
     }
+}
+
+/// No file says whether its program was built with unsigned `char`.
+pub fn is_build_option(name: &str, _: &Value) -> bool {
+    name == "unsigned_char"
 }

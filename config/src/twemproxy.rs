@@ -47,9 +47,10 @@ pub fn read(text: &str, wanted: Option<&str>) -> Result<Pool> {
             "distribution" => {
                 scheme = match value.text()? {
                     "ketama" => "twemproxy",
+                    "modula" => "twemproxy-modula",
                     other => {
                         return Err(value.fault(format!(
-                            "the distribution {:?} is not ketama",
+                            "the distribution {:?} is neither ketama nor modula",
                             excerpt(other)
                         )));
                     }

@@ -97,7 +97,6 @@ def test_a_configuration_places_keys_as_its_program_did(program, write, tmp_path
 @pytest.mark.parametrize(
     ("text", "old", "new", "causes"),
     [
-        (TWEMPROXY, "hash: md5", "distribution: modula", ["line 3", "modula"]),
         (TWEMPROXY, "hash: md5", "distribution: random", ["line 3", "random"]),
         (TWEMPROXY, "hash: md5", "hash: sha1", ["sha1"]),
         (TWEMPROXY, "hash: md5", "hashing: md5", ["line 3", "hashing"]),
@@ -107,8 +106,6 @@ def test_a_configuration_places_keys_as_its_program_did(program, write, tmp_path
         (TWEMPROXY, '"{}"', "{}", ["line 4", "quotes"]),
         (TWEMPROXY, "80:2", "80", ["line 7", "host:port:weight"]),
         (TWEMPROXY, "80:2", "80:0", ["line 7", "weight 0"]),
-        (NGINX, " consistent", "", ["line 3", "`hash $uri`"]),
-        (NGINX, "hash $uri consistent", "ip_hash", ["line 3", "ip_hash"]),
         (NGINX, "hash $uri consistent;", "", ["line 2", "consistent"]),
         (NGINX, "keepalive 16", "least_conn", ["line 6", "least_conn"]),
         (NGINX, "keepalive 16", "sticky cookie id", ["line 6", "sticky"]),

@@ -13,11 +13,26 @@ use crate::values::Codec;
 
 const MAX_ID: usize = 256;
 const MAX_MEMCACHED_KEY: usize = 250;
+const REDIS_SCHEME: &str = "phpredis-session";
 const REDIS_PREFIX: &str = "PHPREDIS_SESSION:";
 /// How long to wait for a lock if the settings do not say. PHP's own defaults, from 20 ms to 2 s,
 /// are shorter than many of its requests.
 const PATIENCE: Duration = Duration::from_secs(5);
 pub const DEFAULT_LIFETIME: u64 = 1440;
+
+/// The settings that bear on a handler's ring or failover, beside its name and its path.
+pub const RING_SETTINGS: [&str; 10] = [
+    "memcache.allow_failover",
+    "memcache.hash_function",
+    "memcache.hash_strategy",
+    "memcache.max_failover_attempts",
+    "memcache.session_prefix_host_key",
+    "memcache.session_prefix_static_key",
+    "memcache.session_save_path",
+    "memcached.sess_consistent_hash",
+    "memcached.sess_consistent_hash_type",
+    "memcached.sess_remove_failed_servers",
+];
 
 pub struct Handler {
     pub protocol: Protocol,
@@ -72,11 +87,15 @@ impl Handler {
         Ok((Self { protocol, codec, lifetime, locking, placement }, entries))
     }
 
-    pub fn ring(&self) -> Option<&Ring> {
-        match &self.placement {
-            Placement::Memcached { ring, .. } | Placement::Memcache { ring, .. } => Some(ring),
-            Placement::Redis(_) => None,
-        }
+    pub fn ring(&self) -> &Ring {
+        let (Placement::Memcached { ring, .. }
+        | Placement::Memcache { ring, .. }
+        | Placement::Redis { ring, .. }) = &self.placement;
+        ring
+    }
+
+    pub fn never_ejects(&self) -> bool {
+        matches!(self.placement, Placement::Memcached { ejects: false, .. })
     }
 
     /// The id in a session's key, under the handlers that keep copies.
@@ -85,7 +104,7 @@ impl Handler {
             Placement::Memcached { prefix, .. } | Placement::Memcache { prefix, .. } => {
                 key.strip_prefix(prefix.as_bytes())
             }
-            Placement::Redis(_) => None,
+            Placement::Redis { .. } => None,
         }
     }
 
@@ -155,11 +174,16 @@ fn memcache(entries: &[Entry], ini: &Ini) -> Result<(Placement, Option<Locking>)
         let mark = if entry.name.starts_with('/') { "unix://" } else { "" };
         Node::new(format!("{mark}{}", entry.name), entry.weight.into())
     });
-    let ring = Ring::with_options(
-        nodes,
-        scheme,
-        &[("session", "true"), ("hash", hash), ("prefix", &prefix)],
-    )?;
+    let fails_over = ini.flag("memcache.allow_failover", true)?.to_string();
+    let attempts = ini.positive("memcache.max_failover_attempts", 20)?.to_string();
+    let options = [
+        ("session", "true"),
+        ("hash", hash),
+        ("prefix", &prefix),
+        ("allow_failover", &fails_over),
+        ("max_failover_attempts", &attempts),
+    ];
+    let ring = Ring::with_options(nodes, scheme, &options)?;
     let copies = ini.positive("memcache.session_redundancy", 2)? as usize;
 
     let lifetime = ini.positive("memcache.lock_timeout", 15)?;
@@ -170,7 +194,15 @@ fn memcache(entries: &[Entry], ini: &Ini) -> Result<(Placement, Option<Locking>)
 
 fn redis(entries: &[Entry], ini: &Ini) -> Result<(Placement, Option<Locking>)> {
     let prefix = |entry: &Entry| entry.prefix.as_deref().unwrap_or(REDIS_PREFIX).into();
-    let servers = entries.iter().map(|entry| (entry.weight.into(), prefix(entry))).collect();
+    let weights = entries.iter().map(|entry| f64::from(entry.weight));
+    let placement = Placement::Redis {
+        ring: Ring::new(
+            entries.iter().map(|entry| &entry.name).zip(weights.clone()),
+            REDIS_SCHEME,
+        )?,
+        by_entry: Ring::new((0_usize..).map(|at| at.to_string()).zip(weights), REDIS_SCHEME)?,
+        prefixes: entries.iter().map(prefix).collect(),
+    };
 
     let wait = Duration::from_micros(ini.positive("redis.session.lock_wait_time", 20_000)?.into());
     let php_locks = ini.flag("redis.session.locking_enabled", true)?;
@@ -181,7 +213,7 @@ fn redis(entries: &[Entry], ini: &Ini) -> Result<(Placement, Option<Locking>)> {
     };
     let lifetime = lock_lifetime(ini, "redis.session.lock_expire")?;
     // Even where PHP takes no lock, which is its default, ours keeps our own edits apart.
-    Ok((Placement::Redis(servers), Some(Locking { method: Method::Token, lifetime, patience })))
+    Ok((placement, Some(Locking { method: Method::Token, lifetime, patience })))
 }
 
 /// With neither setting PHP's lock never expires. Ours must, in case its holder dies.

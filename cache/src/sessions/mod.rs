@@ -36,6 +36,7 @@ use std::time::Duration;
 use anyring_core::{Error, Result, Ring};
 pub use call::{Call, Event, Failure, Request, Step};
 use handler::Handler;
+pub use handler::RING_SETTINGS;
 use link::Server;
 use placement::Places;
 
@@ -108,9 +109,14 @@ impl Sessions {
         self.0.servers.len()
     }
 
-    /// The ring that places ids. `None` under the handler `redis`, whose rule is no scheme.
-    pub fn ring(&self) -> Option<&Ring> {
+    /// The ring that places ids.
+    pub fn ring(&self) -> &Ring {
         self.0.handler.ring()
+    }
+
+    /// Whether the ring would move a down server's ids, but the handler is set never to eject one.
+    pub fn never_ejects(&self) -> bool {
+        self.0.handler.never_ejects()
     }
 
     /// Call it in a new child process, where the threads that ran repairs are gone.

@@ -9,8 +9,8 @@ pub enum Placement {
     Memcached { ring: Ring, prefix: String, copies: usize, ejects: bool },
     /// Each copy has a lock beside it.
     Memcache { ring: Ring, prefix: String, copies: usize },
-    /// Each server's weight and prefix.
-    Redis(Vec<(u64, String)>),
+    /// `by_entry` tells apart the entries of one server, which may differ in database or prefix.
+    Redis { ring: Ring, by_entry: Ring, prefixes: Vec<String> },
 }
 
 /// Where one session lives.
@@ -50,16 +50,9 @@ impl Placement {
                 let (key, lock_key) = (format!("{prefix}{id}"), format!("{prefix}{id}.lock"));
                 Places { key, copies: holders(ring, id, *copies), homes, lock_key, lock_server }
             }
-            Self::Redis(servers) => {
-                let start = std::array::from_fn(|at| id.as_bytes().get(at).copied().unwrap_or(0));
-                let total: u64 = servers.iter().map(|(weight, _)| weight).sum();
-                let mut left = u64::from(u32::from_le_bytes(start)) % total;
-                // phpredis walks its list from the end.
-                let server = servers.iter().rposition(|(weight, _)| {
-                    left.checked_sub(*weight).map(|rest| left = rest).is_none()
-                });
-                let server = server.expect("the weights add up to more than the remainder");
-                let key = format!("{}{id}", servers[server].1);
+            Self::Redis { by_entry, prefixes, .. } => {
+                let server = by_entry.get(id).expect("it has a node, and none is down");
+                let key = format!("{}{id}", prefixes[server]);
                 Places {
                     lock_key: format!("{key}_LOCK"),
                     key,

@@ -117,7 +117,8 @@ impl Backend {
     pub fn finish(self, header: usize) -> Result<Pool> {
         let mut options = self.hashing(header)?;
         let hash_key = self.servers.first().map_or("id", |server| server.parameters.hash_key);
-        options.push(("hash_key", hash_key.into()));
+        options
+            .extend([("hash_key", hash_key.into()), ("all_backups", self.all_backups.to_string())]);
 
         let live = self.servers.iter().filter(|server| !server.parameters.is_disabled);
         let live: HashSet<&str> = live.map(|server| &*server.address).collect();
@@ -128,10 +129,10 @@ impl Backend {
             let weight = if is_shadowed { 0.0 } else { parameters.weight.into() };
             let node = Node {
                 alias: parameters.id.map(|id| id.to_string()),
+                backup: parameters.is_backup,
                 ..Node::new(address, weight)
             };
             at(*line, || {
-                ensure!(!parameters.is_backup, "cannot honour `backup`");
                 ensure!(
                     parameters.hash_key == hash_key,
                     "cannot honour servers that differ in `hash-key`"

@@ -72,7 +72,7 @@ fn is_rule(row: &Row) -> bool {
 }
 
 fn is_comment(row: &Row) -> bool {
-    cell(row, 0).starts_with('#') || cell(row, 0).starts_with("//")
+    words::starts_comment(cell(row, 0)) || cell(row, 0).starts_with("//")
 }
 
 impl Columns {
@@ -126,8 +126,8 @@ impl Columns {
         let filled = |column: usize| Some(cell(row, column)).filter(|cell| !cell.is_empty());
         if let Some(extra) = (self.count..row.cells.len()).find_map(filled) {
             // It may be the end of a weight with a decimal comma, or a second server.
-            let is_note =
-                extra.starts_with('#') || (is_plain(extra) && !extra.contains(char::is_numeric));
+            let is_note = words::starts_comment(extra)
+                || (is_plain(extra) && !extra.contains(char::is_numeric));
             ensure!(is_note, "{:?} is in a column that has no heading", excerpt(extra));
         }
         let Some(name) = filled(self.name) else { bail!("this row has no server") };
@@ -136,7 +136,8 @@ impl Columns {
             "{:?} is not one server: start a comment with #",
             excerpt(name)
         );
-        let name = match self.port.and_then(filled) {
+        // A column of numbers that has a gap comes out of pandas as `11211.0`.
+        let name = match self.port.and_then(filled).map(|port| port.trim_end_matches(".0")) {
             Some(port) if !is_digits(port) => bail!("the port {:?} is not a number", excerpt(port)),
             Some(port) if name.parse::<std::net::Ipv6Addr>().is_ok() => host_and_port(name, port),
             Some(port) => match split_port(name).1 {

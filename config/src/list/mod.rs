@@ -18,6 +18,8 @@ pub struct List {
     entries: Vec<Entry>,
     /// Whether a field that the scheme has no use for is left out, as a table's other columns are.
     has_spare_fields: bool,
+    /// What one program makes of the list, whose nodes stand in for the entries under its scheme.
+    programs_own: Option<Ring>,
 }
 
 #[derive(Clone, Debug)]
@@ -45,7 +47,7 @@ pub fn from_json(text: &str) -> Result<List> {
 
 pub fn read(text: &str) -> Result<List> {
     match columns::read(text)? {
-        Some(entries) => Ok(List { entries, has_spare_fields: true }),
+        Some(entries) => Ok(List { entries, has_spare_fields: true, programs_own: None }),
         None => read_lines((1..).zip(text.lines())),
     }
 }
@@ -56,6 +58,10 @@ pub fn read_lines<'a>(lines: impl Iterator<Item = (usize, &'a str)> + Clone) -> 
 }
 
 impl List {
+    pub fn or_under_its_scheme(self, programs_own: Option<Ring>) -> Self {
+        Self { programs_own, ..self }
+    }
+
     pub fn nodes(&self) -> Vec<Node> {
         self.entries.iter().map(|entry| entry.node.clone()).collect()
     }
@@ -65,6 +71,11 @@ impl List {
         scheme: &Scheme,
         options: &[(impl AsRef<str>, impl AsRef<str>)],
     ) -> Result<Ring> {
+        if let Some(own) =
+            self.programs_own.as_ref().filter(|own| own.scheme().name() == scheme.name())
+        {
+            return Ring::with_options(own.nodes().iter().cloned(), scheme.name(), options);
+        }
         let (mut nodes, mut names) = (Vec::new(), HashSet::new());
         for entry in &self.entries {
             let mut node = entry.node.clone();

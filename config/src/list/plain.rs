@@ -60,7 +60,10 @@ fn content(line: &str) -> &str {
     if line.starts_with(';') || line.starts_with("//") {
         return "";
     }
-    let mut hashes = line.match_indices('#').map(|(at, _)| &line[..at]);
+    let mut hashes = line
+        .match_indices('#')
+        .filter(|&(at, _)| words::starts_comment(&line[at..]))
+        .map(|(at, _)| &line[..at]);
     hashes.find(|before| before.is_empty() || before.ends_with(is_separator)).unwrap_or(line)
 }
 
@@ -157,7 +160,7 @@ impl Reader {
                 ("weight", _) => {
                     bail!("the weight {:?} has no name of its own before it", excerpt(value));
                 }
-                ("alias" | "zone" | "tokens" | "slots", Some(Entry { node, .. })) => {
+                ("alias" | "zone" | "tokens" | "slots" | "backup", Some(Entry { node, .. })) => {
                     node.set_field(&field, value)?
                 }
                 _ => {
@@ -189,6 +192,9 @@ impl Reader {
 
     /// Refuses a title, or a mistyped weight, that would pass for a name beside other names.
     fn check_strays(&self, line: &str, entries: &[Entry]) -> Result<()> {
+        if entries.len() < 2 {
+            return Ok(());
+        }
         let words: HashSet<&str> = words(line).collect();
         let is_stray = |name: &str| is_plain(name) && words.contains(name);
         let names = entries.iter().map(|entry| &*entry.node.name);
@@ -198,9 +204,7 @@ impl Reader {
         } else {
             bare < entries.len() && !line.contains(',')
         };
-        if let Some(stray) =
-            names.rev().find(|name| ambiguous && entries.len() > 1 && is_stray(name))
-        {
+        if let Some(stray) = names.rev().find(|name| ambiguous && is_stray(name)) {
             bail!(
                 "{:?} is neither an address nor a weight: if it names a node, give it a line of its own; start a comment with #",
                 excerpt(stray)

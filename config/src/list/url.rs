@@ -2,17 +2,18 @@
 
 use std::fmt;
 
-use anyring_core::{Result, Scheme, excerpt, hide_password, split_port};
+use anyring_core::{Result, Scheme, excerpt, hide_password, limits, split_port};
 
-use crate::error::{bail, ensure, invalid};
+use crate::error::{ensure, invalid};
 
 /// The starts of the names of the schemes whose programs never hash a URL.
-const HASH_ADDRESSES: [&str; 9] = [
+const HASH_ADDRESSES: [&str; 10] = [
     "dalli",
     "gomemcache",
     "libmemcached",
     "nginx",
     "php-memcache",
+    "phpredis-session",
     "pymemcache",
     "python-memcached",
     "spymemcached",
@@ -27,8 +28,9 @@ const DEFAULT_PORTS: [(&str, &str); 4] =
 
 #[derive(Clone)]
 pub struct Url {
-    /// Without `weight` in its query.
     written: String,
+    /// The same without `weight` in its query, so that a new weight does not rename a node.
+    unweighted: String,
     /// In lower case. Empty in `user:password@host:port`.
     protocol: String,
     /// With any port, but no credentials, path or query.
@@ -39,8 +41,10 @@ impl Url {
     /// The URL and the `weight` in its query, or `None` for any other word.
     pub fn read(word: &str) -> Result<Option<(Self, Option<f64>)>> {
         let (protocol, rest) = match word.split_once("://") {
+            // No name is this long, and the limit on names will say so.
+            _ if word.len() > 4 * limits::MAX_NAME_BYTES => return Ok(None),
             Some(parts) => parts,
-            None if hide_password(word) != word && word.contains('@') => ("", word),
+            None if word.contains('@') && hide_password(word) != word => ("", word),
             None => return Ok(None),
         };
         let protocol = protocol.to_ascii_lowercase();
@@ -72,16 +76,20 @@ impl Url {
             "{:?} lists more servers in its query: give each a URL of its own",
             excerpt(word)
         );
-        let mut written = word[..word.len() - query.len()].to_owned();
+        let mut unweighted = word[..word.len() - query.len()].to_owned();
         if !others.is_empty() {
-            written = format!("{written}?{}", others.join("&"));
+            unweighted = format!("{unweighted}?{}", others.join("&"));
         }
         let place = location.rsplit('@').next().unwrap_or(location);
         // A socket's path stands where a host would.
         let host =
             if place.starts_with('/') { place } else { place.split('/').next().unwrap_or(place) };
         ensure!(!host.is_empty(), "{:?} has no host", excerpt(word));
-        Ok(Some((Self { written, protocol, host: host.into() }, weight)))
+        Ok(Some((Self { written: word.into(), unweighted, protocol, host: host.into() }, weight)))
+    }
+
+    pub fn written(&self) -> &str {
+        &self.written
     }
 
     pub fn host(&self) -> &str {
@@ -93,27 +101,24 @@ impl Url {
         match &*self.protocol {
             "unix" => self.written.split('?').next().unwrap_or_default().into(),
             protocol if ADDRESS_PROTOCOLS.contains(&protocol) => self.address(),
-            _ => self.written.clone(),
+            _ => self.unweighted.clone(),
         }
     }
 
     pub fn name_under(&self, scheme: &Scheme) -> Result<String> {
         let is_among =
             |starts: &[&str]| starts.iter().any(|start| scheme.name().starts_with(start));
-        if is_among(&TAKE_URLS)
-            && self.protocol != "memcached"
-            && !scheme.name().ends_with("session")
-        {
-            return Ok(self.written.clone());
+        if is_among(&HASH_ADDRESSES) || !is_among(&TAKE_URLS) {
+            ensure!(
+                self.protocol != "tcp" || split_port(&self.host).1.is_some(),
+                "{:?} has no port, and PHP could not reach it",
+                excerpt(&self.written)
+            );
         }
-        if self.protocol == "tcp" && split_port(&self.host).1.is_none() {
-            bail!("{:?} has no port, and PHP could not reach it", excerpt(&self.written));
-        }
-        Ok(match is_among(&HASH_ADDRESSES) {
-            true if self.host.starts_with('/') && self.protocol != "unix" => {
-                format!("{}{}", scheme.conventions().socket_mark, self.host)
-            }
-            true if self.protocol != "unix" => self.address(),
+        Ok(match (is_among(&HASH_ADDRESSES), self.host.starts_with('/')) {
+            (true, true) => format!("{}{}", scheme.conventions().socket_mark, self.host),
+            (true, false) => self.address(),
+            _ if is_among(&TAKE_URLS) => self.written.clone(),
             _ => self.name(),
         })
     }

@@ -27,6 +27,13 @@ pub const NAME_HEADINGS: [&str; 15] = [
 ];
 pub const WEIGHT_HEADINGS: [&str; 3] = ["weight", "mem", "memory"];
 
+/// Whether a text starts with a comment, and not with what a spreadsheet shows for a failed formula.
+pub fn starts_comment(text: &str) -> bool {
+    const ERRORS: [&str; 8] =
+        ["#DIV/0!", "#ERROR!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"];
+    text.starts_with('#') && !ERRORS.iter().any(|error| text.starts_with(error))
+}
+
 pub fn is_number(word: &str) -> bool {
     word.parse::<f64>().is_ok()
 }
@@ -125,10 +132,14 @@ pub fn check_name(Entry { node, url, .. }: &Entry) -> Result<()> {
         || name.eq_ignore_ascii_case("total")
         || port == Some("")
         || is_section
+        || name.starts_with('#')
     {
         "does not look like a server"
     } else {
         return Ok(());
     };
-    bail!("{:?} {problem}: if that is its name, give the nodes as a JSON list", excerpt(&node.name))
+    bail!(
+        "{:?} {problem}: if that is its name, give the nodes as a JSON list",
+        excerpt(url.as_ref().map_or(name, Url::written))
+    )
 }

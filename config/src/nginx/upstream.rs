@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use anyring_core::{Node, Result, Ring, excerpt, limits};
 
 use crate::error::{Place, bail, ensure, invalid};
-use crate::pool::{Pool, is_build_option};
+use crate::pool::Pool;
 use crate::text::is_digits;
 
 /// Each with its most arguments: with more, a missing semicolon has swallowed the next line.
@@ -50,8 +50,8 @@ impl Upstream {
             ["server", name, parameters @ ..] => return self.server(name, parameters),
             ["server"] => bail!("the server has no address"),
             ["hash", _, "consistent"] => (Some("nginx"), false),
-            ["hash", _] => (None, false),
-            ["ip_hash"] => (None, false),
+            ["hash", _] => (Some("nginx-modula"), false),
+            ["ip_hash"] => (Some("nginx-ip-hash"), false),
             ["random"] | ["random", "two"] | ["random", "two", _] => (None, false),
             ["least_conn"] | ["least_time", _] | ["least_time", _, "inflight"] => (None, true),
             [name, arguments @ ..] => {
@@ -96,7 +96,7 @@ impl Upstream {
                             method.written
                         );
                     }
-                    bail!("cannot honour the server parameter `backup`");
+                    node.backup = true;
                 }
                 _ if HEALTH_PARAMETERS.iter().any(|start| parameter.starts_with(start)) => {}
                 _ => bail!(
@@ -118,7 +118,7 @@ impl Upstream {
 
     /// `place` is where the block starts.
     pub fn finish(self, place: &Place) -> Result<Pool> {
-        const WANTED: &str = "`hash KEY consistent`";
+        const WANTED: &str = "`hash KEY consistent`, `hash KEY` or `ip_hash`";
         let scheme = match self.method {
             Some(Method { scheme: Some(scheme), .. }) => scheme,
             Some(Method { place, written, .. }) => {
@@ -132,6 +132,6 @@ impl Upstream {
             return Err(place.blame(invalid!("the upstream has no server")));
         }
         let down = self.is_down.iter().filter(|&(_, &is_down)| is_down).map(|(name, _)| name);
-        Ok(Pool::configuration(Ring::new(self.nodes, scheme)?.with_down(down)?, is_build_option))
+        Ok(Pool::configuration(Ring::new(self.nodes, scheme)?.with_down(down)?, |_, _| false))
     }
 }

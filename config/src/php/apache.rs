@@ -2,7 +2,7 @@
 
 use anyring_core::Result;
 
-use super::scopes::{Flaw, Scopes, Setting, is_about_sessions};
+use super::scopes::{Flaw, Scopes, Setting, places_sessions};
 use crate::error::{Place, at, ensure, invalid};
 use crate::includes::Follower;
 
@@ -90,7 +90,7 @@ impl Reader<'_> {
             }
             (_, [name, values @ ..])
                 if DIRECTIVES.contains(&&*keyword)
-                    && is_about_sessions(&name.to_ascii_lowercase()) =>
+                    && places_sessions(&name.to_ascii_lowercase()) =>
             {
                 if let Some(condition) = here.condition {
                     return Err(condition.blame(invalid!(
@@ -107,13 +107,7 @@ impl Reader<'_> {
                 };
                 let flaw = value.contains("${").then_some(Flaw::Variable);
                 let (name, is_admin) = (name.to_ascii_lowercase(), keyword.contains("admin"));
-                self.scopes.0[here.scope].settings.push(Setting {
-                    place,
-                    name,
-                    text,
-                    flaw,
-                    is_admin,
-                });
+                self.scopes.set(here.scope, Setting { place, name, text, flaw, is_admin });
             }
             _ => {}
         }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use anyring_core::Result;
 
-use super::scopes::{Flaw, Scopes, Setting, is_about_sessions};
+use super::scopes::{Flaw, Scopes, Setting, places_sessions};
 use super::{HANDLER, PATH};
 use crate::error::{at, bail};
 use crate::includes::Follower;
@@ -29,7 +29,7 @@ impl Name {
             inside.rsplit(' ').next() == Some(name) || inside.ends_with(&name.replace('.', "_"))
         };
         let usual =
-            [HANDLER, PATH].into_iter().find(spelled_as).filter(|_| !is_about_sessions(inside));
+            [HANDLER, PATH].into_iter().find(spelled_as).filter(|_| !places_sessions(inside));
         Self {
             setting: usual.unwrap_or(inside).into(),
             is_pool_value: kind.starts_with("php_"),
@@ -85,7 +85,7 @@ impl Reader<'_> {
                 let name = Name::of(name);
                 if name.setting == "include" {
                     follower.follow(&place, &text, |follower, text| self.file(text, follower))?;
-                } else if is_about_sessions(&name.setting) {
+                } else if places_sessions(&name.setting) {
                     let Name { setting: name, is_pool_value, is_admin } = name;
                     self.set(Setting { place, name, text, flaw, is_admin }, is_pool_value);
                 }
@@ -111,7 +111,7 @@ impl Reader<'_> {
         });
         // php-fpm applies a pool's values from the last to the first, so the first stays.
         if !is_pool_value || self.seen.insert((scope, setting.name.clone(), setting.is_admin)) {
-            self.scopes.0[scope].settings.push(setting);
+            self.scopes.set(scope, setting);
         }
     }
 }
@@ -154,6 +154,9 @@ fn value(mut rest: &str) -> Result<(String, Option<Flaw>, &str)> {
 /// The text up to the closing quote, and that after it.
 fn quoted(text: &str, quote: char) -> Result<(String, &str)> {
     let (mut characters, mut piece) = (text.chars(), String::new());
+    let ends_line = |rest: &str| {
+        matches!(rest.trim_start_matches([' ', '\t']).chars().next(), None | Some('\n'))
+    };
     while let Some(character) = characters.next() {
         let rest = characters.as_str();
         if character == quote {
@@ -163,8 +166,7 @@ fn quoted(text: &str, quote: char) -> Result<(String, &str)> {
         let escapes = quote == '"'
             && character == '\\'
             && rest.starts_with(['"', '\\', '$'])
-            && rest != "\""
-            && !rest.starts_with("\"\n");
+            && !rest.strip_prefix('"').is_some_and(ends_line);
         piece.extend(if escapes { characters.next() } else { Some(character) });
     }
     bail!("a quote is not closed")

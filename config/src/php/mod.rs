@@ -4,12 +4,13 @@ mod apache;
 mod ini;
 mod scopes;
 
+use anyring_cache::sessions::{RING_SETTINGS, Sessions};
 use anyring_core::{Result, excerpt};
 
-use crate::error::{at, bail};
+use crate::error::{at, bail, ensure};
 use crate::includes::Follower;
 use crate::list;
-use crate::pool::{Pool, choose};
+use crate::pool::{Pool, choose, is_build_option};
 use scopes::{Scopes, Setting};
 
 const HANDLER: &str = "session.save_handler";
@@ -32,23 +33,48 @@ pub fn read(text: &str, wanted: Option<&str>, mut follower: Follower) -> Result<
         ini::read(text, &mut follower, &mut scopes)?;
     }
     let pools = scopes.with_sessions();
-    if pools.is_empty() {
-        bail!("it sets neither {HANDLER} nor {PATH}: give the file that does");
-    }
+    ensure!(!pools.is_empty(), "it sets neither {HANDLER} nor {PATH}: give the file that does");
     let settings = scopes.in_force(choose(pools, wanted, "section")?);
     let find = |name| settings.iter().copied().find(|setting| setting.name == name);
     match (find(HANDLER), find(PATH)) {
+        (Some(handler), path) => sessions(handler, path, &settings),
         (None, Some(path)) => path_alone(path),
-        (Some(handler), path) => at(handler.place.clone(), || match path {
-            Some(path) => path_alone(path),
-            None => bail!("{HANDLER} is {:?}, and {PATH} is not set", excerpt(handler.value()?)),
-        }),
         (None, None) => bail!("it sets neither {HANDLER} nor {PATH}"),
     }
 }
 
-/// Without the handler the scheme is not known, so the path is a list like any other.
+fn sessions(handler: &Setting, path: Option<&Setting>, settings: &[&Setting]) -> Result<Pool> {
+    let name = handler.value()?;
+    at(handler.place.clone(), || {
+        ensure!(
+            !name.eq_ignore_ascii_case("files"),
+            "{HANDLER} is {:?}, which keeps sessions on no server",
+            excerpt(name)
+        );
+        Ok(())
+    })?;
+    let settings =
+        settings.iter().copied().filter(|setting| RING_SETTINGS.contains(&&*setting.name));
+    let ini = settings.clone().map(|setting| Ok((&*setting.name, setting.value()?)));
+    let ini = ini.collect::<Result<Vec<_>>>()?;
+    let found = Sessions::new(name, path.map_or(Ok(""), Setting::value)?, &ini, None);
+    let sessions = found.map_err(|error| {
+        // A refusal starts with the name of the setting at fault.
+        let is_named =
+            |setting: &&Setting| error.to_string().split(' ').next() == Some(&setting.name);
+        let at_fault = settings.chain([handler]).find(is_named).or(path).unwrap_or(handler);
+        at_fault.place.blame(error)
+    })?;
+    let no_failover =
+        sessions.never_ejects().then_some("memcached.sess_remove_failed_servers is not on");
+    Ok(Pool::configuration(sessions.ring().clone(), is_build_option).without_failover(no_failover))
+}
+
+/// Without its handler the path names no scheme, and is a list much like any other.
 fn path_alone(path: &Setting) -> Result<Pool> {
-    let value = at(path.place.clone(), || path.as_written())?;
-    list::read_lines(value.lines().map(|line| (path.place.line, line))).map(Pool::list)
+    let value = path.as_written()?;
+    let list = list::read_lines(value.lines().map(|line| (path.place.line, line)))?;
+    // The handler `memcached` has a rule of its own for weights.
+    let handlers_own = Sessions::new("memcached", value, &[], None).ok();
+    Ok(Pool::list(list.or_under_its_scheme(handlers_own.map(|sessions| sessions.ring().clone()))))
 }

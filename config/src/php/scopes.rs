@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
+use anyring_cache::sessions::RING_SETTINGS;
 use anyring_core::Result;
 
 use super::{HANDLER, PATH};
-use crate::error::{Place, bail};
+use crate::error::{Place, invalid};
 
 pub struct Setting {
     pub place: Place,
@@ -27,23 +28,21 @@ pub enum Flaw {
 
 impl Setting {
     pub fn value(&self) -> Result<&str> {
-        match self.flaw {
-            Some(Flaw::Unquoted(character)) => {
-                bail!("PHP stops reading {} at `{character}`: put the value in quotes", self.name)
+        let cause = match self.flaw {
+            None => return Ok(&self.text),
+            Some(Flaw::Variable) => {
+                "has a variable, whose value only the server knows: write the value out".into()
             }
-            _ => self.as_written(),
-        }
+            Some(Flaw::Unquoted(character)) => {
+                format!("has `{character}`, at which PHP stops reading: put the value in quotes")
+            }
+        };
+        Err(self.place.blame(invalid!("{} {cause}", self.name)))
     }
 
     /// The value, even if it lacks its quotes.
     pub fn as_written(&self) -> Result<&str> {
-        if self.flaw == Some(Flaw::Variable) {
-            bail!(
-                "{} has a variable, whose value only the server knows: write the value out",
-                self.name
-            );
-        }
-        Ok(&self.text)
+        if self.flaw == Some(Flaw::Variable) { self.value() } else { Ok(&self.text) }
     }
 }
 
@@ -51,7 +50,8 @@ impl Setting {
 pub struct Scope {
     pub name: String,
     pub parent: Option<usize>,
-    pub settings: Vec<Setting>,
+    settings: Vec<Setting>,
+    has_path: bool,
 }
 
 /// The first is the whole file's, and each other lies in an earlier one.
@@ -63,32 +63,37 @@ impl Default for Scopes {
     }
 }
 
-/// Whether a setting's name, in lower case, is one that a session handler may read.
-pub fn is_about_sessions(name: &str) -> bool {
-    ["session.", "memcache.", "memcached.", "redis."].iter().any(|start| name.starts_with(start))
+/// Whether a setting, named in lower case, bears on where sessions go.
+pub fn places_sessions(name: &str) -> bool {
+    [HANDLER, PATH].contains(&name) || RING_SETTINGS.contains(&name)
 }
 
 impl Scopes {
     /// The index of a new scope.
     pub fn open(&mut self, name: &str, parent: usize) -> usize {
-        self.0.push(Scope { name: name.into(), parent: Some(parent), settings: Vec::new() });
+        self.0.push(Scope { name: name.into(), parent: Some(parent), ..Scope::default() });
         self.0.len() - 1
+    }
+
+    pub fn set(&mut self, scope: usize, setting: Setting) {
+        self.0[scope].has_path |= setting.name == PATH;
+        self.0[scope].settings.push(setting);
     }
 
     /// The names and indices of the scopes that say where sessions go.
     pub fn with_sessions(&self) -> Vec<(String, usize)> {
         let sets = |scope: &Scope, name| scope.settings.iter().any(|setting| setting.name == name);
-        let global_has_path = sets(&self.0[0], PATH);
-        let differs = |scope: &Scope| {
-            // A section may change only how the servers of the whole file are hashed.
-            let hashes = scope.settings.iter().any(|setting| setting.name.contains("hash"));
-            sets(scope, PATH) || (global_has_path && (hashes || sets(scope, HANDLER)))
-        };
         let having = |test: &dyn Fn(&Scope) -> bool| {
             let scopes = self.0.iter().zip(0..).filter(|(scope, _)| test(scope));
             scopes.map(|(scope, index)| (scope.name.clone(), index)).collect::<Vec<_>>()
         };
-        let found = having(&differs);
+        // A section may change only how it hashes the servers that it inherits.
+        let has_path = |scope: &Scope| {
+            let mut chain =
+                std::iter::successors(Some(scope), |scope| Some(&self.0[scope.parent?]));
+            !scope.settings.is_empty() && chain.any(|scope| scope.has_path)
+        };
+        let found = having(&has_path);
         if found.is_empty() { having(&|scope| sets(scope, HANDLER)) } else { found }
     }
 

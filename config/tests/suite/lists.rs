@@ -87,6 +87,7 @@ fn a_malformed_line_is_named_by_its_number() {
         (r#"["b:1", {"name": "c:1"}]"#, "quote"),
         ("b:11211 alias=x alias=y", "twice"),
         ("tcp://b", "no port"),
+        ("b:11211,#DIV/0!", "#DIV/0!"),
     ] {
         let message = parse(&format!("a:11211\r\n\r\n{line}\r\n")).unwrap_err().to_string();
         assert!(message.starts_with("line 3: ") && message.contains(cause), "{message}");
@@ -148,6 +149,7 @@ fn a_table_that_could_be_read_two_ways_is_refused() {
         ("weight,name\n1,a:1\n1", ["line 3", "no server"]),
         ("weight,name\n1,\"a:1\n2,b:1\n", ["line 2", "quote"]),
         ("host,port\na:1,2", ["line 2", "another"]),
+        ("name,port\n#N/A,1\nb,1", ["line 2", "#N/A"]),
         ("host,port\na,http", ["line 2", "not a number"]),
     ] {
         assert_refused(parse(text), &causes);
@@ -184,6 +186,8 @@ fn a_url_is_named_as_the_program_names_it() {
         ("memcached:///run/a.sock", "dalli", "/run/a.sock"),
         ("unix:///run/a.sock?persistent=1", "php-memcache", "unix:///run/a.sock"),
         ("redis://:sesame@a.test:6379/0?ssl=1", "ring", "redis://:sesame@a.test:6379/0?ssl=1"),
+        ("unix:///run/a.sock", "libmemcached", "/run/a.sock"),
+        ("tcp://a.test?weight=1", "predis", "tcp://a.test?weight=1"),
         ("http://a.test:8080", "rendezvous", "http://a.test:8080"),
     ] {
         assert_eq!(under(text, scheme).unwrap().nodes(), [Node::from(name)], "{text}");
@@ -200,6 +204,7 @@ fn no_refusal_shows_a_password() {
         "memcached://app:sesame@a:port",
         "memcached://app:sesame,1@a:11211",
         "memcached://app:12;sesame@a:11211",
+        "memcached://app:sesame?k=v@a",
         "tcp://a?auth=sesame",
         "password=sesame",
         "name,port\nredis://:sesame@a:1,2",

@@ -4,6 +4,7 @@ mod clusters;
 mod haproxy;
 mod lists;
 mod nginx;
+mod php;
 mod tables;
 mod twemproxy;
 

@@ -1,6 +1,6 @@
 //! nginx's upstreams.
 
-use anyring_core::{Result, Ring};
+use anyring_core::{Node, Result, Ring};
 
 use crate::{assert_reads, assert_refused, parse, pool, with_files};
 
@@ -37,6 +37,19 @@ fn every_spelling_gives_the_same_ring() {
         assert_reads(&whole, ring());
     }
     assert_reads(&FILE.replace("max_fails=3", "down"), ring().unwrap().with_down(["10.0.0.1:80"]));
+}
+
+#[test]
+fn the_method_decides_the_scheme() {
+    let nodes = [Node { backup: true, .."b:80".into() }, "a:80".into()];
+    for (method, scheme) in [
+        ("hash $uri consistent", "nginx"),
+        ("hash $uri", "nginx-modula"),
+        ("ip_hash", "nginx-ip-hash"),
+    ] {
+        let text = format!("upstream u {{ server b:80 backup; {method}; server a:80; }}");
+        assert_reads(&text, Ring::new(nodes.clone(), scheme));
+    }
 }
 
 #[test]

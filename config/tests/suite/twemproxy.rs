@@ -38,6 +38,8 @@ fn arguments_cannot_contradict_the_file() {
     assert_refused(under(FILE, "ketama"), &["\"twemproxy\" ring", "ketama"]);
     let with = |text: &str, hash| anyring_config::parse(text, "", &[("hash", hash)], None);
     assert_eq!(with(FILE, "md5"), ring());
+    let on_arm = anyring_config::parse(FILE, "", &[("unsigned_char", "true")], None).unwrap();
+    assert_eq!(on_arm.changed_options().len(), 3);
     assert_refused(with(&FILE.replace("hash: md5", ""), "md5"), &["fnv1a_64"]);
 }
 

@@ -26,6 +26,7 @@ mod nginx;
 mod node_hashring;
 mod php_memcache;
 mod phpredis;
+mod phpredis_session;
 mod predis;
 mod prelude;
 mod pymemcache;
@@ -76,6 +77,7 @@ static SCHEMES: &[&Scheme] = &[
     &redis_cluster::SCHEME,
     &phpredis::SLICES,
     &phpredis::CONSISTENT,
+    &phpredis_session::SCHEME,
     &predis::HASH_RING,
     &predis::KETAMA,
     &redis_rb::CURRENT,

@@ -21,6 +21,10 @@ pub fn keys_for(ring: &Ring, rng: &mut fastrand::Rng, count: usize) -> Vec<Strin
         "nginx-ip-hash" => {
             (0..count).map(|_| std::net::Ipv4Addr::from(rng.u32(..)).to_string()).collect()
         }
+        // Bytes that are not hashed must be even in their low bits too.
+        "phpredis-session" => {
+            (0..count).map(|_| (0..8).map(|_| rng.char('0'..='o')).collect()).collect()
+        }
         _ => random_keys(rng, count),
     }
 }
@@ -48,9 +52,12 @@ pub fn random_node(rng: &mut fastrand::Rng, scheme: &str) -> Node {
     Node { tokens, ..Node::new(name, if has_weights { rng.u8(1..=4).into() } else { 1.0 }) }
 }
 
-/// The names of the schemes that place any text. The keys of `nginx-ip-hash` are addresses.
+/// The names of the schemes that spread any text. The others take addresses, or random IDs.
 pub fn schemes_for_any_key() -> impl Iterator<Item = &'static str> {
-    schemes().iter().map(|scheme| scheme.name()).filter(|&name| name != "nginx-ip-hash")
+    schemes()
+        .iter()
+        .map(|scheme| scheme.name())
+        .filter(|name| !["nginx-ip-hash", "phpredis-session"].contains(name))
 }
 
 /// The options that have no default.

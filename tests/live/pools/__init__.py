@@ -241,6 +241,7 @@ POOLS = {
     "php-memcache-standard": (php_memcache, 16),
     "phpredis": (sharded_redis.phpredis, 10),
     "phpredis-consistent": (sharded_redis.phpredis, 10),
+    "phpredis-session": (sharded_redis.phpredis_session, 3),
     "predis": (sharded_redis.predis, 12),
     "predis-ketama": (sharded_redis.predis, 12),
     "pymemcache": (pymemcache, 8),

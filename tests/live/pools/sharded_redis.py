@@ -1,6 +1,10 @@
 """Cases for the clients that shard Redis."""
 
+import string
+
 from .draw import case, unweighted
+
+SESSION_ALPHABET = string.digits + string.ascii_letters + ",-"
 
 
 def tagged_keys(draw):
@@ -18,6 +22,13 @@ def phpredis(draw):
     # RedisArray crashes on a hash of 0, which crc32b gives the empty text.
     keys = [key for key in tagged_keys(draw) if algorithm != "crc32b" or (key and "{}" not in key)]
     return case(nodes, keys, {"algorithm": algorithm} if algorithm else {})
+
+
+def phpredis_session(draw):
+    """Session IDs, of 4, 5 or 6 bits to a character."""
+    alphabet = SESSION_ALPHABET[: draw.in_turn(16, 32, 64)]
+    ids = ["".join(draw.choices(alphabet, k=26)) for _ in range(300)]
+    return case(draw.repeat(draw.nodes(draw.addresses(draw.size(2, 25)))), ids)
 
 
 def predis(draw):
