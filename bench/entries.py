@@ -2,6 +2,7 @@
 
 import random
 from functools import cache
+from ipaddress import IPv4Address
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -33,7 +34,7 @@ class Entry(NamedTuple):
     first node is down) or, in Python, +threads (two threads share the ring)."""
     nodes: int = 100
     keys: str = "20 bytes"
-    """One of KEY_LENGTHS, or "integers"."""
+    """One of KEY_LENGTHS, "integers" or "addresses"."""
     key_count: int = KEY_COUNT
 
     @property
@@ -64,6 +65,8 @@ def keys_of(kind: str, count: int) -> list[str] | list[int]:
     numbers = draws.sample(range(10**6, 10**7), count)
     if kind == "integers":
         return numbers
+    if kind == "addresses":
+        return [str(IPv4Address(number * 429)) for number in numbers]
     shortest, longest = KEY_LENGTHS[kind]
     return [
         f"user:{number}:profile{draws.randbytes(90).hex()}"[: draws.randint(shortest, longest)]

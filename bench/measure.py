@@ -28,6 +28,7 @@ from .runners.libraries import anyring
 # Each language's command, and the milliseconds that it needs to reach its pace.
 RUNNERS: dict[str, tuple[list[str | Path], int]] = {
     "C": ([OUTPUT / "runner-c"], 25),
+    "Go": ([OUTPUT / "runner-go"], 25),
     "Rust": ([OUTPUT / "target/release/runner-rust"], 25),
     "Python": ([sys.executable, "-m", "bench.runners.runner"], 40),
     "Node": (["node", "--expose-gc", "bench/runners/runner.js"], 100),

@@ -72,3 +72,12 @@ ORIGINALS = (
     Peer("Python", "cassandra-driver", "cassandra"),
     HASHRING,
 )
+
+# librdkafka has the default partitioners of all three producers.
+PARTITIONERS = tuple(Peer("C", "librdkafka", name) for name in ("librdkafka", "kafka", "sarama"))
+SHARDERS = (
+    Peer("Python", "django-redis", "django-redis", key_count=10_000),
+    Peer("Python", "kafka-python", "kafka", key_count=10_000),
+)
+GROUPCACHE = Peer("Go", "groupcache", "groupcache")
+GOMEMCACHE = Peer("Go", "gomemcache", "gomemcache")

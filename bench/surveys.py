@@ -95,11 +95,12 @@ def threads() -> Table:
 
 
 def by_scheme(name: str, schemes: Sequence[str], nodes: int, columns: dict[str, str]) -> Table:
-    rows = [
-        plain_row([f"`{scheme}`"], [ours("Rust", scheme, work, nodes) for work in columns])
-        for scheme in schemes
-    ]
-    return Table(name, [f"Scheme, {nodes:,} nodes", *columns.values()], rows)
+    def row(scheme: str) -> Row:
+        keys = "addresses" if scheme == "nginx-ip-hash" else "20 bytes"
+        entries = [ours("Rust", scheme, work, nodes, keys) for work in columns]
+        return plain_row([f"`{scheme}`"], entries)
+
+    return Table(name, [f"Scheme, {nodes:,} nodes", *columns.values()], list(map(row, schemes)))
 
 
 COSTS = {

@@ -25,12 +25,15 @@ bench-reporter: build/bench/venv/installed $(if $(wildcard .venv/installed/anyri
 bench-runner-c: build/bench/runner-c
 bench-runner-python: python bench-runner-c
 bench-runner-node: node $(NPM_TOOLS)
-bench-runner-rust:
+bench-runner-rust: build/bench/runner-go
 	cargo build --release $(BENCH_CARGO)
 
 build/bench/runner-c: bench/runners/runner.c include/anyring.h $(LIBRARY)
 	mkdir -p $(@D)
-	$(CC) $(C_FLAGS) $< $(C_LIBS) -lmemcached -o $@
+	$(CC) $(C_FLAGS) $< $(C_LIBS) -lmemcached -lrdkafka -o $@
+
+build/bench/runner-go: bench/runners/runner.go
+	GO111MODULE=off GOPATH=/usr/share/gocode go build -o $@ $<
 
 build/bench/conda/bin/python:
 	micromamba create --quiet --yes --prefix build/bench/conda --channel conda-forge python=3.13

@@ -7,14 +7,18 @@ import anyring
 from .entries import KEY_COUNT, KEY_LENGTHS, Entry, Figures, ours
 from .peers import (
     FASTRING,
+    GOMEMCACHE,
+    GROUPCACHE,
     HASHRING,
     JUMP,
     LIBMEMCACHED,
     MODULA,
     ORIGINALS,
+    PARTITIONERS,
     PINGORA,
     PYLIBMC,
     PYMEMCACHE,
+    SHARDERS,
     UHASHRING,
 )
 from .tables import TIMES, WORKS, Row, Table, digits, ratio, show, subject
@@ -127,7 +131,13 @@ def changes() -> list[Row]:
 
 
 def originals() -> list[Row]:
-    return [faster(peer.counterpart(), peer.entry(), 1) for peer in ORIGINALS]
+    return [
+        *(faster(peer.counterpart(), peer.entry(), 1) for peer in ORIGINALS),
+        *(faster(peer.counterpart(), peer.entry(), 2) for peer in (*SHARDERS, *PARTITIONERS)),
+        *(faster(peer.counterpart("batch"), peer.entry(), 2) for peer in PARTITIONERS),
+        faster(ours("Rust", "groupcache", "get"), GROUPCACHE.entry(), 3, beside="groupcache (Go)"),
+        faster(ours("Rust", "gomemcache", "get"), GOMEMCACHE.entry(), 2, beside="gomemcache (Go)"),
+    ]
 
 
 def batches() -> list[Row]:

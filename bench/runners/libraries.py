@@ -155,6 +155,22 @@ def cassandra_driver(_scheme: str) -> Library:
     )
 
 
+def django_redis(_scheme: str) -> Library:
+    from django_redis.hash_ring import HashRing
+
+    # Its client looks for a hash tag before it asks this ring, and that is not counted.
+    return Library(HashRing, lambda ring, keys: [ring.get_node(key) for key in keys])
+
+
+def kafka_python(_scheme: str) -> Library:
+    from kafka.partitioner import murmur2
+
+    # Its partitioner also sorts the partitions for each key, and that is not counted.
+    return Library(
+        len, lambda count, keys: [(murmur2(key.encode()) & 0x7FFFFFFF) % count for key in keys]
+    )
+
+
 LIBRARIES: dict[str, Callable[[str], Library]] = {
     "anyring": anyring,
     "uhashring": uhashring,
@@ -167,4 +183,6 @@ LIBRARIES: dict[str, Callable[[str], Library]] = {
     "jump-consistent-hash": jump_consistent_hash,
     "redis": redis,
     "cassandra-driver": cassandra_driver,
+    "django-redis": django_redis,
+    "kafka-python": kafka_python,
 }

@@ -1,8 +1,9 @@
-/* The C runner: anyring through its shared library, and libmemcached. See bench/measure.py. */
+/* The C runner: anyring through its shared library, libmemcached and librdkafka. See bench/measure.py. */
 #define _POSIX_C_SOURCE 200809L
 
 #include <ctype.h>
 #include <libmemcached/memcached.h>
+#include <librdkafka/rdkafka.h>
 #include <malloc.h>
 #include <math.h>
 #include <stdio.h>
@@ -209,6 +210,19 @@ static void theirs_get_each(void *client) {
 
 static void theirs_destroy(void *client) { memcached_free(client); }
 
+/* A partitioner needs only the number of partitions. */
+static void *kafka_build(size_t node_count) { return (void *)node_count; }
+
+static void kafka_get_each(void *count) {
+    int32_t (*partition)(const rd_kafka_topic_t *, const void *, size_t, int32_t, void *, void *) =
+        is(scheme, "kafka")    ? rd_kafka_msg_partitioner_murmur2
+        : is(scheme, "sarama") ? rd_kafka_msg_partitioner_fnv1a
+                               : rd_kafka_msg_partitioner_consistent_random;
+    for (size_t i = 0; i < keys.count; i++)
+        answers[i] = partition(NULL, keys.at[i].data, keys.at[i].len, (size_t)count, NULL, NULL);
+}
+
+static const library KAFKA = {kafka_build, NULL, kafka_get_each, NULL};
 static const library OURS = {ours_build, ours_add_last, ours_get_each, ours_destroy};
 static const library THEIRS = {theirs_build, theirs_add_last, theirs_get_each, theirs_destroy};
 
@@ -240,7 +254,8 @@ static double measure_building(const library *library, const char *work) {
 
 int main(int argc, char **argv) {
     require(argc == 7, "usage: runner MODE LIBRARY SCHEME WORK NODES KEYS");
-    const library *library = is(argv[2], "anyring") ? &OURS : &THEIRS;
+    const library *library =
+        is(argv[2], "anyring") ? &OURS : is(argv[2], "librdkafka") ? &KAFKA : &THEIRS;
     scheme = argv[3];
     const char *work = strtok(argv[4], "+"), *down = strtok(NULL, "+");
     nodes = read_lines(argv[5], "");
