@@ -34,8 +34,6 @@ pub enum Hash32 {
     OneAtATime(Char),
     /// Seeded from the length, as libmemcached does.
     Murmur2,
-    /// With Kafka's seed.
-    Murmur2Kafka,
     Murmur3,
     Hsieh(Char),
     Lookup3,
@@ -83,7 +81,6 @@ impl Hash32 {
             Self::Fnv1aWide(char) => runner.whole(Fnv1a(Fnv::of_64_bits(char))),
             Self::OneAtATime(char) => runner.whole(OneAtATime(char)),
             Self::Murmur2 => runner.whole(Murmur2 { seed: 0, seed_per_byte: 0xdead_beef }),
-            Self::Murmur2Kafka => runner.whole(Murmur2 { seed: 0x9747_b28c, seed_per_byte: 0 }),
             Self::Murmur3 => runner.function(|key| mur3::murmurhash3_x86_32(key, murmur_seed(key))),
             Self::Hsieh(char) => runner.function(|key| variants::hsieh(key, char)),
             Self::Lookup3 => runner.function(variants::lookup3),

@@ -7,7 +7,7 @@ mod digest;
 mod hash32;
 pub(crate) mod lanes;
 pub(crate) mod md5;
-mod murmur2;
+pub(crate) mod murmur2;
 pub(crate) mod murmur3;
 pub(crate) mod sha;
 #[cfg(test)]

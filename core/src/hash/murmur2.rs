@@ -5,7 +5,7 @@ use crate::simd::Vector;
 
 const FACTOR: u32 = 0x5bd1_e995;
 
-pub(super) struct Murmur2 {
+pub(crate) struct Murmur2 {
     pub seed: u32,
     /// What each byte of the key adds to the seed.
     pub seed_per_byte: u32,

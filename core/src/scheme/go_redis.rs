@@ -4,6 +4,7 @@ use xxhash_rust::xxh64::xxh64;
 
 use super::prelude::*;
 use crate::key::{Brackets, Tagged, Xxh64};
+use crate::simd::Backend;
 use crate::table::{Scoring, Shortlist, Visit};
 
 pub const SCHEME: Scheme = Scheme {
@@ -43,14 +44,14 @@ impl Table<u64> for Shards {
     /// score then gives the owner's point.
     #[inline]
     fn node(&self, position: u64) -> NodeIndex {
-        let key = xorshift(position);
-        let score = |shard: &u64| (shard ^ key).wrapping_mul(FACTOR);
-        let (groups, rest) = self.0.lists().0.as_chunks::<4>();
-        let mut highest = [rest.iter().map(score).max().unwrap_or(0), 0, 0, 0];
-        for group in groups {
-            highest = std::array::from_fn(|lane| highest[lane].max(score(&group[lane])));
-        }
-        self.0.node(highest.into_iter().fold(0, u64::max).wrapping_mul(INVERSE) ^ key)
+        // Vectors compare signed numbers. Flipping the key's top bit flips that of every score.
+        let key = xorshift(position) ^ 1 << 63;
+        let scores = self.0.lists().0.iter().map(|shard| (shard ^ key).wrapping_mul(FACTOR) as i64);
+        let highest = Backend::current().run(
+            #[inline(always)]
+            || scores.fold(i64::MIN, i64::max),
+        );
+        self.0.node((highest as u64).wrapping_mul(INVERSE) ^ key)
     }
 
     fn walk(&self, position: u64, visit: Visit) -> Walk {

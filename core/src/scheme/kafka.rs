@@ -1,43 +1,46 @@
 //! The partitioners of Kafka's three main producers. The nodes are a topic's partitions, in order.
 
 use super::prelude::*;
+use crate::hash::bytewise::{Fnv, Fnv1a};
+use crate::hash::lanes::{Kernel, read_batch};
+use crate::hash::murmur2::Murmur2;
 use crate::key::NonEmpty;
 
-/// A hash, and what is done about its sign before the remainder is taken.
+/// How a key becomes the number whose remainder is its partition.
 #[derive(Clone, Copy, Debug)]
-struct Partitioner(Hash32, Sign);
-
-#[derive(Clone, Copy, Debug)]
-enum Sign {
-    Unsigned,
-    TopBitCleared,
-    AbsoluteValue,
+enum Partitioner {
+    Crc32,
+    /// With its top bit cleared.
+    Murmur2,
+    /// The absolute value, as a signed number.
+    Fnv1a,
+    /// With its top bit cleared.
+    ReferenceFnv1a,
 }
 
-const CRC32: Partitioner = Partitioner(Hash32::Crc32, Sign::Unsigned);
-const MURMUR2: Partitioner = Partitioner(Hash32::Murmur2Kafka, Sign::TopBitCleared);
-const FNV1A: Partitioner = Partitioner(Hash32::Fnv1a(Char::Unsigned), Sign::AbsoluteValue);
+const MURMUR: Murmur2 = Murmur2 { seed: 0x9747_b28c, seed_per_byte: 0 };
+const FNV: Fnv1a = Fnv1a(Fnv::of_32_bits(Char::Unsigned));
 
-/// `None` is [`CRC32`], but for the empty key, which goes to a random partition.
+/// `None` is CRC-32, but for the empty key, which goes to a random partition.
 const LIBRDKAFKA_PARTITIONER: Choice<Option<Partitioner>> = Choice::new(
     "partitioner",
     &[
         ("consistent_random", None),
-        ("consistent", Some(CRC32)),
-        ("murmur2", Some(MURMUR2)),
-        ("murmur2_random", Some(MURMUR2)),
-        ("fnv1a", Some(FNV1A)),
-        ("fnv1a_random", Some(FNV1A)),
+        ("consistent", Some(Partitioner::Crc32)),
+        ("murmur2", Some(Partitioner::Murmur2)),
+        ("murmur2_random", Some(Partitioner::Murmur2)),
+        ("fnv1a", Some(Partitioner::Fnv1a)),
+        ("fnv1a_random", Some(Partitioner::Fnv1a)),
     ],
     "the topic setting partitioner",
 );
 const SARAMA_PARTITIONER: Choice<Partitioner> = Choice::new(
     "partitioner",
     &[
-        ("hash", FNV1A),
-        ("reference", Partitioner(FNV1A.0, Sign::TopBitCleared)),
-        ("crc32", CRC32),
-        ("murmur2", MURMUR2),
+        ("hash", Partitioner::Fnv1a),
+        ("reference", Partitioner::ReferenceFnv1a),
+        ("crc32", Partitioner::Crc32),
+        ("murmur2", Partitioner::Murmur2),
     ],
     "the constructor in Config.Producer.Partitioner",
 );
@@ -45,7 +48,9 @@ const SARAMA_PARTITIONER: Choice<Partitioner> = Choice::new(
 pub const JAVA: Scheme = Scheme {
     weights: Weights::Equal,
     order: Order::Places,
-    ..Scheme::new("kafka", "Kafka's Java producer; kafka-python", |setup| assemble(setup, MURMUR2))
+    ..Scheme::new("kafka", "Kafka's Java producer; kafka-python", |setup| {
+        assemble(setup, Partitioner::Murmur2)
+    })
 };
 
 pub const LIBRDKAFKA: Scheme = Scheme {
@@ -53,7 +58,7 @@ pub const LIBRDKAFKA: Scheme = Scheme {
     matches: "Kafka producers built on librdkafka: Confluent's clients, Rust's rdkafka, kcat",
     build: |setup| match setup.option(&LIBRDKAFKA_PARTITIONER) {
         Some(partitioner) => assemble(setup, partitioner),
-        None => assemble(setup, NonEmpty(CRC32)),
+        None => assemble(setup, NonEmpty(Partitioner::Crc32)),
     },
     options: &[LIBRDKAFKA_PARTITIONER.spec()],
     ..JAVA
@@ -73,15 +78,12 @@ fn assemble(setup: &Setup, key: impl KeyRule<Position = u32>) -> Built {
         .finish()
 }
 
-impl Sign {
-    #[inline(always)]
-    fn apply(self, hash: u32) -> u32 {
-        match self {
-            Self::Unsigned => hash,
-            Self::TopBitCleared => hash & 0x7fff_ffff,
-            Self::AbsoluteValue => hash.cast_signed().unsigned_abs(),
-        }
-    }
+fn cleared([hash]: [u32; 1]) -> u32 {
+    hash & 0x7fff_ffff
+}
+
+fn absolute([hash]: [u32; 1]) -> u32 {
+    hash.cast_signed().unsigned_abs()
 }
 
 impl KeyRule for Partitioner {
@@ -89,20 +91,29 @@ impl KeyRule for Partitioner {
 
     #[inline(always)]
     fn position(&self, key: &[u8]) -> u32 {
-        self.1.apply(self.0.hash(key))
+        match self {
+            Self::Crc32 => Hash32::Crc32.position(key),
+            Self::Murmur2 => cleared(MURMUR.one(key)),
+            Self::Fnv1a => absolute(FNV.one(key)),
+            Self::ReferenceFnv1a => cleared(FNV.one(key)),
+        }
     }
 
     fn positions(&self, keys: &[&[u8]], out: &mut [u32; BATCH]) {
-        self.0.positions(keys, out);
-        out.iter_mut().for_each(|hash| *hash = self.1.apply(*hash));
+        match self {
+            Self::Crc32 => Hash32::Crc32.positions(keys, out),
+            Self::Murmur2 => read_batch(&MURMUR, keys, out, cleared),
+            Self::Fnv1a => read_batch(&FNV, keys, out, absolute),
+            Self::ReferenceFnv1a => read_batch(&FNV, keys, out, cleared),
+        }
     }
 
     fn space(&self) -> Space {
-        let space = self.0.space();
-        match self.1 {
-            Sign::Unsigned => space,
-            Sign::TopBitCleared => Space { last: (1 << 31) - 1, ..space.altered(self.1) },
-            Sign::AbsoluteValue => Space { last: 1 << 31, ..space.altered(self.1) },
-        }
+        let last: u32 = match self {
+            Self::Crc32 => return Hash32::Crc32.space(),
+            Self::Fnv1a => 1 << 31,
+            Self::Murmur2 | Self::ReferenceFnv1a => (1 << 31) - 1,
+        };
+        Space::new("Kafka's partitioner", last).altered(self)
     }
 }
