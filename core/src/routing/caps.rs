@@ -6,7 +6,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::error::{Result, ensure};
 use crate::math::relative_weights;
 use crate::ring::{NO_NODE, Ring};
-use crate::scheme::HAPROXY;
+use crate::scheme::{HAPROXY, serving};
 use crate::table::Walk;
 
 /// How the total capacity is divided among nodes.
@@ -45,7 +45,9 @@ impl Caps {
 
     fn of_millionths(ring: &Ring, millionths: f64) -> Self {
         let mut weights = vec![(0.0, 0.0); ring.nodes().len()];
-        let live = ring.setup().live();
+        // A backup has no part of the load until it takes over.
+        let mut live = serving(&ring.setup());
+        live.retain(|member| !member.down);
         for (member, weight) in
             live.iter().zip(relative_weights(live.iter().map(|member| member.weight)))
         {

@@ -5,7 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 
 use xxhash_rust::xxh32::xxh32;
 
-use super::common::backups;
+use super::common::backups::{self, ALL_BACKUPS};
 use super::prelude::*;
 use crate::hash::variants::mix_haproxy as mix;
 use crate::key::Mixed;
@@ -44,7 +44,6 @@ const HASH_KEY: Choice<Base> = Choice::new(
     ],
     "the servers' hash-key; id-mixed is the default of releases 3.0 to 3.2",
 );
-const ALL_BACKUPS: Flag = Flag::new("all_backups", false, "option allbackups");
 
 pub const SCHEME: Scheme = Scheme {
     options: &[HASH.spec(), AVALANCHE.spec(), HASH_KEY.spec(), ALL_BACKUPS.spec().added_later()],
@@ -115,7 +114,7 @@ fn build(setup: &Setup) -> Built {
     let seeds =
         setup.list.nodes.iter().zip(ids).map(|(node, id)| first_number(base, id, &node.name));
     let seeds = seeds.collect::<Result<Vec<_>>>()?;
-    let serving = backups::serving(setup, setup.option(&ALL_BACKUPS));
+    let serving = backups::serving(setup);
     let source = |member: &Member| {
         Source::new(member, 16 * member.weight as u64).seeded(seeds[usize::from(member.entry)])
     };

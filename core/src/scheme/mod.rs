@@ -42,6 +42,7 @@ mod uhashring;
 mod varnish;
 
 pub(crate) use carp::scores_by_place as carp_scores_by_place;
+pub(crate) use common::backups::serving;
 pub use conventions::{Braces, Conventions};
 pub(crate) use haproxy::SCHEME as HAPROXY;
 pub(crate) use spec::Order;

@@ -45,6 +45,21 @@ fn a_hot_key_never_passes_the_cap_under_any_scheme() {
 }
 
 #[test]
+fn a_backup_has_no_part_of_the_load_until_it_takes_over() {
+    for scheme in ["haproxy", "nginx", "nginx-modula"] {
+        let backup = anyring_core::Node { backup: true, ..("spare", 50.0).into() };
+        let ring = Ring::new(["a".into(), "b".into(), backup], scheme).unwrap();
+        for (ring, expected) in
+            [(ring.with_down(["a", "b"]).unwrap(), [0, 0, 100]), (ring, [50, 50, 0])]
+        {
+            let balancer = Balancer::new(&ring, 1.0).unwrap();
+            let _leases = [(); 100].map(|()| balancer.acquire("hot").unwrap());
+            assert!(balancer.loads().iter().map(|&(_, load)| load).eq(expected), "{ring:?}");
+        }
+    }
+}
+
+#[test]
 fn an_idle_balancer_gives_the_keys_own_node() {
     let ring = Ring::new(common::names(9), "ketama").unwrap();
     let balancer = Balancer::new(&ring, 1.0).unwrap();

@@ -42,7 +42,7 @@ impl KeyRule for ClientAddress {
 }
 
 pub(super) fn build(setup: &Setup) -> Built {
-    let servers = backups::serving(setup, false);
+    let servers = backups::serving(setup);
     let slots = Modulo::new(weighted_slots::up_to(PRIME as usize, &servers)?);
     let last_resort = first_live(&servers).unwrap_or(UNASSIGNED);
     let mut nodes = Vec::with_capacity(2 * PRIME as usize + 1);

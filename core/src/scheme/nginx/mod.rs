@@ -61,8 +61,7 @@ fn points(span: &Span, points: &mut Vec<u32>) {
 }
 
 fn consistent(setup: &Setup) -> Built {
-    let sources =
-        Source::each(&backups::serving(setup, false), |member| 160 * member.weight as u64);
+    let sources = Source::each(&backups::serving(setup), |member| 160 * member.weight as u64);
     let plan = CirclePlan::new(sources, Computed::new(points)).ties(Ties::FirstOnly);
     Parts::new(setup, Hash32::Crc32, plan.skipping_down(setup).or_any_live(setup).build(setup)?)
         .finish()
@@ -74,7 +73,7 @@ fn first_live(servers: &[Member]) -> Option<NodeIndex> {
 
 /// Each retry adds the hash of its own number followed by the key.
 fn modula(setup: &Setup) -> Built {
-    let servers = backups::serving(setup, false);
+    let servers = backups::serving(setup);
     let (slots, last_resort) =
         (weighted_slots::up_to(TRIES * FIFTEEN_BITS, &servers)?, first_live(&servers));
     let retry = move |route: &Route<Hash32, Modulo>, key: &[u8], down: &Down| {
