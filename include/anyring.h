@@ -386,7 +386,7 @@ typedef struct anyring_move {
 
 // A key that was seen on a server.
 typedef struct anyring_observation {
-  // The key, as the client hashed it.
+  // The key, as the server stores it.
   struct anyring_key key;
   // The server's name.
   const char *node;
@@ -613,7 +613,8 @@ enum anyring_status anyring_identify(const struct anyring_observation *observed,
                                      struct anyring_identification **out,
                                      struct anyring_error **error);
 
-// The report: {"verdict", "message", "candidates": [{"ring", "agreement", "observed_names"}]},
+// The report: {"verdict", "message", "candidates": [{"ring", "agreement", "observed_names",
+// "unhashed_prefix"}]},
 // each "ring" a document.
 enum anyring_status anyring_identification_to_json(const struct anyring_identification *found,
                                                    char **out,
@@ -746,6 +747,12 @@ enum anyring_status anyring_address(const char *name,
                                     char **host,
                                     int32_t *port,
                                     struct anyring_error **error);
+
+// How to reach the Redis server behind a node's name, which may be a URL: a JSON object with
+// "path", or "host" and "port", and any of "tls", "username", "password" and "db" that it gives.
+enum anyring_status anyring_redis_endpoint_json(const char *name,
+                                                char **out,
+                                                struct anyring_error **error);
 
 // The ANYRING_EFFECT_ of a memcached command, by its name in the text protocol.
 uint32_t anyring_memcached_effect(const void *command, size_t len);

@@ -251,6 +251,11 @@ fn address(env: &Env, name: String, default_port: u16) -> Result<(String, Option
 }
 
 #[napi(catch_unwind)]
+fn redis_endpoint_json(env: &Env, name: String) -> Result<String> {
+    client::redis_endpoint_json(&name).throw(env)
+}
+
+#[napi(catch_unwind)]
 fn memcached_effect(command: String) -> u32 {
     client::memcached_effect(command.as_bytes())
 }

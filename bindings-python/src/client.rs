@@ -241,6 +241,11 @@ pub mod router {
     }
 
     #[pyfunction]
+    fn redis_endpoint_json(name: &str) -> PyResult<String> {
+        client::redis_endpoint_json(name).raise()
+    }
+
+    #[pyfunction]
     fn memcached_effect(command: &str) -> u32 {
         client::memcached_effect(command.as_bytes())
     }

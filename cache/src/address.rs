@@ -30,6 +30,7 @@ impl<'a> Address<'a> {
 /// The name as the scheme's program writes it, without the marks that only Python's clients use.
 pub(crate) fn respelled(name: &str, scheme: &Scheme) -> String {
     match socket_path(name) {
+        _ if scheme.conventions().takes_urls => name.into(),
         Some(path) => [scheme.conventions().socket_mark, path].concat(),
         None => without_family(name).into(),
     }

@@ -37,8 +37,7 @@ impl KeyRule {
         // A scheme with that option hashes the prefix, or not, by itself.
         let is_hashed = own_prefix.is_none() && conventions.hashes_prefix;
         let is_redis = settings.protocol == Protocol::Redis;
-        // A Redis command is sent as it was given.
-        let prefix = own_prefix.filter(|_| !is_redis).unwrap_or_else(|| settings.prefix.clone());
+        let prefix = own_prefix.unwrap_or_else(|| settings.prefix.clone());
         Ok(Self {
             protocol: settings.protocol,
             unhashed: if is_hashed { 0 } else { prefix.len() },
@@ -56,7 +55,8 @@ impl KeyRule {
     #[inline]
     pub fn stored<'k>(&self, key: &'k [u8]) -> Result<Cow<'k, [u8]>> {
         let mut stored = Cow::Borrowed(key);
-        if !self.prefix.is_empty() {
+        // A Redis command is sent as it was given, so its keys have the prefix already.
+        if !self.prefix.is_empty() && self.protocol != Protocol::Redis {
             stored = [&self.prefix, key].concat().into();
         }
         let is_blank = |byte: &u8| *byte <= b' ';
@@ -76,8 +76,12 @@ impl KeyRule {
     /// What the ring is asked about a stored key.
     #[inline]
     pub fn hashed<'k>(&self, stored: &'k [u8]) -> &'k [u8] {
-        // Mending may have cut the key inside its prefix, and then all such keys are one.
-        let key = stored.get(self.unhashed..).filter(|key| !key.is_empty()).unwrap_or(stored);
+        let key = match self.protocol {
+            Protocol::Redis => stored.strip_prefix(&self.prefix[..self.unhashed]),
+            // Mending may have cut the key inside its prefix, and then all such keys are one.
+            _ => stored.get(self.unhashed..).filter(|key| !key.is_empty()),
+        };
+        let key = key.unwrap_or(stored);
         match self.tags {
             Tags::Between(brackets) => hash_tag(key, brackets),
             Tags::LeftToRing | Tags::Refused => key,

@@ -22,6 +22,7 @@
 //! ```
 
 mod address;
+mod endpoint;
 mod keys;
 pub mod memcached;
 pub mod redis;
@@ -32,6 +33,7 @@ pub mod values;
 pub mod wire;
 
 pub use address::Address;
+pub use endpoint::RedisEndpoint;
 pub use router::{
     Action, Answer, Call, Chore, Effect, Event, Failure, Health, Item, Outcome, Reason, Router,
     ServerId, Step, StoredKey,

@@ -33,7 +33,7 @@ pub struct Settings {
     /// Whether a dead server's keys go to others. By default, as the scheme's program does on
     /// memcached, and never on Redis.
     pub failover: Option<bool>,
-    /// What is put before every key.
+    /// What is put before every key. On Redis, the caller puts it there.
     pub prefix: Vec<u8>,
     /// The two brackets of a hash tag, or none to hash whole keys.
     pub hash_tag: Option<String>,

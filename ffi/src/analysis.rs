@@ -29,7 +29,7 @@ pub struct anyring_move {
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub struct anyring_observation {
-    /// The key, as the client hashed it.
+    /// The key, as the server stores it.
     pub key: anyring_key,
     /// The server's name.
     pub node: *const c_char,
@@ -165,7 +165,8 @@ pub unsafe extern "C" fn anyring_identify(
     }
 }
 
-/// The report: {"verdict", "message", "candidates": [{"ring", "agreement", "observed_names"}]},
+/// The report: {"verdict", "message", "candidates": [{"ring", "agreement", "observed_names",
+/// "unhashed_prefix"}]},
 /// each "ring" a document.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn anyring_identification_to_json(

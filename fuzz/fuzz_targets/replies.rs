@@ -8,6 +8,9 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     if let Ok(Address::Tcp(host, _)) = Address::parse(&String::from_utf8_lossy(data), 1) {
         assert!(!host.is_empty() && !host.contains(['@', ' ']));
     }
+    if let Ok(endpoint) = anyring_cache::RedisEndpoint::parse(&String::from_utf8_lossy(data)) {
+        assert!(endpoint.to_json().starts_with('{'));
+    }
     let pieces: Vec<_> = data.split(|&byte| byte == b'|').collect();
     if let [command, line, ..] = pieces[..]
         && let Line::Value(_) | Line::Placeholder = reply_line(command, line)

@@ -77,6 +77,9 @@ static void calls(void) {
 
 static void protocols(void) {
     int32_t port;
+    IS(NULL, anyring_redis_endpoint_json(NULL, &text, NULL));
+    IS(NULL, anyring_redis_endpoint_json("a", NULL, NULL));
+    IS(INVALID, anyring_redis_endpoint_json("http://a", &text, NULL));
     IS(NULL, anyring_address(NULL, 1, &text, &port, NULL));
     IS(NULL, anyring_address("a", 1, &text, NULL, NULL));
     IS(INVALID, anyring_address("a b", 1, &text, &port, NULL));

@@ -23,6 +23,7 @@ const { Router } = require('./router');
 
 /**
  * @typedef {object} OwnOptions Any other field is the scheme's option, in camelCase, or ioredis's.
+ * @property {string} [prefix] Is put before every key, and hashed if the scheme's program hashes it.
  * @property {string} [hashTag] `'{}'` places a key by the text in its first braces, and `''` by all of it.
  * @property {Servers} [previous] The ring or servers that are being left.
  * @property {boolean} [failover] Says that the data is only a cache, so a dead node's keys go to others.
@@ -33,7 +34,6 @@ const { Router } = require('./router');
 /** @typedef {{ match?: string, type?: string, count?: number }} ScanOptions */
 /** @typedef {Pick<Redis, 'defineCommand' | 'options' | `${'h' | 's' | 'z'}scan${'' | 'Buffer'}Stream`>} Extras */
 
-const PORT = 6379;
 const PER_NODE_OPTIONS = ['host', 'port', 'path', 'sentinels'];
 
 const Base =
@@ -47,6 +47,7 @@ class ShardedRedis extends Base {
   #shards;
   #connect;
   #failover;
+  #prefix;
   #hasAddresses;
   /** @type {Map<string, Redis>} */
   #clients = new Map();
@@ -61,6 +62,7 @@ class ShardedRedis extends Base {
     Reflect.apply(EventEmitter, this, []);
     const name = typeof scheme === 'string' ? scheme : undefined;
     const {
+      prefix,
       hashTag,
       previous,
       failover = false,
@@ -89,6 +91,7 @@ class ShardedRedis extends Base {
       checkedSettings({
         protocol: constants.REDIS,
         failover,
+        prefix,
         hashTag,
         timeout,
         deadTime: deadTimeout,
@@ -99,7 +102,8 @@ class ShardedRedis extends Base {
     this.#router.emitter = this;
     this.#shards = new Shards(this.#router, failover);
     if (previous !== undefined) this.#setRings(ring, !(servers instanceof Ring), previous);
-    this.options = { keyPrefix };
+    this.#prefix = String(this.ring.options.prefix ?? prefix ?? '');
+    this.options = { keyPrefix: this.#prefix + (keyPrefix ?? '') };
     for (const [command, script] of Object.entries(scripts ?? {}))
       this.defineCommand(command, script);
   }
@@ -116,7 +120,10 @@ class ShardedRedis extends Base {
 
   /** The client of the node that has this key, or this channel. @param {string | Buffer} key */
   clientFor(key) {
-    return this.#client(this.#router.place(key));
+    const stored = this.#prefix
+      ? Buffer.concat([Buffer.from(this.#prefix), Buffer.from(key)])
+      : key;
+    return this.#client(this.#router.place(stored));
   }
 
   /** How each node stands, by name. @returns {Map<string, Health>} */
@@ -246,7 +253,7 @@ class ShardedRedis extends Base {
     } else if (typeof servers === 'string') ring = Ring.parse(servers, scheme, options);
     else ring = new Ring(servers, /** @type {string} */ (scheme), options);
     if (!ring.size) throw new RangeError('a client needs at least one server');
-    if (this.#hasAddresses) ring.names.forEach((name) => native.address(name, PORT));
+    if (this.#hasAddresses) ring.names.forEach((name) => native.redisEndpointJson(name));
     return ring;
   }
 
@@ -277,10 +284,11 @@ for (const [source, names] of /** @type {[any, string[]][]} */ ([
 
 /** @param {string} name @param {RedisOptions} options */
 function defaultClient(name, options) {
-  const [host, port] = native.address(name, PORT);
+  const { tls, ...endpoint } = JSON.parse(native.redisEndpointJson(name));
   return new Redis({
+    ...(tls && { tls: {} }),
     ...options,
-    ...(port === null ? { path: host } : { host, port }),
+    ...endpoint,
     lazyConnect: true,
   });
 }

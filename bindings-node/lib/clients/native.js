@@ -33,6 +33,7 @@ const { addon } = require('../addon');
  * @property {(call: Handle) => [part: number, reason: number, server: number | null][]} callFailures
  * @property {(call: Handle, part: number) => string} callMessage
  * @property {(name: string, defaultPort: number) => [host: string, port: number | null]} address
+ * @property {(name: string) => string} redisEndpointJson
  * @property {(command: string) => number} memcachedEffect
  * @property {(command: string, line: string) => number} memcachedReplyLine
  * @property {(words: StoredKey[], isCache: boolean, info: StoredKey[]) => [number, number, number, number, number[], number, boolean, boolean, string]} redisPlan

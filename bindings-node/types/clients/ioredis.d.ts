@@ -4,6 +4,10 @@ export type Servers = ConstructorParameters<typeof Ring>[0] | string | Ring;
  */
 export type OwnOptions = {
     /**
+     * Is put before every key, and hashed if the scheme's program hashes it.
+     */
+    prefix?: string | undefined;
+    /**
      * `'{}'` places a key by the text in its first braces, and `''` by all of it.
      */
     hashTag?: string | undefined;
@@ -42,7 +46,7 @@ export class ShardedRedis extends ShardedRedis_base {
      */
     constructor(servers: Servers, scheme?: string | ShardedOptions, options?: ShardedOptions);
     options: {
-        keyPrefix: string | undefined;
+        keyPrefix: string;
     };
     /** The ring in use, in which the nodes that have been failed over are down. */
     get ring(): Ring;

@@ -35,6 +35,7 @@ export type Native = {
     callFailures: (call: Handle) => [part: number, reason: number, server: number | null][];
     callMessage: (call: Handle, part: number) => string;
     address: (name: string, defaultPort: number) => [host: string, port: number | null];
+    redisEndpointJson: (name: string) => string;
     memcachedEffect: (command: string) => number;
     memcachedReplyLine: (command: string, line: string) => number;
     redisPlan: (words: StoredKey[], isCache: boolean, info: StoredKey[]) => [number, number, number, number, number[], number, boolean, boolean, string];
@@ -63,6 +64,7 @@ export namespace native {
     let callFailures: (call: Handle) => [part: number, reason: number, server: number | null][];
     let callMessage: (call: Handle, part: number) => string;
     let address: (name: string, defaultPort: number) => [host: string, port: number | null];
+    let redisEndpointJson: (name: string) => string;
     let memcachedEffect: (command: string) => number;
     let memcachedReplyLine: (command: string, line: string) => number;
     let redisPlan: (words: StoredKey[], isCache: boolean, info: StoredKey[]) => [number, number, number, number, number[], number, boolean, boolean, string];

@@ -10,7 +10,7 @@ use std::sync::Mutex;
 use std::thread;
 use std::time::Duration;
 
-use anyring_cache::{Address, Protocol};
+use anyring_cache::{Address, Protocol, RedisEndpoint};
 pub use connection::{Connection, block, line};
 pub use sample::sample;
 
@@ -37,20 +37,25 @@ pub struct Access {
 impl Access {
     /// Connects to the server that a node's name stands for.
     pub fn connect(&self, protocol: Protocol, name: &str) -> io::Result<Connection> {
-        let open = |name| {
+        if protocol != Protocol::Redis {
             let address =
                 Address::parse(name, protocol.default_port()).map_err(io::Error::other)?;
-            Connection::open(address, self.timeout)
-        };
-        if protocol != Protocol::Redis {
-            return open(name);
+            return Connection::open(address, self.timeout);
         }
-        let (address, mut login) = redis::Login::from_url(name)?;
-        login.db = login.db.or(self.db);
-        login.user = login.user.or(self.user.clone().map(String::into_bytes));
+        let endpoint = RedisEndpoint::parse(name).map_err(io::Error::other)?;
+        if endpoint.has_tls {
+            return Err(io::Error::other(
+                "the command has no TLS: reach the server through a tunnel",
+            ));
+        }
         let secret = std::env::var_os("REDISCLI_AUTH").filter(|secret| !secret.is_empty());
-        login.password = login.password.or(secret.map(|secret| secret.into_encoded_bytes()));
-        let mut connection = open(address)?;
+        let secret = secret.map(|secret| secret.into_encoded_bytes());
+        let login = redis::Login {
+            user: endpoint.username.or(self.user.clone()).map(String::into_bytes),
+            password: endpoint.password.map(String::into_bytes).or(secret),
+            db: endpoint.database.or(self.db),
+        };
+        let mut connection = Connection::open(endpoint.address, self.timeout)?;
         login.perform(&mut connection)?;
         Ok(connection)
     }

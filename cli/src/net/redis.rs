@@ -2,8 +2,6 @@
 
 use std::io::{self, BufRead};
 
-use percent_encoding::percent_decode_str;
-
 use super::connection::{Connection, block, line, number, refusal};
 
 /// The most keys to ask of one `SCAN`, so that it holds up no other client.
@@ -86,7 +84,6 @@ pub fn call(connection: &mut Connection, words: &[&[u8]]) -> io::Result<Reply> {
     connection.exchange(&request, |replies| Reply::read(replies, &mut Vec::new()))
 }
 
-#[derive(Default)]
 pub struct Login {
     pub user: Option<Vec<u8>>,
     pub password: Option<Vec<u8>>,
@@ -94,33 +91,6 @@ pub struct Login {
 }
 
 impl Login {
-    /// Splits `redis://user:password@host:port/db` into its address and the rest. Any other name is
-    /// all address.
-    pub fn from_url(name: &str) -> io::Result<(&str, Self)> {
-        if name.starts_with("rediss://") {
-            return Err(io::Error::other(
-                "the command has no TLS: reach the server through a tunnel",
-            ));
-        }
-        let Some(rest) = name.strip_prefix("redis://") else { return Ok((name, Self::default())) };
-        let (credentials, rest) = rest.rsplit_once('@').unwrap_or(("", rest));
-        let (user, password) = credentials.split_once(':').unwrap_or(("", credentials));
-        let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
-        let (address, path) = rest.split_once('/').unwrap_or((rest, ""));
-        let parameter = |names: &[&str]| {
-            let mut pairs = query.split('&').filter_map(|pair| pair.split_once('='));
-            pairs.find_map(|(name, value)| names.contains(&name).then_some(value))
-        };
-        let given = |text: &str| (!text.is_empty()).then(|| percent_decode_str(text).collect());
-        let db = parameter(&["db", "database"]).or(Some(path).filter(|path| !path.is_empty()));
-        let db = db
-            .map(str::parse)
-            .transpose()
-            .map_err(|_| io::Error::other("its database is not a number"))?;
-        let password = given(parameter(&["password", "auth"]).unwrap_or(password));
-        Ok((address, Self { user: given(user), password, db }))
-    }
-
     pub fn perform(&self, connection: &mut Connection) -> io::Result<()> {
         if let Some(password) = &self.password {
             let words = [Some(&b"AUTH"[..]), self.user.as_deref(), Some(password)];

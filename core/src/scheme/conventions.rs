@@ -11,6 +11,8 @@ pub struct Conventions {
     pub hashes_prefix: bool,
     /// What it writes before a socket's path in a node's name.
     pub socket_mark: &'static str,
+    /// Whether its servers may be URLs, which must reach the ring as they were written.
+    pub takes_urls: bool,
     /// What it makes of braces in a key, where the option `hash_tag` is not given.
     pub braces: Braces,
 }
@@ -33,11 +35,14 @@ impl Conventions {
         mends_keys: false,
         hashes_prefix: true,
         socket_mark: "",
+        takes_urls: false,
         braces: Braces::Text,
     };
     pub(super) const FAILS_OVER: Self = Self { fails_over: true, ..Self::PLAIN };
     /// For a Redis client with hash tags that cannot be turned off.
     pub(super) const TAGS: Self = Self { braces: Braces::Tag, ..Self::PLAIN };
+    /// For one whose servers may be URLs, too.
+    pub(super) const TAGS_AND_URLS: Self = Self { takes_urls: true, ..Self::TAGS };
     /// For a scheme of our own that has the option `hash_tag`.
     pub(super) const TAGS_ON_REQUEST: Self = Self { braces: Braces::Undecided, ..Self::PLAIN };
 }

@@ -15,7 +15,7 @@ pub const SCHEME: Scheme = Scheme {
     options: &[PREFIX.spec()],
     weights: Weights::Equal,
     repeats: true,
-    conventions: Conventions::TAGS,
+    conventions: Conventions::TAGS_AND_URLS,
     ..Scheme::new("django-redis", "the PyPI package django-redis with its ShardClient", build)
 };
 

@@ -27,7 +27,7 @@ pub const SLICES: Scheme = Scheme {
     weights: Weights::Equal,
     repeats: true,
     order: Order::Places,
-    conventions: Conventions { hashes_prefix: false, ..Conventions::TAGS },
+    conventions: Conventions { hashes_prefix: false, ..Conventions::TAGS_AND_URLS },
     ..Scheme::new("phpredis", "PHP's RedisArray class (phpredis) with its default settings", slices)
 };
 

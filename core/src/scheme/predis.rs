@@ -14,7 +14,7 @@ pub const HASH_RING: Scheme = Scheme {
     options: &[PREFIX.spec()],
     weights: Weights::whole_from(0),
     repeats: true,
-    conventions: Conventions::TAGS,
+    conventions: Conventions::TAGS_AND_URLS,
     ..Scheme::new("predis", "the PHP client Predis with 'cluster' => 'predis'", hash_ring)
 };
 

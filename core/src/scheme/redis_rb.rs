@@ -10,7 +10,7 @@ pub const CURRENT: Scheme = Scheme {
     weights: Weights::Equal,
     fields: &[Field::Alias],
     repeats: true,
-    conventions: Conventions::TAGS,
+    conventions: Conventions::TAGS_AND_URLS,
     ..Scheme::new(
         "redis-rb",
         "Ruby's Redis::Distributed, in the redis gem from version 5",

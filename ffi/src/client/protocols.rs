@@ -2,8 +2,8 @@
 
 use std::ffi::{c_char, c_void};
 
-use anyring_cache::Address;
 use anyring_cache::memcached::{self, Line};
+use anyring_cache::{Address, RedisEndpoint};
 
 use super::call::{ANYRING_EFFECT_UPDATE, effect_number};
 use crate::boundary::{bytes, give_text, text, value_or, write};
@@ -38,6 +38,17 @@ pub unsafe extern "C" fn anyring_address(
             Address::Socket(path) => write(port, -1).map(|()| path.into()),
         })
     }
+}
+
+/// How to reach the Redis server behind a node's name, which may be a URL: a JSON object with
+/// "path", or "host" and "port", and any of "tls", "username", "password" and "db" that it gives.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn anyring_redis_endpoint_json(
+    name: *const c_char,
+    out: *mut *mut c_char,
+    error: *mut *mut anyring_error,
+) -> anyring_status {
+    unsafe { give_text(out, error, || Ok(RedisEndpoint::parse(text(name)?)?.to_json())) }
 }
 
 /// The ANYRING_EFFECT_ of a memcached command, by its name in the text protocol.

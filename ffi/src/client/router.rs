@@ -38,7 +38,7 @@ pub struct anyring_settings {
     pub protocol: u32,
     /// An ANYRING_FAILOVER_ value.
     pub failover: u32,
-    /// What is put before every key.
+    /// What is put before every key. On Redis, the caller puts it there.
     pub prefix: anyring_key,
     /// The two brackets of a hash tag, "" to hash whole keys, or NULL if the user did not say.
     pub hash_tag: *const c_char,

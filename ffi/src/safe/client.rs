@@ -304,6 +304,12 @@ pub fn address(name: &str, default_port: u16) -> Result<(String, Option<u16>)> {
     Ok((host, port.try_into().ok()))
 }
 
+/// How to reach the Redis server behind a name, as JSON.
+pub fn redis_endpoint_json(name: &str) -> Result<String> {
+    let name = c_text(name)?;
+    take_text(|out, error| unsafe { anyring_redis_endpoint_json(name.as_ptr(), out, error) })
+}
+
 /// The effect of a memcached command.
 pub fn memcached_effect(command: &[u8]) -> u32 {
     unsafe { anyring_memcached_effect(command.as_ptr().cast(), command.len()) }

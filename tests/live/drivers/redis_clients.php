@@ -25,7 +25,7 @@ function predis_parameters(array $node, int $index, bool $weighted): array
 
 if (str_starts_with($scheme, 'phpredis')) {
     $settings = ['lazy_connect' => true, 'consistent' => $scheme === 'phpredis-consistent'];
-    $client = new RedisArray($names, $settings + $case['options']);
+    $client = new RedisArray($names, $settings + array_diff_key($case['options'], ['prefix' => 0]));
     if (isset($case['options']['prefix'])) {
         $client->setOption(Redis::OPT_PREFIX, $case['options']['prefix']);
     }

@@ -48,8 +48,8 @@ class _Plan(NamedTuple):
 
 
 class Planner:
-    def __init__(self, encoder: Any, is_cache: bool) -> None:
-        self.encoder, self._is_cache = encoder, is_cache
+    def __init__(self, encoder: Any, is_cache: bool, prefix: str) -> None:
+        self.encoder, self._is_cache, self._prefix = encoder, is_cache, prefix.encode()
         self.plain_reads: set[Any] = set()
         """The commands met so far that read their first argument, and never block."""
         self._infos: dict[str, list[str | bytes]] = {}
@@ -57,8 +57,16 @@ class Planner:
     def encoded(self, arg: Any) -> bytes:
         return bytes(self.encoder.encode(arg))
 
-    def plan(self, command: Command) -> _Plan:
-        """With its keys in place of their positions."""
+    def stored(self, key: Any) -> bytes:
+        return self._prefix + bytes(self.encoder.encode(key))
+
+    def plain_read(self, args: tuple[Any, ...]) -> tuple[bytes, tuple[Any, ...]]:
+        """The stored key of one of `plain_reads`, and the arguments to send."""
+        key = self.stored(args[1])
+        return key, (args[0], key, *args[2:]) if self._prefix else args
+
+    def plan(self, command: Command) -> tuple[Command, _Plan]:
+        """The command to send, and its plan, with the stored keys in place of their positions."""
         words = [*command.name.split(), *command.args[1:]]
         try:
             plan = _Plan(*native.redis_plan(words, self._is_cache, self._infos.get(words[0], ())))
@@ -70,8 +78,15 @@ class Planner:
             raise CrossNodeError(f"{command.name} {plan.objection}")
         if plan.is_plain_read and len(words) == len(command.args):
             self.plain_reads.add(command.args[0])
-        plan.keys[:] = [self.encoded(words[at]) for at in plan.keys]
-        return plan
+        keys = [self.stored(words[at]) for at in plan.keys]
+        if self._prefix:
+            args = list(command.args)
+            # A name may be several words, so count from the end.
+            for at, key in zip(plan.keys, keys, strict=True):
+                args[at - len(words)] = key
+            command = command._replace(args=tuple(args))
+        plan.keys[:] = keys
+        return command, plan
 
     def learn(self, name: str, infos: list[Any]) -> None:
         """Takes the reply to COMMAND INFO."""
@@ -104,8 +119,9 @@ class Batch:
     ) -> None:
         if values:
             commands = [Command(values.pack(args), options) for args, options in commands]
-        self._commands, self._values, self._atomic = commands, values, atomic
-        self._plans = [planner.plan(command) for command in commands]
+        planned = [planner.plan(command) for command in commands]
+        self._commands, self._plans = [each for each, _ in planned], [plan for _, plan in planned]
+        self._values, self._atomic = values, atomic
         self._shares: list[list[tuple[list[int], Any]]] = [[] for _ in commands]
         # For each part of the call, its command and its place among that command's parts.
         self._owners: list[tuple[int, int]] = []

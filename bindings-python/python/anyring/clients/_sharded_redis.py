@@ -1,5 +1,6 @@
 """The arguments of ShardedRedis, and what its blocking and asyncio forms share."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from functools import partial
@@ -12,28 +13,28 @@ from ._extras import needs_extra
 from ._redis_commands import Batch, Command, Planner
 from ._redis_values import RedisValues
 from ._router import Failure, Held, OnChange, Routed, Router
-from ._servers import ServerList, Servers, address, scheme_options
+from ._servers import ServerList, Servers, scheme_options
 from .values import PhpRedis
 
 with needs_extra("redis"):
     import redis
 
-_PORT = 6379
+_ENDPOINT_ARGUMENTS = {"path": "unix_socket_path", "tls": "ssl"}
 _PER_NODE_ARGUMENTS = ("host", "port", "unix_socket_path", "connection_pool", "cache")
 
 
 def _connect(client_class: Any, arguments: dict[str, Any], name: str) -> Any:
-    where = address(name, _PORT)
-    if isinstance(where, str):
-        return client_class(unix_socket_path=where, **arguments)
-    return client_class(host=where[0], port=where[1], **arguments)
+    """What a URL says comes before the arguments for all nodes, as in redis-py's `from_url`."""
+    endpoint = json.loads(native.redis_endpoint_json(name))
+    own = {_ENDPOINT_ARGUMENTS.get(field, field): value for field, value in endpoint.items()}
+    return client_class(**arguments | own)
 
 
 def _check(has_addresses: bool, ring: Ring) -> None:
     if not ring:
         raise ValueError("`servers` is empty")
     for name in ring if has_addresses else ():
-        address(name, _PORT)
+        native.redis_endpoint_json(name)
 
 
 def checked(reply: Any) -> Any:
@@ -54,7 +55,8 @@ class BaseShardedRedis(Routed):
     """redis-py's commands over several standalone servers.
 
     Keyword arguments are the scheme's options, and `Redis` arguments for every node. Where nodes
-    need different arguments, `connect` makes the client for a node's name.
+    need different arguments, `connect` makes the client for a node's name. `prefix` is put before
+    every key, and is hashed if the scheme's program hashes it.
 
     A dead node is an error. `failover=True` says that the data is only a cache: the node's keys
     then go where the scheme sends them, for at least `dead_timeout` seconds. `on_change` is
@@ -73,6 +75,7 @@ class BaseShardedRedis(Routed):
         servers: Servers,
         scheme: str | None = None,
         *,
+        prefix: str | None = None,
         hash_tag: str | None = None,
         values: PhpRedis | None = None,
         previous: Servers | None = None,
@@ -104,11 +107,13 @@ class BaseShardedRedis(Routed):
             on_change,
             protocol=native.REDIS,
             failover=failover,
+            prefix=prefix,
             hash_tag=hash_tag,
             dead_time=dead_timeout,
         )
         first = next(iter(self.clients.values()))
-        self._planner = Planner(first.get_encoder(), failover)
+        prefix = str(self.ring.options.get("prefix", prefix or ""))
+        self._planner = Planner(first.get_encoder(), failover, prefix)
         self._connection_kwargs: dict[str, Any] = first.get_connection_kwargs()
         self._values = None if values is None else RedisValues(values, self._connection_kwargs)
 
@@ -120,7 +125,7 @@ class BaseShardedRedis(Routed):
 
     def client_for(self, key: Any) -> Any:
         """The client of the node that has this key, or this channel."""
-        return self._router.server(self._router.place(self._planner.encoded(key))).client
+        return self._router.server(self._router.place(self._planner.stored(key))).client
 
     def lock(self, *args: Any, **kwargs: Any) -> Any:
         # Its scripts compare the token as it was given.
