@@ -5,6 +5,7 @@ import json
 import math
 import re
 import subprocess
+import time
 import timeit
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -18,7 +19,8 @@ from ..tables import TIMES, Row, Table, digits, scaled
 
 HERE = Path(__file__).parent
 PAGE = HERE.parents[1] / "docs" / "values.md"
-ROUNDS, SECONDS = 15, 0.02
+# Each work is timed for so many seconds at once, until the budget and the least rounds are spent.
+SECONDS, BUDGET, ROUNDS = 0.001, 1, 3
 # For each language and work, the peer and how many times as fast anyring must be.
 TARGETS = {
     ("Python", "read"): ("phpserialize-rs", 2),
@@ -34,11 +36,12 @@ Times = dict[str, dict[str, list[float]]]
 def best(*works: Callable[[], object]) -> list[float]:
     timers = [timeit.Timer(work, setup="import gc; gc.enable()") for work in works]
     times = [timer.timeit(1) for timer in timers]
-    for _ in range(ROUNDS):
+    rounds, end = 0, time.monotonic() + BUDGET
+    while (rounds := rounds + 1) <= ROUNDS or time.monotonic() < end:
         for at, timer in enumerate(timers):
             calls = math.ceil(SECONDS / times[at])
             times[at] = min(times[at], timer.timeit(calls) / calls)
-    return [time * 1e9 for time in times]
+    return [each * 1e9 for each in times]
 
 
 def python(data: bytes) -> dict[str, list[float]]:
@@ -54,7 +57,7 @@ def python(data: bytes) -> dict[str, list[float]]:
 
 
 def node(samples: dict[str, str]) -> Times:
-    command = ["node", str(HERE / "runner.js"), str(ROUNDS), str(SECONDS)]
+    command = ["node", str(HERE / "runner.js"), *map(str, (SECONDS, BUDGET, ROUNDS))]
     times: Times = json.loads(subprocess.check_output(command, input=json.dumps(samples).encode()))
     return times
 
@@ -66,7 +69,7 @@ def rows(samples: dict[str, str]) -> Iterator[list[str]]:
         for name, text in samples.items():
             ours, theirs = times[language][name][work]
             size = scaled(len(text.encode()), ("B", "kB", "MB"))
-            shown = [scaled(time, ("ns", "µs", "ms", "s")) for time in (ours, theirs)]
+            shown = [scaled(each, ("ns", "µs", "ms", "s")) for each in (ours, theirs)]
             yield [
                 *(f"{language}, {work} {name} ({size})", shown[0], peer, shown[1]),
                 *(f"{digits(theirs / ours)}{TIMES} as fast", f"≥ {goal}{TIMES}"),

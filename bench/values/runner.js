@@ -8,7 +8,7 @@ const { serialize, unserialize } = require('php-serialize');
 
 const { PhpMemcached } = require('../../bindings-node/lib/clients/values');
 
-const [rounds, seconds] = process.argv.slice(2).map(Number);
+const [seconds, budget, rounds] = process.argv.slice(2).map(Number);
 const codec = new PhpMemcached({ compressThreshold: 0 });
 
 /** Nanoseconds a call. @param {() => unknown} work @param {number} calls */
@@ -21,7 +21,8 @@ function time(work, calls) {
 /** @param {(() => unknown)[]} works */
 function best(works) {
   const times = works.map((work) => time(work, 1));
-  for (let round = 0; round < rounds; round++) {
+  const end = performance.now() + budget * 1000;
+  for (let round = 0; round < rounds || performance.now() < end; round++) {
     works.forEach((work, at) => {
       times[at] = Math.min(times[at], time(work, Math.ceil((seconds * 1e9) / times[at])));
     });

@@ -185,3 +185,13 @@ test('a stored value that is not what its flags say is refused', () => {
 test("an application's own flags and a padded counter are read", () => {
   assert.equal(new PhpMemcached().deserialize('key', Buffer.from('9 '), 0x70001), 9);
 });
+
+test('rows keep their own keys, from one value to the next', () => {
+  const values = new PhpMemcached();
+  const wide = Object.fromEntries(Array.from({ length: 300 }, (_, at) => [`k${at}`, { é: at }]));
+  const rows = [{ a: 1, b: 2 }, { a: 3, c: 4 }, { b: 5, a: { a: 6 } }, wide, { ...wide }];
+  for (const value of [rows, rows.toReversed(), ['shift', ...rows]]) {
+    const { data, flags } = values.serialize('k', value);
+    assert.deepEqual(values.deserialize('k', data, flags), value);
+  }
+});

@@ -222,3 +222,12 @@ def test_settings_are_checked_and_can_be_copied():
         PhpMemcache(max_size=-1)
     never = dataclasses.replace(PhpMemcached(), compress_threshold=0)
     assert pickle.loads(pickle.dumps(never)).serialize("key", "a" * 9999) == (b"a" * 9999, 0)
+
+
+def test_keys_that_differ_in_one_byte_are_never_confused():
+    values = PhpMemcached()
+    keys = [
+        f"{'a' * at}{odd}{'a' * rest}" for at in range(18) for rest in range(18) for odd in "aé\0"
+    ]
+    for key in keys * 2:
+        assert values.deserialize("k", *values.serialize("k", {key: 1})) == {key: 1}

@@ -17,6 +17,7 @@ const USUAL_BYTES = 256 << 10;
 const MAX_BYTES = 512 << 20;
 /** Up to this length, copying by hand beats a call into Node. */
 const SHORT = 64;
+const RECENT_KEYS = 256;
 
 /** An array or object whose entries are being spelled. */
 class Open {
@@ -50,6 +51,11 @@ class Walk {
   textLength = 0;
   /** @type {Map<object, number>} The index at which each container and reference was first met. */
   seen = new Map();
+  /** @type {unknown[]} Rows repeat their keys. By its depth and place, the last key of each. */
+  recentKeys = Array(RECENT_KEYS).fill(null);
+  /** The first word of that key's token, or 0 if there has been none in this walk. */
+  recentAt = new Int32Array(RECENT_KEYS);
+  hasRows = false;
 
   /** @param {number} kind @param {number} length @param {number} low @param {number} high */
   push(kind, length, low, high) {
@@ -119,6 +125,21 @@ class Walk {
   endString(length) {
     this.push(STRING, length, this.textLength, 0);
     this.textLength += length;
+  }
+
+  /** @param {unknown} key @param {number} slot */
+  rowKey(key, slot) {
+    const at = this.recentAt[slot];
+    if (at !== 0 && this.recentKeys[slot] === key) {
+      const { words } = this.room;
+      return this.push(words[at], words[at + 1], words[at + 2], words[at + 3]);
+    }
+    this.key(key);
+    // A long key would be kept alive.
+    if (typeof key !== 'string' || key.length > SHORT) return;
+    this.hasRows = true;
+    this.recentKeys[slot] = key;
+    this.recentAt[slot] = this.at - WORDS;
   }
 
   /** @param {unknown} key */
@@ -214,7 +235,9 @@ class Walk {
       }
       const key = open.keys ? open.keys[index] : index;
       const value = open.values[index];
-      this.key(key);
+      if (!open.keys) this.push(INT, 0, index, 0);
+      else if (outer.length === 0) this.key(key);
+      else this.rowKey(key, (32 * outer.length + index) % RECENT_KEYS);
       const note = open.notes && open.noteOf(key, value);
       const inner = note ? this.noted(note) : this.value(value);
       if (inner) {
@@ -264,13 +287,13 @@ function encode(codec, value) {
   idle = undefined;
   try {
     walk.whole(value);
-    const { bytes, words } = walk.room;
+    const { buffer, bytes, words } = walk.room;
     words[0] = walk.at / WORDS - 1;
     words[1] = walk.textLength;
     const larger = addon.codecEncode(codec, bytes, walk.text);
     if (larger) return { data: larger.subarray(TOKEN_BYTES), flags: larger.readUInt32LE(4) };
     const data = Buffer.allocUnsafe(words[0]);
-    data.set(new Uint8Array(bytes.buffer, TOKEN_BYTES, data.length));
+    data.set(new Uint8Array(buffer, TOKEN_BYTES, data.length));
     return { data, flags: words[1] >>> 0 };
   } finally {
     // What a large value made it grow is let go.
@@ -278,6 +301,8 @@ function encode(codec, value) {
     walk.text = text;
     walk.at = WORDS;
     walk.textLength = 0;
+    if (walk.hasRows) walk.recentAt.fill(0);
+    walk.hasRows = false;
     if (walk.seen.size > 0) walk.seen = new Map();
     idle = walk;
   }

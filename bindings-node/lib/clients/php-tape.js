@@ -36,6 +36,7 @@ class Room {
   /** @param {Buffer} bytes They start their own ArrayBuffer. */
   constructor(bytes) {
     this.bytes = bytes;
+    this.buffer = bytes.buffer;
     this.words = new Int32Array(bytes.buffer, 0, bytes.length >>> 2);
     this.floats = new Float64Array(bytes.buffer, 0, bytes.length >>> 3);
   }

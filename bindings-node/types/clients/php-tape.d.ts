@@ -33,6 +33,7 @@ export class Room {
     /** @param {Buffer} bytes They start their own ArrayBuffer. */
     constructor(bytes: Buffer);
     bytes: Buffer<ArrayBufferLike>;
+    buffer: ArrayBufferLike;
     words: Int32Array<ArrayBufferLike>;
     floats: Float64Array<ArrayBufferLike>;
 }

@@ -1,6 +1,6 @@
 //! Makes Python's objects from a tape.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use anyring::safe::values::Value;
 use anyring::*;
@@ -9,6 +9,7 @@ use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyList, PyString, PyTuple};
 use pyo3::{IntoPyObjectExt, intern};
 
 use super::classes;
+use super::names::Names;
 
 type Object<'py> = Bound<'py, PyAny>;
 
@@ -25,14 +26,15 @@ struct Walk<'a, 'py> {
     as_text: bool,
     /// By twice a string's number, its `bytes` and then its `str`.
     strings: Vec<Option<Object<'py>>>,
+    names: Names,
     /// By its index, each shared value in a tuple of one, which stands for the reference to it.
-    cells: HashMap<u64, Bound<'py, PyTuple>>,
+    cells: BTreeMap<u64, Bound<'py, PyTuple>>,
 }
 
 pub fn build<'py>(py: Python<'py>, value: &Value, as_text: bool) -> PyResult<Object<'py>> {
     let (tokens, text) = value.tape();
-    let mut walk =
-        Walk { py, tokens, text, at: 0, as_text, strings: Vec::new(), cells: HashMap::new() };
+    let (strings, cells) = Default::default();
+    let mut walk = Walk { py, tokens, text, at: 0, as_text, strings, names: Names::take(), cells };
     let (root, holder) = walk.value()?;
     // Each holder is kept with whether it has an object's members, whose names are always text.
     let Some(mut holder) = holder else { return Ok(root) };
@@ -153,11 +155,14 @@ impl<'py> Walk<'_, 'py> {
         Ok(string)
     }
 
-    #[inline]
-    fn new_string(&self, token: anyring_token, as_text: bool) -> PyResult<Object<'py>> {
+    #[inline(always)]
+    fn new_string(&mut self, token: anyring_token, as_text: bool) -> PyResult<Object<'py>> {
         let bytes = &self.text[token.value as u32 as usize..][..token.len as usize];
         if !as_text {
             return Ok(PyBytes::new(self.py, bytes).into_any());
+        }
+        if token.marks & (ANYRING_MARK_BINARY | ANYRING_MARK_LABEL) == ANYRING_MARK_LABEL {
+            return Ok(self.names.get(self.py, bytes)?.into_any());
         }
         if token.marks & ANYRING_MARK_BINARY == 0 {
             return Ok(PyString::from_bytes(self.py, bytes)?.into_any());

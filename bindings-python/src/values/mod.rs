@@ -1,6 +1,7 @@
 //! PHP's values. The C layer reads and writes a tape, and this walks it for Python's objects.
 
 mod from_tape;
+mod names;
 mod to_tape;
 
 use anyring::anyring_status::ANYRING_ERROR_PANIC;

@@ -1,7 +1,6 @@
 //! Spells Python's objects as a tape.
 
 use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 
 use anyring::*;
 use pyo3::exceptions::{PyTypeError, PyValueError};
@@ -31,13 +30,16 @@ struct Walk<'py> {
     text: Vec<u8>,
     /// By its address, where each container and cell was first met. Holding it keeps that unique.
     seen: HashMap<usize, (u64, Object<'py>), foldhash::fast::RandomState>,
+    /// The same for the first few, which spare a small value the table.
+    first_seen: [Option<(u64, Object<'py>)>; 4],
 }
 
 pub fn spell(root: Object<'_>) -> PyResult<(Vec<anyring_token>, Vec<u8>)> {
     let py = root.py();
     let mut walk =
         Walk { tokens: Vec::with_capacity(60), text: Vec::with_capacity(512), ..Walk::default() };
-    let mut open = Vec::from_iter(walk.value(root)?);
+    let mut open = Vec::with_capacity(4);
+    open.extend(walk.value(root)?);
     while let Some((entries, cells)) = open.last_mut() {
         let entry = match entries {
             Entries::List(items) => items.next().map(|(index, item)| {
@@ -162,17 +164,17 @@ impl<'py> Walk<'py> {
     /// Notes an object that is met for the first time. For any other it spells a link.
     #[inline]
     fn is_new(&mut self, object: &Object<'py>) -> bool {
-        match self.seen.entry(object.as_ptr().addr()) {
-            Entry::Vacant(entry) => {
-                entry.insert((self.tokens.len() as u64, object.clone()));
-                true
-            }
-            Entry::Occupied(entry) => {
-                let first = entry.get().0;
-                self.push(ANYRING_TOKEN_LINK, first);
-                false
-            }
+        let here = self.tokens.len() as u64;
+        let note = || (here, object.clone());
+        let mut few = self.first_seen.iter_mut();
+        let first = match few.find(|slot| slot.as_ref().is_none_or(|(_, seen)| seen.is(object))) {
+            Some(slot) => slot.get_or_insert_with(note).0,
+            None => self.seen.entry(object.as_ptr().addr()).or_insert_with(note).0,
+        };
+        if first != here {
+            self.push(ANYRING_TOKEN_LINK, first);
         }
+        first == here
     }
 
     /// Spells the first token, and says whether the rest must follow.
@@ -203,7 +205,7 @@ impl<'py> Walk<'py> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn string(&mut self, text: &Bound<'py, PyString>) -> PyResult<()> {
         match text.to_str() {
             Ok(text) => self.bytes(text.as_bytes()),
@@ -228,7 +230,7 @@ impl<'py> Walk<'py> {
         Ok(true)
     }
 
-    #[inline]
+    #[inline(always)]
     fn bytes(&mut self, bytes: &[u8]) -> PyResult<()> {
         let (offset, len) = (self.text.len(), bytes.len());
         if offset + len > ANYRING_MAX_VALUE_BYTES {

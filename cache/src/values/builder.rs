@@ -8,6 +8,7 @@ use super::sharing::{self, Purpose};
 use super::tape::{Kind, MAX_DEPTH, Tape, Token, mark};
 
 const RECENT_LABELS: usize = 256;
+const LEAST_SHARING: usize = 512;
 
 /// An array or object whose end has not come.
 struct Open {
@@ -26,23 +27,37 @@ pub struct Builder<'a> {
     tokens: Vec<Token>,
     open: Vec<Open>,
     /// By a weak hash, the index of the last label. A collision only costs a string made twice.
-    recent: [u32; RECENT_LABELS],
+    /// Empty if labels are not shared.
+    recent: Vec<u32>,
     last_number: u32,
     has_links: bool,
+    /// Whether all of the source is known to be.
+    is_ascii: bool,
 }
 
 impl<'a> Builder<'a> {
     /// `source` has at most `MAX_TEXT` bytes, so that offsets and indices fit in 32 bits.
+    #[inline]
     pub fn new(source: &'a [u8], expected_tokens: usize) -> Self {
         Self {
             source,
             extra: Vec::new(),
-            tokens: Vec::with_capacity(expected_tokens.min(1 << 16)),
+            tokens: Vec::with_capacity(expected_tokens.min(1 << 20)),
             open: Vec::new(),
-            recent: [0; RECENT_LABELS],
+            recent: Vec::new(),
             last_number: 0,
             has_links: false,
+            is_ascii: false,
         }
+    }
+
+    /// For a serialized value. Equal keys and classes get one number, if there are enough of them
+    /// to repay that.
+    #[inline]
+    pub fn for_reading(source: &'a [u8]) -> Self {
+        let recent =
+            if source.len() >= LEAST_SHARING { vec![0; RECENT_LABELS] } else { Vec::new() };
+        Self { recent, is_ascii: source.is_ascii(), ..Self::new(source, 4 + source.len() / 6) }
     }
 
     /// The index that the next token gets.
@@ -62,7 +77,7 @@ impl<'a> Builder<'a> {
         self.open.last().map(|open| (open.is_array, open.entries))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn bytes(&self, string: Token) -> &[u8] {
         let (offset, len) = (string.offset(), string.len as usize);
         match offset.checked_sub(self.source.len()) {
@@ -72,14 +87,14 @@ impl<'a> Builder<'a> {
     }
 
     /// A token for a part of the source.
-    #[inline]
+    #[inline(always)]
     pub fn string(&self, part: &[u8]) -> Token {
-        string_at(part.as_ptr().addr() - self.source.as_ptr().addr(), part)
+        string_at(part.as_ptr().addr() - self.source.as_ptr().addr(), part, self.is_ascii)
     }
 
     /// A token for bytes that the source does not hold.
     pub fn new_string(&mut self, bytes: &[u8]) -> Token {
-        let token = string_at(self.source.len() + self.extra.len(), bytes);
+        let token = string_at(self.source.len() + self.extra.len(), bytes, false);
         self.extra.extend_from_slice(bytes);
         token
     }
@@ -90,9 +105,11 @@ impl<'a> Builder<'a> {
         Token { value: string.value | u64::from(self.last_number) << 32, ..string }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, token: Token) -> Result<()> {
-        self.tokens.try_reserve(1)?;
+        if self.tokens.len() == self.tokens.capacity() {
+            self.tokens.try_reserve(1)?;
+        }
         self.tokens.push(token);
         Ok(())
     }
@@ -202,7 +219,7 @@ impl<'a> Builder<'a> {
     #[inline(always)]
     fn label(&mut self, mut label: Token) -> Result<()> {
         label.marks |= mark::LABEL;
-        if label.number() == 0 {
+        if label.number() == 0 && !self.recent.is_empty() {
             let bytes = self.bytes(label);
             let slot = weak_hash(bytes) % RECENT_LABELS;
             // The first token is never a label, so 0 stands for none.
@@ -224,9 +241,9 @@ pub fn too_deep() -> Error {
     Error::limit(format_args!("it is nested deeper than PHP's limit of {MAX_DEPTH} levels"))
 }
 
-#[inline]
-fn string_at(offset: usize, bytes: &[u8]) -> Token {
-    let marks = if bytes.is_ascii() {
+#[inline(always)]
+fn string_at(offset: usize, bytes: &[u8], is_ascii: bool) -> Token {
+    let marks = if is_ascii || bytes.is_ascii() {
         mark::ASCII
     } else {
         simdutf8::basic::from_utf8(bytes).map_or(mark::BINARY, |_| 0)

@@ -1,6 +1,6 @@
 //! Checks the tokens that a caller made, and refuses what PHP would not get back.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hasher};
 
 use super::builder::Builder;
 use super::error::{Error, Result, quoted};
@@ -16,7 +16,7 @@ pub fn import(
     if text.len().max(tokens.len()) > MAX_TEXT {
         return Err(too_large());
     }
-    let (mut tape, mut keys) = (Builder::new(text, tokens.len()), Keys::default());
+    let (mut tape, mut keys) = (Builder::new(text, tokens.len()), Keys::new());
     let mut input = Input { tokens, text };
     loop {
         let token = input.next()?;
@@ -81,12 +81,12 @@ struct Input<'a, I> {
 }
 
 impl<I: Iterator<Item = Token>> Input<'_, I> {
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Result<Token> {
         self.tokens.next().ok_or_else(|| malformed("it ends too soon"))
     }
 
-    #[inline]
+    #[inline(always)]
     fn string(&self, token: Token) -> Result<Token> {
         let end = token.offset() as u64 + u64::from(token.len);
         if token.kind != Kind::String || end > self.text.len() as u64 {
@@ -109,18 +109,24 @@ impl<I: Iterator<Item = Token>> Input<'_, I> {
 }
 
 /// The keys of every open array, each after its hash. An integer is its own hash.
-#[derive(Default)]
 struct Keys {
     keys: Vec<(u64, Token)>,
     hasher: foldhash::fast::RandomState,
 }
 
 impl Keys {
-    #[inline]
+    fn new() -> Self {
+        Self { keys: Vec::with_capacity(32), hasher: Default::default() }
+    }
+
+    #[inline(always)]
     fn add(&mut self, key: Token, tape: &Builder) {
         let is_int = key.kind == Kind::Int;
-        self.keys
-            .push((if is_int { key.value } else { self.hasher.hash_one(tape.bytes(key)) }, key));
+        let mut hasher = self.hasher.build_hasher();
+        if !is_int {
+            hasher.write(tape.bytes(key));
+        }
+        self.keys.push((if is_int { key.value } else { hasher.finish() }, key));
     }
 
     /// Takes the last `count` keys off. PHP would keep only one entry of two with the same key.

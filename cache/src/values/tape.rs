@@ -159,6 +159,7 @@ impl Tape<'_> {
     }
 
     /// The bytes of one of this tape's strings.
+    #[inline]
     pub fn bytes(&self, string: Token) -> &[u8] {
         &self.text[string.offset()..][..string.len as usize]
     }
@@ -169,6 +170,7 @@ impl Tape<'_> {
     }
 
     /// The bytes of the string at this index.
+    #[inline]
     pub(crate) fn bytes_at(&self, index: usize) -> &[u8] {
         self.bytes(self.tokens[index])
     }

@@ -29,8 +29,9 @@ pub enum Format {
 }
 
 impl Format {
+    #[inline]
     pub fn read(self, bytes: &[u8]) -> Result<Tape<'_>> {
-        let mut tape = Builder::new(bytes, 4 + bytes.len() / 6);
+        let mut tape = Builder::for_reading(bytes);
         match self {
             Self::Serialize => serialize::read(bytes, &mut tape),
             Self::Igbinary => igbinary::read(bytes, &mut tape),
@@ -54,7 +55,7 @@ impl Format {
 
     pub fn write(self, tape: &Tape) -> Result<Vec<u8>> {
         let mut out = Vec::new();
-        out.try_reserve(tape.text.len() + 8 * tape.tokens.len())?;
+        out.try_reserve(tape.text.len() + 8 * tape.tokens.len() + 64)?;
         match self {
             Self::Serialize => serialize::write(tape, &mut out),
             Self::Igbinary => igbinary::write(tape, &mut out),
@@ -150,26 +151,27 @@ enum Step<'t> {
     End(Token),
 }
 
-#[inline]
+#[inline(always)]
 fn walk<'t>(tape: &'t Tape, mut step: impl FnMut(Step<'t>) -> Result<()>) -> Result<()> {
     let (mut at, mut outer, mut innermost) = (0, Vec::new(), (Token::NULL, None));
     while let Some(&token) = tape.tokens.get(at) {
-        if token.is(mark::LABEL) {
-            step(Step::Key { key: token, holder: innermost.0, class: innermost.1 })?;
-        } else if token.kind == Kind::End {
-            step(Step::End(innermost.0))?;
-            innermost = outer.pop().expect("the tape is well formed");
-        } else {
-            step(Step::Value(at, token))?;
-            match token.kind {
-                Kind::Array => outer.push(std::mem::replace(&mut innermost, (token, None))),
-                Kind::Object => {
-                    at += 1;
-                    outer.push(std::mem::replace(&mut innermost, (token, Some(tape.bytes_at(at)))));
-                }
-                Kind::Enum | Kind::Custom => at += 2,
-                _ => {}
+        // With one call, `step` is inlined.
+        step(match token.kind {
+            _ if token.is(mark::LABEL) => {
+                Step::Key { key: token, holder: innermost.0, class: innermost.1 }
             }
+            Kind::End => Step::End(innermost.0),
+            _ => Step::Value(at, token),
+        })?;
+        match token.kind {
+            Kind::End => innermost = outer.pop().expect("the tape is well formed"),
+            Kind::Array => outer.push(std::mem::replace(&mut innermost, (token, None))),
+            Kind::Object => {
+                at += 1;
+                outer.push(std::mem::replace(&mut innermost, (token, Some(tape.bytes_at(at)))));
+            }
+            Kind::Enum | Kind::Custom => at += 2,
+            _ => {}
         }
         at += 1;
     }

@@ -14,6 +14,7 @@ use crate::values::tape::{Kind, Tape, Token, mark};
 const HIDDEN: u32 = u32::MAX;
 /// How deep one `Serializable` in another is looked into. This is the one recursion.
 const MAX_NESTING: u8 = 32;
+const SHORT: usize = 32;
 
 pub fn read(bytes: &[u8], tape: &mut Builder) -> Result<()> {
     let mut reader = Reader::new(bytes);
@@ -213,7 +214,15 @@ impl<'t> Writer<'t> {
     #[inline(always)]
     fn scalar(&self, scalar: Token, out: &mut Vec<u8>) -> Result<()> {
         match scalar.kind {
-            Kind::String => write_quoted(out, b"s:", self.tape.bytes(scalar))?,
+            Kind::String => match self.tape.text[scalar.offset()..].first_chunk() {
+                Some(padded) if scalar.len as usize <= SHORT => {
+                    write_short(out, padded, scalar.len as u8)
+                }
+                _ => write_quoted(out, b"s:", self.tape.bytes(scalar))?,
+            },
+            Kind::Int if scalar.value < 10 => {
+                out.extend_from_slice(&[b'i', b':', b'0' + scalar.value as u8])
+            }
             Kind::Int => {
                 out.extend_from_slice(b"i:");
                 write_integer(out, scalar.int());
@@ -275,6 +284,19 @@ impl<'t> Writer<'t> {
     }
 }
 
+/// Copies of a fixed size need no call. What is copied past the string's end is then cut off.
+#[inline(always)]
+fn write_short(out: &mut Vec<u8>, padded: &[u8; SHORT], len: u8) {
+    match len {
+        ..10 => out.extend_from_slice(&[b's', b':', b'0' + len, b':', b'"']),
+        _ => out.extend_from_slice(&[b's', b':', b'0' + len / 10, b'0' + len % 10, b':', b'"']),
+    }
+    let end = out.len() + usize::from(len);
+    out.extend_from_slice(padded);
+    out.truncate(end);
+    out.push(b'"');
+}
+
 #[inline(always)]
 fn write_quoted(out: &mut Vec<u8>, tag: &[u8; 2], bytes: &[u8]) -> Result<()> {
     out.extend_from_slice(tag);
@@ -287,6 +309,9 @@ fn write_quoted(out: &mut Vec<u8>, tag: &[u8; 2], bytes: &[u8]) -> Result<()> {
 
 #[inline]
 fn write_opening(out: &mut Vec<u8>, count: u32) {
+    if count < 10 {
+        return out.extend_from_slice(&[b':', b'0' + count as u8, b':', b'{']);
+    }
     out.push(b':');
     write_integer(out, count);
     out.extend_from_slice(b":{");
