@@ -11,6 +11,7 @@ fn bad_settings_are_named() {
         ("redis", " , ", ("", ""), "names no server"),
         ("memcached", "tcp://a:11211", ("", ""), "takes host:port"),
         ("memcached", "a:11211:heavy", ("", ""), "weight is no number"),
+        ("redis", "unix:run/redis.sock", ("", ""), "absolute path"),
         ("memcache", "tcp://a", ("", ""), "no port"),
         ("redis", "tcp://a?weight=0&auth=sesame", ("", ""), "at least 1"),
         ("redis", "redis://me:sesame@a", ("", ""), "as ?auth="),

@@ -1,14 +1,24 @@
-// A service beside a PHP site: it knows who is logged in, and shares their cart.
+// A service beside a PHP site: it knows who is logged in, and shares the cart and the cache.
 //
-// SAVE_PATH=127.0.0.1:11211,127.0.0.1:11212 PORT=8000 node app.js
+// SERVERS=127.0.0.1:11211,127.0.0.1:11212 PORT=8000 node app.js
 'use strict';
 
+const { attach } = require('anyring/memjs');
 const { PhpSessions } = require('anyring/sessions');
 const cookieParser = require('cookie-parser');
 const express = require('express');
+const memjs = require('memjs');
 
 const app = express().use(cookieParser());
-const sessions = new PhpSessions('memcached', process.env.SAVE_PATH ?? '');
+const servers = process.env.SERVERS ?? '';
+const sessions = new PhpSessions('memcached', servers);
+const cache = attach(memjs.Client.create(servers), 'libmemcached', { values: 'php-memcached' });
+
+app.get('/products/:number', async (request, response) => {
+  const { value } = await cache.get(`product:${Number(request.params.number)}`);
+  if (value === null) return response.sendStatus(404);
+  response.json(value);
+});
 
 app.get('/me', async (request, response) => {
   const session = await sessions.get(request.cookies.PHPSESSID);

@@ -1,6 +1,6 @@
-"""A service beside a PHP site: it knows who is logged in, and shares their cart.
+"""A service beside a PHP site: it knows who is logged in, and shares the cart and the cache.
 
-SAVE_PATH=127.0.0.1:11211,127.0.0.1:11212 uvicorn app:app
+SERVERS=127.0.0.1:11211,127.0.0.1:11212 uvicorn app:app
 """
 
 import os
@@ -8,12 +8,20 @@ from typing import Annotated, Any
 
 from fastapi import Cookie, FastAPI, HTTPException
 
-from anyring.clients.asyncio import PhpSessions
+from anyring.clients.asyncio import HashClient, PhpSessions
 
 SessionId = Annotated[str | None, Cookie(alias="PHPSESSID")]
 
 app = FastAPI()
-sessions = PhpSessions("memcached", os.environ["SAVE_PATH"])
+sessions = PhpSessions("memcached", os.environ["SERVERS"])
+cache = HashClient(os.environ["SERVERS"].split(","), scheme="libmemcached", values="php-memcached")
+
+
+@app.get("/products/{number}")
+async def product(number: int) -> Any:
+    if (found := await cache.get(f"product:{number}")) is None:
+        raise HTTPException(404)
+    return found
 
 
 @app.get("/me")

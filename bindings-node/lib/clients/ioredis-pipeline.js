@@ -4,6 +4,7 @@
 const { Redis } = require('ioredis');
 
 /** @import { ChainableCommander, Command } from 'ioredis' */
+/** @import { RedisValues } from './redis-values' */
 /** @typedef {(commands: Command[]) => Promise<unknown[] | null>} Run */
 
 /** ioredis's class with a method for each command, all of which call `sendCommand`. */
@@ -29,28 +30,31 @@ class ShardedPipeline extends Commander {
   isPipeline = true;
   redis;
   #run;
+  #values;
   /** @type {Command[]} */
   #queue = [];
   /** @type {Promise<unknown> | undefined} */
   #results;
 
-  /** @param {any} client @param {Run} run */
-  constructor(client, run) {
+  /** @param {any} client @param {Run} run @param {RedisValues} [values] */
+  constructor(client, run, values) {
     super();
     this.redis = client;
     this.options = client.options;
     this.#run = run;
+    this.#values = values;
+    values?.packOn(this);
     for (const name of Object.keys(client.scriptsSet)) {
       [this[name], this[`${name}Buffer`]] = [client[name], client[`${name}Buffer`]];
     }
   }
 
   /**
-   * @param {object} client @param {Run} run @param {unknown[][]} [commands]
+   * @param {object} client @param {Run} run @param {RedisValues} [values] @param {unknown[][]} [commands]
    * @returns {ChainableCommander}
    */
-  static of(client, run, commands = []) {
-    const pipeline = /** @type {any} */ (new ShardedPipeline(client, run));
+  static of(client, run, values, commands = []) {
+    const pipeline = /** @type {any} */ (new ShardedPipeline(client, run, values));
     for (const [name, ...args] of commands) pipeline[String(name)](...args);
     return pipeline;
   }
@@ -63,6 +67,7 @@ class ShardedPipeline extends Commander {
   sendCommand(command) {
     // Its error is given by `exec`.
     command.promise.catch(() => {});
+    this.#values?.unpackOn(command);
     this.#queue.push(command);
     return this;
   }

@@ -15,6 +15,7 @@ const { Commander, ShardedPipeline, settle, withCallback } = require('./ioredis-
 const { constants, native } = require('./native');
 const { CrossNodeError } = require('./redis-batch');
 const { Shards } = require('./redis-shards');
+const { RedisValues } = require('./redis-values');
 const { Router } = require('./router');
 
 /** @import { ChainableCommander, Command, RedisCommander, RedisOptions } from 'ioredis' */
@@ -26,6 +27,7 @@ const { Router } = require('./router');
  * @property {string} [prefix] Is put before every key, and hashed if the scheme's program hashes it.
  * @property {string} [hashTag] `'{}'` places a key by the text in its first braces, and `''` by all of it.
  * @property {Servers} [previous] The ring or servers that are being left.
+ * @property {import('./values').PhpRedis} [values] Reads and writes values as phpredis does.
  * @property {boolean} [failover] Says that the data is only a cache, so a dead node's keys go to others.
  * @property {number} [deadTimeout] The least number of seconds that a dead node stays out of use.
  * @property {(name: string) => Redis} [connect] Makes the client whose settings a node needs.
@@ -49,6 +51,7 @@ class ShardedRedis extends Base {
   #failover;
   #prefix;
   #hasAddresses;
+  #values;
   /** @type {Map<string, Redis>} */
   #clients = new Map();
 
@@ -65,6 +68,7 @@ class ShardedRedis extends Base {
       prefix,
       hashTag,
       previous,
+      values,
       failover = false,
       deadTimeout,
       connect,
@@ -76,6 +80,10 @@ class ShardedRedis extends Base {
     );
     for (const field of PER_NODE_OPTIONS.filter((each) => each in stock)) {
       throw new RangeError(`${field} cannot be given for all nodes: set it in connect`);
+    }
+    if (values !== undefined) {
+      this.#values = new RedisValues(values, Commander.prototype.getBuiltinCommands());
+      this.#values.packOn(this);
     }
     this.#failover = failover;
     this.#hasAddresses = !connect;
@@ -143,6 +151,7 @@ class ShardedRedis extends Base {
 
   /** @param {Command} command */
   sendCommand(command) {
+    this.#values?.unpackOn(command);
     const manner = command.name.toLowerCase() === 'watch' ? 'watch' : 'alone';
     this.#shards.run([command], manner).then(
       (replies) => settle(command, replies?.[0]),
@@ -156,7 +165,7 @@ class ShardedRedis extends Base {
    * @param {unknown[][]} [commands] @returns {ChainableCommander}
    */
   pipeline(commands) {
-    return ShardedPipeline.of(this, (orders) => this.#shards.run(orders, 'pipeline'), commands);
+    return this.#queue('pipeline', commands);
   }
 
   /**
@@ -166,7 +175,7 @@ class ShardedRedis extends Base {
   multi(commands) {
     if (commands && !Array.isArray(commands))
       throw check.wrongType('commands', 'an array', commands);
-    return ShardedPipeline.of(this, (orders) => this.#shards.run(orders, 'transaction'), commands);
+    return this.#queue('transaction', commands);
   }
 
   /** @param {(error: Error | null, reply?: 'OK') => void} [callback] */
@@ -203,6 +212,12 @@ class ShardedRedis extends Base {
     this.#shards.closeLoans(true);
     this.#router.close();
     for (const client of this.#clients.values()) if (client.status !== 'wait') client.disconnect();
+  }
+
+  /** @param {'pipeline' | 'transaction'} manner @param {unknown[][]} [commands] */
+  #queue(manner, commands) {
+    const run = (/** @type {Command[]} */ orders) => this.#shards.run(orders, manner);
+    return ShardedPipeline.of(this, run, this.#values, commands);
   }
 
   /** @param {ScanOptions} options @param {(key: Buffer) => unknown} convert */

@@ -16,6 +16,10 @@ export type OwnOptions = {
      */
     previous?: Servers | undefined;
     /**
+     * Reads and writes values as phpredis does.
+     */
+    values?: import("./values").PhpRedis | undefined;
+    /**
      * Says that the data is only a cache, so a dead node's keys go to others.
      */
     failover?: boolean | undefined;

@@ -102,11 +102,17 @@ fn url(word: &str, default_port: u16, protocols: &[&str]) -> Result<Entry> {
 }
 
 fn name(address: &str, default_port: u16) -> Result<String> {
-    Ok(match Address::parse(address, default_port)? {
+    let parsed = Address::parse(address, default_port)?;
+    let name = match parsed {
         Address::Tcp(host, port) if host.contains(':') => format!("[{host}]:{port}"),
         Address::Tcp(host, port) => format!("{host}:{port}"),
         Address::Socket(path) => path.into(),
-    })
+    };
+    // The name is parsed again to connect. A relative path would then be taken for a host.
+    match Address::parse(&name, 0) {
+        Ok(again) if again == parsed => Ok(name),
+        _ => Err(refusal(address, "it is neither host:port nor a socket's absolute path")),
+    }
 }
 
 fn non_empty(entries: impl Iterator<Item = Result<Entry>>) -> Result<Vec<Entry>> {

@@ -4,6 +4,7 @@
 
 const { createInterface } = require('node:readline');
 
+const { ShardedRedis } = require('anyring/ioredis');
 const { PhpSessions } = require('anyring/sessions');
 const values = require('anyring/values');
 
@@ -18,7 +19,7 @@ const increment = (id) => sessions.edit(id, (session) => session && ++session.co
 async function main() {
   for await (const line of createInterface({ input: process.stdin })) {
     const [source, data] = JSON.parse(line);
-    const scope = { sessions, values, events, increment, data };
+    const scope = { ShardedRedis, sessions, values, events, increment, data };
     const evaluate = new Function(...Object.keys(scope), `return (async () => (${source}))()`);
     const answer = await evaluate(...Object.values(scope)).then(
       (value) => ({ value }),

@@ -1,10 +1,13 @@
 """`ShardedRedis` takes for values what phpredis does."""
 
+import asyncio
+
 import pytest
 
+from anyring.clients import asyncio as asyncio_clients
 from anyring.clients.redis import ShardedRedis
 from anyring.clients.values import PhpRedis, UnreadableValueError
-from php_data.programs import Php
+from php_data.programs import Node, Php
 from servers import Redis
 
 A, B = {"name": "Zoë", "tags": [1, 2.5]}, [True, None]
@@ -19,6 +22,30 @@ IN_PHP = """[
     $client->sAdd('e', 'x', 7, 'gone'), $client->sRem('e', 'gone'), $client->sAdd('f', $data[1]),
     $client->zAdd('z', ['NX'], 1, 'x', 2, 7), $client->zIncrBy('z', 2, 'x'),
 ]"""
+IN_NODE = """(async ([name, protocol, A, B]) => {
+    const format = new values.PhpRedis({ serializer: 'igbinary' });
+    const options = { values: format, protocol, commandTimeout: 1e4 };
+    const client = new ShardedRedis([name], 'ketama', options);
+    await client.set('s', A);
+    await client.call('set', 't', B, 'EX', 99);
+    await new Promise((done) => client.setnx('u', 5, done));
+    await client.mset({ v: A, w: 'text' });
+    await client.hset('h', new Map([['a', A], ['b', B]]));
+    await client.pipeline([['hsetnx', 'h', 'c', 1]]).rpush('l', A, 'x', 'y').lpush('l', 1).exec();
+    await client.multi().lset('l', 0, 2).linsert('l', 'BEFORE', 'x', B).lrem('l', 0, 'y').exec();
+    await Promise.all([client.sadd('e', 'x', 7), client.sadd('f', B)]);
+    await client.zadd('z', 'NX', 3, 'x', 2, 7);
+    return Promise.all([
+        client.get('s'),
+        client.mget(['t', 'absent', 'u']),
+        client.hgetall('h'),
+        client.hscan('h', 0),
+        client.pipeline().lrange('l', 0, -1).hkeys('h').exec(),
+        client.zrange('z', 0, -1, 'WITHSCORES'),
+        client.getBuffer('u').then(Array.from),
+        client.append('bad', 'text').then(() => client.get('bad')).catch((error) => error.name),
+    ]).finally(() => client.quit());
+})(data)"""
 
 
 def write(client):
@@ -85,6 +112,34 @@ def test_each_kind_of_key_is_shared_with_php(start, connect, serializer, protoco
     assert client.zrange("z", 0, -1) == [7, "x"] and client.zscore("z", "x") == 3
     assert pairs(client.zrange("z", 0, -1, withscores=True)) == [(7, 2), ("x", 3)]
     assert pairs(client.zscan_iter("z")) == [(7, 2), ("x", 3)]
+
+
+@pytest.mark.parametrize("protocol", [2, 3])
+def test_node_and_asyncio_do_the_same(start, connect, protocol):
+    client, name = connect(PhpRedis("igbinary")), connect.server.name
+    (raw,) = client.clients.values()
+    write(client)
+    expected = contents(raw)
+    raw.flushall()
+    assert start(Node()).run(IN_NODE, [name, protocol, A, B]) == [
+        A,
+        [B, None, 5],
+        {"a": A, "b": B, "c": 1},
+        ["0", ["a", A, "b", B, "c", 1]],
+        [[None, [2, A, B, "x"]], [None, ["a", "b", "c"]]],
+        [7, "2", "x", "3"],
+        list(raw.get("u")),
+        "UnreadableValueError",
+    ]
+    assert contents(raw) == expected
+
+    async def main():
+        settings = {"values": PhpRedis("igbinary"), "protocol": protocol, "socket_timeout": 10}
+        async with asyncio_clients.ShardedRedis([name], "ketama", **settings) as shards:
+            await shards.set("s", [await shards.get("s"), await shards.mget("t")])
+
+    asyncio.run(main())
+    assert client.get("s") == [A, [B]]
 
 
 def test_transactions_locks_and_counters(connect):

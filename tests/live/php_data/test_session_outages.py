@@ -1,10 +1,12 @@
 """`PhpSessions` while servers die and freeze, processes fork, and tasks are cancelled."""
 
 import asyncio
+import contextlib
 import os
 import time
 
 import pytest
+from pymemcache import Client
 
 from anyring.clients.sessions import SessionError
 from php_data.programs import (
@@ -15,7 +17,6 @@ from php_data.programs import (
     Blocking,
     Node,
     Site,
-    ask,
     counters,
     ids,
 )
@@ -138,7 +139,8 @@ def test_a_burst_of_calls_opens_few_connections(start):
     )
     assert all(node.run(f"Promise.all({calls})", id))
     assert node.get(id)["count"] == 200
-    assert ask(site.servers[0], "version").startswith("VERSION")
+    with contextlib.closing(Client(site.servers[0].name)) as client:
+        assert client.stats()[b"total_connections"] < 80
 
 
 @pytest.mark.parametrize("handler", HANDLERS)

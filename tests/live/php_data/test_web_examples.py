@@ -8,6 +8,7 @@ import pytest
 
 from pages import ROOT
 from php_data.programs import Site, ids
+from php_site import PhpSite
 from servers import LOCALHOST, TIMEOUT, Server, free_port
 
 LOG_IN = """array_map(fn ($id) => visit($id, fn () => !$_SESSION = [
@@ -35,14 +36,20 @@ def request(server, method, path, id=None):
 
 
 @pytest.mark.parametrize("framework", ["fastapi", "express"])
-def test_the_service_shares_the_sites_users(start, monkeypatch, framework):
+def test_the_service_shares_the_sites_users_and_cache(start, monkeypatch, framework):
     site, (stranger, *names), port = Site(start, "memcached"), ids(20), free_port()
     php = site.php()
     php.run(LOG_IN, names)
-    monkeypatch.setenv("SAVE_PATH", site.path)
+    weights = {server.name: 1 for server in site.servers}
+    products = [{"name": f"Product {number}", "price": number + 0.5} for number in range(20)]
+    PhpSite("php-memcached", weights).store(
+        {f"product:{n}": each for n, each in enumerate(products)}
+    )
+    monkeypatch.setenv("SERVERS", ",".join(weights))
     monkeypatch.setenv("PORT", str(port))
     service = start(Server(command(framework, port), port))
 
+    assert [request(service, "GET", f"/products/{n}") for n in range(21)] == [*products, 404]
     for id in names:
         assert request(service, "GET", "/me", id) == {"name": f"Zoë {id}", "cart": ["apple"]}
         assert request(service, "POST", "/cart/pear", id) == ["apple", "pear"]
