@@ -10,7 +10,8 @@ import redis
 from anyring import Ring
 from servers import Redis
 
-from .common import NATIVE, Command, comparison, seconds
+from ..report import beside
+from .common import NATIVE, Command, nanoseconds
 
 SCHEME, ROUNDS = "balanced", 3
 KEYS = [f"user:{number}:profile" for number in range(300_000)]
@@ -29,7 +30,7 @@ def rows() -> Iterator[list[str]]:
                 client.flushall()
                 if name in before:
                     client.mset(dict.fromkeys(before[name], VALUE))
-            taken = seconds(command)
+            taken = nanoseconds(command)
             assert all(client.dbsize() == len(after[name]) for name, client in clients.items())
             return taken
 
@@ -41,4 +42,4 @@ def rows() -> Iterator[list[str]]:
         ]
         rounds = [[timed(command) for command in commands] for _ in range(ROUNDS)]
     ours, theirs = map(min, zip(*rounds, strict=True))
-    yield comparison("`migrate`, a third of the keys", ours, "a redis-py script", theirs, 2)
+    yield beside("`migrate`, a third of the keys", ours, "a redis-py script", theirs, 2)

@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..entries import ROOT
+from ..report import beside
 from ..tables import scaled
-from .common import NATIVE, Command, comparison, duration, seconds, verdict
+from .common import NATIVE, Command, nanoseconds
 
 SCHEME, NODES = "libmemcached", ",".join(f"10.0.0.{number}:11211" for number in range(1, 6))
 WHERE = ["where", "--scheme", SCHEME, "--nodes", NODES]
 FEW, MANY = 100_000, 10_000_000
-ROUNDS, START_ROUNDS, START_GOAL = 3, 30, 0.005
+ROUNDS, START_ROUNDS, START_GOAL = 3, 30, 5e6
 PACKAGES: dict[str, Command] = {
     "pip": [Path(sys.executable).with_name("anyring")],
     "npm": [ROOT / "bindings-node/lib/command.js"],
@@ -38,7 +39,15 @@ def peak_bytes(keys: Path) -> int:
 
 
 def start(program: Command) -> float:
-    return min(seconds([*program, *WHERE, "key"]) for _ in range(START_ROUNDS))
+    return min(nanoseconds([*program, *WHERE, "key"]) for _ in range(START_ROUNDS))
+
+
+def duration(time: float) -> str:
+    return scaled(time, ("ns", "µs", "ms", "s"))
+
+
+def verdict(is_met: bool) -> str:
+    return "yes" if is_met else "**missed**"
 
 
 def rows() -> Iterator[list[str]]:
@@ -53,9 +62,9 @@ def rows() -> Iterator[list[str]]:
         answers = subprocess.check_output([str(NATIVE), *WHERE, "--keys", few])
         assert answers == subprocess.check_output(script(few))
         commands: list[Command] = [[NATIVE, *WHERE, "--keys", many], script(many)]
-        rounds = [[seconds(command) for command in commands] for _ in range(ROUNDS)]
+        rounds = [[nanoseconds(command) for command in commands] for _ in range(ROUNDS)]
         ours, theirs = map(min, zip(*rounds, strict=True))
-        yield comparison("`where`, ten million keys", ours, "a Python script", theirs, 8)
+        yield beside("`where`, ten million keys", ours, "a Python script", theirs, 8)
         large, small = peak_bytes(many), peak_bytes(few)
         large_text, small_text = (scaled(peak, ("B", "kB", "MB")) for peak in (large, small))
         same = ["the same", verdict(large < 1.2 * small)]

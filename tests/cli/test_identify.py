@@ -100,10 +100,16 @@ def test_keys_that_do_not_fit_are_owned_up_to():
 def test_other_names_and_a_prefix():
     seen = table((f"app:{key}", f"host{P5.index(node)}") for key, node in SEEN)
     names = [f"--other-name=host{number}={name}" for number, name in enumerate(P5)]
-    assert "--strip-prefix" in output("identify", "-", *names, stdin=seen, status=1)
+    assert "--strip-prefix" in output("identify", "-", stdin=seen, status=1)
     [best] = report("identify", "-", *names, "--strip-prefix", "app:", stdin=seen)
     assert Ring(best["nodes"], best["scheme"]) == RING
     assert best["observed_names"][P5[3]] == "host3"
+
+
+def test_a_prefix_that_it_finds_is_shown():
+    ring = Ring(P5, "nginx")
+    seen = table((f"app:{key}", ring.get(key)) for key in KEYS[:1000])
+    assert "keys without the prefix app:\n" in output("identify", "-", stdin=seen)
 
 
 def test_numbers_are_tried_as_integers_too():

@@ -74,7 +74,7 @@ def test_the_manuals_example_on_the_default_port(start, tmp_path):
 def test_identify_with_a_prefix_that_php_does_not_hash(memcached_pool):
     nodes = fill(memcached_pool, "libmemcached", prefix="app:")
     arguments = ["identify", "--memcached", listed(memcached_pool)]
-    assert report(*arguments, status=1) == []
+    assert report(*arguments)[0]["unhashed_prefix"] == "app:"
     best = report(*arguments, "--strip-prefix", "app:")[0]
     assert (best["nodes"], best["agreement"]) == (nodes, 1)
 
@@ -153,7 +153,7 @@ def test_where_reads_the_file_that_twemproxy_runs(memcached_pool, start):
         assert where(path, keys) == holders(memcached_pool)
 
 
-def test_where_reads_the_file_that_nginx_runs(start):
+def test_where_reads_the_file_that_nginx_runs(start, tmp_path):
     port, keys = free_port(), KEYS[:500]
     servers = """
         server "127.6.0.1:81" weight=5 weight=02 max_fails=0;  # server 127.6.0.9:81;
@@ -162,7 +162,9 @@ def test_where_reads_the_file_that_nginx_runs(start):
         include more.conf;
         keepalive 4;
     """
-    with config_file(nginx.CONFIG.format(servers=servers, address=f"{LOCALHOST}:{port}")) as path:
+    settings = {"method": "hash $http_x_key consistent", "socket": tmp_path / "s"}
+    settings |= {"host": LOCALHOST, "address": f"{LOCALHOST}:{port}"}
+    with config_file(nginx.CONFIG.format(servers=servers, **settings)) as path:
         path.with_name("more.conf").write_text("server 127.6.0.3:81; server '127.6.0.4:81';")
         server = start(Server(["nginx", "-p", ".", "-c", path], port))
         list(http_exchange(server, list(map(keyed_request, keys))))
