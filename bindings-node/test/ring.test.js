@@ -8,6 +8,12 @@ const { inspect } = require('node:util');
 const { Balancer, Chord, FlowTable, Ring, schemes } = require('anyring');
 const { KEYS, POOL } = require('./common');
 
+test('a configuration names its scheme, and `pool` chooses within it', () => {
+  const text = 'upstream app { server a; } upstream cache { hash $uri consistent; server b; }';
+  assert.ok(Ring.parse(text, null, { pool: 'cache' }).equals(new Ring(['b'], 'nginx')));
+  assert.throws(() => Ring.parse(text), /from app, cache/);
+});
+
 test('nodes come in several forms', () => {
   const ring = new Ring([{ name: 'a', weight: 2 }, 'b'], 'ketama');
   for (const other of [

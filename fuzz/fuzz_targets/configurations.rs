@@ -11,7 +11,8 @@ struct Files<'a>(&'a [&'a str]);
 
 impl Includes for Files<'_> {
     fn files(&self, pattern: &str) -> Result<Vec<Included>, String> {
-        let file = |(at, text): (usize, &&str)| Included { path: at.to_string(), text: (*text).into() };
+        let file =
+            |(at, text): (usize, &&str)| Included { path: at.to_string(), text: (*text).into() };
         let all = self.0.iter().enumerate().map(file);
         Ok(all.filter(|file| pattern == "*" || pattern == file.path).collect())
     }

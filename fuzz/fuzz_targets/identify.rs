@@ -11,7 +11,11 @@ const MOST_SERVERS: usize = 4;
 fn observation(line: &str) -> Option<Observation<'_>> {
     let (key, node) = line.rsplit_once(' ')?;
     let integer = key.strip_prefix('#');
-    Some(Observation { key: integer.unwrap_or(key).as_bytes(), is_integer: integer.is_some(), node })
+    Some(Observation {
+        key: integer.unwrap_or(key).as_bytes(),
+        is_integer: integer.is_some(),
+        node,
+    })
 }
 
 libfuzzer_sys::fuzz_target!(|input: &str| {
@@ -19,7 +23,8 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     let Ok(pool) = anyring_config::read(list, None, None) else { return };
     let observed: Vec<_> = lines.lines().filter_map(observation).collect();
     let names = pool.nodes().iter().map(|node| &*node.name);
-    let servers: std::collections::HashSet<_> = names.chain(observed.iter().map(|seen| seen.node)).collect();
+    let servers: std::collections::HashSet<_> =
+        names.chain(observed.iter().map(|seen| seen.node)).collect();
     let is_costly = |node: &anyring_core::Node| anyring_fuzz::cost::is_costly_weight(node.weight);
     if servers.len() > MOST_SERVERS || pool.nodes().iter().any(is_costly) {
         return;

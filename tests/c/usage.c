@@ -19,6 +19,18 @@ static void versions_agree(void) {
     CHECK(!strcmp(version, anyring_version()));
 }
 
+static void a_configuration_names_its_scheme(void) {
+    const char text[] = "upstream app { server a; } upstream cache { hash $uri consistent; server b; }";
+    anyring_builder *builder = anyring_builder_new(NULL);
+    anyring_ring *ring;
+    CHECK(anyring_builder_parse(builder, text, strlen(text), &ring, NULL) != ANYRING_OK);
+    anyring_builder_set_option(builder, "pool", "cache");
+    OK(anyring_builder_parse(builder, text, strlen(text), &ring, NULL));
+    CHECK(anyring_ring_node_index(ring, "b") == 0);
+    anyring_ring_free(ring);
+    anyring_builder_free(builder);
+}
+
 /* Real libmemcached moves 826 of these keys, 378 of them between old servers. */
 static void needless_moves(void) {
     const char list[] = "127.4.0.1:11211 127.4.0.2:11211=2 127.4.0.3:11211=3 127.4.0.4:11211 127.4.0.5:11211=5";
@@ -172,6 +184,7 @@ int main(void) {
         keys[at] = (anyring_key){texts[at], (size_t)sprintf(texts[at], "user:%d:profile", at)};
     }
     versions_agree();
+    a_configuration_names_its_scheme();
     needless_moves();
     no_server();
     documents_and_reports();

@@ -43,18 +43,17 @@ const USUAL_KEYWORDS: [&str; 9] = [
 
 /// A section with a keyword after it. Either alone could be a node in a plain list.
 pub fn recognizes(text: &str) -> bool {
-    if !PROXIES.iter().any(|section| text.contains(section)) {
+    if !PROXIES.iter().chain(&["global"]).any(|section| text.contains(section)) {
         return false;
     }
     let code = crate::text::lines(text).map(|(_, line)| line.split('#').next().unwrap_or_default());
-    // nginx has `listen` and `server` too.
-    let mut starts = code.filter(|line| !line.trim_end().ends_with([';', '{'])).map(|line| {
+    // nginx has `listen` and `server` too, but only once a block has opened.
+    let mut starts = code.take_while(|line| !line.trim_end().ends_with([';', '{'])).map(|line| {
         let mut words = line.split_whitespace();
         (words.next().unwrap_or_default(), words.next())
     });
     let is_section = |(first, second): (&str, Option<&str>)| {
-        let is_name = |word: &str| word.starts_with(char::is_alphabetic) || first != "listen";
-        first == "defaults" || (PROXIES.contains(&first) && second.is_some_and(is_name))
+        matches!(first, "global" | "defaults") || (PROXIES.contains(&first) && second.is_some())
     };
     starts.any(is_section)
         && starts.any(|(first, second)| {

@@ -24,42 +24,56 @@ struct Columns {
     count: usize,
 }
 
-/// The servers, or `None` if the text is better read as a plain list.
-pub fn read(text: &str) -> Result<Option<Vec<Entry>>> {
+/// A table that lists servers.
+pub struct Servers {
+    titles: Vec<Row>,
+    header: Row,
+    rows: Vec<Row>,
+    columns: Columns,
+    /// Whether the first line is `name` or `name,weight`, or the same in other words.
+    pub has_plain_header: bool,
+}
+
+/// `None` if the text has no header.
+pub fn find(text: &str) -> Result<Option<Servers>> {
     let Some(separator) = table::header_separator(text, [&NAME_HEADINGS]) else { return Ok(None) };
-    // With room for a title and a header, so that a huge text is refused before it is split.
-    limits::check_nodes(crate::text::lines(text).count().saturating_sub(limits::MAX_NODES))?;
+    // A huge text is refused before it is split. Titles and notes can take lines too.
+    limits::check_nodes(crate::text::lines(text).count() / 2)?;
     let table = Table::split(text, separator)?;
     let Some((index, [name])) = table.header([&NAME_HEADINGS]) else { return Ok(None) };
-    let (titles, header) = (&table.rows[..index], &table.rows[index]);
-    let columns = at(header.line, || Columns::of(header, name))?;
-    let rows = table.rows[index + 1..].iter().filter(|row| !is_rule(row) && !is_comment(row));
+    let mut titles = table.rows;
+    let mut rows = titles.split_off(index);
+    let header = rows.remove(0);
+    titles.retain(|row| !is_comment(row));
+    rows.retain(|row| !is_rule(row) && !is_comment(row));
+    let columns = at(header.line, || Columns::of(&header, name))?;
 
-    let has_known_pair = columns.weight.or(columns.port).is_some();
-    // Without a second heading, a node that happens to be named `host` could pass for a header.
-    let has_addresses = separator != ' '
-        && rows.clone().next().is_some()
-        && rows.clone().all(|row| !is_plain(cell(row, name)) && !is_number(cell(row, name)));
-    // Under `name` or `name,weight` on the first line, rows may take any form of a plain list.
-    let is_plain_list =
-        crate::text::lines(text).next().is_some_and(|(line, _)| line == header.line)
-            && name == 0
-            && columns.count == 1 + usize::from(columns.weight == Some(1))
-            && !cell(header, 0).contains(' ');
-    if is_plain_list || !(has_known_pair || has_addresses) {
-        return Ok(None);
-    }
-    for title in titles.iter().filter(|title| !is_comment(title)) {
-        let first_word =
-            title.cells.iter().flat_map(|cell| cell.split([' ', ',', ';', '='])).next();
-        if let Some(word) = first_word.filter(|word| table::is_address(word)) {
-            let error = invalid!("{:?} is above the header, where a title would be", excerpt(word));
-            return Err(Place::from(title.line).blame(error));
+    // A node that happens to be named `host` must not pass for a header.
+    let is_address = |row| !is_plain(cell(row, name)) && !is_number(cell(row, name));
+    let says_name = columns.count > 1 && cell(&header, name).to_lowercase().contains("name");
+    let is_header = columns.weight.or(columns.port).is_some()
+        || (separator != ' ' && !rows.is_empty() && (says_name || rows.iter().all(is_address)));
+    let has_plain_header = titles.is_empty()
+        && name == 0
+        && columns.count == 1 + usize::from(columns.weight == Some(1))
+        && !cell(&header, 0).contains(' ');
+    Ok(is_header.then_some(Servers { titles, header, rows, columns, has_plain_header }))
+}
+
+impl Servers {
+    pub fn entries(&self) -> Result<Vec<Entry>> {
+        for title in &self.titles {
+            let mut words = title.cells.iter().flat_map(|cell| cell.split([' ', ',', ';', '=']));
+            if let Some(word) = words.next().filter(|word| table::is_address(word)) {
+                let error =
+                    invalid!("{:?} is above the header, where a title would be", excerpt(word));
+                return Err(Place::from(title.line).blame(error));
+            }
         }
+        at(self.header.line, || self.columns.check_unknown(&self.header, self.rows.iter()))?;
+        limits::check_nodes(self.rows.len())?;
+        self.rows.iter().map(|row| at(row.line, || self.columns.entry(row))).collect()
     }
-    at(header.line, || columns.check_unknown(header, rows.clone()))?;
-    limits::check_nodes(rows.clone().count())?;
-    rows.map(|row| at(row.line, || columns.entry(row))).collect::<Result<_>>().map(Some)
 }
 
 fn cell(row: &Row, column: usize) -> &str {

@@ -46,9 +46,15 @@ pub fn from_json(text: &str) -> Result<List> {
 }
 
 pub fn read(text: &str) -> Result<List> {
-    match columns::read(text)? {
-        Some(entries) => Ok(List { entries, has_spare_fields: true, programs_own: None }),
-        None => read_lines((1..).zip(text.lines())),
+    let table = |entries| List { entries, has_spare_fields: true, programs_own: None };
+    let plain = || read_lines((1..).zip(text.lines()));
+    match columns::find(text)? {
+        None => plain(),
+        // Under such a header, rows may take any form of a plain list.
+        Some(found) if found.has_plain_header => {
+            plain().or_else(|error| found.entries().map(table).map_err(|_| error))
+        }
+        Some(found) => found.entries().map(table),
     }
 }
 

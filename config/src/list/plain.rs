@@ -57,7 +57,7 @@ fn check_title(entries: &[Entry]) -> Result<()> {
 /// A line without its comment.
 fn content(line: &str) -> &str {
     let line = line.trim();
-    if line.starts_with(';') || line.starts_with("//") {
+    if line.starts_with(';') || line.starts_with("//") || matches!(line, "sep=;" | "sep=,") {
         return "";
     }
     let mut hashes = line

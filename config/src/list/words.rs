@@ -122,6 +122,8 @@ pub fn check_name(Entry { node, url, .. }: &Entry) -> Result<()> {
     let is_section = name.strip_prefix('[').is_some_and(|rest| {
         rest.split([']', '%']).next().is_some_and(|inside| inside.parse::<Ipv6Addr>().is_err())
     });
+    let is_prose =
+        name.contains(['(', ')', '!']) || name.find('.') == Some(name.len().saturating_sub(1));
     let problem = if name.contains(is_odd) {
         "holds a quote, a brace, a question mark or an invisible character"
     } else if port.is_some_and(has_bad_port) && !name.starts_with('/') {
@@ -132,6 +134,7 @@ pub fn check_name(Entry { node, url, .. }: &Entry) -> Result<()> {
         || name.eq_ignore_ascii_case("total")
         || port == Some("")
         || is_section
+        || is_prose
         || name.starts_with('#')
     {
         "does not look like a server"

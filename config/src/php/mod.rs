@@ -73,6 +73,14 @@ fn sessions(handler: &Setting, path: Option<&Setting>, settings: &[&Setting]) ->
 /// Without its handler the path names no scheme, and is a list much like any other.
 fn path_alone(path: &Setting) -> Result<Pool> {
     let value = path.as_written()?;
+    at(path.place.clone(), || {
+        ensure!(
+            !value.starts_with('/') || value.contains("sock"),
+            "{PATH} is {:?}, which looks like a folder: if it is a socket, add {HANDLER}",
+            excerpt(value)
+        );
+        Ok(())
+    })?;
     let list = list::read_lines(value.lines().map(|line| (path.place.line, line)))?;
     // The handler `memcached` has a rule of its own for weights.
     let handlers_own = Sessions::new("memcached", value, &[], None).ok();

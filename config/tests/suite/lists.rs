@@ -120,6 +120,8 @@ fn a_table_is_read_by_its_header() {
         "Host Name\tPort\tWeight\tZone\n10.0.0.1\t11211\t1\teast\nCache-2\t11211\t3\twest",
         "| server | weight |\n|---|---|\n| 10.0.0.1:11211 | 1 |\n| Cache-2:11211 | 3 |",
         "weight  server\n1       10.0.0.1:11211\n# retired: 10.0.0.9\n3       Cache-2:11211",
+        "name,weight,\n10.0.0.1:11211,1,old\nCache-2:11211,3,new",
+        "sep=;\n10.0.0.1:11211;1\nCache-2:11211;3",
         "Our servers\nserver\n10.0.0.1:11211\nCache-2:11211=3",
         "id, address, owner\n1, 10.0.0.1:11211, ops\n2, \"Cache-2:11211=3\", web",
     ] {
@@ -127,6 +129,7 @@ fn a_table_is_read_by_its_header() {
             assert_eq!(parse(&text), Ok(pool()), "{text:?}");
         }
     }
+    assert_eq!(parse("name,note\na,x\nb,y"), Ring::new(["a", "b"], "ketama"));
     let zoned = under("rack,name,weight\neast,a,2", "balanced").unwrap();
     assert_eq!(zoned.nodes(), [Node { zone: Some("east".into()), ..Node::new("a", 2.0) }]);
 }
@@ -166,6 +169,8 @@ fn other_kinds_of_text_become_no_nodes() {
         "server a.test:80;\nserver b.test:80;",
         "server one a.test:80",
         "a.test|11211",
+        "These are our servers.",
+        "session.save_path = /var/lib/php/sessions",
         "$CACHE_HOST:11211",
         "<host>:11211",
         "MEMCACHED=a.test:11211",

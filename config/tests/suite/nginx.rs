@@ -36,6 +36,8 @@ fn every_spelling_gives_the_same_ring() {
             format!("events {{}}\nhttp {{ include mime.types;\n{text} server {{ listen 80; }} }}");
         assert_reads(&whole, ring());
     }
+    let like_haproxy = FILE.replace(" max_fails", "\nmax_fails");
+    assert_reads(&format!("server {{\n listen a.test\n ssl; }}\n{like_haproxy}"), ring());
     assert_reads(&FILE.replace("max_fails=3", "down"), ring().unwrap().with_down(["10.0.0.1:80"]));
 }
 
