@@ -1,5 +1,7 @@
 """The errors of a call that did not reach its server, or lost its reply."""
 
+import errno
+import os
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -35,7 +37,12 @@ class Cause(NamedTuple):
 
     @classmethod
     def of(cls, error: Exception) -> "Cause":
-        return cls(type(error), str(error) or type(error).__name__, getattr(error, "errno", None))
+        text = str(error) or type(error).__name__
+        # asyncio words every failure to connect alike, and redis-py wraps it.
+        number = getattr(error, "errno", None) or getattr(error.__context__, "errno", None)
+        if number in errno.errorcode and os.strerror(number) not in text:
+            text = f"{os.strerror(number)}: {text}"
+        return cls(type(error), text, number)
 
 
 def marked(

@@ -2,7 +2,6 @@
 loop carries the bytes in between."""
 
 import asyncio
-import os
 import socket
 import time
 from collections.abc import Callable, Sequence
@@ -244,8 +243,6 @@ class AsyncMemcached(AsyncServer):
         except asyncio.TimeoutError:
             raise TimeoutError("timed out") from None
         except OSError as error:
-            # asyncio's words leave out the cause, and several addresses that fail give no number.
-            if error.errno and error.errno > 0 and type(error).__module__ == "builtins":
-                raise OSError(error.errno, os.strerror(error.errno)) from None
+            # If a name has several addresses and all fail, the error has no number.
             raise error if error.errno else ConnectionError(str(error)) from None
         return carrier
