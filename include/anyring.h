@@ -40,14 +40,20 @@
 // A command that changes nothing, as `get`.
 #define ANYRING_EFFECT_READ 0
 
-// One that drops the old value and may run twice, as `set` and `delete`.
+// One that stores a value whatever was there, and may run twice, as `set`.
 #define ANYRING_EFFECT_OVERWRITE 1
 
-// One that changes the value and must run once, as `add`, `incr` and all of Redis's writes.
+// One that depends on what is there and must run once, as `add`, `incr` and `HSET`.
 #define ANYRING_EFFECT_UPDATE 2
 
 // One that changes no value but must run once, as `PUBLISH`.
 #define ANYRING_EFFECT_SIGNAL 3
+
+// One that changes or removes a value that is there, and may run twice, as `delete` and `touch`.
+#define ANYRING_EFFECT_AMEND 4
+
+// One that stores a value whatever was there, and must run once, as Redis's `SET`.
+#define ANYRING_EFFECT_OVERWRITE_ONCE 5
 
 // The server answered.
 #define ANYRING_OUTCOME_DONE 0
@@ -73,6 +79,12 @@
 
 // No memcached answers the command so. Close the connection.
 #define ANYRING_LINE_GARBAGE -4
+
+// An empty line follows, and more. The key counts as missing: `anyring migrate` is moving it.
+#define ANYRING_LINE_PLACEHOLDER -5
+
+// The flags of such an item. A client of the binary protocol must look for them itself.
+#define ANYRING_PLACEHOLDER_FLAGS 1634630002
 
 // memcached's text protocol.
 #define ANYRING_PROTOCOL_MEMCACHED 0
@@ -279,6 +291,9 @@ typedef enum anyring_action {
   ANYRING_ACTION_INVALIDATE = 2,
   // Find out whether the server gives any answer on a new connection.
   ANYRING_ACTION_PROBE = 3,
+  // Wait for `delay`, send the commands, and give their replies to anyring_call_answer. Only a
+  // router with a previous ring asks this.
+  ANYRING_ACTION_EXCHANGE = 4,
 } anyring_action;
 
 // Why a part of a call was not done.
@@ -303,7 +318,37 @@ typedef enum anyring_reason {
   ANYRING_REASON_SPANS = 8,
   // The call is not over.
   ANYRING_REASON_UNFINISHED = 9,
+  // Its key is between two rings, and could not be locked in time.
+  ANYRING_REASON_BUSY = 10,
 } anyring_reason;
+
+// Where a Redis command goes.
+typedef enum anyring_spread {
+  // To the one server that has all its keys. It is one part.
+  ANYRING_SPREAD_TOGETHER = 0,
+  // Each key is a part, with `width` words counted from the key.
+  ANYRING_SPREAD_SPLIT = 1,
+  // To every server.
+  ANYRING_SPREAD_EVERYWHERE = 2,
+  // It cannot be sharded, as `objection` says.
+  ANYRING_SPREAD_NOWHERE = 3,
+  // It is not known here. Ask any server with COMMAND INFO, and plan again.
+  ANYRING_SPREAD_UNKNOWN = 4,
+} anyring_spread;
+
+// How the servers' replies to a Redis command become one.
+typedef enum anyring_merge {
+  // Take the last.
+  ANYRING_MERGE_LAST = 0,
+  // Add them up.
+  ANYRING_MERGE_SUM = 1,
+  // Join the lists.
+  ANYRING_MERGE_JOIN = 2,
+  // Each is a list with an item for each of its parts. Put the items in the parts' order.
+  ANYRING_MERGE_ITEMS = 3,
+  // Each is a list of yes and no. An item is yes if it is so in all.
+  ANYRING_MERGE_ALL_ITEMS = 4,
+} anyring_merge;
 
 // What has happened to a server.
 typedef enum anyring_event {
@@ -422,15 +467,55 @@ typedef struct anyring_slot_range {
 typedef struct anyring_step {
   // The server's id.
   uint32_t server;
-  // The numbers of the parts to send, in order.
+  // The numbers of the parts to send, in order. In an exchange, each command's count of words.
   const uint32_t *parts;
   // How many there are.
   size_t part_count;
-  // The stored keys of those parts, or the keys to delete.
+  // The stored keys of those parts, the keys to delete, or the words of an exchange's commands.
+  // For memcached each command is one word, to be sent as it is.
   const struct anyring_key *keys;
   // How many there are.
   size_t key_count;
+  // Whether a part that finds no value may be sent on to another server. If so, use
+  // anyring_call_missed, and let a part's later reply take the place of its earlier one.
+  bool is_tentative;
+  // The seconds to wait before an exchange.
+  double delay;
 } anyring_step;
+
+// Where a value is in a reply.
+typedef struct anyring_fetched {
+  // Whether there is one.
+  bool is_found;
+  // Its flags.
+  uint32_t flags;
+  // The position of its first byte.
+  size_t start;
+  // How many bytes it has.
+  size_t len;
+} anyring_fetched;
+
+// What to do with a Redis command.
+typedef struct anyring_plan {
+  // An ANYRING_EFFECT_ value.
+  uint32_t effect;
+  // Where it goes.
+  enum anyring_spread spread;
+  // How its replies merge.
+  enum anyring_merge merge;
+  // The words in a part, if it is split.
+  uint32_t width;
+  // How many keys it has.
+  size_t key_count;
+  // How many seconds it may block by design. It may be infinity.
+  double block_time;
+  // Whether it goes everywhere, and is good enough without the servers that are down.
+  bool may_skip;
+  // Whether every command of this name reads its first argument, and never blocks.
+  bool is_plain_read;
+  // Why it goes nowhere, as text to follow its name. It lasts for ever.
+  struct anyring_key objection;
+} anyring_plan;
 
 // A client's settings. All zeros is the default, for memcached. Times are in seconds.
 typedef struct anyring_settings {
@@ -710,6 +795,9 @@ enum anyring_status anyring_call_add_for_server(struct anyring_call *call,
                                                 uint32_t effect,
                                                 uint32_t server);
 
+// Says that a part may wait for long by design, as BLPOP. Say so before the first step.
+enum anyring_status anyring_call_set_blocking(struct anyring_call *call);
+
 // Says that the parts were sent already, to the server that anyring_router_route gave. Report on
 // that next.
 enum anyring_status anyring_call_resume(struct anyring_call *call, uint32_t server);
@@ -719,6 +807,24 @@ enum anyring_status anyring_call_next(struct anyring_call *call,
                                       double now,
                                       enum anyring_action *action,
                                       struct anyring_step *out);
+
+// Says which keys of the tentative step that is running on this server had no value, by their
+// positions among the step's keys. Report next.
+enum anyring_status anyring_call_missed(struct anyring_call *call,
+                                        uint32_t server,
+                                        const uint32_t *positions,
+                                        size_t count);
+
+// Gives a reply to each command of the exchange that is running on this server. Report next. It
+// returns false if they are garbage: then close the connection, and report the step as lost.
+//
+// In memcached's text protocol a reply is a line without its CRLF, and in the binary one the two
+// bytes of its status. From Redis it is a string, a number in decimal, or nothing for nil. If
+// Redis gives an error, report the step as refused instead.
+bool anyring_call_answer(struct anyring_call *call,
+                         uint32_t server,
+                         const struct anyring_key *replies,
+                         size_t count);
 
 // Says what came of the step that is running on this server, with an ANYRING_OUTCOME_ value.
 enum anyring_status anyring_call_report(struct anyring_call *call,
@@ -761,11 +867,26 @@ uint32_t anyring_memcached_effect(const void *command, size_t len);
 // returns an ANYRING_LINE_ value, or from 0 up, the length of the value that follows.
 int32_t anyring_memcached_reply_line(struct anyring_key command, struct anyring_key line);
 
-// The ANYRING_EFFECT_ of a Redis command, from the flags that Redis's COMMAND gives it.
-uint32_t anyring_redis_effect(const char *const *flags, size_t count);
+// Judges all that has come of the reply to a `get` of one key. It returns how many more bytes
+// must come at least, or 0 once it has written `out`, or -1 for a refusal or garbage.
+ptrdiff_t anyring_memcached_fetched(struct anyring_key key,
+                                    struct anyring_key reply,
+                                    struct anyring_fetched *out);
 
-// How many seconds a Redis command, given as its words, may block by design. It may be infinity.
-double anyring_redis_block_time(const struct anyring_key *words, size_t count);
+// Plans a Redis command, given as its words. `keys` has room for `count` numbers, and gets the
+// positions of the keys. Only the name, options and counts are read, so a long word may be given
+// as empty. `is_cache` says that the client fails over.
+//
+// `info` is empty until ANYRING_SPREAD_UNKNOWN asks for it. It is then the first key's position,
+// the last one's and the step between them, in decimal, followed by the command's flags.
+enum anyring_status anyring_redis_plan(const struct anyring_key *command,
+                                       size_t count,
+                                       bool is_cache,
+                                       const struct anyring_key *info,
+                                       size_t info_count,
+                                       struct anyring_plan *out,
+                                       uint32_t *keys,
+                                       struct anyring_error **error);
 
 // A router over the ring's nodes, all taken to be up. With `adapt`, the ring is only a server
 // list: sockets are respelled as the scheme's program has them, and the prefix and hash tag
@@ -776,11 +897,13 @@ enum anyring_status anyring_router_new(const struct anyring_ring *ring,
                                        struct anyring_router **out,
                                        struct anyring_error **error);
 
-// Changes the members, at once for every thread. Calls in flight finish. The scheme and its
-// options must stay the same.
+// Changes the members, at once for every thread. Calls in flight finish. `previous` is NULL, or a
+// ring under which values may still lie. Each ring has its own `adapt`, as in anyring_router_new.
 enum anyring_status anyring_router_set_servers(const struct anyring_router *router,
                                                const struct anyring_ring *ring,
                                                bool adapt,
+                                               const struct anyring_ring *previous,
+                                               bool adapt_previous,
                                                double now,
                                                struct anyring_error **error);
 
@@ -795,8 +918,8 @@ uint64_t anyring_router_version(const struct anyring_router *router);
 // How many seconds to wait for a connection or a reply, in a probe or in any other step.
 double anyring_router_timeout(const struct anyring_router *router, bool of_probe);
 
-// Writes the ids of the first `capacity` members, and returns how many there are. An id stands
-// for one server, and is never used again.
+// Writes the ids of the first `capacity` members, those of a previous ring included, and returns
+// how many there are. An id stands for one server, and is never used again.
 size_t anyring_router_members(const struct anyring_router *router, uint32_t *out, size_t capacity);
 
 // A server's name. For a log, ask for it `masked`, which hides any password in it.

@@ -11,6 +11,7 @@ pub mod router {
     use anyring::anyring_spread::*;
     use anyring::safe::{Key, client};
     use anyring::*;
+    use pyo3::IntoPyObjectExt;
     use pyo3::exceptions::PyTypeError;
     use pyo3::prelude::*;
     use pyo3::types::{PyBytes, PyFloat, PyInt, PyList, PyString};
@@ -253,6 +254,14 @@ pub mod router {
     #[pyfunction]
     fn memcached_reply_line(command: &[u8], line: &[u8]) -> i32 {
         client::memcached_reply_line(command, line)
+    }
+
+    #[pyfunction]
+    fn memcached_fetched(py: Python<'_>, key: &[u8], reply: &[u8]) -> PyResult<Py<PyAny>> {
+        match client::memcached_fetched(key, reply) {
+            Ok(item) => item.into_py_any(py),
+            Err(missing) => missing.into_py_any(py),
+        }
     }
 
     type Plan = (u32, u32, u32, u32, Vec<u32>, f64, bool, bool, String);

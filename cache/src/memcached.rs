@@ -1,9 +1,12 @@
 //! What memcached's commands do, and what may come back to them.
 
+use std::ops::Range;
+
 use crate::Effect;
 
 /// memcached's own limit on an item, at its highest setting.
 const LONGEST_VALUE: usize = 1 << 30;
+const LONGEST_LINE: usize = 1024;
 /// The flags of the empty item that keeps a key's new place while a migration fetches its value.
 pub const PLACEHOLDER_FLAGS: u32 = 0x616e_7972;
 
@@ -61,6 +64,44 @@ pub fn reply_line(command: &[u8], line: &[u8]) -> Line {
         _ => matches!(line, b"STORED" | b"NOT_STORED"),
     };
     if is_last { Line::Last } else { Line::Garbage }
+}
+
+/// The reply to a `get` of one key, as far as it has come.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fetched {
+    /// The value's flags, and where its bytes are.
+    Hit(u32, Range<usize>),
+    /// There is no value.
+    Miss,
+    /// At least so many more bytes must come.
+    Short(usize),
+    /// Its first line is a refusal, or it is garbage.
+    Failed,
+}
+
+/// Judges the whole reply to the commonest command at once, which is quicker than line by line.
+pub fn fetched(key: &[u8], reply: &[u8]) -> Fetched {
+    const ENDING: &[u8] = b"\r\nEND\r\n";
+    let Some(end) = reply.windows(2).take(LONGEST_LINE).position(|pair| pair == b"\r\n") else {
+        return if reply.len() <= LONGEST_LINE { Fetched::Short(1) } else { Fetched::Failed };
+    };
+    let (line, start) = (&reply[..end], end + 2);
+    let mut words = line.split(|&byte| byte == b' ').skip(1);
+    let (length, is_value) = match reply_line(b"get", line) {
+        Line::Last if reply.len() == start => return Fetched::Miss,
+        Line::Value(length) if words.next() == Some(key) => (length, true),
+        Line::Placeholder => (0, false),
+        _ => return Fetched::Failed,
+    };
+    match (start + length + ENDING.len()).saturating_sub(reply.len()) {
+        0 if &reply[start + length..] != ENDING => Fetched::Failed,
+        0 if is_value => {
+            let flags = words.next().and_then(number).unwrap_or_default();
+            Fetched::Hit(flags as u32, start..start + length)
+        }
+        0 => Fetched::Miss,
+        missing => Fetched::Short(missing),
+    }
 }
 
 /// After `VALUE` come the key, the flags, the length and, for `gets`, a token.

@@ -1,7 +1,7 @@
 //! What a client reads: addresses, memcached's lines, replies to chores, and Redis commands.
 #![no_main]
 
-use anyring_cache::memcached::{Line, reply_line};
+use anyring_cache::memcached::{Fetched, Line, fetched, reply_line};
 use anyring_cache::{Address, Chore, Item, Protocol, StoredKey, redis, wire};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
@@ -16,6 +16,10 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         && let Line::Value(_) | Line::Placeholder = reply_line(command, line)
     {
         assert!(command.starts_with(b"get") && line.starts_with(b"VALUE "));
+    }
+
+    if let Fetched::Hit(_, value) = fetched(b"k", data) {
+        assert_eq!(&data[value.end..], b"\r\nEND\r\n");
     }
 
     let (words, info) =

@@ -85,6 +85,8 @@ static void protocols(void) {
     IS(INVALID, anyring_address("a b", 1, &text, &port, NULL));
     CHECK(anyring_memcached_effect(NULL, 3) == ANYRING_EFFECT_UPDATE);
     CHECK(anyring_memcached_reply_line(KEYS[0], KEYS[1]) == ANYRING_LINE_GARBAGE);
+    CHECK(anyring_memcached_fetched(KEYS[0], KEYS[1], &(anyring_fetched){0}) == -1);
+    CHECK(anyring_memcached_fetched(KEYS[0], (anyring_key){"END\r\n", 5}, NULL) == -1);
 
     const anyring_key rename[] = {{"rename", 6}, {"a", 1}, {"b", 1}};
     anyring_plan plan;

@@ -321,6 +321,22 @@ pub fn memcached_reply_line(command: &[u8], line: &[u8]) -> i32 {
     unsafe { anyring_memcached_reply_line(Key::new(command).raw, Key::new(line).raw) }
 }
 
+/// The bytes and flags in the reply to a `get` of one key. An error is how many more bytes must
+/// come, or -1.
+#[inline]
+pub fn memcached_fetched<'r>(
+    key: &[u8],
+    reply: &'r [u8],
+) -> std::result::Result<Option<(&'r [u8], u32)>, isize> {
+    let mut item = anyring_fetched::default();
+    match unsafe {
+        anyring_memcached_fetched(Key::new(key).raw, Key::new(reply).raw, &raw mut item)
+    } {
+        0 => Ok(item.is_found.then(|| (&reply[item.start..][..item.len], item.flags))),
+        missing => Err(missing),
+    }
+}
+
 /// What to do with a Redis command, the positions of its keys, and why it goes nowhere if it does.
 pub fn redis_plan(
     words: &[Key],

@@ -68,6 +68,9 @@ class StockConnection(Connection):
         if self.is_refusal(line, name):
             super()._raise_errors(line, name)  # type: ignore[misc]
 
+    def refuse(self, line: bytes) -> None:
+        self._raise_errors(line, b"get")
+
     def _extract_value(self, expect_cas: bool, line: bytes, buf: bytes, *keys: Any) -> Any:
         if not self.is_placeholder:
             return super()._extract_value(expect_cas, line, buf, *keys)  # type: ignore[misc]
@@ -103,7 +106,7 @@ class BaseHashClient(Routed, pymemcache.HashClient, ABC):
         if "hasher" in arguments:
             raise TypeError("`hasher` cannot be used: the keyword argument `scheme` places keys")
         self._values = php_values(values)
-        serde = _serde(self._values, arguments)
+        self._serde = serde = _serde(self._values, arguments)
         # With no reply, a write to a frozen server would look like a success.
         defaults = {"default_noreply": False, "retry_attempts": 0, "dead_timeout": 0}
         super().__init__([], serde=serde, **(defaults | arguments))

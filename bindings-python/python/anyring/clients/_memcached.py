@@ -15,7 +15,8 @@ from ._servers import Address, address
 
 # A read, because proxies hang up on most other commands.
 PROBE = b"get anyring-probe\r\n"
-_reply_line = native.memcached_reply_line
+_reply_line, _fetched = native.memcached_reply_line, native.memcached_fetched
+_CHUNK = 1 << 14
 
 
 class Connection:
@@ -55,6 +56,33 @@ class Connection:
         elif verdict != native.LINE_GARBAGE:
             return verdict == native.LINE_REFUSAL
         raise GarbledReplyError(f"the reply to {command.decode()} is garbage: {line[:60]!r}")
+
+    def fetch(self, _parts: object, keys: Sequence[bytes]) -> tuple[bytes, int] | None:
+        """One key's bytes and flags. It saves the time that routing takes from the stock `get`."""
+        key = keys[0]
+        self.stream.sendall(b"get %b\r\n" % key)
+        reply = self.stream.recv(_CHUNK)
+        while isinstance(item := _fetched(key, reply), int):
+            reply = self._continued(reply, item)
+        if item and self.found is not None:
+            self.found.add(key)
+        return item
+
+    def refuse(self, line: bytes) -> None:
+        """Raises the stock client's error for a `get` that was refused."""
+
+    def _continued(self, reply: bytes, missing: int) -> bytes:
+        if missing < 0:
+            if _reply_line(b"get", line := reply.partition(b"\r\n")[0]) == native.LINE_REFUSAL:
+                self.refuse(line)
+            raise GarbledReplyError(f"the reply to get is garbage: {reply[:60]!r}")
+        chunks = [reply]
+        while missing > 0:
+            chunks.append(self.stream.recv(min(max(missing, _CHUNK), 64 * _CHUNK)))
+            if not chunks[-1]:
+                raise ConnectionResetError("the server closed the connection")
+            missing -= len(chunks[-1])
+        return b"".join(chunks)
 
     def check_deleted(self, lines: Sequence[bytes]) -> None:
         for line in lines:

@@ -140,12 +140,6 @@ class BaseShardedRedis(Routed):
         """Those of the first node. Some commands look there for `decode_responses`."""
         return self._connection_kwargs
 
-    def _packed(self, args: tuple[Any, ...]) -> tuple[Any, ...]:
-        return self._values.pack(args) if self._values else args
-
-    def _unpacked(self, args: tuple[Any, ...], reply: Any) -> Any:
-        return self._values.unpack(args, checked(reply)) if self._values else checked(reply)
-
     def _batch(self, commands: Sequence[Command], atomic: bool, held: Held | None) -> Batch:
         return Batch(self._router, self._planner, self._values, commands, atomic, held)
 

@@ -84,11 +84,14 @@ class _Host(Connection, memcache._Host):
         )
         raise self._failure
 
+    def refuse(self, line: bytes) -> NoReturn:
+        raise _RefusalError(line.decode(errors="replace"))
+
     def readline(self, raise_exception: bool = False) -> bytes:
         line: bytes = memcache._Host.readline(self)
         # A refused `set` is reported key by key.
         if self.is_refusal(line, self.command) and self.command != b"set":
-            raise _RefusalError(line.decode(errors="replace"))
+            self.refuse(line)
         if self.is_placeholder:
             self.recv(2)
             return self.readline()
@@ -208,6 +211,19 @@ class Client(Routed, memcache.Client):
     def prepend(self, key: Any, val: object, *args: Any, **kwargs: Any) -> Any:
         return super().prepend(key, Fragment.of(val) if self._values else val, *args, **kwargs)
 
+    def get(self, key: Any, default: Any = None) -> Any:
+        if self._own_key_encoder or type(key) is tuple:
+            key = self._own_key(key)
+        try:
+            item = self._router.read(key, _Host.fetch)
+        except (TypeError, ValueError) as error:
+            self._refuse([key], error)
+        if type(item) is tuple:
+            return self._decoded(key, item[0], item[1])
+        if item:
+            self._raise([item])
+        return default
+
     def delete(self, key: Any, noreply: bool = False) -> Any:
         return self._run_one("delete", key, 0, lambda at: _Stock.delete(self, at, noreply))
 
@@ -283,16 +299,7 @@ class Client(Routed, memcache.Client):
         return [each for reply in self._run_everywhere("stats", weighed).replies for each in reply]
 
     def _get(self, cmd: str, key: Any, default: Any = None) -> Any:
-        key = self._own_key(key)
-        act = lambda _, stored: _Stock._get(self, cmd, stored[0], default)  # noqa: E731
-        try:
-            reply = self._router.read(key, partial(self._send, cmd.encode(), act))
-        except (TypeError, ValueError) as error:
-            self._refuse([key], error)
-        if type(reply) is not Failure:
-            return reply
-        self._raise([reply])
-        return default
+        return self._run_one(cmd, key, default, lambda at: _Stock._get(self, cmd, at, default))
 
     def _set(self, cmd: str, key: Any, val: object, *args: Any) -> Any:
         def store(stored: bytes) -> Any:
@@ -312,7 +319,7 @@ class Client(Routed, memcache.Client):
 
     def _run_one(self, command: str, key: Any, failed: Any, act: Callable[[bytes], Any]) -> Any:
         replies, failures = self._run(command, [self._own_key(key)], lambda _, keys: act(keys[0]))
-        return failed if failures else replies[0]
+        return failed if failures else replies[-1]
 
     def _run(self, command: str, keys: list[Any], act: Callable[..., Any]) -> Result:
         try:
@@ -393,10 +400,12 @@ class Client(Routed, memcache.Client):
         return 0 if 0 < self.server_max_value_length < len(data) else (flags, len(data), data)
 
     def _recv_value(self, server: _Host, flags: int, rlen: int) -> Any:
-        data = server.recv(rlen + 2)
+        return self._decoded(server.key, server.recv(rlen + 2)[:-2], flags)
+
+    def _decoded(self, key: str | bytes, data: bytes, flags: int) -> Any:
         if self._values:
-            return self._values.deserialize(server.key, data[:-2], flags)
+            return self._values.deserialize(key, data, flags)
         if not flags:
-            return data[:-2]
-        require_python_value(server.key, data[:-2], flags)
-        return super()._recv_value(_Received(data), flags, rlen)
+            return data
+        require_python_value(key, data, flags)
+        return super()._recv_value(_Received(data + b"\r\n"), flags, len(data))

@@ -1,6 +1,6 @@
 """pymemcache's HashClient, placing keys by a named scheme."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -9,7 +9,7 @@ from ._blocking import BlockingRouter
 from ._extras import needs_extra
 from ._hash_client import POOL_ARGUMENTS, BaseHashClient, Key, StockConnection
 from ._memcached import Memcached
-from ._router import Failure, Result, Send
+from ._router import Result, Send
 from ._servers import Address, address
 
 with needs_extra("pymemcache"):
@@ -17,6 +17,8 @@ with needs_extra("pymemcache"):
     from pymemcache.exceptions import MemcacheIllegalInputError, MemcacheUnexpectedCloseError
 
 __all__ = ["HashClient"]
+
+_fetch = StockConnection.fetch
 
 
 @cache
@@ -67,19 +69,20 @@ class HashClient(BaseHashClient):
         self._clients = clients
 
     def get(self, key: Key, default: Any = None) -> Any:
-        def send(connection: Any, _parts: Sequence[int], stored: Sequence[bytes]) -> Any:
-            connection.stored, connection.asked = {key: stored[0]}, stored
-            return connection.get(key, default)
-
         if not (key.isascii() or self.allow_unicode_keys):
             self._check_keys([key])
         try:
-            reply = self._router.read(key, send)
+            item = self._router.read(key, _fetch)
         except ValueError as error:
             raise MemcacheIllegalInputError(str(error)) from None
-        if type(reply) is not Failure:
-            return reply
-        self._raise([reply], but=native.REASON_DOWN)
+        if type(item) is tuple:
+            try:
+                return self._serde.deserialize(key, item[0], item[1])
+            except Exception:
+                if not self.ignore_exc:
+                    raise
+        elif item:
+            self._raise([item], but=native.REASON_DOWN)
         return default
 
     def close(self) -> None:

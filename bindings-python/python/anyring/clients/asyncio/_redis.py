@@ -33,8 +33,10 @@ class ShardedRedis(BaseShardedRedis, AsyncCoreCommands):  # type: ignore[misc]
 
     async def execute_command(self, *args: Any, **options: Any) -> Any:
         if args[0] in self._planner.plain_reads and len(args) > 1:
-            key, args = self._planner.plain_read(self._packed(args))
-            return self._unpacked(args, await self._router.read(key, partial(_read, args, options)))
+            values = self._values
+            key, args = self._planner.plain_read(values.pack(args) if values else args)
+            reply = checked(await self._router.read(key, partial(_read, args, options)))
+            return values.unpack(args, reply) if values else reply
         return checked((await self._run([Command(args, options)], _send_each))[0])
 
     def pipeline(
