@@ -11,7 +11,7 @@ def test_the_manuals_examples_by_git_url(user_with_rust):
     user.run(f"cargo new --vcs none program; cd program; {adding}")
     source = f"fn main() -> anyring_core::Result<()> {{\n{examples}Ok(())\n}}\n"
     (user.home / "program/src/main.rs").write_text(source)
-    printed = user.run("cd program; cargo run --release").stdout.splitlines()
+    printed = user.run("cd program; cargo run").stdout.splitlines()
     assert printed and printed == re.findall(r"// prints (.*)", source)
 
 

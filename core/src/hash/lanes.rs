@@ -118,8 +118,6 @@ impl<'a, V: Vector> KeyLanes<'a, V> {
         for (len, key) in lens.iter_mut().zip(&keys[..V::LANES]) {
             (*len, bits) = (key.len() as u32, bits | key.len());
         }
-        // Read back from memory, the lengths are compared in vectors and not one by one.
-        let lens = std::hint::black_box(&lens);
         let (mut shortest, mut longest, mut sum) = (u32::MAX, 0, 0_u32);
         for &len in &lens[..V::LANES] {
             (shortest, longest, sum) = (shortest.min(len), longest.max(len), sum.wrapping_add(len));
@@ -129,7 +127,7 @@ impl<'a, V: Vector> KeyLanes<'a, V> {
         if bits > Self::LONGEST || work < 4 * (longest + BLOCK) {
             return None;
         }
-        Some(Self { keys, first_block: None, lens: zero.load(lens), shortest, longest })
+        Some(Self { keys, first_block: None, lens: zero.load(&lens), shortest, longest })
     }
 
     /// The words from `offset`, a multiple of [`BLOCK`]. Past its end a key reads as zeros.

@@ -45,7 +45,17 @@ fn compress<V: Vector>(mut state: [V; 4], words: &[V; 16]) -> [V; 4] {
     // Constants that the optimiser can see get added last, which lengthens the chain of steps.
     let sines = std::hint::black_box(&SINES);
     macro_rules! steps {
-        ($($number:literal)*) => { $(step($number, sines[$number], &mut state, words);)* };
+        ($($number:literal)*) => {
+            #[cfg(not(debug_assertions))]
+            {
+                $(step($number, sines[$number], &mut state, words);)*
+            }
+            // Unoptimised, each copy of a step has its own room on the stack: near a megabyte in all.
+            #[cfg(debug_assertions)]
+            for number in [$($number),*] {
+                step(number, sines[number], &mut state, words);
+            }
+        };
     }
     steps!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
     steps!(32 33 34 35 36 37 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60);
