@@ -2,13 +2,16 @@
 'use strict';
 
 const assert = require('node:assert');
+const { createRequire } = require('node:module');
 const { promisify } = require('node:util');
 
 const { Redis } = require('ioredis');
-const Memcached = require('memcached');
-const memjs = require('memjs');
 
 const { ShardedRedis } = require('anyring/ioredis');
+
+// These have no typings.
+const load = createRequire(__filename);
+const [Memcached, memjs] = [load('memcached'), load('memjs')];
 
 /** @typedef {{ get: (key: string) => Promise<any>, many: (keys: string[]) => Promise<any[]> }} Reader */
 

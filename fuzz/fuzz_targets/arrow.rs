@@ -139,7 +139,7 @@ impl Column {
         let validity: Option<Box<[u8]>> =
             self.validity.map(|bits| bits.to_le_bytes()[..(offset + len).div_ceil(8)].into());
         let sizes = (data.len() as u64).to_le_bytes();
-        let mut buffers = vec![
+        let mut buffers = [
             validity.as_ref().map_or(null(), |bits| bits.as_ptr()),
             rows[skew..].as_ptr(),
             data.as_ptr(),
@@ -148,7 +148,7 @@ impl Column {
         let (mut len, mut offset) = (len as i64, offset as i64);
         match self.fault {
             Some(Fault::NegativeLength) => len = -1 - len,
-            Some(Fault::NegativeOffset) => offset = i64::MIN + offset,
+            Some(Fault::NegativeOffset) => offset += i64::MIN,
             Some(Fault::EndOverflows) => (len, offset) = (len + 1, i64::MAX),
             Some(Fault::NullBuffer(number)) => buffers[usize::from(number % 4)] = null(),
             _ => {}
