@@ -87,3 +87,17 @@ fn garbage_is_neither_a_session_nor_a_miss() {
         assert!(matches!(end, Step::Failed(Failure::Other(_))), "{}", reply.escape_ascii());
     }
 }
+
+#[test]
+fn a_refusal_is_passed_on_without_the_id() {
+    let refusals = [
+        "-NOPERM no permissions to access the 'PHPREDIS_SESSION:sesame0123456789abcdef' key\r\n",
+        "-ERR unknown command 'GET', with args beginning with: 'sesame'\r\n",
+    ];
+    for refusal in refusals {
+        let Step::Failed(Failure::Other(why)) = read("redis", refusal.as_bytes(), 99) else {
+            panic!("{refusal} was not a failure");
+        };
+        assert!(why.contains(&refusal[1..20]) && !why.contains("sesame"), "{why}");
+    }
+}

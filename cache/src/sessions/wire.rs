@@ -8,6 +8,8 @@ use crate::values::{MAX_TEXT, Stored};
 
 /// No line of a reply to these commands is longer.
 const MAX_LINE: usize = 2048;
+/// The least `session.sid_length`.
+const SHORTEST_ID: usize = 22;
 const DELETE_IF: &str =
     "if redis.call('get', KEYS[1]) == ARGV[1] then return redis.call('del', KEYS[1]) end return 0";
 /// SET's own arguments follow the value that the key must hold.
@@ -173,7 +175,7 @@ impl Command<'_> {
 
     fn redis_line(self, line: &[u8]) -> Result<Opening, Garbage> {
         Ok(Opening::Whole(match (line, matches!(self, Self::Get(_))) {
-            ([b'-', reason @ ..], _) => Reply::Refusal(String::from_utf8_lossy(reason).into()),
+            ([b'-', reason @ ..], _) => Reply::Refusal(discreet(&String::from_utf8_lossy(reason))),
             (b"$-1", _) | (b":0", false) => Reply::No,
             (b"+OK" | b":1", false) => Reply::Yes,
             ([b'$', len @ ..], true) => {
@@ -209,6 +211,12 @@ impl Command<'_> {
 enum Opening {
     Whole(Reply),
     Item { len: usize, flags: u32, ending: &'static [u8] },
+}
+
+/// Redis may repeat a command's key or arguments, and a session's id and content are secrets.
+fn discreet(reason: &str) -> String {
+    let words = reason.split(", with args").next().unwrap_or_default().split(' ');
+    Vec::from_iter(words.map(|word| if word.len() < SHORTEST_ID { word } else { "***" })).join(" ")
 }
 
 fn number<T: std::str::FromStr>(digits: &[u8]) -> Result<T, Garbage> {
