@@ -191,9 +191,10 @@ impl Handover {
                 push(Chore::Lock(each.lock_key.clone(), lasts), delay);
                 push(Chore::Look(each.key.clone()), delay);
             } else if awaited.is_some() && each.lock != Lock::None {
-                if std::mem::replace(&mut each.lock, Lock::Wanted) == Lock::Held {
+                if each.lock == Lock::Held {
                     push(Chore::Unlock(each.lock_key.clone()), Duration::ZERO);
                 }
+                each.lock = Lock::Wanted;
             }
         }
         errands
