@@ -64,7 +64,7 @@ def rows() -> Iterator[list[str]]:
         commands: list[Command] = [[NATIVE, *WHERE, "--keys", many], script(many)]
         rounds = [[nanoseconds(command) for command in commands] for _ in range(ROUNDS)]
         ours, theirs = map(min, zip(*rounds, strict=True))
-        yield beside("`where`, ten million keys", ours, "a Python script", theirs, 8)
+        yield beside("`where`, ten million keys", ours, "0.1.0's Python loop", theirs, 8)
         large, small = peak_bytes(many), peak_bytes(few)
         large_text, small_text = (scaled(peak, ("B", "kB", "MB")) for peak in (large, small))
         same = ["the same", verdict(large < 1.2 * small)]

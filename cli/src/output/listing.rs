@@ -63,7 +63,7 @@ impl<'o> Listing<'o> {
     }
 
     /// Writes a key and its cells, each with the name that it has in JSON.
-    #[inline]
+    #[inline(always)]
     pub fn row(&mut self, key: &[u8], cells: &[(&str, &str)]) -> io::Result<()> {
         match self.format {
             Format::Tabs => {
@@ -76,8 +76,7 @@ impl<'o> Listing<'o> {
             }
             Format::Json => self.object(key, cells),
             Format::Columns => {
-                let cells: Vec<_> = cells.iter().map(|&(_, cell)| cell).collect();
-                self.unaligned.push([printable(key), cells.join("  ")]);
+                self.hold(key, cells);
                 Ok(())
             }
         }
@@ -101,6 +100,12 @@ impl<'o> Listing<'o> {
         }
         let others = names.skip(1).map(|name| ("", name));
         self.row(key, &[first].into_iter().chain(others).collect::<Vec<_>>())
+    }
+
+    /// Keeps a row until the widths of its batch are known.
+    fn hold(&mut self, key: &[u8], cells: &[(&str, &str)]) {
+        let cells: Vec<_> = cells.iter().map(|&(_, cell)| cell).collect();
+        self.unaligned.push([printable(key), cells.join("  ")]);
     }
 
     fn object(&mut self, key: &[u8], cells: &[(&str, &str)]) -> io::Result<()> {
