@@ -95,16 +95,15 @@ class IoredisConnection extends Connection {
     /** @param {Error} error */
     const takeError = (error) => (error instanceof ReplyError ? take(error) : this.fail(error));
     const { stream } = this.#redis;
-    stream.cork();
-    for (const [name, ...args] of commands) {
+    if (commands.length > 1) stream.cork();
+    for (const words of commands) {
+      const command = new Command(String(words[0]), words.slice(1));
       // Its promise never settles, so that replies are taken in order, and as they came.
-      const command = Object.assign(new Command(String(name), args), {
-        resolve: take,
-        reject: takeError,
-      });
+      command.resolve = take;
+      command.reject = takeError;
       this.#redis.sendCommand(command);
     }
-    stream.uncork();
+    if (commands.length > 1) stream.uncork();
   }
 }
 

@@ -152,6 +152,7 @@ class ShardedRedis extends Base {
   /** @param {Command} command */
   sendCommand(command) {
     this.#values?.unpackOn(command);
+    if (this.#shards.read(command, settle)) return command.promise;
     const manner = command.name.toLowerCase() === 'watch' ? 'watch' : 'alone';
     this.#shards.run([command], manner).then(
       (replies) => settle(command, replies?.[0]),

@@ -63,7 +63,32 @@ class Shards {
     return running;
   }
 
-  /** Resolves when the commands so far are over. */
+  /**
+   * A short cut for a read of one key. It gives false, and does nothing, for any other command.
+   * @template {Order} T
+   * @param {T} order @param {(order: T, replyOrError: unknown) => void} finish
+   */
+  read(order, finish) {
+    if (this.#learning || !order.args.length || !this.#plainReads.has(order.name)) return false;
+    /** @type {Send<IoredisConnection>} */
+    const send = (connection, _parts, keys, done, isTentative) => {
+      sendChecked(
+        connection,
+        [wordsOf(order)],
+        isTentative ? keys : [],
+        (outcome, replies, missed) => {
+          order.setReplyContext?.(connection.replyContext);
+          done(outcome, replies, missed);
+        },
+      );
+    };
+    this.#router.read(order.args[0], send, (failures, replies) => {
+      finish(order, failures.length ? failures[0].error : replies[replies.length - 1][0]);
+    });
+    return true;
+  }
+
+  /** Resolves when the commands that `run` was given so far are over. */
   settled() {
     return Promise.allSettled(this.#running);
   }
@@ -71,10 +96,6 @@ class Shards {
   /** @param {Order[]} orders @param {Manner} manner @returns {Promise<unknown[] | null>} */
   async #run(orders, manner) {
     while (this.#learning) await this.#learning;
-    const [first] = orders;
-    if (manner === 'alone' && first.args.length && this.#plainReads.has(first.name)) {
-      return this.#read(first);
-    }
     const plans = orders.map((order) =>
       planOf(wordsOf(order), this.#isCache, this.#infos.get(order.name)),
     );
@@ -123,22 +144,6 @@ class Shards {
     const [info] = await Promise.any(asked).catch(({ errors }) => Promise.reject(errors[0]));
     if (!info) throw new RangeError(`unknown command ${name}`);
     this.#infos.set(name, [...info.slice(3, 6), ...info[2]].map(String));
-  }
-
-  /** @param {Order} order @returns {Promise<unknown[]>} */
-  #read(order) {
-    return new Promise((resolve) => {
-      /** @type {Send<IoredisConnection>} */
-      const send = (connection, _parts, keys, done, isTentative) => {
-        sendChecked(connection, [wordsOf(order)], isTentative ? keys : [], (...answer) => {
-          order.setReplyContext?.(connection.replyContext);
-          done(...answer);
-        });
-      };
-      this.#router.read(order.args[0], send, ([failure], replies) => {
-        resolve(failure ? [failure.error] : replies.at(-1));
-      });
-    });
   }
 
   /** @param {Order[]} orders @param {Plan[]} plans @param {Manner} manner */

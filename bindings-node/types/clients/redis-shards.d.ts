@@ -21,7 +21,13 @@ export class Shards {
      * @returns {Promise<unknown[] | null>}
      */
     run(orders: Order[], manner: Manner): Promise<unknown[] | null>;
-    /** Resolves when the commands so far are over. */
+    /**
+     * A short cut for a read of one key. It gives false, and does nothing, for any other command.
+     * @template {Order} T
+     * @param {T} order @param {(order: T, replyOrError: unknown) => void} finish
+     */
+    read<T extends Order>(order: T, finish: (order: T, replyOrError: unknown) => void): boolean;
+    /** Resolves when the commands that `run` was given so far are over. */
     settled(): Promise<PromiseSettledResult<unknown>[]>;
     /**
      * One node's reply to a read.
