@@ -139,6 +139,7 @@ lint: $(NPM_TOOLS) $(call installed,requirements/lint.txt requirements/test.txt)
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- --deny warnings
 	cargo clippy --locked --package anyring-core --no-default-features -- --deny warnings
+	cargo clippy --locked --package anyring-ffi --no-default-features -- --deny warnings
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy

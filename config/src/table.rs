@@ -1,5 +1,6 @@
 //! CSV as spreadsheets save it: any usual separator, quoted cells, and a title above the header.
 
+use std::io::Read;
 use std::net::IpAddr;
 
 use anyring_core::{Result, split_port};
@@ -70,14 +71,15 @@ impl Table {
             .has_headers(false)
             .flexible(true)
             .delimiter(separator as u8)
-            .from_reader(text.as_bytes());
+            // With a last line end, a quote that is never closed always takes one in.
+            .from_reader(text.as_bytes().chain(&b"\n"[..]));
         let (mut record, mut rows) = (csv::StringRecord::new(), Vec::new());
         let (mut start, mut line) = (0, 1);
         while reader
             .read_record(&mut record)
             .map_err(|error| invalid!("this is not CSV: {error}"))?
         {
-            let end = reader.position().byte() as usize;
+            let end = text.len().min(reader.position().byte() as usize);
             let read = &text[start..end];
             let written = read.trim_start_matches('\n');
             line += read.len() - written.len();

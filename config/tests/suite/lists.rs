@@ -151,6 +151,7 @@ fn a_table_that_could_be_read_two_ways_is_refused() {
         ("weight,name\n1,a:1\n\n1,Total", ["line 4", "does not look like a server"]),
         ("weight,name\n1,a:1\n1", ["line 3", "no server"]),
         ("weight,name\n1,\"a:1\n2,b:1\n", ["line 2", "quote"]),
+        ("weight,name\n1,\"a:1", ["line 2", "quote"]),
         ("host,port\na:1,2", ["line 2", "another"]),
         ("name,port\n#N/A,1\nb,1", ["line 2", "#N/A"]),
         ("host,port\na,http", ["line 2", "not a number"]),
