@@ -83,6 +83,19 @@ impl<'a> Tuner<'a> {
     }
 
     pub fn tuned(&self, start: Fit) -> Fit {
+        // Under a wrong count, other weights or absent servers can seem better than the true pool.
+        let given = Guess::new(self.evidence, start.guess.scheme, start.guess.options.clone());
+        let given = Guess { spelling: start.guess.spelling, ..given };
+        let is_other = given.weights != start.guess.weights || start.guess.unseen_are_down;
+        let given = (is_other && given.count().is_some()).then(|| self.fit(given)).flatten();
+        match given.map(|fit| self.counted(fit)) {
+            Some(given) if given.is_perfect() => given,
+            Some(given) => self.if_worthwhile(given, Some(self.tuned_from(start))),
+            None => self.tuned_from(start),
+        }
+    }
+
+    fn tuned_from(&self, start: Fit) -> Fit {
         let counted = self.if_worthwhile(start.clone(), Some(self.counted(start.clone())));
         if counted.is_perfect() || !start.guess.has_gradual_weights() {
             return counted;

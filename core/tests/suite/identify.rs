@@ -109,6 +109,16 @@ fn a_prefix_that_is_stored_but_not_hashed_is_found() {
 }
 
 #[test]
+fn a_prefix_is_found_although_the_weights_are_unknown() {
+    let (ring, keys) =
+        (Ring::new(common::weighted(&[1.0, 2.0, 4.0]), "libmemcached").unwrap(), common::keys(500));
+    let stored: Vec<_> = keys.iter().map(|key| format!("app:{key}")).collect();
+    let found =
+        identified(stored.iter().zip(common::batch(&ring, &keys).into_iter().flatten()), &[]);
+    assert!(prediction(&found, &ring) > ALL_BUT_CORNERS, "{}", found.message);
+}
+
+#[test]
 fn unsigned_char_is_tried() {
     let keys: Vec<_> = common::keys(400).iter().map(|key| format!("é{key}")).collect();
     for scheme in ["libmemcached-consistent", "twemproxy", "carp"] {
