@@ -35,7 +35,7 @@ test('attributes, which cannot be changed', () => {
   ];
   const ring = new Ring(nodes, 'twemproxy', { hashTag: '{}' }).withDown(['b']);
   assert.deepEqual([ring.nodes, ring.scheme, ring.down], [nodes, 'twemproxy', ['b']]);
-  assert.deepEqual(ring.options, { hash: 'fnv1a_64', hashTag: '{}' });
+  assert.deepEqual(ring.options, { hash: 'fnv1a_64', hashTag: '{}', unsignedChar: false });
   assert.deepEqual(
     [ring.size, [...ring], ring.has('a'), ring.has('s1')],
     [2, ['a', 'b'], true, false],

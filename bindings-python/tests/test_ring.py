@@ -24,7 +24,7 @@ def test_attributes():
     nodes = (Node("a:6379", 2, alias="s1"), Node("b:6379"))
     ring = Ring(nodes, "twemproxy", hash="md5").with_down(["b:6379"])
     assert (ring.nodes, ring.scheme, ring.down) == (nodes, "twemproxy", {"b:6379"})
-    assert ring.options == {"hash": "md5", "hash_tag": ""}
+    assert ring.options == {"hash": "md5", "hash_tag": "", "unsigned_char": False}
     assert (len(ring), list(ring)) == (2, ["a:6379", "b:6379"])
     assert "a:6379" in ring and nodes[0] in ring and "s1" not in ring and 1 not in ring
     assert eval(repr(ring)) == ring == copy.deepcopy(ring)
