@@ -40,7 +40,7 @@ class Cause(NamedTuple):
         text = str(error) or type(error).__name__
         # asyncio words every failure to connect alike, and redis-py wraps it.
         number = getattr(error, "errno", None) or getattr(error.__context__, "errno", None)
-        if number in errno.errorcode and os.strerror(number) not in text:
+        if number and number in errno.errorcode and os.strerror(number) not in text:
             text = f"{os.strerror(number)}: {text}"
         return cls(type(error), text, number)
 
