@@ -523,7 +523,7 @@ typedef struct anyring_settings {
   uint32_t protocol;
   // An ANYRING_FAILOVER_ value.
   uint32_t failover;
-  // What is put before every key.
+  // What is put before every key. On Redis, the caller puts it there.
   struct anyring_key prefix;
   // The two brackets of a hash tag, "" to hash whole keys, or NULL if the user did not say.
   const char *hash_tag;
