@@ -49,7 +49,9 @@ for (const [name, create] of Object.entries(adapters)) {
       assert.ok(anyring.ring.equals(new Ring(weights, 'ketama')));
     }
     assert.throws(() => anyring.setServers([]), /at least one server/);
-    assert.throws(() => anyring.setServers(new Ring(SERVERS, 'balanced')), /scheme/);
+    const prefixed = new Ring(SERVERS, 'php-memcache', { prefix: 'app:' });
+    assert.throws(() => anyring.setServers(SERVERS, { previous: prefixed }), /same `?prefix/);
+    assert.throws(() => anyring.setServers(SERVERS, { before: SERVERS }), /only previous/);
     assert.throws(() => anyring.setServers(new Ring(['a b'], 'ketama')), /not host/);
   });
 
