@@ -509,6 +509,9 @@ typedef struct anyring_plan {
   size_t key_count;
   // How many seconds it may block by design. It may be infinity.
   double block_time;
+  // If it is a blocking pop, the position of its time, and else 0. While there are two rings,
+  // send it for a second at a time, since its list may be made on the key's other server.
+  uint32_t wait_position;
   // Whether it goes everywhere, and is good enough without the servers that are down.
   bool may_skip;
   // Whether every command of this name reads its first argument, and never blocks.

@@ -265,7 +265,7 @@ fn memcached_reply_line(command: String, line: String) -> i32 {
     client::memcached_reply_line(command.as_bytes(), line.as_bytes())
 }
 
-type Plan = (u32, u32, u32, u32, Vec<u32>, f64, bool, bool, String);
+type Plan = (u32, u32, u32, u32, Vec<u32>, f64, u32, bool, bool, String);
 
 #[napi(catch_unwind)]
 fn redis_plan(
@@ -279,5 +279,16 @@ fn redis_plan(
     let anyring_plan { effect, spread, merge, width, block_time, may_skip, is_plain_read, .. } =
         plan;
     let (spread, merge) = (spread as u32, merge as u32);
-    Ok((effect, spread, merge, width, keys, block_time, may_skip, is_plain_read, objection.into()))
+    Ok((
+        effect,
+        spread,
+        merge,
+        width,
+        keys,
+        block_time,
+        plan.wait_position,
+        may_skip,
+        is_plain_read,
+        objection.into(),
+    ))
 }

@@ -264,7 +264,7 @@ pub mod router {
         }
     }
 
-    type Plan = (u32, u32, u32, u32, Vec<u32>, f64, bool, bool, String);
+    type Plan = (u32, u32, u32, u32, Vec<u32>, f64, u32, bool, bool, String);
 
     /// A word that is neither a string nor a number can be no option, and counts as empty.
     #[pyfunction]
@@ -297,6 +297,7 @@ pub mod router {
             width,
             keys,
             block_time,
+            plan.wait_position,
             may_skip,
             is_plain_read,
             objection.into(),

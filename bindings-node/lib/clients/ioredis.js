@@ -13,7 +13,7 @@ const { checkedSettings, optionsObject } = require('./attachment');
 const { IoredisConnection } = require('./ioredis-connection');
 const { Commander, ShardedPipeline, settle, withCallback } = require('./ioredis-pipeline');
 const { constants, native } = require('./native');
-const { CrossNodeError } = require('./redis-batch');
+const { CrossNodeError, prefixed } = require('./redis-batch');
 const { Shards } = require('./redis-shards');
 const { RedisValues } = require('./redis-values');
 const { Router } = require('./router');
@@ -108,10 +108,10 @@ class ShardedRedis extends Base {
       (line) => console.warn(line),
     );
     this.#router.emitter = this;
-    this.#shards = new Shards(this.#router, failover);
-    if (previous !== undefined) this.#setRings(ring, !(servers instanceof Ring), previous);
     this.#prefix = String(this.ring.options.prefix ?? prefix ?? '');
-    this.options = { keyPrefix: this.#prefix + (keyPrefix ?? '') };
+    this.#shards = new Shards(this.#router, this.#prefix, failover);
+    if (previous !== undefined) this.#setRings(ring, !(servers instanceof Ring), previous);
+    this.options = { keyPrefix };
     for (const [command, script] of Object.entries(scripts ?? {}))
       this.defineCommand(command, script);
   }
@@ -126,11 +126,9 @@ class ShardedRedis extends Base {
     return new Map(Array.from(this.#router.members().keys(), (name) => [name, this.#client(name)]));
   }
 
-  /** The client of the node that has this key, or this channel. @param {string | Buffer} key */
+  /** The client of the node that has this key. @param {string | Buffer} key */
   clientFor(key) {
-    const stored = this.#prefix
-      ? Buffer.concat([Buffer.from(this.#prefix), Buffer.from(key)])
-      : key;
+    const stored = prefixed(this.#prefix + (this.options.keyPrefix ?? ''), key);
     return this.#client(this.#router.place(stored));
   }
 

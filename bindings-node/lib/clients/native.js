@@ -36,7 +36,7 @@ const { addon } = require('../addon');
  * @property {(name: string) => string} redisEndpointJson
  * @property {(command: string) => number} memcachedEffect
  * @property {(command: string, line: string) => number} memcachedReplyLine
- * @property {(words: StoredKey[], isCache: boolean, info: StoredKey[]) => [number, number, number, number, number[], number, boolean, boolean, string]} redisPlan
+ * @property {(words: StoredKey[], isCache: boolean, info: StoredKey[]) => [number, number, number, number, number[], number, number, boolean, boolean, string]} redisPlan
  */
 
 const native = /** @type {Native} */ (/** @type {unknown} */ (addon));

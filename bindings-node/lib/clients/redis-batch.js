@@ -16,6 +16,7 @@ const { constants, native } = require('./native');
  * @property {number} width
  * @property {Words} keys
  * @property {number} blockTime
+ * @property {number} waitPosition
  * @property {boolean} maySkip
  * @property {boolean} isPlainRead
  */
@@ -32,17 +33,45 @@ class CrossNodeError extends Error {
 /** @param {Words} words */
 const nameOf = ([name]) => String(name).toUpperCase();
 
+/** @param {string} prefix @param {Words[number]} key */
+function prefixed(prefix, key) {
+  if (typeof key === 'string') return prefix + key;
+  return prefix ? Buffer.concat([Buffer.from(prefix), key]) : key;
+}
+
 /**
- * @param {Words} words @param {boolean} isCache @param {Words} [info] From COMMAND INFO.
+ * It puts the prefix before each key in `words`.
+ * @param {Words} words @param {string} prefix @param {boolean} isCache @param {Words} [info] From COMMAND INFO.
  * @returns {Plan}
  */
-function planOf(words, isCache, info = []) {
+function planOf(words, prefix, isCache, info = []) {
   const short = words.map((word) => (word.length > LONGEST_OPTION ? '' : word));
-  const [effect, spread, merge, width, positions, blockTime, maySkip, isPlainRead, objection] =
-    native.redisPlan(short, isCache, info);
+  const [
+    effect,
+    spread,
+    merge,
+    width,
+    positions,
+    blockTime,
+    waitPosition,
+    maySkip,
+    isPlainRead,
+    objection,
+  ] = native.redisPlan(short, isCache, info);
   if (objection) throw new CrossNodeError(`${nameOf(words)} ${objection}`);
-  const keys = positions.map((at) => words[at]);
-  return { words, effect, spread, merge, width, keys, blockTime, maySkip, isPlainRead };
+  const keys = positions.map((at) => (words[at] = prefixed(prefix, words[at])));
+  return {
+    words,
+    effect,
+    spread,
+    merge,
+    width,
+    keys,
+    blockTime,
+    waitPosition,
+    maySkip,
+    isPlainRead,
+  };
 }
 
 /** Some commands as one call. */
@@ -134,4 +163,4 @@ function merged({ spread, merge }, shares) {
   );
 }
 
-module.exports = { Batch, CrossNodeError, nameOf, planOf };
+module.exports = { Batch, CrossNodeError, nameOf, planOf, prefixed };

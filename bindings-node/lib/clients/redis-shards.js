@@ -2,7 +2,7 @@
 'use strict';
 
 const { constants, native } = require('./native');
-const { Batch, nameOf, planOf } = require('./redis-batch');
+const { Batch, nameOf, planOf, prefixed } = require('./redis-batch');
 
 /** @import { Done } from './connection' */
 /** @import { IoredisConnection, Words } from './ioredis-connection' */
@@ -21,13 +21,14 @@ const { Batch, nameOf, planOf } = require('./redis-batch');
 /** @typedef {'alone' | 'pipeline' | 'transaction' | 'watch'} Manner */
 /** @typedef {{ server: number, connection: IoredisConnection }} Loan */
 
-const { DONE, READ, REFUSED, SIGNAL, UNKNOWN } = constants;
+const { DONE, EVERYWHERE, READ, REFUSED, SIGNAL, UNKNOWN } = constants;
 
 /** @param {Order} order @returns {Words} */
 const wordsOf = ({ name, args }) => [name, ...args];
 
 class Shards {
   #router;
+  #prefix;
   #isCache;
   /** @type {Map<string, Words>} What a server said of each command that has no built-in plan. */
   #infos = new Map();
@@ -35,6 +36,8 @@ class Shards {
   #plainReads = new Set();
   /** @type {Promise<unknown> | undefined} Later commands wait while a server is asked. */
   #learning;
+  /** @type {Promise<unknown> | undefined} A transaction waits while a WATCH is on its way. */
+  #watching;
   /** @type {Loan | undefined} */
   #watched;
   /** @type {Set<Loan>} Connections of their own, for blocking commands and WATCH. */
@@ -44,9 +47,10 @@ class Shards {
   /** @type {Set<Promise<unknown>>} */
   #running = new Set();
 
-  /** @param {Router<IoredisConnection>} router @param {boolean} isCache */
-  constructor(router, isCache) {
+  /** @param {Router<IoredisConnection>} router @param {string} prefix @param {boolean} isCache */
+  constructor(router, prefix, isCache) {
     this.#router = router;
+    this.#prefix = prefix;
     this.#isCache = isCache;
   }
 
@@ -70,19 +74,16 @@ class Shards {
    */
   read(order, finish) {
     if (this.#learning || !order.args.length || !this.#plainReads.has(order.name)) return false;
+    const words = wordsOf(order);
+    words[1] = prefixed(this.#prefix, words[1]);
     /** @type {Send<IoredisConnection>} */
     const send = (connection, _parts, keys, done, isTentative) => {
-      sendChecked(
-        connection,
-        [wordsOf(order)],
-        isTentative ? keys : [],
-        (outcome, replies, missed) => {
-          order.setReplyContext?.(connection.replyContext);
-          done(outcome, replies, missed);
-        },
-      );
+      sendChecked(connection, [words], isTentative ? keys : [], (outcome, replies, missed) => {
+        order.setReplyContext?.(connection.replyContext);
+        done(outcome, replies, missed);
+      });
     };
-    this.#router.read(order.args[0], send, (failures, replies) => {
+    this.#router.read(words[1], send, (failures, replies) => {
       finish(order, failures.length ? failures[0].error : replies[replies.length - 1][0]);
     });
     return true;
@@ -95,11 +96,17 @@ class Shards {
 
   /** @param {Order[]} orders @param {Manner} manner @returns {Promise<unknown[] | null>} */
   async #run(orders, manner) {
-    while (this.#learning) await this.#learning;
+    const isAtomic = manner === 'transaction' || manner === 'watch';
+    while (this.#learning ?? (isAtomic && this.#watching)) await (this.#learning ?? this.#watching);
+    if (manner !== 'watch' && orders.some(({ name }) => name.toLowerCase() === 'watch')) {
+      throw new RangeError('WATCH cannot be queued: call it on the client, before multi()');
+    }
     const plans = orders.map((order) =>
-      planOf(wordsOf(order), this.#isCache, this.#infos.get(order.name)),
+      planOf(wordsOf(order), this.#prefix, this.#isCache, this.#infos.get(order.name)),
     );
     const unknown = plans.find(({ spread }) => spread === UNKNOWN);
+    if (manner === 'watch') return this.#watch(orders, plans);
+    if (manner === 'alone' && plans[0].waitPosition) return this.#pop(orders, plans[0]);
     if (!unknown) return this.#send(orders, plans, manner);
     const learning = this.#learn(String(unknown.words[0]));
     const over = () => (this.#learning = undefined);
@@ -146,7 +153,40 @@ class Shards {
     this.#infos.set(name, [...info.slice(3, 6), ...info[2]].map(String));
   }
 
-  /** @param {Order[]} orders @param {Plan[]} plans @param {Manner} manner */
+  /** A first WATCH that fails leaves nothing behind. @param {Order[]} orders @param {Plan[]} plans */
+  #watch(orders, plans) {
+    const isFirst = !this.#watched;
+    const sent = this.#send(orders, plans, 'watch');
+    /** @param {unknown} reply */
+    const over = (reply) => {
+      this.#watching = undefined;
+      if (reply instanceof Error && (isFirst || this.#watched?.connection.isClosed)) this.unwatch();
+    };
+    this.#watching = sent.then((replies) => over(replies?.[0]), over);
+    return sent;
+  }
+
+  /**
+   * While there are two rings, the list may be made on the key's other server. So a blocking pop
+   * waits a second at a time, and looks again.
+   * @param {Order[]} orders @param {Plan} plan
+   */
+  async #pop(orders, plan) {
+    for (let left = plan.blockTime; ; left--) {
+      const isLast = left <= 1 || !this.#router.hasPrevious;
+      const blockTime = isLast ? left : 1;
+      const time = String(blockTime === Infinity ? 0 : blockTime);
+      const words =
+        blockTime === plan.blockTime ? plan.words : plan.words.with(plan.waitPosition, time);
+      const replies = await this.#send(orders, [{ ...plan, words, blockTime }], 'alone');
+      if (isLast || replies?.[0] !== null) return replies;
+    }
+  }
+
+  /**
+   * @param {Order[]} orders @param {Plan[]} plans @param {Manner} manner
+   * @returns {Promise<unknown[] | null>}
+   */
   #send(orders, plans, manner) {
     const isTransaction = manner === 'transaction';
     const isAtomic = isTransaction || manner === 'watch';
@@ -201,7 +241,10 @@ class Shards {
         plans.flatMap(({ keys }) => keys),
         send,
         (failures) => {
-          if (watched && isTransaction) this.#giveBack(watched, !failures.length);
+          // A transaction that spans nodes was not sent, and may be another caller's.
+          const spans = failures[0]?.reason === constants.REASON_SPANS;
+          if (watched && isTransaction && spans && !this.#watched) this.#watched = watched;
+          else if (watched && isTransaction) this.#giveBack(watched, !failures.length);
           try {
             const replies = isAborted
               ? null
@@ -211,6 +254,11 @@ class Shards {
           } catch (error) {
             reject(error);
           }
+        },
+        {
+          // It goes on a connection of its own, where a later read could overtake it.
+          keepsTurn: manner === 'watch',
+          writesAll: plans.some(({ spread, effect }) => spread === EVERYWHERE && effect !== READ),
         },
       );
     });

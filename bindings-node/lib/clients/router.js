@@ -38,7 +38,7 @@ const { Turns } = require('./turns');
  * @property {any[]} replies
  * @property {Map<number, Error>} errors
  * @property {number} running
- * @property {boolean} isLocking Whether it takes locks on the servers.
+ * @property {boolean} keepsTurn Whether later commands for its keys wait until it is over.
  * @property {() => void} [release] Set while it holds up later commands for its keys.
  */
 
@@ -51,6 +51,7 @@ const now = () => performance.now() / 1000;
 class Router {
   /** @type {EventEmitter | undefined} It emits `down` and `up`. */
   emitter;
+  hasPrevious = false;
   #handle;
   #open;
   #log;
@@ -106,6 +107,7 @@ class Router {
   setServers(ring, isList, previous, wasList) {
     const old = previous && handleOf(previous);
     native.routerSetServers(this.#handle, handleOf(ring), isList, old, wasList, now());
+    this.hasPrevious = Boolean(previous);
     const members = new Set(this.memberIds());
     this.#endConnections((server) => !members.has(server));
     for (const server of this.#causes.keys()) if (!members.has(server)) this.#causes.delete(server);
@@ -181,20 +183,24 @@ class Router {
       };
       return void setImmediate(finish, [failure], []);
     }
-    this.start(call, keys, send, finish);
+    this.start(call, keys, send, finish, { writesAll: servers.length > 0 && effect !== READ });
   }
 
   /**
-   * Runs a call, after the earlier ones for its keys.
+   * Runs a call, after the earlier ones for its keys. With `keepsTurn` the later ones wait until
+   * it is over, and with `writesAll` every key counts as its own.
    * @param {Handle} call @param {Key[]} keys @param {Send<C>} send @param {Finish} finish
+   * @param {{ keepsTurn?: boolean, writesAll?: boolean }} order
    */
-  start(call, keys, send, finish) {
+  start(call, keys, send, finish, { keepsTurn = false, writesAll = false }) {
     this.#isClosed = false;
     const flight = newFlight(call, keys, send, finish, 0);
-    const earlier = this.#turns.earlier(keys);
+    flight.keepsTurn = keepsTurn;
+    const earlier = this.#turns.earlier(writesAll ? undefined : keys);
+    if (earlier || keepsTurn) flight.release = this.#turns.hold(keys, earlier);
     if (!earlier) return this.#advance(flight);
-    flight.release = this.#turns.hold(keys);
-    earlier.then(() => this.#advance(flight));
+    const begun = earlier.then(() => this.#advance(flight));
+    if (writesAll) this.#turns.holdAll(begun);
   }
 
   /** @param {number} effect @param {Key[]} keys @param {number[]} servers */
@@ -212,7 +218,7 @@ class Router {
     for (let step; (step = native.callNext(flight.call, now()));) {
       const [action, server, , , , delay] = step;
       isHeldUp ||= action !== SEND;
-      flight.isLocking ||= action === EXCHANGE;
+      flight.keepsTurn ||= action === EXCHANGE;
       flight.running++;
       if (action === PROBE) this.#probe(flight, server);
       else if (delay) setTimeout(this.#send.bind(this, flight, step), 1000 * delay);
@@ -220,7 +226,7 @@ class Router {
     }
     const isOver = --flight.running === 0;
     // Once it is on its connection, the next for the key can follow it there.
-    const isUnderWay = flight.keys.length === 1 && !flight.isLocking;
+    const isUnderWay = flight.keys.length === 1 && !flight.keepsTurn;
     if (isHeldUp && !isOver) flight.release ??= this.#turns.hold(flight.keys);
     else if (isOver || isUnderWay) flight.release = void flight.release?.();
     this.#takeEvents();
@@ -377,7 +383,7 @@ function newFlight(call, keys, send, finish, running) {
     running,
     replies: [],
     errors: new Map(),
-    isLocking: false,
+    keepsTurn: false,
     release: undefined,
   };
 }

@@ -10,29 +10,39 @@ const textOf = (key) => (typeof key === 'string' ? key : Buffer.from(key).toStri
 class Turns {
   /** @type {Map<string, Promise<unknown>>} */
   #held = new Map();
+  /** @type {Promise<unknown> | undefined} A flush that waits for its turn. */
+  #flush;
 
   /** Whether no command is held up. */
   get isClear() {
-    return this.#held.size === 0;
+    return this.#held.size === 0 && !this.#flush;
   }
 
   /**
-   * What a command for these keys must wait for, if anything.
-   * @param {Key[]} keys
+   * What a command for these keys, or for all, must wait for, if anything.
+   * @param {Key[]} [keys]
    */
   earlier(keys) {
-    const held = this.isClear ? [] : keys.flatMap((key) => this.#held.get(textOf(key)) ?? []);
-    return held.length ? Promise.all(held) : undefined;
+    if (this.isClear) return undefined;
+    const held = keys?.flatMap((key) => this.#held.get(textOf(key)) ?? []) ?? this.#held.values();
+    const all = [...held, ...(this.#flush ? [this.#flush] : [])];
+    return all.length ? Promise.all(all) : undefined;
+  }
+
+  /** Makes every later command wait for this. @param {Promise<unknown>} begun */
+  holdAll(begun) {
+    this.#flush = begun;
+    begun.then(() => this.#flush === begun && (this.#flush = undefined));
   }
 
   /**
    * Makes later commands for these keys wait, until the function that it gives is called.
-   * @param {Key[]} keys
+   * @param {Key[]} keys @param {Promise<unknown>} [earlier]
    */
-  hold(keys) {
+  hold(keys, earlier = this.earlier(keys)) {
     let release = () => {};
     const own = new Promise((resolve) => (release = () => resolve(undefined)));
-    const turn = Promise.all([own, this.earlier(keys)]);
+    const turn = Promise.all([own, earlier]);
     const texts = keys.map(textOf);
     for (const text of texts) this.#held.set(text, turn);
     turn.then(() =>

@@ -50,13 +50,13 @@ export class ShardedRedis extends ShardedRedis_base {
      */
     constructor(servers: Servers, scheme?: string | ShardedOptions, options?: ShardedOptions);
     options: {
-        keyPrefix: string;
+        keyPrefix: string | undefined;
     };
     /** The ring in use, in which the nodes that have been failed over are down. */
     get ring(): Ring;
     /** Each node's own client, by name. It connects when it is first used. */
     get clients(): Map<string, Redis<"legacy">>;
-    /** The client of the node that has this key, or this channel. @param {string | Buffer} key */
+    /** The client of the node that has this key. @param {string | Buffer} key */
     clientFor(key: string | Buffer): Redis<"legacy">;
     /** How each node stands, by name. @returns {Map<string, Health>} */
     health(): Map<string, Health>;

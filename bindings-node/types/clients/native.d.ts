@@ -38,7 +38,7 @@ export type Native = {
     redisEndpointJson: (name: string) => string;
     memcachedEffect: (command: string) => number;
     memcachedReplyLine: (command: string, line: string) => number;
-    redisPlan: (words: StoredKey[], isCache: boolean, info: StoredKey[]) => [number, number, number, number, number[], number, boolean, boolean, string];
+    redisPlan: (words: StoredKey[], isCache: boolean, info: StoredKey[]) => [number, number, number, number, number[], number, number, boolean, boolean, string];
 };
 export namespace native {
     let routerConstants: () => Record<string, number>;
@@ -67,7 +67,7 @@ export namespace native {
     let redisEndpointJson: (name: string) => string;
     let memcachedEffect: (command: string) => number;
     let memcachedReplyLine: (command: string, line: string) => number;
-    let redisPlan: (words: StoredKey[], isCache: boolean, info: StoredKey[]) => [number, number, number, number, number[], number, boolean, boolean, string];
+    let redisPlan: (words: StoredKey[], isCache: boolean, info: StoredKey[]) => [number, number, number, number, number[], number, number, boolean, boolean, string];
 }
 export const constants: Record<string, number>;
 import type { Handle } from '../addon';

@@ -9,6 +9,7 @@ export type Plan = {
     width: number;
     keys: Words;
     blockTime: number;
+    waitPosition: number;
     maySkip: boolean;
     isPlainRead: boolean;
 };
@@ -36,10 +37,13 @@ export class CrossNodeError extends Error {
 /** @param {Words} words */
 export function nameOf([name]: Words): string;
 /**
- * @param {Words} words @param {boolean} isCache @param {Words} [info] From COMMAND INFO.
+ * It puts the prefix before each key in `words`.
+ * @param {Words} words @param {string} prefix @param {boolean} isCache @param {Words} [info] From COMMAND INFO.
  * @returns {Plan}
  */
-export function planOf(words: Words, isCache: boolean, info?: Words): Plan;
+export function planOf(words: Words, prefix: string, isCache: boolean, info?: Words): Plan;
+/** @param {string} prefix @param {Words[number]} key */
+export function prefixed(prefix: string, key: Words[number]): string | Buffer<ArrayBufferLike>;
 import type { Words } from './ioredis-connection';
 import type { Failure } from './router';
 import type { Handle } from '../addon';

@@ -13,8 +13,8 @@ export type Loan = {
     connection: IoredisConnection;
 };
 export class Shards {
-    /** @param {Router<IoredisConnection>} router @param {boolean} isCache */
-    constructor(router: Router<IoredisConnection>, isCache: boolean);
+    /** @param {Router<IoredisConnection>} router @param {string} prefix @param {boolean} isCache */
+    constructor(router: Router<IoredisConnection>, prefix: string, isCache: boolean);
     /**
      * Each command's reply or error. A transaction gives null if a watched key has changed.
      * @param {Order[]} orders @param {Manner} manner

@@ -32,9 +32,9 @@ export type Flight<C> = {
     errors: Map<number, Error>;
     running: number;
     /**
-     * Whether it takes locks on the servers.
+     * Whether later commands for its keys wait until it is over.
      */
-    isLocking: boolean;
+    keepsTurn: boolean;
     /**
      * Set while it holds up later commands for its keys.
      */
@@ -57,6 +57,7 @@ export class Router<C extends Link> {
     constructor(ring: Ring, isList: boolean, settings: Settings, open: (name: string, timeout: number) => C, log: (line: string) => void);
     /** @type {EventEmitter | undefined} It emits `down` and `up`. */
     emitter: EventEmitter | undefined;
+    hasPrevious: boolean;
     get ring(): Ring;
     memberIds(): number[];
     /** Each server's id, by name. */
@@ -88,10 +89,15 @@ export class Router<C extends Link> {
      */
     run(effect: number, keys: Key[], servers: number[], send: Send<C>, finish: Finish): undefined;
     /**
-     * Runs a call, after the earlier ones for its keys.
+     * Runs a call, after the earlier ones for its keys. With `keepsTurn` the later ones wait until
+     * it is over, and with `writesAll` every key counts as its own.
      * @param {Handle} call @param {Key[]} keys @param {Send<C>} send @param {Finish} finish
+     * @param {{ keepsTurn?: boolean, writesAll?: boolean }} order
      */
-    start(call: Handle, keys: Key[], send: Send<C>, finish: Finish): void;
+    start(call: Handle, keys: Key[], send: Send<C>, finish: Finish, { keepsTurn, writesAll }: {
+        keepsTurn?: boolean;
+        writesAll?: boolean;
+    }): void;
     #private;
 }
 import type { Done } from './connection';

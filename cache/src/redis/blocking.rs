@@ -2,17 +2,24 @@
 
 use std::time::Duration;
 
+use super::table::is_any;
+
+/// Where a blocking pop has its time in seconds. Only a pop can be sent again after it has timed
+/// out: an `XREAD` from `$` would miss what came in between.
+pub(super) fn wait_position(command: &[&[u8]]) -> Option<usize> {
+    let name = command.first()?;
+    if is_any(name, &["BLPOP", "BRPOP", "BRPOPLPUSH", "BLMOVE", "BZPOPMIN", "BZPOPMAX"]) {
+        return Some(command.len() - 1);
+    }
+    is_any(name, &["BLMPOP", "BZMPOP"]).then_some(1)
+}
+
 /// How long a command may block by design, to add to the wait for its reply. None is for ever.
 pub(super) fn block_time(command: &[&[u8]]) -> Option<Duration> {
-    let is = |word: &[u8], name: &str| word.eq_ignore_ascii_case(name.as_bytes());
-    let is_any = |names: &[&str]| names.iter().any(|name| is(command[0], name));
-    let (argument, unit) = if command.is_empty() {
-        (None, 0.0)
-    } else if is_any(&["BLPOP", "BRPOP", "BRPOPLPUSH", "BLMOVE", "BZPOPMIN", "BZPOPMAX"]) {
-        (command.last(), 1.0)
-    } else if is_any(&["BLMPOP", "BZMPOP"]) {
-        (command.get(1), 1.0)
-    } else if is_any(&["XREAD", "XREADGROUP"]) {
+    let is = |word: &[u8], name: &str| is_any(word, &[name]);
+    let (argument, unit) = if let Some(at) = wait_position(command) {
+        (command.get(at), 1.0)
+    } else if command.first().is_some_and(|name| is_any(name, &["XREAD", "XREADGROUP"])) {
         // The names of a group and a consumer may be any word.
         let names = if is(command[0], "XREADGROUP") { 3 } else { 0 };
         let options = command.iter().skip(1 + names).take_while(|word| !is(word, "STREAMS"));

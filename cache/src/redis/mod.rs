@@ -53,6 +53,9 @@ pub struct Plan {
     pub keys: Vec<u32>,
     /// How long it may block by design, to add to the wait for its reply. None is for ever.
     pub block_time: Option<Duration>,
+    /// If it is a blocking pop, the position of its time. While there are two rings, send it for
+    /// a second at a time, since its list may be made on the key's other server.
+    pub wait_position: Option<usize>,
     /// Whether it goes everywhere, and is good enough without the servers that are down.
     pub may_skip: bool,
     /// Whether every command of this name reads its first argument, and never blocks.
@@ -78,6 +81,7 @@ pub fn plan(words: &[&[u8]], is_cache: bool, info: &[&[u8]]) -> Result<Plan> {
         merge,
         keys: Vec::new(),
         block_time: Some(Duration::ZERO),
+        wait_position: None,
         may_skip: false,
         is_plain_read: false,
     };
@@ -126,6 +130,7 @@ pub fn plan(words: &[&[u8]], is_cache: bool, info: &[&[u8]]) -> Result<Plan> {
     Ok(Plan {
         keys: positions,
         block_time: blocking::block_time(words),
+        wait_position: blocking::wait_position(words),
         is_plain_read: effect == Effect::Read && keys == Keys::FIRST,
         ..bare(if is_plain_set { Effect::OverwriteOnce } else { effect }, spread, merge)
     })

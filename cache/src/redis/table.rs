@@ -1,6 +1,6 @@
 //! The keys of Redis's own commands. A live test compares them with a real server's.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use crate::Effect::{self, OverwriteOnce, Read, Signal, Update};
@@ -82,14 +82,14 @@ pub(super) fn has_subcommands(name: &[u8]) -> bool {
 /// Both are in upper case. The subcommand is empty for a command that has none.
 pub(super) fn shape(name: &[u8], subcommand: &[u8]) -> Option<Shape> {
     type Name<'a> = (&'a [u8], &'a [u8]);
-    static SHAPES: LazyLock<HashMap<Name, Shape>> = LazyLock::new(|| {
+    static SHAPES: LazyLock<BTreeMap<Name, Shape>> = LazyLock::new(|| {
         let named = COMMANDS.iter().flat_map(|&(effect, keys, names)| {
             let names = names.split(' ').map(|name| name.split_once('|').unwrap_or((name, "")));
             names.map(move |(name, sub)| ((name.as_bytes(), sub.as_bytes()), Shape(effect, keys)))
         });
         named.collect()
     });
-    let shapes: &HashMap<Name, Shape> = &SHAPES;
+    let shapes: &BTreeMap<Name, Shape> = &SHAPES;
     shapes.get(&(name, subcommand)).copied()
 }
 

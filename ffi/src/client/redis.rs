@@ -55,6 +55,9 @@ pub struct anyring_plan {
     pub key_count: usize,
     /// How many seconds it may block by design. It may be infinity.
     pub block_time: f64,
+    /// If it is a blocking pop, the position of its time, and else 0. While there are two rings,
+    /// send it for a second at a time, since its list may be made on the key's other server.
+    pub wait_position: u32,
     /// Whether it goes everywhere, and is good enough without the servers that are down.
     pub may_skip: bool,
     /// Whether every command of this name reads its first argument, and never blocks.
@@ -106,6 +109,7 @@ pub unsafe extern "C" fn anyring_redis_plan(
                 width,
                 key_count: plan.keys.len(),
                 block_time: plan.block_time.map_or(f64::INFINITY, |time| time.as_secs_f64()),
+                wait_position: plan.wait_position.unwrap_or_default() as u32,
                 may_skip: plan.may_skip,
                 is_plain_read: plan.is_plain_read,
                 objection: super::word(objection.as_bytes()),

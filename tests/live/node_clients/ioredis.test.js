@@ -134,3 +134,52 @@ test("ioredis's options reach every node", async () => {
     assert.equal(refused.health().get(guarded).up, true);
   }
 });
+
+test('no read overtakes WATCH, and another transaction does not end it', async () => {
+  await client.set('stock', 1);
+  const own = new ShardedRedis(nodes, 'balanced', patient);
+  await own.get('stock');
+  own.watch('stock');
+  const stock = await own.get('stock');
+  await client.set('stock', 100);
+  const elsewhere = keys.find((key) => own.ring.get(key) !== own.ring.get('stock'));
+  await assert.rejects(own.multi().incr(elsewhere).exec(), CrossNodeError);
+  assert.equal(
+    await own
+      .multi()
+      .set('stock', Number(stock) + 1)
+      .exec(),
+    null,
+  );
+  await assert.rejects(own.pipeline().watch('stock').exec(), /cannot be queued/);
+  await own.quit();
+});
+
+test('WATCH works again after its connection has broken', async () => {
+  await client.watch('stock');
+  await client.clientFor('stock').client('KILL', 'TYPE', 'normal');
+  await client.watch('stock').catch(() => {});
+  await client.watch('stock');
+  assert.deepEqual(await client.multi().incr('stock').exec(), [[null, 1]]);
+});
+
+test('both prefixes reach every key, and clientFor', async () => {
+  const own = new ShardedRedis(nodes, 'ketama', { prefix: 'site:', keyPrefix: 'app:' });
+  for (const key of keys) {
+    await own.pfadd(key, 1);
+    assert.equal(await own.type(key), 'string');
+    assert.deepEqual(await own.clientFor(key).keys(`*:${key}`), [`site:app:${key}`]);
+  }
+  await own.quit();
+});
+
+test('with two rings a flush follows earlier writes, and a pop finds a job from the other step', async () => {
+  const [old, next] = nodes.map((name) => new Ring([name], 'balanced'));
+  const behind = new ShardedRedis(old, { previous: next });
+  const ahead = new ShardedRedis(next, { previous: old });
+  await Promise.all([ahead.set('before', 1), ahead.flushall(), ahead.set('after', 1)]);
+  assert.deepEqual(await ahead.keys('*'), ['after']);
+  setTimeout(() => ahead.rpush('jobs', 'one'), 300);
+  assert.deepEqual(await behind.blpop('jobs', 0), ['jobs', 'one']);
+  await Promise.all([behind.quit(), ahead.quit()]);
+});

@@ -378,7 +378,7 @@ def test_connect_makes_each_nodes_client(servers):
         (["127.0.0.1:1"], {"hash_tag": "{"}, "`hash_tag`"),
         (["127.0.0.1:1"], {"vnodes": 3}, "vnodes"),
         (["127.0.0.1:1"], {"db": 1, "connect": redis.from_url}, "`db`"),
-        (["redis://me:secret@127.0.0.1:1"], {}, r"redis://me:\*\*\*@127"),
+        (["redis://me:secret@127.0.0.1:port"], {}, r"redis://me:\*\*\*@127"),
     ],
 )
 def test_refusals(servers, arguments, cause):

@@ -71,3 +71,11 @@ def test_a_blocked_reader_holds_no_lock(clients):
     assert during.blpop("jobs", 5) == (b"jobs", b"old")
     threading.Timer(0.3, during.rpush, ["jobs", "new"]).start()
     assert during.blpop("jobs", 3) == (b"jobs", b"new")
+
+
+def test_a_blocked_reader_gets_a_job_from_the_other_step(clients):
+    before, during = clients
+    behind = ShardedRedis(before.ring, previous=during.ring)
+    threading.Timer(0.3, during.rpush, ["jobs", "new"]).start()
+    assert behind.blpop("jobs", 5) == (b"jobs", b"new")
+    assert behind.blpop("jobs", 1.2) is None

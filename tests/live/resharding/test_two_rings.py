@@ -89,6 +89,17 @@ def test_a_counter_out_of_reach_does_not_start_again(move):
     assert move.is_redis == all(left not in stored(s) for s in list(move.servers.values())[1:])
 
 
+@pytest.mark.parametrize("face", MEMCACHED_FACES + REDIS_FACES)
+def test_a_prefix_outlives_its_scheme(start, face):
+    first, second = (start(Redis() if face in REDIS_FACES else Memcached()) for _ in range(2))
+    old = Ring([first.name], "php-memcache", prefix="app:")
+    ask(first, "set app:views 0 0 1\r\n1", "SET app:views 1")
+    client = start(face({second.name: 1}, "balanced", prefix="app:"))
+    client.set_servers([second.name], old)
+    assert client.call("incr", "views") == 2
+    assert client.call("get", "views") == "2"
+
+
 def test_one_server_under_two_names_keeps_its_values(move):
     port = move.leaving.name.split(":")[1]
     client = move.make([move.leaving.name], "ketama", previous=[f"localhost:{port}"])

@@ -11,7 +11,7 @@ from ._extras import needs_extra
 from ._foreign import require_python_value, require_uncompressed
 from ._memcached import Connection
 from ._router import Failure, OnChange, Result, Routed, Router, Send
-from ._servers import Server, ServerList, Servers, address, node, split_arguments
+from ._servers import Server, ServerList, Servers, address, node, pop_prefix, split_arguments
 from .values import Fragment, PhpValues, php_values
 
 with needs_extra("pymemcache"):
@@ -105,6 +105,9 @@ class BaseHashClient(Routed, pymemcache.HashClient, ABC):
         arguments, options = split_arguments(pymemcache.HashClient.__init__, args, keywords)
         if "hasher" in arguments:
             raise TypeError("`hasher` cannot be used: the keyword argument `scheme` places keys")
+        prefix = pop_prefix(options, servers, scheme)
+        if prefix and arguments.setdefault("key_prefix", prefix) != prefix:
+            raise ValueError("`prefix` and `key_prefix` differ: give only one")
         self._values = php_values(values)
         self._serde = serde = _serde(self._values, arguments)
         # With no reply, a write to a frozen server would look like a success.

@@ -1,6 +1,7 @@
 """Splits Redis commands among the nodes as the native plans say, and merges their replies."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, groupby
 from typing import Any, NamedTuple
 
@@ -42,6 +43,7 @@ class _Plan(NamedTuple):
     width: int
     keys: list[Any]
     block_time: float
+    wait_position: int
     may_skip: bool
     is_plain_read: bool
     objection: str
@@ -87,6 +89,20 @@ class Planner:
             command = command._replace(args=tuple(args))
         plan.keys[:] = keys
         return command, plan
+
+    def in_slices(self, command: Command) -> Iterator[Command]:
+        """A blocking pop as several that wait a second each. Any other command as it is."""
+        left, at = 0.0, 0
+        with suppress(UnknownCommandError):
+            _, plan = self.plan(command)
+            left, at = plan.block_time, plan.wait_position
+        if not at or left <= 1:
+            yield command
+            return
+        while left > 0:
+            args = (*command.args[:at], f"{min(left, 1):g}", *command.args[at + 1 :])
+            yield command._replace(args=args)
+            left -= 1
 
     def learn(self, name: str, infos: list[Any]) -> None:
         """Takes the reply to COMMAND INFO."""

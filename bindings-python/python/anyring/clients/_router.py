@@ -157,7 +157,7 @@ class Router(ABC, Generic[_S]):
         self._ring = -1, servers.ring
         self._pid, self._lock, self._telling = getpid(), threading.RLock(), threading.Lock()
         self._events: deque[tuple[int, int]] = deque()
-        self._previous: ServerList | None = None
+        self.previous: ServerList | None = None
         if previous is not None:
             self._set_members(servers, servers.replaced(previous, servers.ring))
 
@@ -186,13 +186,13 @@ class Router(ABC, Generic[_S]):
     def change(self, change: Callable[[Ring], Ring]) -> None:
         """Makes new members of the ring in use."""
         with self._lock:
-            self._set_members(self._list.changed(change(self.ring)), self._previous)
+            self._set_members(self._list.changed(change(self.ring)), self.previous)
         self._take_events()
 
     def _set_members(self, new: ServerList, previous: ServerList | None) -> None:
         old = (previous.ring, previous.adapt) if previous else None
         self.native.set_servers((new.ring, new.adapt), old, time.monotonic())
-        self._previous = previous
+        self.previous = previous
         members, servers = set(self.native.members()), self._servers
         self._servers = {each: kept for each, kept in servers.items() if each in members}
         for each in servers.keys() - members:

@@ -123,6 +123,12 @@ def scheme_options(scheme: str | None) -> frozenset[str]:
     return frozenset(name for each in schemes() if each.name == scheme for name in each.options)
 
 
+def pop_prefix(options: dict[str, Any], servers: Servers, scheme: str | None) -> Any:
+    """Takes `prefix` out of the options if the scheme has no such option. The router applies it."""
+    is_option = "prefix" in scheme_options(getattr(servers, "scheme", scheme))
+    return None if is_option else options.pop("prefix", None)
+
+
 def split_arguments(
     constructor: Callable[..., Any], args: tuple[Any, ...], keywords: Mapping[str, Any]
 ) -> tuple[dict[str, Any], dict[str, Any]]:

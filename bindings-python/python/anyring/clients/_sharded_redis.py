@@ -1,7 +1,7 @@
 """The arguments of ShardedRedis, and what its blocking and asyncio forms share."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from functools import partial
 from types import MappingProxyType
@@ -139,6 +139,10 @@ class BaseShardedRedis(Routed):
     def get_connection_kwargs(self) -> dict[str, Any]:
         """Those of the first node. Some commands look there for `decode_responses`."""
         return self._connection_kwargs
+
+    def _tries(self, command: Command) -> Iterable[Command]:
+        """To send until one has a reply. With two rings, a list may be made on another server."""
+        return self._planner.in_slices(command) if self._router.previous else (command,)
 
     def _batch(self, commands: Sequence[Command], atomic: bool, held: Held | None) -> Batch:
         return Batch(self._router, self._planner, self._values, commands, atomic, held)

@@ -14,7 +14,15 @@ from ._extras import needs_extra
 from ._foreign import require_python_value
 from ._memcached import Connection, Memcached
 from ._router import Failure, OnChange, Result, Routed
-from ._servers import Address, ServerList, Servers, address, host_and_port, split_arguments
+from ._servers import (
+    Address,
+    ServerList,
+    Servers,
+    address,
+    host_and_port,
+    pop_prefix,
+    split_arguments,
+)
 from .values import Fragment, PhpValues, php_values
 
 with needs_extra("memcache"):
@@ -161,6 +169,7 @@ class Client(Routed, memcache.Client):
         **keywords: Any,
     ) -> None:
         arguments, options = split_arguments(_Stock.__init__, args, keywords)
+        prefix = pop_prefix(options, servers, scheme)
         self._values = php_values(values)
         if self._values and (clash := next((n for n in _FORMAT_ARGUMENTS if n in arguments), None)):
             raise ValueError(f"`{clash}` cannot be used with `values`, which sets the format")
@@ -173,6 +182,7 @@ class Client(Routed, memcache.Client):
                 on_change,
                 protocol=native.MEMCACHED,
                 failover=failover,
+                prefix=prefix,
                 timeout=arguments.get("socket_timeout"),
                 dead_time=arguments.get("dead_retry"),
             )

@@ -37,7 +37,10 @@ class ShardedRedis(BaseShardedRedis, CoreCommands):
             key, args = self._planner.plain_read(values.pack(args) if values else args)
             reply = checked(self._router.read(key, partial(_read, args, options)))
             return values.unpack(args, reply) if values else reply
-        return checked(self._run([Command(args, options)], _send_each)[0])
+        for command in self._tries(Command(args, options)):
+            if (reply := self._run([command], _send_each)[0]) is not None:
+                break
+        return checked(reply)
 
     def pipeline(
         self, transaction: bool | None = None, shard_hint: Any = None
