@@ -32,7 +32,7 @@ NPM_TOOLS := node_modules/.package-lock.json
 .DELETE_ON_ERROR:
 .PHONY: all lib command python node install demo test test-rust test-c test-python test-node \
 	test-cli test-shared test-live soak \
-	lint format header typings clean
+	tools lint format header typings clean
 
 all: lib command python node
 command: build/bin/anyring
@@ -126,6 +126,10 @@ soak: python node
 	node tests/soak/soak.js
 
 LIVE_REQUIREMENTS := $(call installed,$(shell find tests/live -name requirements.txt))
+
+# All that the tests, the linters and `make dist` install from PyPI and npm.
+tools: $(NPM_TOOLS) $(LIVE_REQUIREMENTS) \
+	$(call installed,$(wildcard requirements/*.txt) packaging/requirements.txt)
 
 test-live: all php $(C_TESTS) $(NPM_TOOLS) \
 		$(call installed,requirements/test.txt) $(LIVE_REQUIREMENTS)
