@@ -65,17 +65,23 @@ def test_a_watch_sees_a_write_from_the_other_step(clients):
     assert during.get("stock") == behind.get("stock") == b"4"
 
 
+def popped_while_pushing(reader, writer):
+    pushing = threading.Timer(0.3, writer.rpush, ["jobs", "new"])
+    pushing.start()
+    popped = reader.blpop("jobs", 3)
+    pushing.join()
+    return popped
+
+
 def test_a_blocked_reader_holds_no_lock(clients):
     before, during = clients
     before.rpush("jobs", "old")
     assert during.blpop("jobs", 5) == (b"jobs", b"old")
-    threading.Timer(0.3, during.rpush, ["jobs", "new"]).start()
-    assert during.blpop("jobs", 3) == (b"jobs", b"new")
+    assert popped_while_pushing(during, during) == (b"jobs", b"new")
 
 
 def test_a_blocked_reader_gets_a_job_from_the_other_step(clients):
     before, during = clients
     behind = ShardedRedis(before.ring, previous=during.ring)
-    threading.Timer(0.3, during.rpush, ["jobs", "new"]).start()
-    assert behind.blpop("jobs", 5) == (b"jobs", b"new")
+    assert popped_while_pushing(behind, during) == (b"jobs", b"new")
     assert behind.blpop("jobs", 1.2) is None
