@@ -32,6 +32,22 @@ const PLAIN = {
   blockingTimeout: undefined,
 };
 
+/** A command of ioredis's with no promise, so that replies are taken in order, and as they came. */
+class BareCommand {
+  /** Tracing would wait for the promise. */
+  isTraced = true;
+
+  /** @param {Words} words @param {(reply: unknown) => void} resolve @param {(error: Error) => void} reject */
+  constructor(words, resolve, reject) {
+    this.name = String(words[0]);
+    this.args = words.slice(1);
+    this.bufferMode = words.some(Buffer.isBuffer);
+    this.resolve = resolve;
+    this.reject = reject;
+  }
+}
+Object.setPrototypeOf(BareCommand.prototype, Command.prototype);
+
 /** @extends {Connection<undefined, Words[]>} */
 class IoredisConnection extends Connection {
   #redis;
@@ -97,11 +113,7 @@ class IoredisConnection extends Connection {
     const { stream } = this.#redis;
     if (commands.length > 1) stream.cork();
     for (const words of commands) {
-      const command = new Command(String(words[0]), words.slice(1));
-      // Its promise never settles, so that replies are taken in order, and as they came.
-      command.resolve = take;
-      command.reject = takeError;
-      this.#redis.sendCommand(command);
+      this.#redis.sendCommand(/** @type {any} */ (new BareCommand(words, take, takeError)));
     }
     if (commands.length > 1) stream.uncork();
   }

@@ -210,12 +210,14 @@ class BaseHashClient(Routed, pymemcache.HashClient, ABC):
             connection.stored, connection.asked = dict(zip(group, stored, strict=True)), set(stored)
             return act(connection, group)
 
+        return self._perform(self._call(command, keys), send, finish)
+
+    def _call(self, command: str, keys: list[Key]) -> native.Call:
         self._check_keys(keys)
         try:
-            call = self._router.call(native.memcached_effect(command), keys)
+            return self._router.call(native.memcached_effect(command), keys)
         except ValueError as error:
             raise MemcacheIllegalInputError(str(error)) from None
-        return self._perform(call, send, finish)
 
     def _check_keys(self, keys: list[Key]) -> None:
         for key in () if self.allow_unicode_keys else keys:

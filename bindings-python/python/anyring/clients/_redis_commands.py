@@ -1,8 +1,10 @@
 """Splits Redis commands among the nodes as the native plans say, and merges their replies."""
 
+import codecs
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, groupby
+from itertools import chain
 from typing import Any, NamedTuple
 
 from .._anyring import router as native
@@ -54,15 +56,18 @@ class Planner:
         self.encoder, self._is_cache, self._prefix = encoder, is_cache, prefix.encode()
         self.plain_reads: set[Any] = set()
         """The commands met so far that read their first argument, and never block."""
+        self._takes_text = not prefix and codecs.lookup(encoder.encoding).name == "utf-8"
         self._infos: dict[str, list[str | bytes]] = {}
 
     def encoded(self, arg: Any) -> bytes:
         return bytes(self.encoder.encode(arg))
 
-    def stored(self, key: Any) -> bytes:
+    def stored(self, key: Any) -> str | bytes:
+        if self._takes_text and type(key) is str and key.isascii():
+            return key
         return self._prefix + bytes(self.encoder.encode(key))
 
-    def plain_read(self, args: tuple[Any, ...]) -> tuple[bytes, tuple[Any, ...]]:
+    def plain_read(self, args: tuple[Any, ...]) -> tuple[str | bytes, tuple[Any, ...]]:
         """The stored key of one of `plain_reads`, and the arguments to send."""
         key = self.stored(args[1])
         return key, (args[0], key, *args[2:]) if self._prefix else args
@@ -139,10 +144,10 @@ class Batch:
         self._commands, self._plans = [each for each, _ in planned], [plan for _, plan in planned]
         self._values, self._atomic = values, atomic
         self._shares: list[list[tuple[list[int], Any]]] = [[] for _ in commands]
-        # For each part of the call, its command and its place among that command's parts.
-        self._owners: list[tuple[int, int]] = []
+        # The number of each command's first part, and that of the part after the last.
+        self._starts = [0]
         self.call = call = router.native.call(atomic)
-        for index, plan in enumerate(self._plans):
+        for plan in self._plans:
             count = 1
             if plan.spread == native.EVERYWHERE:
                 count = len(servers := router.native.members())
@@ -153,7 +158,7 @@ class Batch:
             else:
                 count = len(plan.keys)
                 call.add_each(plan.effect, plan.keys)
-            self._owners += [(index, at) for at in range(count)]
+            self._starts.append(self._starts[-1] + count)
             if plan.block_time:
                 call.set_blocking()
         if held:
@@ -161,8 +166,12 @@ class Batch:
             call.add_for_server(native.SIGNAL, held[0])
 
     def share(self, parts: Sequence[int]) -> Share:
-        owners = (self._owners[part] for part in parts if part < len(self._owners))
-        places = [(n, [at for _, at in own]) for n, own in groupby(owners, lambda owner: owner[0])]
+        places: list[tuple[int, list[int]]] = []
+        left = 0
+        while left < len(parts) and (index := self._owner(parts[left])) < len(self._plans):
+            right = bisect_left(parts, self._starts[index + 1], left)
+            places.append((index, [part - self._starts[index] for part in parts[left:right]]))
+            left = right
 
         def take(replies: list[Any]) -> None:
             for (index, at), reply in zip(places, replies, strict=True):
@@ -177,9 +186,8 @@ class Batch:
             if reason == native.REASON_SPANS:
                 what = self._commands[0].name if len(self._commands) == 1 else "the pipeline"
                 raise CrossNodeError(f"{'the transaction' if self._atomic else what} {error}")
-            if part >= len(self._owners) or reason != native.REASON_DOWN:
+            if (index := self._owner(part)) == len(self._plans) or reason != native.REASON_DOWN:
                 raise error
-            index, _ = self._owners[part]
             if not (self._plans[index].may_skip and self._shares[index]):
                 raise error
         replies = map(_merged, self._plans, self._shares)
@@ -187,11 +195,15 @@ class Batch:
             replies = map(self._values.unpack, (each.args for each in self._commands), replies)
         return list(replies)
 
+    def _owner(self, part: int) -> int:
+        return bisect_right(self._starts, part) - 1
+
     def _command(self, index: int, parts: list[int]) -> Command:
         command, width = self._commands[index], self._plans[index].width
         if not width:
             return command
-        args = [arg for at in parts for arg in command.args[1 + at * width : 1 + (at + 1) * width]]
+        words, offsets = command.args, range(1, 1 + width)
+        args = [words[at * width + offset] for at in parts for offset in offsets]
         # redis-py's client-side cache files a reply under the option `keys`.
         keys = {"keys": args[::width]} if "keys" in command.options else {}
         return Command((command.args[0], *args), command.options | keys)

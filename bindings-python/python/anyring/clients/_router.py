@@ -222,7 +222,7 @@ class Router(ABC, Generic[_S]):
             call.add_for_server(effect, server)
         return call
 
-    def place(self, key: bytes) -> int:
+    def place(self, key: str | bytes) -> int:
         """The server that a new key goes to now. Nothing is sent."""
         call = self.call(native.SIGNAL, (key,))
         if step := call.next(time.monotonic()):

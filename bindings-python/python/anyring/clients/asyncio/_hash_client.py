@@ -1,14 +1,15 @@
 """HashClient for asyncio."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from ..._anyring import router as native
 from .._extras import needs_extra
 from .._hash_client import BaseHashClient, Key
 from .._router import Result, Send
-from ._memcached import AsyncMemcached, replayed
+from ._memcached import AsyncMemcached, fetch, replayed
 from ._router import AsyncRouter
 
 with needs_extra("pymemcache"):
@@ -28,7 +29,25 @@ class HashClient(BaseHashClient):
     _open_server = partial(AsyncMemcached, (MemcacheUnexpectedCloseError,))
 
     async def get(self, key: Key, default: Any = None) -> Any:
-        return await self._run_cmd("get", key, default, default)
+        return (await self.get_many([key])).get(key, default)
+
+    async def get_many(
+        self, keys: Iterable[Key], gets: bool = False, *args: Any, **kwargs: Any
+    ) -> dict[Key, Any]:
+        if gets or args or kwargs:
+            return dict(await super().get_many(keys, gets, *args, **kwargs))
+        keys, found = list(keys), {}
+        replies, failures = await self._router.run(self._call("get", keys), fetch)
+        self._raise(failures, but=native.REASON_DOWN)
+        for part, data, flags in chain(*replies):
+            try:
+                found[keys[part]] = self._serde.deserialize(keys[part], data, flags)
+            except Exception:
+                if not self.ignore_exc:
+                    raise
+        return found
+
+    get_multi = get_many
 
     async def close(self) -> None:
         await self._router.close()

@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any
 
 from ..._anyring import router as native
+from .._failures import GarbledReplyError
 from .._hash_client import POOL_ARGUMENTS, StockConnection
 from .._memcached import PROBE, deletions, is_network_error
 from .._router import Answer, Send
@@ -36,6 +37,8 @@ class _Stream(asyncio.Protocol):
     def ask(self, request: bytes, command: bytes | None, count: int) -> "asyncio.Future[bytes]":
         """`count` replies to the command, or with no command, so many lines."""
         self._command, self._left, self._got, self._read = command, count, bytearray(), 0
+        self.lines: list[tuple[bytes, int, int]] = []
+        """Each line of a reply to a command, its verdict, and where it ends."""
         self._waiter, self._heard = self._loop.create_future(), self._loop.time()
         # One timer serves all the requests in a timeout.
         self._watch = self._watch or self._loop.call_later(self._timeout, self._check_silence)
@@ -57,9 +60,9 @@ class _Stream(asyncio.Protocol):
             line, self._read = bytes(got[self._read : end]), end + 2
             if self._command is None:
                 self._left -= 1
-            elif (
-                verdict := _reply_line(self._command, line)
-            ) >= 0 or verdict == native.LINE_PLACEHOLDER:
+                continue
+            self.lines.append((line, verdict := _reply_line(self._command, line), self._read))
+            if verdict >= 0 or verdict == native.LINE_PLACEHOLDER:
                 self._read += max(verdict, 0) + 2
             elif verdict != native.LINE_MORE:
                 # The stock client stops at the first error.
@@ -138,6 +141,26 @@ async def replayed(send: Send, connection: _Connection, parts: Any, keys: Sequen
         return send(connection, parts, keys)
     finally:
         connection.serde = serde
+
+
+async def fetch(
+    connection: _Connection, parts: Sequence[int], keys: Sequence[bytes]
+) -> list[tuple[int, bytes, int]]:
+    """The part, the bytes and the flags of each key that has a value. The reply has been cut into
+    lines already, so the stock client need not read it again."""
+    carrier, items = connection.carrier, {}
+    reply = await carrier.ask(b"get %b\r\n" % b" ".join(keys), b"get", 1)
+    for line, length, start in carrier.lines:
+        if length >= 0:
+            _, key, flags, _ = line.split(b" ")
+            items[key] = reply[start : start + length], int(flags)
+        elif length == native.LINE_REFUSAL:
+            connection.refuse(line)
+    if not (carrier.lines and carrier.lines[-1][0] == b"END" and items.keys() <= set(keys)):
+        raise GarbledReplyError(f"the reply to get is garbage: {reply[:60]!r}")
+    if connection.found is not None:
+        connection.found.update(items)
+    return [(part, *items[key]) for part, key in zip(parts, keys, strict=True) if key in items]
 
 
 @cache

@@ -15,6 +15,8 @@ with needs_extra("redis"):
     from redis.asyncio.retry import Retry
     from redis.backoff import NoBackoff
 
+_PLENTY = 100
+
 
 class Lease(BaseLease):
     __slots__ = ()
@@ -49,12 +51,27 @@ class AsyncRedisServer(BaseRedisServer, AsyncServer):
         self.adopt(client, is_timed, *timeouts)
         client.set_retry(Retry(NoBackoff(), 0))
         super().__init__(self._pool.max_connections, self._pool.connection_kwargs["socket_timeout"])
+        # The pool takes longer over a loan than routing does, so one connection is kept out of it.
+        # Not so if the pool may have none to spare, or must renew or redirect those that it has.
+        pool = self._pool
+        is_plain = type(pool) is redis.asyncio.ConnectionPool and pool.max_connections >= _PLENTY
+        self._may_keep = is_plain and not pool.connection_kwargs.get("credential_provider")
+        self._kept: Any = None
 
     async def acquire(self) -> Lease:
+        kept, self._kept = self._kept, None
+        if kept:
+            with suppress(redis.ConnectionError):
+                if kept.is_connected and not (kept.should_reconnect() or await kept.can_read()):
+                    return Lease(self, kept)
+            await self._pool.release(kept)
         return Lease(self, await self._pool.get_connection())
 
     async def release(self, connection: Lease) -> None:
-        if returned := connection.give_back():
+        returned = connection.give_back()
+        if self._may_keep and not self._kept:
+            self._kept = returned
+        elif returned:
             await self._pool.release(returned)
 
     async def discard(self, connection: Lease, error: BaseException) -> None:
@@ -87,6 +104,9 @@ class AsyncRedisServer(BaseRedisServer, AsyncServer):
         answer(as_text(await connection.exchange(commands)))
 
     async def close(self) -> None:
+        kept, self._kept = self._kept, None
+        if kept:
+            await self._pool.release(kept)
         # The pool's own `disconnect` waits in between, and may close one that was just lent out.
         for idle in list(getattr(self._pool, "_available_connections", ())):
             await idle.disconnect(nowait=True)

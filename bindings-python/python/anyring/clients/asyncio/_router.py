@@ -61,7 +61,7 @@ class AsyncServer(Server):
     ) -> tuple[int, Any]:
         """The outcome, and the reply or the error."""
         breaks = self._breaks
-        if not await self._take_turn():
+        if not await (self._wait_turn() if self._slots.locked() else self._slots.acquire()):
             return native.REFUSED, TimeoutError("every connection to the server is in use")
         outcome = native.UNSENT
         try:
@@ -101,7 +101,7 @@ class AsyncServer(Server):
             return self.judge(error, native.LOST), None
         return native.DONE, None
 
-    async def _take_turn(self) -> bool:
+    async def _wait_turn(self) -> bool:
         """It waits for as long as other calls keep finishing."""
         while self._slots.locked():
             turns = self._turns
@@ -138,21 +138,25 @@ class AsyncRouter(Router[AsyncServer]):
 
     async def _finish(self, run: Run) -> Result:
         running: set[asyncio.Future[None]] = set()
+        # Unlike `asyncio.wait`, it costs the same for each step however many are running.
+        ended: asyncio.Queue[asyncio.Future[None]] | None = None
         try:
             while True:
                 steps = list(iter(lambda: run.call.next(time.monotonic()), None))
                 if len(steps) == 1 and not running:
                     await self._carry_out(run, steps[0])
                     continue
-                running.update(asyncio.ensure_future(self._carry_out(run, step)) for step in steps)
-                if not running:
+                if not (steps or running):
                     return self._result(run)
-                done, running = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
-                for task in done:
-                    task.result()
+                ended = ended or asyncio.Queue()
+                for step in steps:
+                    running.add(task := asyncio.ensure_future(self._carry_out(run, step)))
+                    task.add_done_callback(ended.put_nowait)
+                running.remove(done := await ended.get())
+                done.result()
         finally:
-            for task in running:
-                task.cancel()
+            for each in running:
+                each.cancel()
 
     async def _carry_out(self, run: Run, step: Step) -> None:
         action, each, parts, keys, is_tentative, delay = step
