@@ -63,8 +63,9 @@ function membersOf({ servers, HashRing }) {
  * @returns {[error: unknown, result?: unknown]}
  */
 function parse(client, query, lines, server) {
-  /** @type {[unknown, unknown?]} */
-  let answer = [new Error(`the client cannot read the reply ${JSON.stringify(lines[0])}`)];
+  const [first] = lines;
+  /** @type {[unknown, unknown?] | undefined} */
+  let answer;
   /** The client empties a list as soon as this returns. @type {Callback} */
   const callback = (error, result) =>
     void (answer = [error, Array.isArray(result) ? [...result] : result]);
@@ -76,7 +77,7 @@ function parse(client, query, lines, server) {
     answer = [error];
   }
   client.activeQueries = activeQueries;
-  return answer;
+  return answer ?? [new Error(`the client cannot read the reply ${JSON.stringify(first)}`)];
 }
 
 /** @param {Client} client @param {Query} query @param {Value} value @returns {[unknown, unknown?]} */
