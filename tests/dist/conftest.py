@@ -97,8 +97,8 @@ def user_with_rust(tmp_path):
     user.environment |= {
         "CARGO_TARGET_DIR": str(ROOT / "build/dist/users-target"),
         "PIP_NO_CACHE_DIR": "1",
-        # Full optimisation takes a minute for each install, and the binary packages have it.
-        "CARGO_PROFILE_RELEASE_OPT_LEVEL": "1",
+        # Optimising takes minutes for each install, and the binary packages have it.
+        "CARGO_PROFILE_RELEASE_OPT_LEVEL": "0",
         "CARGO_PROFILE_RELEASE_LTO": "off",
         "CARGO_PROFILE_RELEASE_CODEGEN_UNITS": "16",
     }
