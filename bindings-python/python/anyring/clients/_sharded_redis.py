@@ -11,6 +11,7 @@ from .. import Ring
 from .._anyring import router as native
 from ._extras import needs_extra
 from ._redis_commands import Batch, Command, Planner
+from ._redis_pool import BaseLease
 from ._redis_values import RedisValues
 from ._router import Failure, Held, OnChange, Routed, Router
 from ._servers import ServerList, Servers, scheme_options
@@ -155,3 +156,41 @@ class BaseShardedRedis(Routed):
     def _may_pass(self, server: int) -> bool:
         """Whether a scan may go on without a node that failed."""
         return self._failover and not self._router.native.health(server)[0]
+
+
+class BaseShardedPipeline:
+    """Mixed into redis-py's Pipeline. It has no pool: each node's share runs on a lease."""
+
+    explicit_transaction: bool
+    scripts: set[Any]
+    watching: bool
+
+    def __init__(self, sharded: Any, transaction: bool | None) -> None:
+        self._sharded = sharded
+        self._atomic = transaction
+        self._watched: Held | None = None
+        super().__init__(None, {}, transaction, None)  # type: ignore[call-arg]
+
+    def get_encoder(self) -> Any:
+        return self._sharded.get_encoder()
+
+    def get_connection_kwargs(self) -> Any:
+        return self._sharded.get_connection_kwargs()
+
+    def _is_atomic(self) -> bool:
+        return bool(self._atomic or self.explicit_transaction or self._watched)
+
+    def _pipeline_on(self, lease: BaseLease) -> Any:
+        return lease.pipeline or lease.start_pipeline(self._atomic is not False)
+
+    def _prepared(self, lease: BaseLease) -> Any:
+        """The node's own pipeline, ready for its share of the queue."""
+        pipeline = self._pipeline_on(lease)
+        if self.explicit_transaction:
+            pipeline.multi()
+        pipeline.scripts |= self.scripts
+        return pipeline
+
+    def _follow_watch(self, lease: BaseLease) -> None:
+        self.watching = lease.pipeline.watching
+        self._watched = (lease.server.id, lease) if self.watching else None

@@ -11,7 +11,7 @@ from ._failures import ServerUnavailableError
 from ._redis_commands import Command, CrossNodeError, UnknownCommandError
 from ._redis_server import Lease, RedisServer
 from ._router import Failure, Held, Send
-from ._sharded_redis import BaseShardedRedis, cause_of, checked
+from ._sharded_redis import BaseShardedPipeline, BaseShardedRedis, cause_of, checked
 
 with needs_extra("redis"):
     import redis
@@ -151,21 +151,10 @@ def _send_all(pipeline: Any, commands: list[Command]) -> list[Any]:
         pipeline.reset()
 
 
-class ShardedPipeline(Pipeline):
+class ShardedPipeline(BaseShardedPipeline, Pipeline):
     """Queues commands, and sends each node its share in one round trip."""
 
-    def __init__(self, sharded: ShardedRedis, transaction: bool | None) -> None:
-        self._sharded = sharded
-        self._atomic = transaction
-        self._watched: tuple[int, Lease] | None = None
-        no_pool: Any = None
-        super().__init__(no_pool, {}, transaction, None)
-
-    def get_encoder(self) -> Any:
-        return self._sharded.get_encoder()
-
-    def get_connection_kwargs(self) -> dict[str, Any]:
-        return self._sharded.get_connection_kwargs()
+    _sharded: ShardedRedis
 
     def immediate_execute_command(self, *args: Any, **options: Any) -> Any:
         """Runs WATCH, and what follows it before MULTI, on the watched keys' connection."""
@@ -180,7 +169,7 @@ class ShardedPipeline(Pipeline):
 
     def execute(self, raise_on_error: bool = True) -> list[Any]:
         commands = [Command(*queued) for queued in self.command_stack]
-        atomic = bool(self._atomic or self.explicit_transaction or self._watched)
+        atomic = self._is_atomic()
         try:
             replies = self._sharded._run(commands, self._send, atomic, self._watched)
             if raise_on_error:
@@ -195,9 +184,6 @@ class ShardedPipeline(Pipeline):
             watched[1].end()
         super().reset()
 
-    def _pipeline_on(self, lease: Lease) -> Any:
-        return lease.pipeline or lease.start_pipeline(self._atomic is not False)
-
     def _send_now(self, lease: Lease, commands: list[Command]) -> list[Any]:
         pipeline = self._pipeline_on(lease)
         try:
@@ -205,12 +191,7 @@ class ShardedPipeline(Pipeline):
         except redis.WatchError as error:
             raise cause_of(error) from None
         finally:
-            self.watching = pipeline.watching
-            self._watched = (lease.server.id, lease) if self.watching else None
+            self._follow_watch(lease)
 
     def _send(self, lease: Lease, commands: list[Command]) -> list[Any]:
-        pipeline = self._pipeline_on(lease)
-        if self.explicit_transaction:
-            pipeline.multi()
-        pipeline.scripts |= self.scripts
-        return _send_all(pipeline, commands)
+        return _send_all(self._prepared(lease), commands)

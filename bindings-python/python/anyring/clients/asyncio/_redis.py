@@ -9,7 +9,7 @@ from .._extras import needs_extra
 from .._failures import ServerUnavailableError
 from .._redis_commands import Command, UnknownCommandError
 from .._router import Failure, Held, Send
-from .._sharded_redis import BaseShardedRedis, cause_of, checked
+from .._sharded_redis import BaseShardedPipeline, BaseShardedRedis, cause_of, checked
 from ._redis_server import AsyncRedisServer, Lease
 from ._router import AsyncRouter
 
@@ -158,21 +158,10 @@ async def _send_all(pipeline: Any, commands: list[Command]) -> list[Any]:
         await pipeline.reset()
 
 
-class ShardedPipeline(Pipeline):
+class ShardedPipeline(BaseShardedPipeline, Pipeline):  # type: ignore[misc]
     """Queues commands, and sends all nodes their shares at once."""
 
-    def __init__(self, sharded: ShardedRedis, transaction: bool | None) -> None:
-        self._sharded = sharded
-        self._atomic = transaction
-        self._watched: tuple[int, Lease] | None = None
-        no_pool: Any = None
-        super().__init__(no_pool, {}, bool(transaction), None)
-
-    def get_encoder(self) -> Any:
-        return self._sharded.get_encoder()
-
-    def get_connection_kwargs(self) -> dict[str, Any]:
-        return self._sharded.get_connection_kwargs()
+    _sharded: ShardedRedis
 
     async def immediate_execute_command(self, *args: Any, **options: Any) -> Any:
         """Runs WATCH, and what follows it before MULTI, on the watched keys' connection."""
@@ -187,7 +176,7 @@ class ShardedPipeline(Pipeline):
 
     async def execute(self, raise_on_error: bool = True) -> list[Any]:
         commands = [Command(args, dict(options)) for args, options in self.command_stack]
-        atomic = bool(self._atomic or self.explicit_transaction or self._watched)
+        atomic = self._is_atomic()
         try:
             replies = await self._sharded._run(commands, self._send, atomic, self._watched)
             if raise_on_error:
@@ -202,9 +191,6 @@ class ShardedPipeline(Pipeline):
             await watched[1].end()
         await super().reset()
 
-    def _pipeline_on(self, lease: Lease) -> Any:
-        return lease.pipeline or lease.start_pipeline(self._atomic is not False)
-
     async def _send_now(self, lease: Lease, commands: list[Command]) -> list[Any]:
         pipeline = self._pipeline_on(lease)
         try:
@@ -212,12 +198,7 @@ class ShardedPipeline(Pipeline):
         except redis.WatchError as error:
             raise cause_of(error) from None
         finally:
-            self.watching = pipeline.watching
-            self._watched = (lease.server.id, lease) if self.watching else None
+            self._follow_watch(lease)
 
     async def _send(self, lease: Lease, commands: list[Command]) -> list[Any]:
-        pipeline = self._pipeline_on(lease)
-        if self.explicit_transaction:
-            pipeline.multi()
-        pipeline.scripts |= self.scripts
-        return await _send_all(pipeline, commands)
+        return await _send_all(self._prepared(lease), commands)
