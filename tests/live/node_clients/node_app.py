@@ -1,10 +1,9 @@
 """Drives app.js."""
 
 import json
-import select
-import subprocess
 from pathlib import Path
 
+from interpreter import Interpreter
 from servers import TIMEOUT, loopback, program
 
 LIBRARIES = ["memcached", "memjs"]
@@ -24,8 +23,10 @@ def profiles(count, writer):
     return {f"user:{number}:profile": f"{writer} {number}" for number in range(count)}
 
 
-class NodeApp:
+class NodeApp(Interpreter):
     """A running client of `library`: the stock one, or with a scheme, the attached one."""
+
+    timeout, error = TIMEOUT, NodeError
 
     def __init__(self, library, weights, scheme=None, settings=None, **options):
         for name in weights:
@@ -34,27 +35,7 @@ class NodeApp:
         patient = {"timeout": 10 if library == "memjs" else 10_000} if settings is None else {}
         setup = {"library": library, "weights": weights, "scheme": scheme}
         setup |= {"settings": settings or patient, "options": options}
-        self._command = [program("node"), Path(__file__).with_name("app.js"), json.dumps(setup)]
-
-    def __enter__(self):
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
-        self._process = subprocess.Popen(self._command, **pipes)
-        return self
-
-    def __exit__(self, *exception):
-        self._process.kill()
-        self._process.communicate()
-
-    def run(self, source, data=None):
-        """The value of a JavaScript expression, which can use `data` and app.js's functions."""
-        print(json.dumps([source, data]), file=self._process.stdin, flush=True)
-        assert select.select([self._process.stdout], [], [], TIMEOUT)[0], "Node did not answer"
-        line = self._process.stdout.readline()
-        assert line, "Node crashed"
-        answer = json.loads(line)
-        if "error" in answer:
-            raise NodeError(answer["error"])
-        return answer.get("value")
+        super().__init__(program("node"), Path(__file__).with_name("app.js"), json.dumps(setup))
 
     def fetch(self, keys):
         return self.run("fetch(data)", list(keys))

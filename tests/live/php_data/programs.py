@@ -9,6 +9,7 @@ from pathlib import Path
 
 from anyring.clients import asyncio as asyncio_clients
 from anyring.clients.sessions import PhpSessions, SessionError, SessionLockedError
+from interpreter import Interpreter
 from servers import Memcached, Redis, program
 
 HERE = Path(__file__).parent
@@ -34,28 +35,11 @@ def counters(names, count=0):
     return {id: {"id": id, "count": count} for id in names}
 
 
-class Program:
-    """A process that answers each line of [source, data] with a value or an error."""
-
-    def __init__(self, *command):
-        self._command = command
-
-    def __enter__(self):
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
-        self._process = subprocess.Popen(self._command, **pipes)
-        return self
-
-    def __exit__(self, *exception):
-        self._process.kill()
-        self._process.communicate()
-
-    def run(self, source, data=None):
-        print(json.dumps([source, data]), file=self._process.stdin, flush=True)
-        answer = json.loads(self._process.stdout.readline())
-        if "error" in answer:
-            kinds = {kind.__name__: kind for kind in (SessionError, SessionLockedError)}
-            raise kinds.get(answer["error"].split(":")[0], RuntimeError)(answer["error"])
-        return answer.get("value")
+class Program(Interpreter):
+    @staticmethod
+    def error(words):
+        kinds = {kind.__name__: kind for kind in (SessionError, SessionLockedError)}
+        return kinds.get(words.split(":")[0], RuntimeError)(words)
 
 
 class Php(Program):
