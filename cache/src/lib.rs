@@ -23,6 +23,7 @@
 
 mod address;
 mod endpoint;
+pub mod engine;
 mod keys;
 pub mod memcached;
 pub mod redis;

@@ -16,6 +16,7 @@
 mod call;
 mod chore;
 mod copies;
+mod direct;
 mod failure;
 mod handover;
 mod health;
@@ -31,6 +32,7 @@ use std::time::Duration;
 use anyring_core::{Result, Ring};
 pub use call::{Action, Call, Outcome, Step};
 pub use chore::{Answer, Chore, Item};
+pub(crate) use direct::NO_SERVER;
 pub use failure::{Failure, Reason};
 pub use health::{Event, Health};
 pub use parts::Effect;

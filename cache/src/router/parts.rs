@@ -24,7 +24,7 @@ pub enum Effect {
 }
 
 impl Effect {
-    pub(super) fn writes(self) -> bool {
+    pub(crate) fn writes(self) -> bool {
         !matches!(self, Self::Read | Self::Signal)
     }
 
@@ -32,7 +32,7 @@ impl Effect {
         matches!(self, Self::Overwrite | Self::OverwriteOnce)
     }
 
-    pub(super) fn runs_once(self) -> bool {
+    pub(crate) fn runs_once(self) -> bool {
         matches!(self, Self::OverwriteOnce | Self::Update | Self::Signal)
     }
 }

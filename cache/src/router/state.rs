@@ -30,6 +30,23 @@ impl View {
     pub fn place(&self, stored: &[u8]) -> Option<ServerId> {
         self.ring.get(self.keys.hashed(stored)).map(|index| self.servers[index])
     }
+
+    /// The same for many keys side by side, with `none` for one that has no server.
+    #[inline]
+    pub fn place_all<'k>(
+        &self,
+        stored: impl Iterator<Item = &'k [u8]>,
+        servers: &mut [ServerId],
+        none: ServerId,
+    ) {
+        if let [only] = servers {
+            return stored.for_each(|key| *only = self.place(key).unwrap_or(none));
+        }
+        self.ring.get_many(stored.map(|key| self.keys.hashed(key)), servers);
+        for server in servers {
+            *server = self.servers.get(*server as usize).copied().unwrap_or(none);
+        }
+    }
 }
 
 pub(super) struct State {

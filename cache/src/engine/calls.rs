@@ -1,0 +1,446 @@
+//! A call's life in an engine: it is checked, waits for its turn, is sent, and ends.
+//!
+//! Each key goes in a *direct* trip if its server needs nothing else done first. The rest, and any
+//! whose trip fails, take a [`Route`].
+
+use std::collections::{BTreeSet, VecDeque};
+use std::time::Duration;
+
+use super::Map;
+use anyring_core::{Error, Result};
+
+use super::network::Network;
+use super::route::Route;
+use super::slots::Slots;
+use super::trip::{Arrival, BatchId, Owner, StepKind, TripId};
+use super::turns::{Claim, Turns};
+use super::{Batch, CallId, Command, Item, Verb};
+use crate::router::NO_SERVER;
+use crate::{Outcome, Router, ServerId};
+
+/// A repair that is this late has no worker, so a call does it.
+const OVERDUE: Duration = Duration::from_millis(400);
+/// How long that call waits for a probe, beside twice what the server took when it was up.
+const BRIEF_PROBE: Duration = Duration::from_millis(25);
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Phase {
+    #[default]
+    Over,
+    Waiting,
+    Running,
+}
+
+#[derive(Default)]
+struct Entry {
+    phase: Phase,
+    batch: BatchId,
+    /// Its place among all the calls that were made.
+    place: u64,
+    /// Set while it holds its keys.
+    claim: Option<Claim>,
+    direct_trips: usize,
+    routes: Vec<Route>,
+    /// The engine made it, and nobody waits for its end.
+    is_repair: bool,
+}
+
+pub(super) struct Calls {
+    pub network: Network,
+    /// The user's calls that have ended, and have not been told of.
+    pub ended: VecDeque<CallId>,
+    /// How many of the user's calls have not ended.
+    pub open: usize,
+    router: Router,
+    entries: Slots<Entry>,
+    turns: Turns,
+    /// Those that may be able to go on.
+    ready: VecDeque<CallId>,
+    delayed: BTreeSet<(Duration, TripId)>,
+    last_place: u64,
+    version: u64,
+    // Room for placing a call's keys.
+    servers: Vec<ServerId>,
+    trips: Map<ServerId, TripId>,
+}
+
+impl Calls {
+    pub fn new(network: Network) -> Self {
+        let router = network.cluster.router().clone();
+        Self {
+            version: router.version(),
+            network,
+            ended: VecDeque::new(),
+            open: 0,
+            router,
+            entries: Slots::default(),
+            turns: Turns::default(),
+            ready: VecDeque::new(),
+            delayed: BTreeSet::new(),
+            last_place: 0,
+            servers: Vec::new(),
+            trips: Map::default(),
+        }
+    }
+
+    #[inline]
+    pub fn submit<'i>(
+        &mut self,
+        command: Command,
+        items: impl IntoIterator<Item = Item<'i>>,
+    ) -> Result<CallId> {
+        check(&command)?;
+        // Calls whose trips have just failed must hold their keys before this one can pass them.
+        self.work();
+        let batch = self.network.traffic.new_batch(command);
+        if let Err(error) = self.fill(batch, items.into_iter()) {
+            self.network.traffic.batches.free(batch);
+            return Err(error);
+        }
+        if self.network.cluster.needs_repair() {
+            self.adopt_repairs();
+        }
+        let id = self.new_entry(batch, false);
+        self.open += 1;
+        self.start(id);
+        Ok(id)
+    }
+
+    #[inline]
+    fn fill<'i>(
+        &mut self,
+        batch: BatchId,
+        mut items: impl Iterator<Item = Item<'i>>,
+    ) -> Result<()> {
+        let batch = &mut self.network.traffic.batches[batch];
+        if !batch.command.verb.goes_everywhere() {
+            let rule = self.router.key_rule();
+            return items.try_for_each(|item| match rule.stored(item.key)? {
+                std::borrow::Cow::Borrowed(_) => batch.push(item, None),
+                std::borrow::Cow::Owned(stored) => batch.push(item, Some(&stored)),
+            });
+        }
+        let value = items.next().map_or(&[][..], |item| item.value);
+        if value.len() > 250 || value.iter().any(u8::is_ascii_control) {
+            return Err(Error::invalid("the argument of stats must be one short line"));
+        }
+        for (part, server) in self.router.members().into_iter().enumerate() {
+            batch.push(Item { value, ..Item::default() }, None)?;
+            batch.parts[part].server = Some(server);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn new_entry(&mut self, batch: BatchId, is_repair: bool) -> CallId {
+        self.last_place += 1;
+        let (id, place) = (self.entries.take(), self.last_place);
+        self.entries[id] =
+            Entry { phase: Phase::Waiting, batch, place, is_repair, ..Entry::default() };
+        id
+    }
+
+    /// Sends a call's keys on their way, if it is their turn.
+    #[inline]
+    fn start(&mut self, id: CallId) {
+        let batch_id = self.entries[id].batch;
+        let batch = &self.network.traffic.batches[batch_id];
+        let command = batch.command;
+        self.servers.clear();
+        self.servers.resize(batch.len(), NO_SERVER);
+        let version = match command.verb.goes_everywhere() {
+            true => self.router.version(),
+            false => {
+                let keys = (0..batch.len()).map(|part| batch.stored_key(part));
+                self.router.place_directly(keys, command.verb.effect(), &mut self.servers)
+            }
+        };
+        let mut may_pass = self.follow(version);
+        if self.open > 1 {
+            self.servers.iter().for_each(|&server| may_pass |= self.network.make_way(server));
+        }
+        if may_pass {
+            self.hold_all();
+        }
+        if !self.turns.is_empty() {
+            self.hold(id);
+            if self.must_wait(id) {
+                return;
+            }
+        }
+
+        let (traffic, mut routed) = (&mut self.network.traffic, Vec::new());
+        let owner = Owner::Direct { call: id, version };
+        for (part, &server) in (0..).zip(&self.servers) {
+            if server == NO_SERVER {
+                routed.push(part);
+                continue;
+            }
+            let trip = self.trips.entry(server);
+            let trip = *trip.or_insert_with(|| traffic.new_trip(owner, server, batch_id));
+            traffic.trips[trip].parts.push(part);
+        }
+        let entry = &mut self.entries[id];
+        (entry.phase, entry.direct_trips) = (Phase::Running, self.trips.len());
+        for (_, trip) in self.trips.drain() {
+            self.network.traffic.trips[trip].no_reply = command.no_reply;
+            self.network.send(trip, false);
+        }
+        if routed.is_empty() {
+            // Later calls now queue behind it on its connections.
+            self.release(id);
+        } else {
+            let batch = &mut self.network.traffic.batches[batch_id];
+            entry.routes.push(Route::new(&self.router, batch, routed));
+            self.hold(id);
+        }
+        if self.entries[id].direct_trips == 0 || !self.entries[id].routes.is_empty() {
+            self.advance(id);
+        }
+    }
+
+    /// Catches up with the router. Gives whether the ring or a server's health has changed.
+    #[inline]
+    fn follow(&mut self, version: u64) -> bool {
+        if std::mem::replace(&mut self.version, version) == version {
+            return false;
+        }
+        let mut members = self.router.members();
+        members.sort_unstable();
+        self.network.retire(|server| members.binary_search(&server).is_err());
+        self.network.cluster.keep_notes(&members);
+        self.network.cluster.refresh(self.network.now);
+        true
+    }
+
+    /// Follows what the router has been told directly.
+    pub fn refresh(&mut self) {
+        if self.follow(self.router.version()) {
+            self.hold_all();
+        }
+        self.network.cluster.refresh(self.network.now);
+    }
+
+    /// From here on, a later call may take another connection than an earlier one on its key.
+    fn hold_all(&mut self) {
+        self.entries.numbers().for_each(|id| self.hold(id));
+    }
+
+    fn hold(&mut self, id: CallId) {
+        let entry = &mut self.entries[id];
+        if entry.phase == Phase::Over || entry.claim.is_some() || entry.is_repair {
+            return;
+        }
+        let batch = &self.network.traffic.batches[entry.batch];
+        let keys = (0..batch.len()).map(|part| batch.stored_key(part));
+        let claim = match batch.command.verb {
+            Verb::FlushAll => Claim::on_every_key(entry.place),
+            verb => Claim::on_keys(entry.place, keys, verb.effect().writes()),
+        };
+        self.turns.hold(id, entry.claim.insert(claim));
+    }
+
+    #[inline]
+    fn release(&mut self, id: CallId) {
+        if let Some(claim) = self.entries[id].claim.take() {
+            self.ready.extend(self.turns.release(&claim));
+        }
+    }
+
+    #[inline]
+    fn must_wait(&self, id: CallId) -> bool {
+        self.entries[id].claim.as_ref().is_some_and(|claim| self.turns.must_wait(claim))
+    }
+
+    /// Takes every call as far as it can go.
+    #[inline]
+    pub fn work(&mut self) {
+        loop {
+            // All arrivals come first, so that the calls on a broken connection keep their order.
+            while let Some(arrival) = self.network.next_arrival() {
+                self.arrived(arrival);
+            }
+            let Some(id) = self.ready.pop_front() else { return };
+            match self.entries[id].phase {
+                Phase::Waiting if !self.must_wait(id) => self.start(id),
+                Phase::Running if !self.must_wait(id) => self.advance(id),
+                _ => {}
+            }
+        }
+    }
+
+    #[inline]
+    fn arrived(&mut self, arrival: Arrival) {
+        let traffic = &mut self.network.traffic;
+        let (call, route, kind) = match traffic.trips[arrival.trip].owner {
+            Owner::Step { call, route, kind } => (call, route, kind),
+            Owner::Direct { call, version } => {
+                self.entries[call].direct_trips -= 1;
+                // A write must leave hints if its key has moved meanwhile.
+                let writes = traffic.command(arrival.trip).verb.effect().writes();
+                if arrival.outcome == Outcome::Done && !(writes && self.router.version() != version)
+                {
+                    traffic.trips.free(arrival.trip);
+                    return self.ready.push_back(call);
+                }
+                let route = self.hand_to_router(call, arrival.trip);
+                (call, route, StepKind::Send { is_tentative: false })
+            }
+            Owner::Network => unreachable!("the network takes its own arrivals"),
+        };
+        self.entries[call].routes[route].report(kind, arrival, &mut self.network);
+        self.ready.push_back(call);
+    }
+
+    /// Makes a direct trip the running step of a new route, and gives that route.
+    fn hand_to_router(&mut self, call: CallId, trip: TripId) -> usize {
+        let traffic = &mut self.network.traffic;
+        let (trip, routes) = (&traffic.trips[trip], &mut self.entries[call].routes);
+        let batch = &mut traffic.batches[trip.batch];
+        let mut route = Route::new(&self.router, batch, trip.parts.clone());
+        route.resume(trip.server);
+        routes.push(route);
+        let number = routes.len() - 1;
+        self.hold(call);
+        number
+    }
+
+    /// Begins the steps that the router asks for, and ends the call if nothing is left.
+    #[inline]
+    fn advance(&mut self, id: CallId) {
+        let (entry, network) = (&mut self.entries[id], &mut self.network);
+        let now = network.now;
+        for (number, route) in entry.routes.iter_mut().enumerate().filter(|(_, it)| !it.is_over) {
+            while let Some(step) = route.next_step(now) {
+                let delay = step.delay;
+                match route.trip(step, (id, number), entry.batch, network) {
+                    Some(trip) if delay.is_zero() => network.send(trip, entry.is_repair),
+                    Some(trip) => {
+                        self.delayed.insert((now + delay, trip));
+                        network.tick_by(now + delay);
+                    }
+                    None => {}
+                }
+            }
+            if route.running == 0 {
+                route.finish(entry.batch, network);
+                route.repairs.iter().for_each(|&server| network.cluster.end_repair(server, now));
+            }
+            network.cluster.refresh(now);
+        }
+        if entry.direct_trips > 0 || entry.routes.iter().any(|route| !route.is_over) {
+            return;
+        }
+        entry.phase = Phase::Over;
+        entry.routes.clear();
+        if entry.is_repair {
+            network.traffic.batches.free(entry.batch);
+            self.entries.free(id);
+        } else {
+            self.open -= 1;
+            self.ended.push_back(id);
+        }
+        self.release(id);
+    }
+
+    /// Exchanges an ended call's batch for one to use again, and forgets the call.
+    #[inline]
+    pub fn take(&mut self, id: CallId, replies: &mut Batch) {
+        let (batches, batch) = (&mut self.network.traffic.batches, self.entries[id].batch);
+        std::mem::swap(&mut batches[batch], replies);
+        batches[batch].reset(Command::default());
+        batches.free(batch);
+        self.entries.free(id);
+    }
+
+    /// Sends the trips whose time has come.
+    pub fn send_delayed(&mut self) {
+        while let Some(&(time, trip)) = self.delayed.first() {
+            if time > self.network.now {
+                return self.network.tick_by(time);
+            }
+            self.delayed.pop_first();
+            self.network.send(trip, false);
+        }
+    }
+
+    /// Begins the repairs that are due, each by itself and holding up no call.
+    pub fn start_repairs(&mut self) {
+        for server in self.network.cluster.take_repairs(self.network.now) {
+            self.start_repair(vec![Route::repair(&self.router, server, None)]);
+        }
+    }
+
+    /// Begins a repair of every member, beside any that a worker is running.
+    pub fn repair_all(&mut self) {
+        let repair = |server| Route::extra_repair(&self.router, server);
+        self.start_repair(self.router.members().into_iter().map(repair).collect());
+    }
+
+    /// Begins the repairs that no worker has run, and makes the next calls wait for them.
+    #[cold]
+    fn adopt_repairs(&mut self) {
+        let cluster = &self.network.cluster;
+        let overdue = cluster.take_repairs(self.network.now.saturating_sub(OVERDUE));
+        if overdue.is_empty() {
+            return;
+        }
+        let repair = |server| {
+            let limit = BRIEF_PROBE + 2 * cluster.notes(server, |notes| notes.latency);
+            Route::repair(&self.router, server, Some(limit))
+        };
+        let id = self.start_repair(overdue.into_iter().map(repair).collect());
+        let entry = &mut self.entries[id];
+        self.turns.hold(id, entry.claim.insert(Claim::on_every_key(entry.place)));
+    }
+
+    fn start_repair(&mut self, routes: Vec<Route>) -> CallId {
+        let batch = self.network.traffic.new_batch(Command::default());
+        let id = self.new_entry(batch, true);
+        (self.entries[id].phase, self.entries[id].routes) = (Phase::Running, routes);
+        self.ready.push_back(id);
+        id
+    }
+
+    /// Whether any call or repair has yet to end.
+    pub fn is_working(&self) -> bool {
+        self.entries.len() > 0
+    }
+}
+
+impl Drop for Calls {
+    /// A write that is cut short may still have run, and a repair must be tried again.
+    fn drop(&mut self) {
+        for trip in self.network.unfinished_trips() {
+            let traffic = &self.network.traffic;
+            if let Owner::Direct { call, .. } = traffic.trips[trip].owner
+                && traffic.command(trip).verb.effect().writes()
+            {
+                self.hand_to_router(call, trip);
+            }
+        }
+        let (cluster, now) = (&self.network.cluster, self.network.now);
+        for id in self.entries.numbers() {
+            let routes = std::mem::take(&mut self.entries[id].routes);
+            let repairs: Vec<_> = routes.into_iter().filter_map(Route::into_repair).collect();
+            repairs.into_iter().for_each(|server| cluster.end_repair(server, now));
+        }
+        cluster.refresh(now);
+    }
+}
+
+/// memcached would take the data of a command whose numbers it cannot read for commands.
+#[inline]
+fn check(command: &Command) -> Result<()> {
+    let Command { verb, expiry, no_reply, initial } = *command;
+    let objection = if i32::try_from(expiry).is_err() {
+        format!("the expiry cannot be {expiry}: memcached takes {} at most", i32::MAX)
+    } else if no_reply && (verb.fetches() || initial.is_some() || !verb.effect().writes()) {
+        format!("{} has a reply that must be awaited", verb.name())
+    } else if verb == Verb::Raw {
+        "a raw command cannot be placed".into()
+    } else {
+        return Ok(());
+    };
+    Err(Error::invalid(objection))
+}
