@@ -24,7 +24,7 @@ endif
 LIBRARY := build/lib/$(SHARED)
 
 rust_sources = $(shell find $(addsuffix /src,$(1)) -name '*.rs') $(wildcard $(addsuffix /Cargo.toml,$(1)) $(addsuffix /build.*,$(1)))
-FFI_SOURCES := Cargo.toml Cargo.lock $(call rust_sources,core cache config cli ffi)
+FFI_SOURCES := Cargo.toml Cargo.lock $(call rust_sources,core cache net config cli ffi)
 # Depend on $(call installed,FILE) to have that requirements file installed in .venv.
 installed = $(addprefix .venv/installed/,$(1))
 NPM_TOOLS := node_modules/.package-lock.json

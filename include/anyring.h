@@ -107,6 +107,57 @@
 // The longest key that memcached takes.
 #define ANYRING_MAX_STORED_KEY 250
 
+// Reads values. This and the verbs below are memcached's commands of those names.
+#define ANYRING_VERB_GET 0
+
+// Reads values and their tokens.
+#define ANYRING_VERB_GETS 1
+
+// Reads values, and gives them another expiry.
+#define ANYRING_VERB_GAT 2
+
+// The same, with their tokens.
+#define ANYRING_VERB_GATS 3
+
+// Stores values.
+#define ANYRING_VERB_SET 4
+
+// Stores each if its key has none.
+#define ANYRING_VERB_ADD 5
+
+// Stores each if its key has one.
+#define ANYRING_VERB_REPLACE 6
+
+// Puts each after the one that its key has.
+#define ANYRING_VERB_APPEND 7
+
+// Puts each before it.
+#define ANYRING_VERB_PREPEND 8
+
+// Stores each if its key still has the item's token.
+#define ANYRING_VERB_CAS 9
+
+// Deletes keys.
+#define ANYRING_VERB_DELETE 10
+
+// Gives keys another expiry.
+#define ANYRING_VERB_TOUCH 11
+
+// Adds to counters.
+#define ANYRING_VERB_INCR 12
+
+// Takes from counters, down to 0.
+#define ANYRING_VERB_DECR 13
+
+// Empties every server. This and the next two need no item, and have a reply for each server.
+#define ANYRING_VERB_FLUSH_ALL 14
+
+// Reads statistics, as lines of a name, a space and a value. An item's value is the argument.
+#define ANYRING_VERB_STATS 15
+
+// Reads each server's version.
+#define ANYRING_VERB_VERSION 16
+
 // The room that an integer's key needs.
 #define ANYRING_INTEGER_KEY_SIZE 20
 
@@ -279,6 +330,14 @@ typedef enum anyring_status {
   ANYRING_ERROR_RANGE = 5,
   // A bug in anyring was caught before it could cross into the caller.
   ANYRING_ERROR_PANIC = 6,
+  // A server could not be reached, so the command was not done.
+  ANYRING_ERROR_UNAVAILABLE = 7,
+  // A command that must run once may have run, and its reply was lost.
+  ANYRING_ERROR_OUTCOME_UNKNOWN = 8,
+  // A server answered with an error.
+  ANYRING_ERROR_REFUSED = 9,
+  // The client's `wait` function gave up the call.
+  ANYRING_ERROR_INTERRUPTED = 10,
 } anyring_status;
 
 // What a step asks of the client.
@@ -363,6 +422,62 @@ typedef enum anyring_event {
   ANYRING_EVENT_NEEDS_REPAIR = 3,
 } anyring_event;
 
+// What a host must do. An order for a connection that it no longer has needs nothing done.
+typedef enum anyring_order_kind {
+  // Nothing, for now.
+  ANYRING_ORDER_NONE = 0,
+  // Begin to connect to the host in `bytes`, or to that socket's path if `port` is -1. Then say
+  // that it has opened or failed, and from then on pass on all that it receives.
+  ANYRING_ORDER_OPEN = 1,
+  // The connection has lain unused, and a command that must run once comes next. If its socket
+  // has anything to read, or has ended, say so before taking the next order.
+  ANYRING_ORDER_CHECK = 2,
+  // Write the bytes. If some must wait, keep them and say that the connection has stalled.
+  ANYRING_ORDER_WRITE = 3,
+  // Close the connection, and say no more of it.
+  ANYRING_ORDER_CLOSE = 4,
+  // Call anyring_engine_tick after `delay`, in place of any tick that was asked for before.
+  ANYRING_ORDER_WAKE = 5,
+  // The call `id` has ended, with these `replies`.
+  ANYRING_ORDER_DONE = 6,
+} anyring_order_kind;
+
+// What came of one item.
+typedef enum anyring_result {
+  // It was found, stored, deleted, touched or counted.
+  ANYRING_RESULT_DONE = 0,
+  // The key has no value.
+  ANYRING_RESULT_MISSING = 1,
+  // The condition of an add, a replace, an append or a prepend did not hold.
+  ANYRING_RESULT_NOT_STORED = 2,
+  // The value has changed since its token was given.
+  ANYRING_RESULT_CHANGED = 3,
+  // The server answered with an error, which is the reply's data.
+  ANYRING_RESULT_REFUSED = 4,
+  // There is no answer. anyring_replies_fault says why.
+  ANYRING_RESULT_FAILED = 5,
+} anyring_result;
+
+// What last went wrong with a server.
+typedef enum anyring_cause {
+  // Nothing is known.
+  ANYRING_CAUSE_NONE = 0,
+  // Connecting, reading or writing failed.
+  ANYRING_CAUSE_SYSTEM = 1,
+  // This machine ran out of something, such as file descriptors.
+  ANYRING_CAUSE_SHORTAGE = 2,
+  // The server was silent for too long.
+  ANYRING_CAUSE_TIMEOUT = 3,
+  // It closed the connection.
+  ANYRING_CAUSE_CLOSED = 4,
+  // It gave a reply that no such server gives.
+  ANYRING_CAUSE_GARBAGE = 5,
+  // It is still loading its data.
+  ANYRING_CAUSE_LOADING = 6,
+  // It answered with an error, as to a wrong password.
+  ANYRING_CAUSE_REFUSAL = 7,
+} anyring_cause;
+
 // Consistent hashing with bounded loads. It locks itself, so threads may share it.
 typedef struct anyring_balancer anyring_balancer;
 
@@ -377,8 +492,15 @@ typedef struct anyring_call anyring_call;
 // A Chord network whose finger tables are complete.
 typedef struct anyring_chord anyring_chord;
 
+// A memcached client. Threads may share it, and a forked process opens its own connections.
+typedef struct anyring_client anyring_client;
+
 // Reads and writes values as one of PHP's extensions does.
 typedef struct anyring_codec anyring_codec;
+
+// The calls and connections of one thread or event loop. It owns no socket: it gives orders, and
+// is told what the sockets do. After telling it anything, take its orders until there is none.
+typedef struct anyring_engine anyring_engine;
 
 // A failure, with a message that names the value and what is allowed.
 typedef struct anyring_error anyring_error;
@@ -391,6 +513,9 @@ typedef struct anyring_identification anyring_identification;
 
 // One request's hold on a node.
 typedef struct anyring_lease anyring_lease;
+
+// A reply for each item of the last call that was given it, in order. Use it again and again.
+typedef struct anyring_replies anyring_replies;
 
 // An immutable placement of keys on nodes.
 typedef struct anyring_ring anyring_ring;
@@ -559,6 +684,119 @@ typedef struct anyring_stored_key {
   // Otherwise its bytes.
   uint8_t data[ANYRING_MAX_STORED_KEY];
 } anyring_stored_key;
+
+// Surrounds each wait of a blocking call. It must call `block(argument)` once, and may let go of
+// an interpreter's lock meanwhile. A signal ends the wait. It returns false to give the call up.
+typedef bool (*anyring_wait)(void *context, void (*block)(void *argument), void *argument);
+
+// A memcached client's settings. All zeros is the default. Times are in seconds.
+typedef struct anyring_client_options {
+  // The protocol, the prefix, the timeout, failover and the like.
+  struct anyring_settings settings;
+  // Whether the ring is only a server list, as in anyring_router_new.
+  bool adapt;
+  // The login is SASL or memcached's text login, whichever a server has. Empty is none.
+  struct anyring_key username;
+  // The user's password.
+  struct anyring_key password;
+  // Whether blocking calls use TLS. Any of the three files below turns it on too.
+  bool tls;
+  // A PEM file of the authorities to trust, or NULL for the system's.
+  const char *cacert;
+  // A PEM file of the client's own certificate, or NULL.
+  const char *cert;
+  // A PEM file of its private key, or NULL if `cert` has that too.
+  const char *key;
+  // How long to wait for a connection. 0 is as long as for a reply.
+  double connect_timeout;
+  // How long a connection may lie unused. 0 is for ever.
+  double idle_timeout;
+  // The most unused connections to keep to one server. 0 is any number.
+  size_t max_idle;
+  // Whether a server that was dead is emptied when it returns.
+  bool flush_on_return;
+  // Start no thread to watch a server that is down. Calls then look for its return, unless an
+  // engine does.
+  bool no_thread;
+  // NULL, or a function that any calling thread may run.
+  anyring_wait wait;
+  // Its first argument.
+  void *wait_context;
+} anyring_client_options;
+
+// One key, and what goes with it.
+typedef struct anyring_operand {
+  // The key, without the client's prefix.
+  struct anyring_key key;
+  // The value to store.
+  struct anyring_key value;
+  // Its flags.
+  uint32_t flags;
+  // The token for ANYRING_VERB_CAS, or the amount to count by.
+  uint64_t number;
+} anyring_operand;
+
+// One command for any number of keys.
+typedef struct anyring_request {
+  // An ANYRING_VERB_ value.
+  uint32_t verb;
+  // The keys.
+  const struct anyring_operand *items;
+  // How many there are.
+  size_t count;
+  // 0 is never, up to 30 days is seconds from now, more is a Unix time, and below 0 is at once.
+  int64_t expiry;
+  // Whether a counter that is missing is made.
+  bool has_initial;
+  // Its value then.
+  uint64_t initial;
+  // A write need not wait for its reply, and then counts as done once it has left.
+  bool no_reply;
+} anyring_request;
+
+// One order. What it points to lasts until the engine is next used.
+typedef struct anyring_order {
+  // The connection, or the call.
+  uint32_t id;
+  // What to write, or where to connect.
+  struct anyring_key bytes;
+  // The port to connect to.
+  int32_t port;
+  // Whether the server's name asks for TLS. The host's own settings may ask for it too.
+  bool tls;
+  // In seconds.
+  double delay;
+  // The call's replies.
+  const struct anyring_replies *replies;
+} anyring_order;
+
+// The reply for one item. Its data lasts until the replies are used again.
+typedef struct anyring_reply {
+  // What came of it.
+  enum anyring_result result;
+  // The value, the statistics or the version.
+  struct anyring_key data;
+  // The value's flags.
+  uint32_t flags;
+  // The value's token, or the counter.
+  uint64_t number;
+  // For a command that goes to every server, the one that this is from.
+  uint32_t server;
+} anyring_reply;
+
+// Why an item has no answer. Its texts are UTF-8, and last as a reply's data does.
+typedef struct anyring_fault {
+  // The kind of failure.
+  enum anyring_reason reason;
+  // The same in words, with the server's name and the cause.
+  struct anyring_key message;
+  // The kind of cause.
+  enum anyring_cause cause;
+  // Its `errno`, or the number that was given to anyring_engine_failed, or 0.
+  int32_t code;
+  // The cause alone, in words.
+  struct anyring_key cause_text;
+} anyring_fault;
 
 // A stop on the way from a leaf of a key's tree to its origin.
 typedef struct anyring_hop {
@@ -978,6 +1216,211 @@ void anyring_router_free(struct anyring_router *router);
 // is 2 after a misuse. `arguments` are those after the program's name. It changes no signal's
 // handler: let SIGINT end the process, and ignore SIGPIPE to get the status 141 for a closed pipe.
 int anyring_command(const char *const *arguments, size_t count);
+
+// A client of the ring's nodes, which connects to each when it first needs it. `options` may be
+// NULL, for the defaults.
+enum anyring_status anyring_client_new(const struct anyring_ring *ring,
+                                       const struct anyring_client_options *options,
+                                       struct anyring_client **out,
+                                       struct anyring_error **error);
+
+// Runs a request on all its servers at once, and waits for it. If it is refused, nothing is sent.
+// An item that fails does not fail the call: its reply says so.
+enum anyring_status anyring_client_run(const struct anyring_client *client,
+                                       const struct anyring_request *request,
+                                       struct anyring_replies *replies,
+                                       struct anyring_error **error);
+
+// Changes the servers, as anyring_router_set_servers does.
+enum anyring_status anyring_client_set_servers(const struct anyring_client *client,
+                                               const struct anyring_ring *ring,
+                                               bool adapt,
+                                               const struct anyring_ring *previous,
+                                               bool adapt_previous,
+                                               struct anyring_error **error);
+
+// Gives the server of this name a login of its own, for new connections.
+enum anyring_status anyring_client_set_login(const struct anyring_client *client,
+                                             const char *name,
+                                             struct anyring_key username,
+                                             struct anyring_key password,
+                                             struct anyring_error **error);
+
+// A new handle on the client's router, to ask for its ring, its members and their health. Leave
+// its events, and changes to it, to the client.
+enum anyring_status anyring_client_router(const struct anyring_client *client,
+                                          struct anyring_router **out,
+                                          struct anyring_error **error);
+
+// Takes a server out of use for at least `time` seconds, on the user's word.
+enum anyring_status anyring_client_mark_down(const struct anyring_client *client,
+                                             uint32_t server,
+                                             double time);
+
+// Whether some server is down or has hints. If so, and the client has `no_thread`, an engine that
+// is a worker should be running.
+bool anyring_client_needs_repair(const struct anyring_client *client);
+
+// Whether anyring_client_next_change has something. It takes no lock.
+bool anyring_client_has_changes(const struct anyring_client *client);
+
+// Takes the oldest news of a server that went or returned, or gives NULL. It is a JSON object
+// with `name`, `up`, a `line` for a log, and the `cause`, `code` and `text` of an anyring_fault.
+enum anyring_status anyring_client_next_change(const struct anyring_client *client,
+                                               char **out,
+                                               struct anyring_error **error);
+
+// Lets go of a parent process's connections and repairs, if this is a child. Blocking calls do so
+// by themselves. A host must first free or forget the engines that it has inherited.
+enum anyring_status anyring_client_notice_fork(const struct anyring_client *client);
+
+// Closes the connections of blocking calls, each once it is idle. A later call opens others.
+enum anyring_status anyring_client_close(const struct anyring_client *client);
+
+// Frees a client, and waits for its thread if it has one. Its engines stay valid.
+void anyring_client_free(struct anyring_client *client);
+
+// Reads one key. A miss is no error: the one reply has ANYRING_RESULT_MISSING.
+enum anyring_status anyring_client_get(const struct anyring_client *client,
+                                       const void *key,
+                                       size_t len,
+                                       struct anyring_replies *replies,
+                                       struct anyring_error **error);
+
+// Reads many keys, from all their servers at once. If some fail, it gives the first one's error,
+// and the others' replies are good all the same.
+enum anyring_status anyring_client_get_many(const struct anyring_client *client,
+                                            const struct anyring_key *keys,
+                                            size_t count,
+                                            struct anyring_replies *replies,
+                                            struct anyring_error **error);
+
+// Stores a value. The expiry is as in anyring_request.
+enum anyring_status anyring_client_set(const struct anyring_client *client,
+                                       const void *key,
+                                       size_t len,
+                                       const void *value,
+                                       size_t value_len,
+                                       uint32_t flags,
+                                       int64_t expiry,
+                                       struct anyring_error **error);
+
+// Stores a value if the key has none. `stored` may be NULL.
+enum anyring_status anyring_client_add(const struct anyring_client *client,
+                                       const void *key,
+                                       size_t len,
+                                       const void *value,
+                                       size_t value_len,
+                                       uint32_t flags,
+                                       int64_t expiry,
+                                       bool *stored,
+                                       struct anyring_error **error);
+
+// Deletes a key. `found` may be NULL.
+enum anyring_status anyring_client_delete(const struct anyring_client *client,
+                                          const void *key,
+                                          size_t len,
+                                          bool *found,
+                                          struct anyring_error **error);
+
+// Gives a key another expiry. `found` may be NULL.
+enum anyring_status anyring_client_touch(const struct anyring_client *client,
+                                         const void *key,
+                                         size_t len,
+                                         int64_t expiry,
+                                         bool *found,
+                                         struct anyring_error **error);
+
+// Adds to a counter, or takes from it if the amount is below 0, and writes its new value, or 0 if
+// it has none. `found` may be NULL.
+enum anyring_status anyring_client_incr(const struct anyring_client *client,
+                                        const void *key,
+                                        size_t len,
+                                        int64_t amount,
+                                        uint64_t *out,
+                                        bool *found,
+                                        struct anyring_error **error);
+
+// An engine with no connections. One that is a `worker` also runs the client's repairs: give the
+// client `no_thread`, and tick the engine once to begin.
+enum anyring_status anyring_engine_new(const struct anyring_client *client,
+                                       bool worker,
+                                       struct anyring_engine **out,
+                                       struct anyring_error **error);
+
+// An engine for another thread, which takes up the connections that its siblings have parked.
+enum anyring_status anyring_engine_new_sibling(const struct anyring_engine *engine,
+                                               struct anyring_engine **out,
+                                               struct anyring_error **error);
+
+// Makes a call, and writes its id: a small number, which is used again once the call is done.
+// Calls that are made before the next order is taken leave together.
+enum anyring_status anyring_engine_submit(struct anyring_engine *engine,
+                                          const struct anyring_request *request,
+                                          uint32_t *call,
+                                          struct anyring_error **error);
+
+// Takes the next order.
+enum anyring_order_kind anyring_engine_next(struct anyring_engine *engine,
+                                            struct anyring_order *out);
+
+// The connection is open, and its TLS handshake, if any, is over.
+enum anyring_status anyring_engine_opened(struct anyring_engine *engine, uint32_t connection);
+
+// These bytes came. None at all means that the server has closed the connection.
+enum anyring_status anyring_engine_received(struct anyring_engine *engine,
+                                            uint32_t connection,
+                                            const void *data,
+                                            size_t len);
+
+// The socket can take no more for now, or else it has taken all that had to wait.
+enum anyring_status anyring_engine_stalled(struct anyring_engine *engine,
+                                           uint32_t connection,
+                                           bool stalled);
+
+// Connecting, reading or writing failed, as `why` says. `code` is the `errno`, or 0, or a number of
+// the host's own below 0. It comes back in an anyring_fault.
+enum anyring_status anyring_engine_failed(struct anyring_engine *engine,
+                                          uint32_t connection,
+                                          int32_t code,
+                                          const char *why);
+
+// Lets time pass. Call it as ANYRING_ORDER_WAKE asks, and after changing the client's servers.
+enum anyring_status anyring_engine_tick(struct anyring_engine *engine);
+
+// Looks now for the return of each server that is down, and delivers all hints.
+enum anyring_status anyring_engine_repair(struct anyring_engine *engine);
+
+// Whether any call, repair or write is under way. A blocking host runs until none is.
+bool anyring_engine_is_busy(const struct anyring_engine *engine);
+
+// Leaves the connections of an engine that is not busy to its siblings. It forgets its next tick.
+enum anyring_status anyring_engine_park(struct anyring_engine *engine);
+
+// Closes its connections and its siblings', each once it is idle. A later call opens others.
+enum anyring_status anyring_engine_close(struct anyring_engine *engine);
+
+// Frees an engine, and gives up its calls. Close the connections that it was using.
+void anyring_engine_free(struct anyring_engine *engine);
+
+// Room for the replies to calls. One thread may use it at a time.
+enum anyring_status anyring_replies_new(struct anyring_replies **out, struct anyring_error **error);
+
+// How many replies there are.
+size_t anyring_replies_count(const struct anyring_replies *replies);
+
+// The reply for the item at this position.
+enum anyring_status anyring_replies_get(const struct anyring_replies *replies,
+                                        size_t index,
+                                        struct anyring_reply *out);
+
+// Why the item at this position has ANYRING_RESULT_FAILED.
+enum anyring_status anyring_replies_fault(const struct anyring_replies *replies,
+                                          size_t index,
+                                          struct anyring_fault *out);
+
+// Frees replies.
+void anyring_replies_free(struct anyring_replies *replies);
 
 // The message, in UTF-8. It lives as long as the error.
 const char *anyring_error_message(const struct anyring_error *error);

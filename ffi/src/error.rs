@@ -22,6 +22,14 @@ pub enum anyring_status {
     ANYRING_ERROR_RANGE = 5,
     /// A bug in anyring was caught before it could cross into the caller.
     ANYRING_ERROR_PANIC = 6,
+    /// A server could not be reached, so the command was not done.
+    ANYRING_ERROR_UNAVAILABLE = 7,
+    /// A command that must run once may have run, and its reply was lost.
+    ANYRING_ERROR_OUTCOME_UNKNOWN = 8,
+    /// A server answered with an error.
+    ANYRING_ERROR_REFUSED = 9,
+    /// The client's `wait` function gave up the call.
+    ANYRING_ERROR_INTERRUPTED = 10,
 }
 
 /// A failure, with a message that names the value and what is allowed.

@@ -15,6 +15,8 @@ mod builder;
 mod client;
 #[cfg(feature = "cli")]
 mod command;
+#[cfg(feature = "cache")]
+mod engine;
 mod error;
 mod lookup;
 mod names;
@@ -35,6 +37,8 @@ pub use builder::*;
 pub use client::*;
 #[cfg(feature = "cli")]
 pub use command::*;
+#[cfg(feature = "cache")]
+pub use engine::*;
 pub use error::*;
 pub use lookup::*;
 pub use ring::*;

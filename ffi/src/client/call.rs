@@ -123,6 +123,22 @@ pub enum anyring_reason {
     ANYRING_REASON_BUSY = 10,
 }
 
+impl anyring_reason {
+    pub(crate) fn of(reason: Reason) -> Self {
+        match reason {
+            Reason::Down => Self::ANYRING_REASON_DOWN,
+            Reason::AllDown => Self::ANYRING_REASON_ALL_DOWN,
+            Reason::Unreachable => Self::ANYRING_REASON_UNREACHABLE,
+            Reason::Refused => Self::ANYRING_REASON_REFUSED,
+            Reason::Unknown => Self::ANYRING_REASON_UNKNOWN,
+            Reason::HintsFull => Self::ANYRING_REASON_HINTS_FULL,
+            Reason::Spans => Self::ANYRING_REASON_SPANS,
+            Reason::Busy => Self::ANYRING_REASON_BUSY,
+            Reason::Unfinished => Self::ANYRING_REASON_UNFINISHED,
+        }
+    }
+}
+
 impl anyring_call {
     fn new(router: &anyring_router, call: Call) -> Self {
         let protocol = router.0.settings().protocol;
@@ -322,15 +338,7 @@ pub unsafe extern "C" fn anyring_call_failure(
         Ok(match failure.map(|failure| failure.reason) {
             None if part < needed(call)?.call.part_count() => ANYRING_REASON_NONE,
             None => ANYRING_REASON_NO_PART,
-            Some(Reason::Down) => ANYRING_REASON_DOWN,
-            Some(Reason::AllDown) => ANYRING_REASON_ALL_DOWN,
-            Some(Reason::Unreachable) => ANYRING_REASON_UNREACHABLE,
-            Some(Reason::Refused) => ANYRING_REASON_REFUSED,
-            Some(Reason::Unknown) => ANYRING_REASON_UNKNOWN,
-            Some(Reason::HintsFull) => ANYRING_REASON_HINTS_FULL,
-            Some(Reason::Spans) => ANYRING_REASON_SPANS,
-            Some(Reason::Busy) => ANYRING_REASON_BUSY,
-            Some(Reason::Unfinished) => ANYRING_REASON_UNFINISHED,
+            Some(reason) => anyring_reason::of(reason),
         })
     })
 }

@@ -20,7 +20,7 @@ use crate::boundary::{Failure, Outcome, bytes, slice};
 pub const ANYRING_NO_SERVER: u32 = u32::MAX;
 
 /// A time in seconds. One too long to count stands for ever.
-fn seconds(what: &str, time: f64) -> Outcome<Duration> {
+pub(crate) fn seconds(what: &str, time: f64) -> Outcome<Duration> {
     if time >= 0.0 {
         return Ok(Duration::try_from_secs_f64(time).unwrap_or(Duration::MAX / 4));
     }
@@ -29,16 +29,16 @@ fn seconds(what: &str, time: f64) -> Outcome<Duration> {
 }
 
 /// A list of byte strings from C.
-unsafe fn words<'a>(list: *const anyring_key, count: usize) -> Outcome<Vec<&'a [u8]>> {
+pub(crate) unsafe fn words<'a>(list: *const anyring_key, count: usize) -> Outcome<Vec<&'a [u8]>> {
     unsafe { slice(list, count)?.iter().map(|word| bytes(word.data, word.len)).collect() }
 }
 
 /// A byte string for C.
-fn word(bytes: &[u8]) -> anyring_key {
+pub(crate) fn word(bytes: &[u8]) -> anyring_key {
     anyring_key { data: bytes.as_ptr().cast(), len: bytes.len() }
 }
 
 /// The choice that a number from C stands for.
-fn choice<T: Copy>(choices: &[T], number: u32) -> Outcome<T> {
+pub(crate) fn choice<T: Copy>(choices: &[T], number: u32) -> Outcome<T> {
     choices.get(number as usize).copied().ok_or(crate::boundary::RANGE)
 }

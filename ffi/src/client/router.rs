@@ -56,7 +56,7 @@ pub struct anyring_settings {
 
 /// A client's servers, their health, and the keys that they must forget. It does no I/O, and
 /// locks itself, so threads may share it. Each `now` is in seconds, by a clock that never runs back.
-pub struct anyring_router(pub(super) Router);
+pub struct anyring_router(pub(crate) Router);
 
 /// A key as the server has it.
 #[repr(C)]
@@ -94,7 +94,7 @@ pub enum anyring_event {
     ANYRING_EVENT_NEEDS_REPAIR = 3,
 }
 
-unsafe fn read_settings(given: &anyring_settings) -> Outcome<Settings> {
+pub(crate) unsafe fn read_settings(given: &anyring_settings) -> Outcome<Settings> {
     let protocols = [Protocol::Memcached, Protocol::MemcachedBinary, Protocol::Redis];
     let hash_tag = (!given.hash_tag.is_null()).then(|| unsafe { text(given.hash_tag) });
     Ok(Settings {
@@ -110,7 +110,7 @@ unsafe fn read_settings(given: &anyring_settings) -> Outcome<Settings> {
     })
 }
 
-fn adapted(router: &Router, ring: &anyring_ring, adapt: bool) -> Outcome<Ring> {
+pub(crate) fn adapted(router: &Router, ring: &anyring_ring, adapt: bool) -> Outcome<Ring> {
     let ring = core(Some(ring))?;
     Ok(if adapt { router.settings().adapt(ring)? } else { ring.clone() })
 }

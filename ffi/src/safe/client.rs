@@ -25,35 +25,43 @@ pub struct Settings<'a> {
 }
 
 /// A client's servers, their health, and the keys that they must forget.
-pub struct Router(Box<anyring_router>);
+pub struct Router(pub(super) Box<anyring_router>);
 
 fn stored<'k>(given: &'k [u8], stored: &anyring_stored_key) -> Cow<'k, [u8]> {
     if stored.len == 0 { given.into() } else { stored.data[..stored.len].to_vec().into() }
 }
 
-impl Router {
-    /// With `adapt`, the ring is only a server list. Without it, it is used as it is.
-    pub fn new(ring: &Ring, adapt: bool, settings: &Settings) -> Result<Self> {
-        let hash_tag = settings.hash_tag.map(c_text).transpose()?;
-        let settings = anyring_settings {
-            protocol: settings.protocol,
-            failover: match settings.failover {
+impl Settings<'_> {
+    /// Lends them to `work` as C has them.
+    pub(super) fn lend<T>(&self, work: impl FnOnce(anyring_settings) -> Result<T>) -> Result<T> {
+        let hash_tag = self.hash_tag.map(c_text).transpose()?;
+        work(anyring_settings {
+            protocol: self.protocol,
+            failover: match self.failover {
                 None => ANYRING_FAILOVER_DEFAULT,
                 Some(true) => ANYRING_FAILOVER_ON,
                 Some(false) => ANYRING_FAILOVER_OFF,
             },
-            prefix: Key::new(settings.prefix).raw,
+            prefix: Key::new(self.prefix).raw,
             hash_tag: hash_tag.as_ref().map_or(null(), |text| text.as_ptr()),
-            timeout: settings.timeout.unwrap_or_default(),
-            dead_time: settings.dead_time.unwrap_or_default(),
-            retry_attempts: settings.retry_attempts,
-            retry_time: settings.retry_time,
+            timeout: self.timeout.unwrap_or_default(),
+            dead_time: self.dead_time.unwrap_or_default(),
+            retry_attempts: self.retry_attempts,
+            retry_time: self.retry_time,
             max_hints: 0,
-        };
-        take(|out, error| unsafe {
-            anyring_router_new(ring.handle(), adapt, Some(&settings), out, error)
         })
-        .map(Self)
+    }
+}
+
+impl Router {
+    /// With `adapt`, the ring is only a server list. Without it, it is used as it is.
+    pub fn new(ring: &Ring, adapt: bool, settings: &Settings) -> Result<Self> {
+        settings.lend(|settings| {
+            take(|out, error| unsafe {
+                anyring_router_new(ring.handle(), adapt, Some(&settings), out, error)
+            })
+            .map(Self)
+        })
     }
 
     #[inline]

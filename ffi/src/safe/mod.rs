@@ -9,6 +9,8 @@ mod builder;
 pub mod client;
 #[cfg(feature = "cli")]
 mod command;
+#[cfg(feature = "cache")]
+pub mod engine;
 mod keys;
 mod lookup;
 mod ring;

@@ -1,0 +1,176 @@
+//! Carries out an engine's orders on sockets, and waits for all of them at once.
+
+use std::io;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Duration;
+
+use anyring_cache::engine::{Batch, ConnectionId, Endpoint, Engine, Order};
+use foldhash::HashMap;
+use rustix::event::{Timespec, poll};
+use rustix::io::Errno;
+use rustls::ClientConfig;
+
+use crate::error::cause;
+use crate::stream::{Stream, resolve};
+use crate::{Error, Result, Tls, now, tls};
+
+const BUFFER_BYTES: usize = 1 << 17;
+
+/// Surrounds each wait of a call, which it is given to run. An interpreter lets go of its lock
+/// here, and sees to its signals afterwards. It gives false to give the call up.
+pub type Wait = dyn Fn(&mut (dyn FnMut() + Send)) -> bool + Send + Sync;
+
+/// The same for one thread.
+pub(crate) type Waiter<'a> = &'a mut dyn FnMut(&mut (dyn FnMut() + Send)) -> bool;
+
+type Streams = HashMap<ConnectionId, Box<Stream>>;
+
+/// What the drivers of sibling engines share.
+pub(crate) struct Sockets {
+    /// Whether every connection has TLS. If not, those whose names ask for it do.
+    has_tls: bool,
+    tls: OnceLock<anyring_core::Result<Arc<ClientConfig>>>,
+    parked: Mutex<Streams>,
+}
+
+impl Sockets {
+    pub fn new(tls: Option<Arc<ClientConfig>>) -> Arc<Self> {
+        let (has_tls, parked) = (tls.is_some(), Mutex::default());
+        Arc::new(Self { has_tls, tls: tls.map(Ok).map_or_else(OnceLock::new, Into::into), parked })
+    }
+
+    fn connect(&self, endpoint: &Endpoint, wait: Waiter) -> Result<io::Result<Stream>> {
+        let mut addresses = Ok(Vec::new());
+        wait(&mut || addresses = resolve(endpoint)).then_some(()).ok_or(Error::Interrupted)?;
+        let session = (self.has_tls || endpoint.has_tls).then(|| {
+            let config = self.tls.get_or_init(|| Tls::default().load()).clone();
+            tls::session(config.map_err(io::Error::other)?, &endpoint.host)
+        });
+        Ok(session.transpose().and_then(|session| Stream::connect(addresses?, session)))
+    }
+
+    fn parked(&self) -> MutexGuard<'_, Streams> {
+        self.parked.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// One thread's engine, and the sockets that it is using. Dropping it closes those.
+pub(crate) struct Driver {
+    pub engine: Engine,
+    sockets: Arc<Sockets>,
+    streams: Streams,
+    next_tick: Option<Duration>,
+    buffer: Box<[u8]>,
+    ready: Vec<ConnectionId>,
+}
+
+impl Driver {
+    pub fn new(engine: Engine, sockets: Arc<Sockets>) -> Self {
+        let (streams, next_tick, ready) = Default::default();
+        Self { engine, sockets, streams, next_tick, buffer: vec![0; BUFFER_BYTES].into(), ready }
+    }
+
+    /// Runs until the engine is not busy, and leaves its connections to its siblings.
+    #[inline]
+    pub fn finish(&mut self, replies: &mut Batch, wait: Waiter) -> Result<()> {
+        self.obey(replies, wait)?;
+        while self.engine.is_busy() {
+            self.poll(wait)?;
+            self.obey(replies, wait)?;
+        }
+        // First the sockets, since a sibling may take a connection as soon as it is parked.
+        self.sockets.parked().extend(self.streams.drain());
+        self.engine.park();
+        self.next_tick = None;
+        self.obey(replies, wait)
+    }
+
+    /// Carries out all the orders that there are.
+    #[inline]
+    pub fn obey(&mut self, replies: &mut Batch, wait: Waiter) -> Result<()> {
+        let now = now();
+        while let Some(order) = self.engine.next(now) {
+            match order {
+                Order::Open { connection, endpoint } => {
+                    match self.sockets.connect(endpoint, wait)? {
+                        Ok(stream) => drop(self.streams.insert(connection, Box::new(stream))),
+                        Err(error) => self.engine.failed(connection, cause(&error)),
+                    }
+                }
+                Order::Check { connection } => self.attend(connection),
+                Order::Write { connection, bytes } => {
+                    let Some(stream) = own(&mut self.streams, &self.sockets, connection) else {
+                        continue;
+                    };
+                    match stream.write(bytes) {
+                        Ok(()) if stream.is_stalled() => self.engine.stalled(connection, true),
+                        Ok(()) => {}
+                        Err(error) => self.engine.failed(connection, cause(&error)),
+                    }
+                }
+                Order::Close { connection } => {
+                    let own = self.streams.remove(&connection);
+                    drop(own.or_else(|| self.sockets.parked().remove(&connection)));
+                }
+                Order::Wake { delay } => self.next_tick = Some(now.saturating_add(delay)),
+                Order::Done { replies: ended, .. } => std::mem::swap(replies, ended),
+            }
+        }
+        Ok(())
+    }
+
+    /// Waits for a socket or the next tick, and tells the engine what happened.
+    #[inline]
+    pub fn poll(&mut self, wait: Waiter) -> Result<()> {
+        let timeout = self.next_tick.map(|time| time.saturating_sub(now()));
+        let timeout = timeout.and_then(|time| Timespec::try_from(time).ok());
+        let mut interests: Vec<_> = self.streams.values().map(|it| it.interest()).collect();
+        let mut polled = Ok(0);
+        if !wait(&mut || polled = poll(&mut interests, timeout.as_ref())) {
+            return Err(Error::Interrupted);
+        }
+        let events = self.streams.keys().zip(&interests);
+        self.ready.extend(events.filter(|(_, it)| !it.revents().is_empty()).map(|(&id, _)| id));
+        while let Some(connection) = self.ready.pop() {
+            self.attend(connection);
+        }
+        if let Some(errno) = polled.err().filter(|&errno| errno != Errno::INTR) {
+            self.streams.keys().for_each(|&id| self.engine.failed(id, cause(&errno.into())));
+        }
+        let now = now();
+        if self.next_tick.take_if(|time| *time <= now).is_some() {
+            self.engine.tick(now);
+        }
+        Ok(())
+    }
+
+    /// Does what can be done on a socket without waiting.
+    #[inline]
+    fn attend(&mut self, connection: ConnectionId) {
+        let Some(stream) = own(&mut self.streams, &self.sockets, connection) else { return };
+        let (was_open, was_stalled) = (stream.is_open(), stream.is_stalled());
+        match stream.advance().and_then(|()| stream.read(&mut self.buffer)) {
+            Err(error) => self.engine.failed(connection, cause(&error)),
+            Ok(count) => {
+                if !was_open && stream.is_open() {
+                    self.engine.opened(connection);
+                } else if was_open && was_stalled && !stream.is_stalled() {
+                    self.engine.stalled(connection, false);
+                }
+                if let Some(count) = count {
+                    self.engine.received(connection, &self.buffer[..count]);
+                }
+            }
+        }
+    }
+}
+
+/// The connection's socket, which may have been parked until now.
+#[inline]
+fn own<'s>(streams: &'s mut Streams, shared: &Sockets, id: ConnectionId) -> Option<&'s mut Stream> {
+    use std::collections::hash_map::Entry;
+    Some(match streams.entry(id) {
+        Entry::Occupied(entry) => entry.into_mut(),
+        Entry::Vacant(entry) => entry.insert(shared.parked().remove(&id)?),
+    })
+}
