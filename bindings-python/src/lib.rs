@@ -7,6 +7,7 @@ mod buffer;
 mod client;
 mod columns;
 mod convert;
+mod engine;
 mod get;
 mod keys;
 mod ring;
@@ -23,6 +24,7 @@ mod _anyring {
     #[pymodule_export]
     use crate::{
         client::router,
+        engine::engine,
         ring::Ring,
         routing::{Balancer, Chord, FlowTable, Lease},
         sessions::{SessionCall, Sessions},

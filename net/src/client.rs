@@ -169,7 +169,10 @@ impl Client {
         }
         let is_wanted = self.has_thread && self.cluster.needs_repair();
         if is_wanted && !process.worker.as_ref().is_some_and(Worker::is_running) {
-            process.worker = Worker::start(self.cluster.clone(), Sockets::new(self.tls.clone()));
+            let fresh = Worker::start(self.cluster.clone(), Sockets::new(self.tls.clone()));
+            if let Some(last) = std::mem::replace(&mut process.worker, fresh) {
+                last.dismiss();
+            }
         }
         finished.and(begun.map_err(Into::into))
     }

@@ -1,7 +1,7 @@
 //! The one thread that runs a client's repairs, for as long as there are any.
 
 use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 
@@ -16,7 +16,13 @@ static AWAKE: Mutex<()> = Mutex::new(());
 
 pub(crate) struct Worker {
     thread: JoinHandle<()>,
-    is_dismissed: Arc<AtomicBool>,
+    flags: Arc<Flags>,
+}
+
+#[derive(Default)]
+struct Flags {
+    is_dismissed: AtomicBool,
+    is_leaving: AtomicBool,
 }
 
 impl Worker {
@@ -24,28 +30,36 @@ impl Worker {
     pub fn start(cluster: Cluster, sockets: Arc<Sockets>) -> Option<Self> {
         #[cfg(unix)]
         fork::guard();
-        let is_dismissed = Arc::new(AtomicBool::new(false));
-        let flag = is_dismissed.clone();
+        let flags = Arc::<Flags>::default();
+        let own = flags.clone();
         let work = move || {
             let mut awake = Some(wake());
-            let _ = repair(&cluster, sockets, &mut |block| {
+            let mut wait = |block: &mut (dyn FnMut() + Send)| {
                 awake = None;
                 block();
                 awake = Some(wake());
-                !flag.load(Relaxed)
-            });
+                !own.is_dismissed.load(SeqCst)
+            };
+            while repair(&cluster, sockets.clone(), &mut wait).is_ok() {
+                // A call that asked for a repair before this took the thread to be running.
+                own.is_leaving.store(true, SeqCst);
+                if !cluster.needs_repair() {
+                    break;
+                }
+                own.is_leaving.store(false, SeqCst);
+            }
         };
         let thread = thread::Builder::new().name("anyring".into()).spawn(work).ok()?;
-        Some(Self { thread, is_dismissed })
+        Some(Self { thread, flags })
     }
 
     pub fn is_running(&self) -> bool {
-        !self.thread.is_finished()
+        !self.thread.is_finished() && !self.flags.is_leaving.load(SeqCst)
     }
 
     /// Waits for the thread to end, which it does at its next tick.
     pub fn dismiss(self) {
-        self.is_dismissed.store(true, Relaxed);
+        self.flags.is_dismissed.store(true, SeqCst);
         let _ = self.thread.join();
     }
 }

@@ -73,13 +73,18 @@ impl Codec {
     }
 
     #[pyo3(signature = (data, flags, /))]
-    fn decode<'py>(&self, py: Python<'py>, data: &[u8], flags: u32) -> PyResult<Bound<'py, PyAny>> {
+    pub fn decode<'py>(
+        &self,
+        py: Python<'py>,
+        data: &[u8],
+        flags: u32,
+    ) -> PyResult<Bound<'py, PyAny>> {
         let value = detached_if(py, data.len() >= LONG, || self.inner.decode(data, flags));
         from_tape::build(py, &readable(py, value)?, self.text)
     }
 
     #[pyo3(signature = (value, /))]
-    fn encode<'py>(&self, value: Bound<'py, PyAny>) -> PyResult<(Bound<'py, PyBytes>, u32)> {
+    pub fn encode<'py>(&self, value: Bound<'py, PyAny>) -> PyResult<(Bound<'py, PyBytes>, u32)> {
         let py = value.py();
         let (tokens, text) = to_tape::spell(value)?;
         let stored =

@@ -1,7 +1,6 @@
 """PHP and every memcached adapter find each other's keys, with servers up and down."""
 
 import contextlib
-import time
 
 import pytest
 
@@ -86,11 +85,9 @@ def test_keys_that_php_memcache_rewrites(adapter, memcached_pool):
 
 
 @pytest.mark.parametrize("batch", [False, True], ids=["single", "batch"])
-def test_a_server_stops_and_returns(adapter, site, memcached_pool, monkeypatch, batch):
+def test_a_server_stops_and_returns(adapter, site, memcached_pool, batch):
     site.options = FAILOVER
-    client = adapter(
-        site.weights, scheme=site.scheme, values=site.extension, failover=True, dead_time=1000
-    )
+    client = adapter(site.weights, scheme=site.scheme, values=site.extension, failover=True)
     victim = memcached_pool[2]
     keys = KEYS if batch else KEYS[:1000]
 
@@ -116,9 +113,6 @@ def test_a_server_stops_and_returns(adapter, site, memcached_pool, monkeypatch, 
     check_agreement("during", [server for server in memcached_pool if server is not victim])
 
     victim.start()
-    assert client.client.ring.down == {victim.name}
-    monotonic = time.monotonic
-    monkeypatch.setattr(time, "monotonic", lambda: monotonic() + 1001)
     wait_until(
         lambda: all(each.up and not each.hints for each in client.client.health().values()),
         "the server's return",

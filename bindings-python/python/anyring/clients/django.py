@@ -3,8 +3,8 @@
 from functools import cached_property
 from typing import Any
 
+from ._cluster import Cluster, Clustered
 from ._extras import needs_extra
-from ._router import Routed, Router
 from ._servers import Servers
 
 with needs_extra("django"):
@@ -34,7 +34,7 @@ def plain_key(key: object, key_prefix: str, version: int) -> str:
     return f"{key_prefix}{key}"
 
 
-class MemcachedCache(Routed, PyMemcacheCache):
+class MemcachedCache(Clustered, PyMemcacheCache):
     """`LOCATION` and `OPTIONS` are the arguments of `anyring.clients.pymemcache.HashClient`.
 
     With the option `values`, the default `KEY_FUNCTION` is `plain_key`.
@@ -59,12 +59,12 @@ class MemcachedCache(Routed, PyMemcacheCache):
             raise ImproperlyConfigured(f"in CACHES: {error}") from error
 
     @cached_property
-    def _router(self) -> Router[Any]:  # type: ignore[override]
-        return self._cache._router
+    def _cluster(self) -> Cluster:  # type: ignore[override]
+        return self._cache._cluster
 
     def validate_key(self, key: str) -> None:
-        stored_key = self._router.native.stored_key
+        stored_key = self._cluster.native.stored_key
         try:
-            stored_key(key)
+            stored_key(key.encode())
         except ValueError as error:
             raise InvalidCacheKey(str(error)) from None

@@ -113,8 +113,9 @@ impl Network {
                 true
             }
             None => {
-                (1..MOST_CONNECTIONS).contains(&ids.len())
-                    && self.open_for_calls(server, true).is_ok()
+                let most =
+                    self.cluster.options().max_idle.unwrap_or(usize::MAX).min(MOST_CONNECTIONS);
+                (1..most).contains(&ids.len()) && self.open_for_calls(server, true).is_ok()
             }
         }
     }

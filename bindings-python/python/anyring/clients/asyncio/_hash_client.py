@@ -1,56 +1,37 @@
 """HashClient for asyncio."""
 
-from collections.abc import Callable, Iterable
-from functools import partial
-from itertools import chain
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
-from ..._anyring import router as native
-from .._extras import needs_extra
+from ..._anyring import engine as native
+from .._failures import Failure
+from .._format import Format
 from .._hash_client import BaseHashClient, Key
-from .._router import Result, Send
-from ._memcached import AsyncMemcached, fetch, replayed
-from ._router import AsyncRouter
+from ._driver import AsyncCluster
 
-with needs_extra("pymemcache"):
-    from pymemcache.exceptions import MemcacheUnexpectedCloseError
+if TYPE_CHECKING:
+    from ..._native_engine import Request
+
+_GET, _MISSING = native.GET, native.MISSING
 
 
 class HashClient(BaseHashClient):
     """`anyring.clients.pymemcache.HashClient`, with every command awaited.
 
-    `max_pool_size` bounds the connections to each server, and is 32 by default.
+    Tasks share a connection to each server, and the reads of one turn of the loop leave together.
     """
 
     __module__ = "anyring.clients.asyncio"
 
-    _router: AsyncRouter
-    _router_class = AsyncRouter
-    _open_server = partial(AsyncMemcached, (MemcacheUnexpectedCloseError,))
+    _cluster: AsyncCluster
+    _cluster_class = AsyncCluster
 
     async def get(self, key: Key, default: Any = None) -> Any:
-        return (await self.get_many([key])).get(key, default)
-
-    async def get_many(
-        self, keys: Iterable[Key], gets: bool = False, *args: Any, **kwargs: Any
-    ) -> dict[Key, Any]:
-        if gets or args or kwargs:
-            return dict(await super().get_many(keys, gets, *args, **kwargs))
-        keys, found = list(keys), {}
-        replies, failures = await self._router.run(self._call("get", keys), fetch)
-        self._raise(failures, but=native.REASON_DOWN)
-        for part, data, flags in chain(*replies):
-            try:
-                found[keys[part]] = self._serde.deserialize(keys[part], data, flags)
-            except Exception:
-                if not self.ignore_exc:
-                    raise
-        return found
-
-    get_multi = get_many
+        value = await self._cluster.run((_GET, key), self._format)
+        return self._or(value, default) if value is _MISSING or type(value) is Failure else value
 
     async def close(self) -> None:
-        await self._router.close()
+        await self._cluster.close()
 
     aclose = quit = disconnect_all = close
 
@@ -60,5 +41,5 @@ class HashClient(BaseHashClient):
     async def __aexit__(self, *_exception: object) -> None:
         await self.close()
 
-    async def _perform(self, call: native.Call, send: Send, finish: Callable[[Result], Any]) -> Any:
-        return finish(await self._router.run(call, partial(replayed, send)))
+    async def _run(self, request: "Request", format: Format, finish: Callable[[Any], Any]) -> Any:
+        return finish(await self._cluster.run(request, format))

@@ -1,0 +1,57 @@
+//! `anyring._anyring.engine`: the memcached client, and its engine for Python's own sockets.
+//!
+//! The GIL is let go only while a call waits, so no thread holds a client's lock when another forks.
+
+mod client;
+mod driver;
+mod request;
+mod results;
+
+#[pyo3::pymodule(submodule)]
+pub mod engine {
+    use anyring::anyring_cause::*;
+    use anyring::anyring_order_kind::*;
+    use anyring::anyring_reason::*;
+    use anyring::*;
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use super::{client::Client, driver::Engine};
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        let constants = [
+            ("GET", ANYRING_VERB_GET),
+            ("GETS", ANYRING_VERB_GETS),
+            ("GAT", ANYRING_VERB_GAT),
+            ("GATS", ANYRING_VERB_GATS),
+            ("SET", ANYRING_VERB_SET),
+            ("ADD", ANYRING_VERB_ADD),
+            ("REPLACE", ANYRING_VERB_REPLACE),
+            ("APPEND", ANYRING_VERB_APPEND),
+            ("PREPEND", ANYRING_VERB_PREPEND),
+            ("CAS", ANYRING_VERB_CAS),
+            ("DELETE", ANYRING_VERB_DELETE),
+            ("TOUCH", ANYRING_VERB_TOUCH),
+            ("INCR", ANYRING_VERB_INCR),
+            ("DECR", ANYRING_VERB_DECR),
+            ("FLUSH_ALL", ANYRING_VERB_FLUSH_ALL),
+            ("STATS", ANYRING_VERB_STATS),
+            ("OPEN", ANYRING_ORDER_OPEN as u32),
+            ("CHECK", ANYRING_ORDER_CHECK as u32),
+            ("WRITE", ANYRING_ORDER_WRITE as u32),
+            ("CLOSE", ANYRING_ORDER_CLOSE as u32),
+            ("WAKE", ANYRING_ORDER_WAKE as u32),
+            ("REASON_DOWN", ANYRING_REASON_DOWN as u32),
+            ("REASON_REFUSED", ANYRING_REASON_REFUSED as u32),
+            ("REASON_UNKNOWN", ANYRING_REASON_UNKNOWN as u32),
+            ("CAUSE_NONE", ANYRING_CAUSE_NONE as u32),
+            ("CAUSE_TIMEOUT", ANYRING_CAUSE_TIMEOUT as u32),
+            ("CAUSE_CLOSED", ANYRING_CAUSE_CLOSED as u32),
+            ("CAUSE_SYSTEM", ANYRING_CAUSE_SYSTEM as u32),
+            ("CAUSE_REFUSAL", ANYRING_CAUSE_REFUSAL as u32),
+        ];
+        constants.into_iter().try_for_each(|(name, value)| module.add(name, value))?;
+        module.add("MISSING", super::results::missing(module.py())?)
+    }
+}
