@@ -2,8 +2,10 @@
 
 use std::net::IpAddr;
 
+use anyring_cache::Protocol;
 use anyring_core::{Result, excerpt, limits};
 
+use crate::access::Access;
 use crate::error::{at, bail, ensure};
 use crate::list;
 use crate::pool::Pool;
@@ -52,7 +54,8 @@ pub fn read(text: &str, wanted: Option<&str>) -> Result<Pool> {
         })
     });
     let names = names.collect::<Result<Vec<_>>>()?;
-    list::read_lines(names.iter().map(|(line, name)| (*line, &**name))).map(Pool::list)
+    let list = list::read_lines(names.iter().map(|(line, name)| (*line, &**name)))?;
+    Ok(Pool::list(list).all_reached_by(Ok(Access::speaking(Protocol::Memcached))))
 }
 
 /// The command, the protocol's lines around the answer, and the version in it.

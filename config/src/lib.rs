@@ -15,6 +15,7 @@
 //!
 //! Nothing here opens a file. The caller supplies what a file includes, through [`Includes`].
 
+mod access;
 mod elasticache;
 mod error;
 mod haproxy;
@@ -31,6 +32,7 @@ mod twemproxy;
 
 use anyring_core::{Result, Ring};
 
+pub use access::{Access, Accesses, Password};
 use includes::Follower;
 pub use includes::{Included, Includes};
 pub use pool::Pool;

@@ -2,8 +2,9 @@
 
 use anyring_core::{Node, Result, Ring, Value, excerpt, find_scheme};
 
+use crate::access::{Access, Accesses};
 use crate::error::{bail, ensure};
-use crate::list::List;
+use crate::list::{self, List};
 
 /// Whether a text leaves it to the caller to give an option this value.
 pub type IsOpen = fn(&str, &Value) -> bool;
@@ -12,6 +13,8 @@ pub type IsOpen = fn(&str, &Value) -> bool;
 #[derive(Clone, Debug)]
 pub struct Pool {
     nodes: Vec<Node>,
+    /// One for each node.
+    access: Vec<Result<Access>>,
     source: Source,
     no_failover: Option<&'static str>,
 }
@@ -24,7 +27,8 @@ enum Source {
 
 impl Pool {
     pub(crate) fn list(list: List) -> Self {
-        Self { nodes: list.nodes(), source: Source::List(list), no_failover: None }
+        let (nodes, access) = (list.nodes(), list.access());
+        Self { nodes, access, source: Source::List(list), no_failover: None }
     }
 
     pub(crate) fn document(ring: Ring) -> Self {
@@ -38,11 +42,36 @@ impl Pool {
 
     fn described(ring: Ring, noun: &'static str, is_open: IsOpen) -> Self {
         let nodes = ring.nodes().iter().map(|node| Node::clone(node)).collect();
-        Self { nodes, source: Source::Ring { ring, noun, is_open }, no_failover: None }
+        let access = ring.nodes().iter().map(|node| list::access_in(&node.name)).collect();
+        Self { nodes, access, source: Source::Ring { ring, noun, is_open }, no_failover: None }
     }
 
     pub(crate) fn without_failover(self, no_failover: Option<&'static str>) -> Self {
         Self { no_failover, ..self }
+    }
+
+    pub(crate) fn reached_by(self, access: Vec<Result<Access>>) -> Self {
+        debug_assert_eq!(access.len(), self.nodes.len());
+        Self { access, ..self }
+    }
+
+    pub(crate) fn all_reached_by(self, access: Result<Access>) -> Self {
+        Self { access: vec![access; self.nodes.len()], ..self }
+    }
+
+    pub(crate) fn holding_sessions(mut self) -> Self {
+        self.access.iter_mut().flatten().for_each(|access| access.holds_sessions = true);
+        self
+    }
+
+    /// What the text says about reaching each server's data, by the names of [`Self::nodes`].
+    pub fn access(&self) -> Accesses {
+        Accesses::new(self.nodes.iter().map(|node| &*node.name).zip(&self.access))
+    }
+
+    /// The same by the names in a ring that [`Self::ring`] gave, whose scheme may respell URLs.
+    pub fn access_in(&self, ring: &Ring) -> Accesses {
+        Accesses::new(ring.nodes().iter().map(|node| &*node.name).zip(&self.access))
     }
 
     /// The nodes, under no scheme in particular.

@@ -1,7 +1,9 @@
 //! What Redis answers to `CLUSTER NODES`, which is also what it keeps in `nodes.conf`.
 
+use anyring_cache::Protocol;
 use anyring_core::{Node, Result, Ring, excerpt, limits, split_port};
 
+use crate::access::Access;
 use crate::error::{at, bail, ensure};
 use crate::pool::Pool;
 use crate::text::{self, host_and_port};
@@ -42,7 +44,9 @@ pub fn read(text: &str) -> Result<Pool> {
         nodes.first().and_then(first_slot).is_some(),
         "no master holds a slot: has the cluster been created?"
     );
-    Ok(Pool::configuration(Ring::new(nodes, "redis-cluster")?.with_down(down)?, |_, _| false))
+    let ring = Ring::new(nodes, "redis-cluster")?.with_down(down)?;
+    let access = Access { database: Some(0), ..Access::speaking(Protocol::Redis) };
+    Ok(Pool::configuration(ring, |_, _| false).all_reached_by(Ok(access)))
 }
 
 /// The master on a line, and whether the cluster agrees that it has failed.

@@ -2,9 +2,11 @@
 
 use std::collections::HashSet;
 
+use anyring_cache::Protocol;
 use anyring_core::{Error, Node, Result, Ring, excerpt, find_scheme, limits, split_port};
 use saphyr_parser::{Event, Parser};
 
+use crate::access::Access;
 use crate::error::{Place, at, bail, ensure, invalid};
 use crate::pool::{Pool, choose, is_build_option};
 
@@ -41,7 +43,9 @@ pub fn read(text: &str, wanted: Option<&str>) -> Result<Pool> {
     let pool = choose(document(text)?.into_mapping()?, wanted, "pool")?;
     let (line, mut scheme, mut options) = (pool.line, "twemproxy", Vec::new());
     let (mut servers, mut ejects) = (None, false);
-    for (name, value) in pool.into_mapping()? {
+    let settings = pool.into_mapping()?;
+    let access = access(&settings);
+    for (name, value) in settings {
         match &*name {
             "servers" => servers = Some(value),
             "distribution" => {
@@ -56,12 +60,7 @@ pub fn read(text: &str, wanted: Option<&str>) -> Result<Pool> {
                     }
                 }
             }
-            "auto_eject_hosts" => {
-                let text = value.text()?;
-                let fault =
-                    |_| value.fault(format!("'{}' is neither true nor false", excerpt(text)));
-                ejects = text.parse().map_err(fault)?;
-            }
+            "auto_eject_hosts" => ejects = value.flag()?,
             name if OPTIONS.contains(&name) => {
                 let option = [(name.to_owned(), value.text()?.to_owned())];
                 at(value.line, || Ring::with_options([""; 0], scheme, &option))?;
@@ -85,7 +84,24 @@ pub fn read(text: &str, wanted: Option<&str>) -> Result<Pool> {
     });
     let ring = Ring::with_options(nodes.collect::<Result<Vec<_>>>()?, scheme, &options)?;
     let no_failover = (!ejects).then_some("the pool does not set auto_eject_hosts: true");
-    Ok(Pool::configuration(ring, is_build_option).without_failover(no_failover))
+    Ok(Pool::configuration(ring, is_build_option)
+        .without_failover(no_failover)
+        .all_reached_by(access))
+}
+
+fn access(settings: &[(String, Yaml)]) -> Result<Access> {
+    let find = |name| settings.iter().find(|(each, _)| each == name).map(|(_, value)| value);
+    if !find("redis").map_or(Ok(false), Yaml::flag)? {
+        return Ok(Access::speaking(Protocol::Memcached));
+    }
+    let mut access = Access { database: Some(0), ..Access::speaking(Protocol::Redis) };
+    for (name, meaning) in [("redis_db", "database"), ("redis_auth", "password")] {
+        if let Some(value) = find(name) {
+            let text = value.text()?;
+            at(value.line, || access.set(meaning, text))?;
+        }
+    }
+    Ok(access)
 }
 
 fn server(text: &str, scheme: &str) -> Result<Node> {
@@ -128,6 +144,12 @@ impl Yaml {
             Kind::Text(text) => Ok(text),
             _ => Err(self.fault(r#"expected plain text: put a value such as "{}" in quotes"#)),
         }
+    }
+
+    fn flag(&self) -> Result<bool> {
+        let text = self.text()?;
+        text.parse()
+            .map_err(|_| self.fault(format!("'{}' is neither true nor false", excerpt(text))))
     }
 
     fn into_mapping(self) -> Result<Vec<(String, Self)>> {

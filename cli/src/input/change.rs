@@ -162,7 +162,8 @@ fn handed_over(old: &Ring, new: Ring) -> Result<Ring> {
 }
 
 /// The same servers under another scheme or other options.
-fn with_settings(Loaded { ring: old, no_failover }: &Loaded, source: &Source) -> Result<Loaded> {
+fn with_settings(loaded: &Loaded, source: &Source) -> Result<Loaded> {
+    let Loaded { ring: old, no_failover, access } = loaded;
     let (scheme, options) = source.settings(Some(old))?;
     let empty = Ring::with_options([""; 0], scheme, &options)?;
     let is_same_scheme = scheme == old.scheme().name();
@@ -185,5 +186,5 @@ fn with_settings(Loaded { ring: old, no_failover }: &Loaded, source: &Source) ->
         old.nodes().iter().map(|node| Node::clone(node)).collect()
     };
     let ring = Ring::with_options(nodes, scheme, &options)?.with_down(old.down())?;
-    Ok(Loaded { ring, no_failover: no_failover.filter(|_| is_same_scheme) })
+    Ok(Loaded { ring, no_failover: no_failover.filter(|_| is_same_scheme), access: access.clone() })
 }

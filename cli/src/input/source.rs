@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use anyring_config::{Included, Includes, Pool};
+use anyring_config::{Accesses, Included, Includes, Pool};
 use anyring_core::{Node, Ring};
 use clap::{Args, ValueHint};
 
@@ -55,7 +55,7 @@ impl List {
         self.file.as_ref().map_or("the list of nodes".into(), Input::to_string)
     }
 
-    fn read(&self) -> Result<Pool> {
+    pub fn read(&self) -> Result<Pool> {
         ensure!(self.is_given(), "name the servers with --nodes LIST or --file FILE");
         let main = self.file.as_ref().and_then(|file| file.path().parent());
         let folder = Folder(main.unwrap_or(Path::new("")));
@@ -123,6 +123,8 @@ pub struct Loaded {
     pub ring: Ring,
     /// The setting, if any, under which the program leaves a dead node's keys where they are.
     pub no_failover: Option<&'static str>,
+    /// What the file says about reaching each node's data.
+    pub access: Accesses,
 }
 
 impl Loaded {
@@ -155,7 +157,7 @@ impl Source {
             None => self.settings(like)?,
         };
         let ring = pool.ring(scheme, &options).blame(self.list.place())?;
-        Ok(Loaded { ring, no_failover: pool.no_failover() })
+        Ok(Loaded { access: pool.access_in(&ring), no_failover: pool.no_failover(), ring })
     }
 
     /// The scheme and its options, checked. Those that are left unsaid are `like`'s.

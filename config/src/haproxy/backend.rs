@@ -6,6 +6,7 @@ use anyring_core::{Error, Node, Result, Ring, Value, excerpt, find_scheme, limit
 
 use super::server::{Parameters, known, number};
 use super::syntax::Line;
+use crate::access::Access;
 use crate::error::{Place, at, bail, ensure, invalid};
 use crate::pool::Pool;
 
@@ -77,7 +78,9 @@ impl Backend {
             ["default-server", parameters @ ..] => {
                 let new = self.default_server.with(parameters)?;
                 ensure!(new.id.is_none(), "`default-server` takes no id");
-                return Ok(std::mem::replace(&mut self.default_server, new.clone()) != new);
+                let old = std::mem::replace(&mut self.default_server, new.clone());
+                // TLS moves no key.
+                return Ok(Parameters { has_tls: new.has_tls, ..old } != new);
             }
             ["server", _, address, parameters @ ..] => {
                 self.add(line.number, address, self.default_server.with(parameters)?)?;
@@ -152,7 +155,13 @@ impl Backend {
         // The file does not tell the release, and some releases mix the ids.
         let is_release =
             |name: &str, value: &Value| name == "hash_key" && value.to_string() == "id-mixed";
-        Ok(Pool::configuration(ring, if hash_key == "id" { is_release } else { |_, _| false }))
+        let access = self
+            .servers
+            .iter()
+            .map(|server| Ok(Access { has_tls: server.parameters.has_tls, ..Access::default() }));
+        let pool =
+            Pool::configuration(ring, if hash_key == "id" { is_release } else { |_, _| false });
+        Ok(pool.reached_by(access.collect()))
     }
 
     /// The options of the `hash-type` line, if keys are placed by consistent hashing alone.

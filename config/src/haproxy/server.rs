@@ -54,6 +54,7 @@ pub struct Parameters {
     pub is_disabled: bool,
     pub has_cookie: bool,
     pub has_resolvers: bool,
+    pub has_tls: bool,
 }
 
 impl Default for Parameters {
@@ -66,6 +67,7 @@ impl Default for Parameters {
             is_disabled: false,
             has_cookie: false,
             has_resolvers: false,
+            has_tls: false,
         }
     }
 }
@@ -92,6 +94,7 @@ impl Parameters {
                     new.hash_key = key;
                 }
                 "backup" | "no-backup" => new.is_backup = word == "backup",
+                "ssl" | "no-ssl" => new.has_tls = word == "ssl",
                 "disabled" | "enabled" => new.is_disabled = word == "disabled",
                 _ if TAKE_A_NAME.contains(&word) || TAKE_A_NUMBER.contains(&word) => {
                     new.has_cookie |= word == "cookie";

@@ -4,6 +4,7 @@ use anyring_core::{Result, excerpt, limits, split_port};
 
 use super::Entry;
 use super::words::{self, NAME_HEADINGS, WEIGHT_HEADINGS, is_number, is_plain};
+use crate::access::Access;
 use crate::error::{Place, at, bail, ensure, invalid};
 use crate::table::{self, Row, Table};
 use crate::text::{host_and_port, is_digits};
@@ -21,6 +22,8 @@ struct Columns {
     port: Option<usize>,
     weight: Option<usize>,
     fields: Vec<(&'static str, usize)>,
+    /// Those that say how to reach the server, with their headings.
+    access: Vec<(String, usize)>,
     count: usize,
 }
 
@@ -106,7 +109,10 @@ impl Columns {
         for (field, headings) in FIELDS {
             fields.extend(only(headings)?.map(|column| (field, column)));
         }
-        Ok(Self { name, port: only(&["port"])?, weight, fields, count: header.cells.len() })
+        let count = header.cells.len();
+        let headings = (0..count).map(|column| (cell(header, column).to_owned(), column));
+        let access = headings.filter(|(heading, _)| Access::has_setting(heading)).collect();
+        Ok(Self { name, port: only(&["port"])?, weight, fields, access, count })
     }
 
     /// Refuses a column of numbers that may be the weights under another heading.
@@ -119,6 +125,7 @@ impl Columns {
             column == self.name
                 || Some(column) == self.port
                 || self.fields.iter().any(|&(_, each)| each == column)
+                || self.access.iter().any(|&(_, each)| each == column)
                 || header.columns(&["id", "no", "no.", "#"]).contains(&column)
         };
         for column in (0..self.count).filter(|&column| self.weight.is_none() && !is_known(column)) {
@@ -171,6 +178,12 @@ impl Columns {
         for &(field, column) in &self.fields {
             filled(column).map_or(Ok(()), |value| entry.node.set_field(field, value))?;
         }
+        entry.access = entry.access.and_then(|mut access| {
+            for (heading, column) in &self.access {
+                filled(*column).map(|value| access.set(heading, value)).transpose()?;
+            }
+            Ok(access)
+        });
         Ok(entry)
     }
 }

@@ -9,6 +9,7 @@ use std::collections::HashSet;
 
 use anyring_core::{Node, Result, Ring, Scheme};
 
+use crate::access::Access;
 use crate::error::{at, ensure};
 use url::Url;
 
@@ -29,6 +30,12 @@ struct Entry {
     node: Node,
     /// If the server was written as one, since the name to hash then depends on the scheme.
     url: Option<Url>,
+    access: Result<Access>,
+}
+
+/// What a node's name says about reaching it, which is nothing unless it is a URL.
+pub fn access_in(name: &str) -> Result<Access> {
+    Url::read(name)?.map_or(Ok(Access::default()), |(url, _)| url.access())
 }
 
 pub fn is_json(text: &str) -> bool {
@@ -38,7 +45,7 @@ pub fn is_json(text: &str) -> bool {
 }
 
 pub fn from_json(text: &str) -> Result<List> {
-    let entry = |node| Entry { line: None, node, url: None };
+    let entry = |node: Node| Entry { line: None, url: None, access: access_in(&node.name), node };
     Ok(List {
         entries: Node::list_from_json(text)?.into_iter().map(entry).collect(),
         ..List::default()
@@ -70,6 +77,10 @@ impl List {
 
     pub fn nodes(&self) -> Vec<Node> {
         self.entries.iter().map(|entry| entry.node.clone()).collect()
+    }
+
+    pub fn access(&self) -> Vec<Result<Access>> {
+        self.entries.iter().map(|entry| entry.access.clone()).collect()
     }
 
     pub fn ring(

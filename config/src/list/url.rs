@@ -2,8 +2,11 @@
 
 use std::fmt;
 
+use anyring_cache::Protocol;
 use anyring_core::{Result, Scheme, excerpt, hide_password, limits, split_port};
+use percent_encoding::percent_decode_str;
 
+use crate::access::Access;
 use crate::error::{ensure, invalid};
 
 /// The starts of the names of the schemes whose programs never hash a URL.
@@ -35,6 +38,11 @@ pub struct Url {
     protocol: String,
     /// With any port, but no credentials, path or query.
     host: String,
+    /// What stands before the `@`.
+    credentials: String,
+    /// What follows the host and its slash.
+    path: String,
+    query: String,
 }
 
 impl Url {
@@ -80,12 +88,34 @@ impl Url {
         if !others.is_empty() {
             unweighted = format!("{unweighted}?{}", others.join("&"));
         }
-        let place = location.rsplit('@').next().unwrap_or(location);
+        let (credentials, place) = location.rsplit_once('@').unwrap_or(("", location));
         // A socket's path stands where a host would.
-        let host =
-            if place.starts_with('/') { place } else { place.split('/').next().unwrap_or(place) };
+        let (host, path) =
+            place.split_once('/').filter(|_| !place.starts_with('/')).unwrap_or((place, ""));
         ensure!(!host.is_empty(), "{:?} has no host", excerpt(word));
-        Ok(Some((Self { written: word.into(), unweighted, protocol, host: host.into() }, weight)))
+        let [written, host, credentials, path, query] =
+            [word, host, credentials, path, &others.join("&")].map(String::from);
+        Ok(Some((Self { written, unweighted, protocol, host, credentials, path, query }, weight)))
+    }
+
+    pub fn access(&self) -> Result<Access> {
+        let mut access = match &*self.protocol {
+            "redis" | "rediss" | "valkey" | "valkeys" => Access::speaking(Protocol::Redis),
+            "memcache" | "memcached" => Access::speaking(Protocol::Memcached),
+            _ => Access::default(),
+        };
+        access.has_tls = matches!(&*self.protocol, "rediss" | "valkeys" | "tls" | "ssl");
+        // Redis's clients take a lone credential as the password.
+        let (user, password) = self.credentials.split_once(':').unwrap_or(("", &self.credentials));
+        for (name, value) in [("user", user), ("password", password)] {
+            let value = percent_decode_str(value).decode_utf8();
+            access.set(name, &value.map_err(|_| invalid!("its {name} is not UTF-8"))?)?;
+        }
+        access.set("database", self.path.trim_end_matches('/'))?;
+        for (name, value) in form_urlencoded::parse(self.query.as_bytes()) {
+            access.set(&name, &value)?;
+        }
+        Ok(access)
     }
 
     pub fn written(&self) -> &str {

@@ -6,6 +6,7 @@ use anyring_core::{Node, Result, excerpt, split_port};
 
 use super::Entry;
 use super::url::Url;
+use crate::access::Access;
 use crate::error::{bail, ensure, invalid};
 
 pub const NAME_HEADINGS: [&str; 15] = [
@@ -51,7 +52,8 @@ pub fn entry(line: usize, word: &str) -> Result<(Entry, bool)> {
         (node.name, number, url) = (found.name(), number.or(in_query), Some(found));
     }
     node.weight = number.unwrap_or(1.0);
-    Ok((Entry { line: Some(line), node, url }, number.is_some()))
+    let access = url.as_ref().map_or(Ok(Access::default()), Url::access);
+    Ok((Entry { line: Some(line), node, url, access }, number.is_some()))
 }
 
 fn split_weight(word: &str) -> Result<(&str, Option<f64>)> {

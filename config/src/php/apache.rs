@@ -2,7 +2,7 @@
 
 use anyring_core::Result;
 
-use super::scopes::{Flaw, Scopes, Setting, places_sessions};
+use super::scopes::{Flaw, Scopes, Setting, places_sessions, reaches_sessions};
 use crate::error::{Place, at, ensure, invalid};
 use crate::includes::Follower;
 
@@ -88,25 +88,32 @@ impl Reader<'_> {
             ("include" | "includeoptional", [pattern]) => {
                 follower.follow(&place, pattern, |follower, text| self.file(text, follower))?;
             }
-            (_, [name, values @ ..])
-                if DIRECTIVES.contains(&&*keyword)
-                    && places_sessions(&name.to_ascii_lowercase()) =>
-            {
-                if let Some(condition) = here.condition {
-                    return Err(condition.blame(invalid!(
-                        "{name} is under this condition, which only Apache can decide"
-                    )));
+            (_, [name, values @ ..]) if DIRECTIVES.contains(&&*keyword) => {
+                let name = name.to_ascii_lowercase();
+                if places_sessions(&name) {
+                    if let Some(condition) = here.condition {
+                        return Err(condition.blame(invalid!(
+                            "{name} is under this condition, which only Apache can decide"
+                        )));
+                    }
+                    if values.len() != 1 {
+                        return Err(
+                            place.blame(invalid!("{name} takes one value: put it in quotes"))
+                        );
+                    }
+                } else if !reaches_sessions(&name) {
+                    return Ok(());
                 }
-                let [value] = values else {
-                    return Err(place.blame(invalid!("{name} takes one value: put it in quotes")));
-                };
+                let value = values.concat();
                 let text = match keyword.ends_with("flag") {
                     true => u8::from(value.eq_ignore_ascii_case("on") || value == "1").to_string(),
                     false if value.eq_ignore_ascii_case("none") => String::new(),
                     false => value.clone(),
                 };
+                let is_undecided = here.condition.is_some() || values.len() != 1;
                 let flaw = value.contains("${").then_some(Flaw::Variable);
-                let (name, is_admin) = (name.to_ascii_lowercase(), keyword.contains("admin"));
+                let flaw = flaw.or(is_undecided.then_some(Flaw::Undecided));
+                let is_admin = keyword.contains("admin");
                 self.scopes.set(here.scope, Setting { place, name, text, flaw, is_admin });
             }
             _ => {}

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use anyring_core::Result;
 
-use super::scopes::{Flaw, Scopes, Setting, places_sessions};
+use super::scopes::{Flaw, Scopes, Setting, places_sessions, reaches_sessions};
 use super::{HANDLER, PATH};
 use crate::error::{at, bail};
 use crate::includes::Follower;
@@ -85,7 +85,7 @@ impl Reader<'_> {
                 let name = Name::of(name);
                 if name.setting == "include" {
                     follower.follow(&place, &text, |follower, text| self.file(text, follower))?;
-                } else if places_sessions(&name.setting) {
+                } else if places_sessions(&name.setting) || reaches_sessions(&name.setting) {
                     let Name { setting: name, is_pool_value, is_admin } = name;
                     self.set(Setting { place, name, text, flaw, is_admin }, is_pool_value);
                 }

@@ -1,5 +1,6 @@
 //! PHP's session settings, in `php.ini`, a php-fpm pool or an Apache file.
 
+mod access;
 mod apache;
 mod ini;
 mod scopes;
@@ -43,7 +44,7 @@ pub fn read(text: &str, wanted: Option<&str>, mut follower: Follower) -> Result<
     }
 }
 
-fn sessions(handler: &Setting, path: Option<&Setting>, settings: &[&Setting]) -> Result<Pool> {
+fn sessions(handler: &Setting, path: Option<&Setting>, all: &[&Setting]) -> Result<Pool> {
     let name = handler.value()?;
     at(handler.place.clone(), || {
         ensure!(
@@ -53,11 +54,11 @@ fn sessions(handler: &Setting, path: Option<&Setting>, settings: &[&Setting]) ->
         );
         Ok(())
     })?;
-    let settings =
-        settings.iter().copied().filter(|setting| RING_SETTINGS.contains(&&*setting.name));
+    let settings = all.iter().copied().filter(|setting| RING_SETTINGS.contains(&&*setting.name));
     let ini = settings.clone().map(|setting| Ok((&*setting.name, setting.value()?)));
     let ini = ini.collect::<Result<Vec<_>>>()?;
-    let found = Sessions::new(name, path.map_or(Ok(""), Setting::value)?, &ini, None);
+    let servers = path.map_or(Ok(""), Setting::value)?;
+    let found = Sessions::new(name, servers, &ini, None);
     let sessions = found.map_err(|error| {
         // A refusal starts with the name of the setting at fault.
         let is_named =
@@ -67,7 +68,9 @@ fn sessions(handler: &Setting, path: Option<&Setting>, settings: &[&Setting]) ->
     })?;
     let no_failover =
         sessions.never_ejects().then_some("memcached.sess_remove_failed_servers is not on");
-    Ok(Pool::configuration(sessions.ring().clone(), is_build_option).without_failover(no_failover))
+    let ring = sessions.ring().clone();
+    let access = access::of_servers(name, servers, ring.nodes().len(), all);
+    Ok(Pool::configuration(ring, is_build_option).without_failover(no_failover).reached_by(access))
 }
 
 /// Without its handler the path names no scheme, and is a list much like any other.
@@ -84,5 +87,6 @@ fn path_alone(path: &Setting) -> Result<Pool> {
     let list = list::read_lines(value.lines().map(|line| (path.place.line, line)))?;
     // The handler `memcached` has a rule of its own for weights.
     let handlers_own = Sessions::new("memcached", value, &[], None).ok();
-    Ok(Pool::list(list.or_under_its_scheme(handlers_own.map(|sessions| sessions.ring().clone()))))
+    let list = list.or_under_its_scheme(handlers_own.map(|sessions| sessions.ring().clone()));
+    Ok(Pool::list(list).holding_sessions())
 }

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use anyring_cache::sessions::RING_SETTINGS;
 use anyring_core::Result;
 
+use super::access::MEMCACHED_SETTINGS;
 use super::{HANDLER, PATH};
 use crate::error::{Place, invalid};
 
@@ -22,6 +23,8 @@ pub struct Setting {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Flaw {
     Variable,
+    /// It is under a condition that only Apache can decide, or has several values.
+    Undecided,
     /// A character that an ini file allows only in quotes.
     Unquoted(char),
 }
@@ -33,6 +36,8 @@ impl Setting {
             Some(Flaw::Variable) => {
                 "has a variable, whose value only the server knows: write the value out".into()
             }
+            Some(Flaw::Undecided) => "is under a condition, or has several values".into(),
+            Some(Flaw::Unquoted(_)) if self.name.ends_with("password") => "needs quotes".into(),
             Some(Flaw::Unquoted(character)) => {
                 format!("has `{character}`, at which PHP stops reading: put the value in quotes")
             }
@@ -68,6 +73,11 @@ pub fn places_sessions(name: &str) -> bool {
     [HANDLER, PATH].contains(&name) || RING_SETTINGS.contains(&name)
 }
 
+/// Whether it bears only on how they are reached there.
+pub fn reaches_sessions(name: &str) -> bool {
+    !places_sessions(name) && MEMCACHED_SETTINGS.iter().any(|&(each, _)| each == name)
+}
+
 impl Scopes {
     /// The index of a new scope.
     pub fn open(&mut self, name: &str, parent: usize) -> usize {
@@ -91,7 +101,8 @@ impl Scopes {
         let has_path = |scope: &Scope| {
             let mut chain =
                 std::iter::successors(Some(scope), |scope| Some(&self.0[scope.parent?]));
-            !scope.settings.is_empty() && chain.any(|scope| scope.has_path)
+            scope.settings.iter().any(|setting| places_sessions(&setting.name))
+                && chain.any(|scope| scope.has_path)
         };
         let found = having(&has_path);
         if found.is_empty() { having(&|scope| sets(scope, HANDLER)) } else { found }

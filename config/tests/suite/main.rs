@@ -1,5 +1,6 @@
 //! Each format, read from text. `tests/live/config` gives the same kinds of file to the programs.
 
+mod access;
 mod clusters;
 mod haproxy;
 mod lists;
