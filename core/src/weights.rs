@@ -19,6 +19,8 @@ pub(crate) enum Weights {
     /// Zero or more, and a weight below this bound counts as 1.
     RealOrBelow(f64),
     Positive,
+    /// From 0 to 1, both included, and not relative to the others.
+    Fraction,
 }
 
 impl Weights {
@@ -56,6 +58,9 @@ impl Weights {
             .then(|| format!("a whole number from {least} up to the limit of {most}")),
             Self::RealOrBelow(_) => {
                 (!(0.0..=f64::MAX).contains(&weight)).then(|| "a finite number, 0 or more".into())
+            }
+            Self::Fraction => {
+                (!(0.0..=1.0).contains(&weight)).then(|| "a number from 0 to 1".into())
             }
             Self::Equal | Self::Positive => {
                 (!weight.is_finite() || weight <= 0.0).then(|| "a finite number above 0".into())

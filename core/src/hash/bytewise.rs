@@ -29,6 +29,8 @@ pub(crate) struct Fnv {
 }
 
 impl Fnv {
+    pub const FROM_ZERO: Self = Self { basis: 0, ..Self::of_32_bits(Char::Unsigned) };
+
     pub const fn of_32_bits(char: Char) -> Self {
         Self { basis: 0x811c_9dc5, prime: 0x0100_0193, char }
     }

@@ -28,6 +28,8 @@ pub enum Hash32 {
     Crc16Uncut,
     Fnv1(Char),
     Fnv1a(Char),
+    /// With unsigned bytes, and 0 in place of the usual start.
+    Fnv1aFromZero,
     /// The low half of the 64-bit function.
     Fnv1Wide(Char),
     Fnv1aWide(Char),
@@ -40,6 +42,8 @@ pub enum Hash32 {
     Sdbm,
     Djb2,
     Wt6,
+    /// From 0, 31 times the hash plus each byte.
+    Times31,
 }
 
 /// A way to run a hash: on a key, or on a batch.
@@ -77,6 +81,7 @@ impl Hash32 {
             Self::Crc16Uncut => runner.function(xmodem_uncut),
             Self::Fnv1(char) => runner.whole(Fnv1(Fnv::of_32_bits(char))),
             Self::Fnv1a(char) => runner.whole(Fnv1a(Fnv::of_32_bits(char))),
+            Self::Fnv1aFromZero => runner.whole(Fnv1a(Fnv::FROM_ZERO)),
             Self::Fnv1Wide(char) => runner.whole(Fnv1(Fnv::of_64_bits(char))),
             Self::Fnv1aWide(char) => runner.whole(Fnv1a(Fnv::of_64_bits(char))),
             Self::OneAtATime(char) => runner.whole(OneAtATime(char)),
@@ -86,6 +91,7 @@ impl Hash32 {
             Self::Lookup3 => runner.function(variants::lookup3),
             Self::Sdbm => runner.whole(Polynomial { start: 0, factor: 65599 }),
             Self::Djb2 => runner.whole(Polynomial { start: 5381, factor: 33 }),
+            Self::Times31 => runner.whole(Polynomial { start: 0, factor: 31 }),
             Self::Wt6 => runner.function(variants::wt6),
         }
     }

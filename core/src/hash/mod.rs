@@ -9,7 +9,10 @@ pub(crate) mod lanes;
 pub(crate) mod md5;
 pub(crate) mod murmur2;
 pub(crate) mod murmur3;
+pub(crate) mod murmur64;
+mod pieces;
 pub(crate) mod sha;
+pub(crate) mod spooky;
 #[cfg(test)]
 mod tests;
 pub(crate) mod variants;
@@ -17,6 +20,7 @@ mod xxh3;
 
 pub use hash32::Hash32;
 pub use lanes::Char;
+pub(crate) use pieces::Pieces;
 pub(crate) use xxh3::xxh3_preimage;
 
 /// How many keys go through a hash at once: a multiple of every vector's width.

@@ -5,27 +5,35 @@ use super::evidence::Evidence;
 use crate::options::{OptionSpec, Options, Value};
 use crate::scheme::Scheme;
 
-/// Flags and choices that move no key while every node is up and there is no prefix.
-const NOT_TRIED: [&str; 7] = [
+/// Flags and choices that move no key while every node is up, and there is no prefix or seed.
+const NOT_TRIED: [&str; 8] = [
     "all_backups",
     "allow_failover",
     "failover",
     "failure_mode",
     "hash_with_prefix",
     "healthy",
+    "seeded",
     "strategy",
 ];
 
 /// Every form of URL that some scheme makes of an address: the texts before and after it.
-pub(super) const URL_FORMS: [[&str; 2]; 4] =
-    [["redis://", ""], ["redis://", "/0"], ["redis://", "/1"], ["http://", ""]];
+pub(super) const URL_FORMS: [[&str; 2]; 5] = [
+    ["redis://", ""],
+    ["redis://", "/0"],
+    ["redis://", "/1"],
+    ["http://", ""],
+    ["Unspecified/", ""],
+];
 
 /// The forms in which the scheme's program may know a server that was observed by its address.
 pub(super) fn url_forms(scheme: &Scheme) -> &'static [[&'static str; 2]] {
     match scheme.name {
         "django-redis" => &URL_FORMS[..3],
         "redis-rb" | "redis-rb-4" => &URL_FORMS[2..3],
-        "groupcache" => &URL_FORMS[3..],
+        "groupcache" => &URL_FORMS[3..4],
+        // So .NET prints an end point that it was given as text.
+        "enyim" => &URL_FORMS[4..],
         _ => &[],
     }
 }
@@ -37,8 +45,18 @@ pub(super) fn count_option(scheme: &Scheme) -> Option<&'static str> {
 
 /// Whether a node's points grow with its weight, whatever the other nodes weigh.
 pub(super) fn has_absolute_weights(scheme: &Scheme) -> bool {
-    ["php-memcache", "nginx", "haproxy", "varnish", "uhashring", "jedis", "serialx", "ring"]
-        .contains(&scheme.name)
+    [
+        "php-memcache",
+        "nginx",
+        "haproxy",
+        "varnish",
+        "uhashring",
+        "jedis",
+        "serialx",
+        "ring",
+        "xmemcached-ketama",
+    ]
+    .contains(&scheme.name)
 }
 
 /// The usual values of a number or a text, and every value of a flag or a choice, except those
@@ -55,11 +73,25 @@ fn values_to_try(scheme: &Scheme, option: &OptionSpec, evidence: &Evidence) -> V
             Vec::new()
         }
         (_, "points_per_digest") => numbers(&[4, 3]),
+        // With every weight at 1, `weighted_ch3` is `ch3`.
+        ("mcrouter", "hash") if evidence.servers.iter().all(|node| node.weight == 1.0) => {
+            ["ch3", "crc32"].map(text).into()
+        }
+        (_, "hash_stop") if evidence.sample().iter().any(|seen| seen.key.contains(&b'|')) => {
+            ["", "|#|"].map(text).into()
+        }
+        ("haproxy", "source") if !evidence.sample().iter().any(|seen| is_ip_address(seen.key)) => {
+            Vec::new()
+        }
         ("librdkafka", "partitioner") => ["consistent_random", "murmur2", "fnv1a"].map(text).into(),
         ("node-hashring", "default_port") => numbers(&[0, 11211]),
         ("vedhavyas-hashring", "vnodes") => numbers(&[100]),
         _ => option.values(),
     }
+}
+
+fn is_ip_address(key: &[u8]) -> bool {
+    str::from_utf8(key).is_ok_and(|text| text.parse::<std::net::IpAddr>().is_ok())
 }
 
 /// Every combination of those values.

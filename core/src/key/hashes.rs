@@ -61,6 +61,40 @@ impl KeyRule for Xxh64 {
     }
 }
 
+/// Java's `String.hashCode`, which takes a text's UTF-16 code units. Bytes that are not UTF-8 are
+/// read as Node decodes them, with U+FFFD for each faulty sequence.
+pub(crate) struct JavaHashCode;
+
+impl JavaHashCode {
+    #[cold]
+    fn of_any(key: &[u8]) -> u32 {
+        let units = key.utf8_chunks().flat_map(|chunk| {
+            chunk.valid().encode_utf16().chain((!chunk.invalid().is_empty()).then_some(0xfffd))
+        });
+        units.fold(0, |hash: u32, unit| hash.wrapping_mul(31).wrapping_add(unit.into()))
+    }
+}
+
+impl KeyRule for JavaHashCode {
+    type Position = u32;
+
+    #[inline]
+    fn position(&self, key: &[u8]) -> u32 {
+        if key.is_ascii() { Hash32::Times31.hash(key) } else { Self::of_any(key) }
+    }
+
+    fn positions(&self, keys: &[&[u8]], out: &mut [u32; BATCH]) {
+        Hash32::Times31.positions(keys, out);
+        for (out, key) in out.iter_mut().zip(keys).filter(|(_, key)| !key.is_ascii()) {
+            *out = Self::of_any(key);
+        }
+    }
+
+    fn space(&self) -> Space {
+        Space::new("hashCode", u32::MAX)
+    }
+}
+
 /// The whole MD5 digest, big-endian.
 pub(crate) struct Md5Wide;
 

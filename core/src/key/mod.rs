@@ -10,11 +10,11 @@ mod tag;
 use std::fmt::Debug;
 
 pub(crate) use adapters::{Mixed, NonEmpty, Rewrite, RewriteBuffer, Rewritten};
-pub(crate) use hashes::{CassandraToken, Md5Wide, Xxh3, Xxh64};
+pub(crate) use hashes::{CassandraToken, JavaHashCode, Md5Wide, Xxh3, Xxh64};
 pub(crate) use position::Position;
 pub(crate) use prefixed::{Joined, PrefixRule, Prefixed};
 pub use tag::hash_tag;
-pub(crate) use tag::{Brackets, TagRule, Tagged, find};
+pub(crate) use tag::{Brackets, TagRule, Tagged, before, find};
 
 use crate::hash::{BATCH, one_by_one, xxh3_preimage};
 

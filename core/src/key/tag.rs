@@ -31,6 +31,19 @@ pub(crate) fn find(key: &[u8], wanted: u8) -> Option<usize> {
         .or_else(|| within(last, key.len() - 8))
 }
 
+/// The key up to the first `stop`, which is not empty, or else all of it.
+#[inline(always)]
+pub(crate) fn before<'k>(key: &'k [u8], stop: &[u8]) -> &'k [u8] {
+    let mut start = 0;
+    while let Some(at) = find(&key[start..], stop[0]).map(|at| start + at) {
+        if key[at..].starts_with(stop) {
+            return &key[..at];
+        }
+        start = at + 1;
+    }
+    key
+}
+
 /// A program's way to find the tag. Its `Debug` form tells it from the others.
 pub(crate) trait TagRule: Debug + Send + Sync + 'static {
     /// The part of the key that is hashed.

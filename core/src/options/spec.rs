@@ -17,7 +17,7 @@ pub(crate) struct OptionSpec {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Kind {
-    Flag { default: bool, off_with: Option<&'static str> },
+    Flag { default: bool, flipped_by: Option<&'static str> },
     Number { default: Option<i64>, least: i64, most: i64 },
     Text,
     Choice { default: &'static str, words: &'static dyn Words },
@@ -42,8 +42,8 @@ impl OptionSpec {
     /// The value when the option is not given, and the named ones are.
     pub(super) fn default(&self, given: &[&str]) -> Option<Value> {
         match self.kind {
-            Kind::Flag { default, off_with } => {
-                Some(Value::Flag(default && !off_with.is_some_and(|other| given.contains(&other))))
+            Kind::Flag { default, flipped_by } => {
+                Some(Value::Flag(default != flipped_by.is_some_and(|other| given.contains(&other))))
             }
             Kind::Number { default, .. } => default.map(Value::Number),
             Kind::Text => Some(Value::Text(String::new())),

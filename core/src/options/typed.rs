@@ -15,22 +15,22 @@ pub(crate) trait TypedOption {
 pub(crate) struct Flag {
     name: &'static str,
     default: bool,
-    off_with: Option<&'static str>,
+    flipped_by: Option<&'static str>,
     about: &'static str,
 }
 
 impl Flag {
     pub const fn new(name: &'static str, default: bool, about: &'static str) -> Self {
-        Self { name, default, off_with: None, about }
+        Self { name, default, flipped_by: None, about }
     }
 
-    /// Makes the flag off by default wherever the other option is given.
-    pub const fn off_with(self, other: OptionSpec) -> Self {
-        Self { off_with: Some(other.name), ..self }
+    /// Makes the flag's default the opposite wherever the other option is given.
+    pub const fn flipped_by(self, other: OptionSpec) -> Self {
+        Self { flipped_by: Some(other.name), ..self }
     }
 
     pub const fn spec(&self) -> OptionSpec {
-        let kind = Kind::Flag { default: self.default, off_with: self.off_with };
+        let kind = Kind::Flag { default: self.default, flipped_by: self.flipped_by };
         OptionSpec::new(self.name, self.about, kind)
     }
 }

@@ -17,6 +17,9 @@ enum Base {
     Id,
     /// The default, by mistake, of releases 3.0 to 3.2.
     MixedId,
+    /// The id with its bytes swapped.
+    Id32,
+    Guid,
     Address,
     AddressAndPort,
 }
@@ -33,7 +36,7 @@ const HASH: Choice<Hash32> = Choice::new(
 );
 const AVALANCHE: Flag =
     Flag::new("avalanche", true, "the word on the hash-type line; off by default if hash is given")
-        .off_with(HASH.spec());
+        .flipped_by(HASH.spec());
 const HASH_KEY: Choice<Base> = Choice::new(
     "hash_key",
     &[
@@ -41,12 +44,21 @@ const HASH_KEY: Choice<Base> = Choice::new(
         ("id-mixed", Base::MixedId),
         ("addr", Base::Address),
         ("addr-port", Base::AddressAndPort),
+        ("id32", Base::Id32),
+        ("guid", Base::Guid),
     ],
     "the servers' hash-key; id-mixed is the default of releases 3.0 to 3.2",
 );
+const SOURCE: Flag = Flag::new("source", false, "balance source: a key is the client's IP address");
 
 pub const SCHEME: Scheme = Scheme {
-    options: &[HASH.spec(), AVALANCHE.spec(), HASH_KEY.spec(), ALL_BACKUPS.spec().added_later()],
+    options: &[
+        HASH.spec(),
+        AVALANCHE.spec(),
+        HASH_KEY.spec(),
+        ALL_BACKUPS.spec().added_later(),
+        SOURCE.spec().added_later(),
+    ],
     repeats: true,
     weights: Weights::Whole { least: 0, most: 256 },
     fields: &[Field::Alias, Field::Backup],
@@ -80,11 +92,21 @@ fn ids(setup: &Setup) -> Result<Vec<u32>> {
     Ok(explicit.into_iter().map(number).collect())
 }
 
-fn first_number(base: Base, id: u32, name: &str) -> Result<u32> {
+fn first_number(base: Base, id: u32, node: &Node) -> Result<u32> {
+    let name = &node.name;
     let socket = || name.parse::<SocketAddr>().ok();
     let address = match base {
         Base::Id => return Ok(id.wrapping_mul(4096)),
         Base::MixedId => return Ok(mix(id)),
+        Base::Id32 => return Ok(mix(id.swap_bytes())),
+        Base::Guid => {
+            let missing = || {
+                invalid!(
+                    "node {name:?} needs its guid as its `alias`, which this `hash_key` hashes"
+                )
+            };
+            return Ok(xxh32(node.alias.as_ref().ok_or_else(missing)?.as_bytes(), 0));
+        }
         Base::Address => socket().map(|socket| socket.ip()).or(name.parse().ok()).zip(Some(0)),
         Base::AddressAndPort => socket().map(|socket| (socket.ip(), mix(socket.port().into()))),
     };
@@ -110,9 +132,9 @@ fn to_midpoints(points: &mut Points<u32>) {
 }
 
 fn build(setup: &Setup) -> Built {
-    let (base, ids) = (setup.option(&HASH_KEY), ids(setup)?);
-    let seeds =
-        setup.list.nodes.iter().zip(ids).map(|(node, id)| first_number(base, id, &node.name));
+    let base = setup.option(&HASH_KEY);
+    let ids = if matches!(base, Base::Guid) { vec![0; setup.len()] } else { ids(setup)? };
+    let seeds = setup.list.nodes.iter().zip(ids).map(|(node, id)| first_number(base, id, node));
     let seeds = seeds.collect::<Result<Vec<_>>>()?;
     let serving = backups::serving(setup);
     let source = |member: &Member| {
@@ -121,10 +143,48 @@ fn build(setup: &Setup) -> Built {
     let sources = serving.iter().map(source).collect();
     let circle =
         CirclePlan::new(sources, Computed::new(points)).skipping_down(setup).build(setup)?;
-    let (hash, nearest) = (setup.option(&HASH), circle.reshaped(to_midpoints)?);
+    let nearest = circle.reshaped(to_midpoints)?;
+    match setup.option(&SOURCE) {
+        true => assemble(setup, ClientAddress, nearest),
+        false => assemble(setup, setup.option(&HASH), nearest),
+    }
+}
+
+fn assemble(setup: &Setup, hash: impl KeyRule<Position = u32>, nearest: impl Table<u32>) -> Built {
     if !setup.option(&AVALANCHE) {
         return Parts::new(setup, hash, nearest).finish();
     }
     Parts::new(setup, Mixed { rule: hash, mix, name: "avalanche", last: u32::MAX.into() }, nearest)
         .finish()
+}
+
+/// The XOR of an address's 32-bit words. HAProxy has no fixed server for any other client.
+struct ClientAddress;
+
+impl ClientAddress {
+    fn read(key: &[u8]) -> Option<IpAddr> {
+        str::from_utf8(key).ok()?.parse().ok()
+    }
+}
+
+impl KeyRule for ClientAddress {
+    type Position = u32;
+
+    fn position(&self, key: &[u8]) -> u32 {
+        match Self::read(key) {
+            Some(IpAddr::V4(address)) => address.to_bits(),
+            Some(IpAddr::V6(address)) => [0, 32, 64, 96]
+                .iter()
+                .fold(0, |hash, bits| hash ^ (address.to_bits() >> bits) as u32),
+            None => 0,
+        }
+    }
+
+    fn accepts(&self, key: &[u8]) -> bool {
+        Self::read(key).is_some()
+    }
+
+    fn space(&self) -> Space {
+        Space::new("source", u32::MAX)
+    }
 }

@@ -2,6 +2,7 @@
 //! replicas.
 
 mod balanced;
+mod caddy;
 mod carp;
 mod cassandra;
 mod common;
@@ -10,6 +11,7 @@ mod dalli;
 mod django_redis;
 mod dynamo;
 mod envoy;
+mod enyim;
 mod go_redis;
 mod go_rings;
 mod gomemcache;
@@ -22,6 +24,9 @@ mod kafka;
 mod karger;
 mod ketama;
 mod libmemcached;
+mod mcrouter;
+mod memcached_proxy;
+mod memjs;
 mod nginx;
 mod node_hashring;
 mod php_memcache;
@@ -40,6 +45,7 @@ mod spymemcached;
 mod twemproxy;
 mod uhashring;
 mod varnish;
+mod xmemcached;
 
 pub(crate) use carp::scores_by_place as carp_scores_by_place;
 pub(crate) use common::backups::serving;
@@ -75,6 +81,12 @@ static SCHEMES: &[&Scheme] = &[
     &node_hashring::SCHEME,
     &spymemcached::SCHEME,
     &dalli::SCHEME,
+    &enyim::SCHEME,
+    &xmemcached::ARRAY,
+    &xmemcached::KETAMA,
+    &memjs::SCHEME,
+    &mcrouter::SCHEME,
+    &caddy::SCHEME,
     &redis_cluster::SCHEME,
     &phpredis::SLICES,
     &phpredis::CONSISTENT,
@@ -99,6 +111,8 @@ static SCHEMES: &[&Scheme] = &[
     &jump::PAPER,
     &jump::GUAVA,
     &jump::BACK,
+    &memcached_proxy::JUMP,
+    &memcached_proxy::RING,
     &balanced::BALANCED,
     &balanced::RENDEZVOUS,
     &karger::SCHEME,

@@ -3,8 +3,10 @@
 //!
 //! [`Setup`]: crate::setup::Setup
 
+mod buckets;
 pub(crate) mod circle;
 mod draws;
+pub(crate) mod furc;
 pub(crate) mod jump;
 pub(crate) mod jump_back;
 mod layout;
@@ -16,6 +18,7 @@ mod slots;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+pub(crate) use buckets::Buckets;
 pub(crate) use draws::{Draw, Draws};
 pub(crate) use layout::{Grid, Layout, Run, Runs};
 pub(crate) use shortlist::{Scoring, Shortlist};

@@ -3,7 +3,7 @@
 
 pub mod vectors;
 
-use anyring_core::{NO_NODE, Node, Result, Ring, schemes};
+use anyring_core::{NO_NODE, Node, Result, Ring, find_scheme, schemes};
 
 /// `user:0:profile` and onwards.
 pub fn keys(count: usize) -> Vec<String> {
@@ -47,7 +47,8 @@ pub fn random_node(rng: &mut fastrand::Rng, scheme: &str) -> Node {
         rng.u8(..),
         [11211, 6379][rng.usize(..2)]
     );
-    let has_weights = schemes().iter().any(|each| each.name() == scheme && each.has_weights());
+    // mcrouter's are fractions, and need an option.
+    let has_weights = scheme != "mcrouter" && find_scheme(scheme).unwrap().has_weights();
     let tokens = (scheme == "cassandra").then(|| (0..8).map(|_| rng.i64(..).into()).collect());
     Node { tokens, ..Node::new(name, if has_weights { rng.u8(1..=4).into() } else { 1.0 }) }
 }

@@ -36,8 +36,19 @@ fn a_diff_agrees_with_counted_keys_under_every_scheme() {
     for scheme in common::schemes_for_any_key() {
         let ring = random_ring(&mut rng, scheme, 6);
         let grown = ring.with_added([random_node(&mut rng, scheme)]).unwrap();
-        let computed =
-            ["carp", "pymemcache", "jump", "guava", "jumpback", "go-redis", "rendezvous", "rush"];
+        let computed = [
+            "carp",
+            "pymemcache",
+            "jump",
+            "guava",
+            "jumpback",
+            "go-redis",
+            "rendezvous",
+            "rush",
+            "mcrouter",
+            "memcached-proxy",
+            "caddy",
+        ];
         assert_eq!(ring.diff(&grown).exact, !computed.contains(&scheme), "{scheme}");
         assert_counted(&ring, &grown, &keys);
         assert_counted(&grown, &ring, &keys);

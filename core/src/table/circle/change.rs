@@ -115,7 +115,7 @@ impl<'a, P: Position> Change<'a, P> {
                     claims.sort_unstable();
                     for (at, &rank) in claims.iter().enumerate() {
                         let source = &plan.sources[usize::from(rank)];
-                        if plan.ties.keeps(at == 0, at + 1 == claims.len()) && !source.skipped {
+                        if plan.ties.keeps(position, at, claims.len()) && !source.skipped {
                             splice.push(position, source.index);
                         } else {
                             memory::push(&mut hidden, (position, source.index))?;

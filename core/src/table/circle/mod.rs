@@ -68,15 +68,21 @@ pub(crate) enum Ties {
     FirstOnly,
     /// Only the last remains, even when its node is skipped.
     LastOnly,
+    /// Only one remains: that whose place among them is the position modulo their number. It
+    /// needs [`Search::AtOrAbove`], since the others store a point as the position before it.
+    ByRemainder,
 }
 
 impl Ties {
+    /// Whether the point at `place` remains, of `count` that have this position.
     #[inline(always)]
-    fn keeps(self, is_first: bool, is_last: bool) -> bool {
+    fn keeps(self, position: impl Position, place: usize, count: usize) -> bool {
         match self {
+            _ if count == 1 => true,
             Self::InOrder => true,
-            Self::FirstOnly => is_first,
-            Self::LastOnly => is_last,
+            Self::FirstOnly => place == 0,
+            Self::LastOnly => place + 1 == count,
+            Self::ByRemainder => position.into() % count as u128 == place as u128,
         }
     }
 }
@@ -178,13 +184,15 @@ impl<R: PointRule> CirclePlan<R> {
         let ranks_are_indices =
             self.sources.iter().map(|source| source.index).eq(0..self.sources.len() as NodeIndex);
         if self.ties != Ties::InOrder || !ranks_are_indices {
-            let (mut kept, mut previous) = (0, None);
+            let (mut kept, mut equal) = (0, 0..0);
             for at in 0..points.len() {
                 let (position, source) =
                     (points.positions[at], &self.sources[usize::from(points.owners[at])]);
-                let is_first = previous.replace(position) != Some(position);
-                let is_last = points.positions.get(at + 1) != Some(&position);
-                if self.ties.keeps(is_first, is_last) && !source.skipped {
+                if at == equal.end {
+                    let later = points.positions[at + 1..].iter();
+                    equal = at..at + 1 + later.take_while(|&&next| next == position).count();
+                }
+                if self.ties.keeps(position, at - equal.start, equal.len()) && !source.skipped {
                     (points.positions[kept], points.owners[kept]) = (position, source.index);
                     kept += 1;
                 } else {

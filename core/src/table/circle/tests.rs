@@ -26,6 +26,7 @@ fn expected(setup: &Setup, search: Search, ties: Ties, position: u32) -> NodeInd
         Ties::InOrder => equals,
         Ties::FirstOnly => &equals[..1],
         Ties::LastOnly => &equals[equals.len() - 1..],
+        Ties::ByRemainder => &equals[equals[0].0 as usize % equals.len()..][..1],
     });
     let mut live =
         remaining.filter(|point| setup.down.is_live(point.1)).collect::<Vec<_>>().into_iter();
@@ -79,5 +80,5 @@ fn a_changed_circle_settles_ties_as_a_fresh_one_does() -> Result<()> {
             follow_changes(search, ties, &mut rng)?;
         }
     }
-    Ok(())
+    follow_changes(Search::AtOrAbove, Ties::ByRemainder, &mut rng)
 }
