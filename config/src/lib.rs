@@ -18,9 +18,11 @@
 mod access;
 mod elasticache;
 mod error;
+mod foreign;
 mod haproxy;
 mod includes;
 mod list;
+mod mcrouter;
 mod nginx;
 mod nodetool;
 mod php;
@@ -35,7 +37,7 @@ use anyring_core::{Result, Ring};
 pub use access::{Access, Accesses, Password};
 use includes::Follower;
 pub use includes::{Included, Includes};
-pub use pool::Pool;
+pub use pool::{Assumption, Pool};
 pub use text::MAX_TEXT_BYTES;
 
 /// For a call that gives no option.
@@ -57,8 +59,13 @@ pub fn parse(
 pub fn read(text: &str, pool: Option<&str>, includes: Option<&dyn Includes>) -> Result<Pool> {
     let text = &*text::cleaned(text)?;
     // The order counts: `use_backend upstream if {` is not nginx, and nginx can pass PHP settings.
-    if text.trim_start().starts_with('{') {
-        Ring::from_json(text).map(Pool::document)
+    if mcrouter::recognizes(text) {
+        // Other programs' JSON has routes too.
+        foreign::check(text).and_then(|()| mcrouter::read(text, pool))
+    } else if text.trim_start().starts_with('{') {
+        Ring::from_json(text)
+            .map(Pool::document)
+            .or_else(|error| foreign::check(text).and(Err(error)))
     } else if list::is_json(text) {
         list::from_json(text).map(Pool::list)
     } else if haproxy::recognizes(text) {
@@ -67,6 +74,8 @@ pub fn read(text: &str, pool: Option<&str>, includes: Option<&dyn Includes>) -> 
         nginx::read(text, pool, Follower::new(includes))
     } else if php::recognizes(text) {
         php::read(text, pool, Follower::new(includes))
+    } else if let Err(named) = foreign::check(text) {
+        Err(named)
     } else if twemproxy::recognizes(text) {
         twemproxy::read(text, pool)
     } else if redis_cluster::recognizes(text) {

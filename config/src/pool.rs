@@ -17,6 +17,16 @@ pub struct Pool {
     access: Vec<Result<Access>>,
     source: Source,
     no_failover: Option<&'static str>,
+    assumption: Option<Assumption>,
+}
+
+/// What was taken for granted about the program, since its file does not tell.
+#[derive(Clone, Copy, Debug)]
+pub struct Assumption {
+    /// What was assumed, and what to do if it is not so.
+    pub message: &'static str,
+    /// The option by which the caller can settle it, if there is one.
+    pub option: Option<&'static str>,
 }
 
 #[derive(Clone, Debug)]
@@ -28,7 +38,7 @@ enum Source {
 impl Pool {
     pub(crate) fn list(list: List) -> Self {
         let (nodes, access) = (list.nodes(), list.access());
-        Self { nodes, access, source: Source::List(list), no_failover: None }
+        Self { nodes, access, source: Source::List(list), no_failover: None, assumption: None }
     }
 
     pub(crate) fn document(ring: Ring) -> Self {
@@ -43,11 +53,21 @@ impl Pool {
     fn described(ring: Ring, noun: &'static str, is_open: IsOpen) -> Self {
         let nodes = ring.nodes().iter().map(|node| Node::clone(node)).collect();
         let access = ring.nodes().iter().map(|node| list::access_in(&node.name)).collect();
-        Self { nodes, access, source: Source::Ring { ring, noun, is_open }, no_failover: None }
+        Self {
+            nodes,
+            access,
+            source: Source::Ring { ring, noun, is_open },
+            no_failover: None,
+            assumption: None,
+        }
     }
 
     pub(crate) fn without_failover(self, no_failover: Option<&'static str>) -> Self {
         Self { no_failover, ..self }
+    }
+
+    pub(crate) fn assuming(self, assumption: Assumption) -> Self {
+        Self { assumption: Some(assumption), ..self }
     }
 
     pub(crate) fn reached_by(self, access: Vec<Result<Access>>) -> Self {
@@ -90,6 +110,11 @@ impl Pool {
     /// The setting, if any, under which the program leaves a dead node's keys where they are.
     pub fn no_failover(&self) -> Option<&'static str> {
         self.no_failover
+    }
+
+    /// What the ring takes for granted, where the program's releases differ.
+    pub fn assumption(&self) -> Option<Assumption> {
+        self.assumption
     }
 
     /// The ring. `scheme` may be empty if the text names one. What contradicts the text is refused.

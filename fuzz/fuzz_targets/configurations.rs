@@ -40,7 +40,8 @@ fn is_costly(input: &str) -> bool {
 
 libfuzzer_sys::fuzz_target!(|input: &str| {
     let [pool, text, ref files @ ..] = input.split('\x0c').collect::<Vec<_>>()[..] else { return };
-    if is_costly(input) || text.trim_start_matches('\u{feff}').trim_start().starts_with('{') {
+    // A ring's document has a fuzzer of its own.
+    if is_costly(input) || text.contains("scheme") {
         return;
     }
     if let Some(table) = accepted(Table::read_under(text, [&["key"], &["server"]])) {

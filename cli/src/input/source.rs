@@ -10,6 +10,7 @@ use clap::{Args, ValueHint};
 use super::files::Input;
 use super::values::{self, Names};
 use crate::error::{Blame, Failure, Result, ensure, failure, reason};
+use crate::output::note;
 use crate::output::text::needed_options;
 
 /// The arguments that name the servers.
@@ -157,6 +158,10 @@ impl Source {
             None => self.settings(like)?,
         };
         let ring = pool.ring(scheme, &options).blame(self.list.place())?;
+        let is_given = |option| options.iter().any(|&(name, _)| name == option);
+        if let Some(assumed) = pool.assumption().filter(|each| !each.option.is_some_and(is_given)) {
+            note(&format!("{}: {}", self.list.place(), assumed.message));
+        }
         Ok(Loaded { access: pool.access_in(&ring), no_failover: pool.no_failover(), ring })
     }
 

@@ -4,25 +4,21 @@ use std::collections::HashSet;
 
 use anyring_core::{Error, Node, Result, Ring, Value, excerpt, find_scheme, limits};
 
-use super::server::{Parameters, known, number};
+use super::Section;
+use super::keywords::{OVERRIDES, is_harmless};
+use super::server::{Parameters, Server, known, number};
 use super::syntax::Line;
 use crate::access::Access;
 use crate::error::{Place, at, bail, ensure, invalid};
-use crate::pool::Pool;
+use crate::pool::{Assumption, Pool};
 
-/// The `balance` algorithms that hash a text, up to any bracket.
-const HASH_A_KEY: [&str; 5] = ["hash", "hdr", "rdp-cookie", "uri", "url_param"];
-/// What sends a request to a server before the hash is consulted.
-const OVERRIDES: [&[&str]; 8] = [
-    &["dispatch"],
-    &["option", "http_proxy"],
-    &["option", "transparent"],
-    &["persist"],
-    &["stick", "match"],
-    &["stick", "on"],
-    &["transparent"],
-    &["use-server"],
-];
+/// The `balance` algorithms that hash a key, up to any bracket.
+const HASH_A_KEY: [&str; 6] = ["hash", "hdr", "rdp-cookie", "source", "uri", "url_param"];
+const RELEASE: Assumption = Assumption {
+    message: "assuming a HAProxy before 3.0, or from 3.3. For 3.0 to 3.2, which number servers' \
+              points differently, give the option hash_key=id-mixed; hash_key=id confirms this one",
+    option: Some("hash_key"),
+};
 
 /// A line that matters, and its words.
 type Setting = Option<(usize, Vec<String>)>;
@@ -32,16 +28,13 @@ pub struct Backend {
     balance: Setting,
     hash_type: Setting,
     balance_factor: Setting,
+    affinity: Setting,
     cookie: Setting,
+    state_file: Setting,
+    disabled: Setting,
     all_backups: bool,
     default_server: Parameters,
     servers: Vec<Server>,
-}
-
-struct Server {
-    line: usize,
-    address: String,
-    parameters: Parameters,
 }
 
 fn fault(line: usize, words: &[String], cause: &str) -> Error {
@@ -49,7 +42,28 @@ fn fault(line: usize, words: &[String], cause: &str) -> Error {
 }
 
 impl Backend {
-    pub fn line(&mut self, line: &Line) -> Result<()> {
+    /// The section at `index`, from those of its lines and of its defaults' that `matter`.
+    pub fn read(sections: &[Section], index: usize, matter: fn(&Line) -> bool) -> Result<Self> {
+        let chain: Vec<usize> =
+            std::iter::successors(Some(index), |&at| sections[at].defaults).collect();
+        let mut backend = Self::default();
+        for Section { header, lines, .. } in chain.into_iter().rev().map(|at| &sections[at]) {
+            if header.is_conditional {
+                let error = invalid!("this section is under an `.if` that only HAProxy can decide");
+                return Err(Place::from(header.number).blame(error));
+            }
+            lines.iter().filter(|line| matter(line)).try_for_each(|line| backend.line(line))?;
+        }
+        Ok(backend)
+    }
+
+    pub fn bears_on_states(line: &Line) -> bool {
+        let keyword = &*line.words[0];
+        keyword.contains("server") && keyword != "use-server"
+            || matches!(keyword, "disabled" | "enabled")
+    }
+
+    fn line(&mut self, line: &Line) -> Result<()> {
         let words: Vec<&str> = line.words.iter().map(String::as_str).collect();
         if OVERRIDES.iter().any(|start| words.starts_with(start)) {
             return Err(fault(line.number, &line.words, "it sends requests past the hash"));
@@ -72,6 +86,12 @@ impl Backend {
             ["hash-type", ..] => self.hash_type = setting(),
             ["hash-balance-factor", "0"] => self.balance_factor = None,
             ["hash-balance-factor", ..] => self.balance_factor = setting(),
+            ["hash-preserve-affinity", "always"] => self.affinity = None,
+            ["hash-preserve-affinity", ..] => self.affinity = setting(),
+            ["load-server-state-from-file", "none"] => self.state_file = None,
+            ["load-server-state-from-file", ..] => self.state_file = setting(),
+            ["enabled"] => self.disabled = None,
+            ["disabled"] => self.disabled = setting(),
             ["cookie", ..] => self.cookie = setting(),
             ["option", "allbackups"] => self.all_backups = true,
             ["no" | "default", "option", "allbackups"] => self.all_backups = false,
@@ -82,10 +102,10 @@ impl Backend {
                 // TLS moves no key.
                 return Ok(Parameters { has_tls: new.has_tls, ..old } != new);
             }
-            ["server", _, address, parameters @ ..] => {
-                self.add(line.number, address, self.default_server.with(parameters)?)?;
+            ["server", name, address, parameters @ ..] => {
+                self.add(line.number, name, address, self.default_server.with(parameters)?)?;
             }
-            ["server-template", _, range, address, parameters @ ..] => {
+            ["server-template", prefix, range, address, parameters @ ..] => {
                 let parameters = self.default_server.with(parameters)?;
                 ensure!(
                     !parameters.has_resolvers,
@@ -93,75 +113,99 @@ impl Backend {
                 );
                 let (first, last) = known(range)?.split_once('-').unwrap_or(("1", range));
                 let [first, last] = [first, last].map(|end| number("count", end, 0, u32::MAX));
-                (first?..=last?)
-                    .try_for_each(|_| self.add(line.number, address, parameters.clone()))?;
+                (first?..=last?).try_for_each(|count| {
+                    self.add(line.number, &format!("{prefix}{count}"), address, parameters.clone())
+                })?;
             }
             ["server" | "server-template", ..] => bail!("the server needs a name and an address"),
-            _ => return Ok(false),
+            _ if is_harmless(words) => return Ok(false),
+            _ => {
+                // What follows the keyword may be a password.
+                let keyword =
+                    words[..words.len().min(1 + usize::from(words[0] == "option"))].join(" ");
+                bail!(
+                    "cannot honour `{}`, which may change where keys go",
+                    excerpt(known(&keyword)?)
+                )
+            }
         }
         Ok(true)
     }
 
-    fn add(&mut self, line: usize, address: &str, parameters: Parameters) -> Result<()> {
+    fn add(
+        &mut self,
+        line: usize,
+        name: &str,
+        address: &str,
+        parameters: Parameters,
+    ) -> Result<()> {
         let address = known(address)?;
         ensure!(
             !["check", "weight", "backup", "disabled", "id"].contains(&address),
             "the server needs a name before its address"
         );
+        ensure!(
+            !(address.starts_with('_') && parameters.has_resolvers),
+            "cannot honour an SRV record: DNS decides the server's address and weight"
+        );
         let address = ["ipv4@", "ipv6@"]
             .iter()
             .find_map(|family| address.strip_prefix(family))
             .unwrap_or(address);
-        self.servers.push(Server { line, address: address.into(), parameters });
+        self.servers.push(Server { line, name: name.into(), address: address.into(), parameters });
         limits::check_nodes(self.servers.len())
     }
 
-    /// `header` is the line on which the backend starts.
-    pub fn finish(self, header: usize) -> Result<Pool> {
-        let mut options = self.hashing(header)?;
-        let hash_key = self.servers.first().map_or("id", |server| server.parameters.hash_key);
-        options
-            .extend([("hash_key", hash_key.into()), ("all_backups", self.all_backups.to_string())]);
+    /// The servers, if their states are as their lines say.
+    pub fn into_servers(self) -> Result<Vec<Server>> {
+        if let Some((line, words)) = &self.state_file {
+            let cause = "that file overrules the servers' weights and states. Write those in, and delete the line";
+            return Err(fault(*line, words, cause));
+        }
+        match &self.disabled {
+            Some((line, words)) => Err(fault(*line, words, "the backend takes no requests")),
+            None => Ok(self.servers),
+        }
+    }
 
-        let live = self.servers.iter().filter(|server| !server.parameters.is_disabled);
-        let live: HashSet<&str> = live.map(|server| &*server.address).collect();
-        let (mut nodes, mut ids) = (Vec::new(), HashSet::new());
-        for Server { line, address, parameters } in &self.servers {
+    /// `header` is the line on which the backend starts.
+    pub fn finish(
+        self,
+        header: usize,
+        is_down: impl FnMut(&Server) -> Result<bool>,
+    ) -> Result<Pool> {
+        let mut options = self.hashing(header)?;
+        options.push(("all_backups", self.all_backups.to_string()));
+        let servers = self.into_servers()?;
+        let hash_key = servers.first().and_then(|first| first.parameters.hash_key).unwrap_or("id");
+        options.push(("hash_key", hash_key.into()));
+
+        let are_down = servers.iter().map(is_down).collect::<Result<Vec<_>>>()?;
+        let live = servers.iter().zip(&are_down).filter(|&(_, is_down)| !is_down);
+        let live: HashSet<&str> = live.map(|(server, _)| &*server.address).collect();
+        let (mut nodes, mut aliases) = (Vec::new(), HashSet::new());
+        for (server, is_down) in servers.iter().zip(are_down) {
+            let mut node = at(server.line, || node(server, hash_key, &mut aliases))?;
             // Nodes are down by name. Weight 0 does the same to one of two at the same address.
-            let is_shadowed = parameters.is_disabled && live.contains(&**address);
-            let weight = if is_shadowed { 0.0 } else { parameters.weight.into() };
-            let node = Node {
-                alias: parameters.id.map(|id| id.to_string()),
-                backup: parameters.is_backup,
-                ..Node::new(address, weight)
-            };
-            at(*line, || {
-                ensure!(
-                    parameters.hash_key == hash_key,
-                    "cannot honour servers that differ in `hash-key`"
-                );
-                ensure!(
-                    parameters.id.is_none_or(|id| ids.insert(id)),
-                    "an earlier server has the same id"
-                );
-                find_scheme("haproxy")?.check_node(&node)
-            })?;
+            if is_down && live.contains(&*server.address) {
+                node.weight = 0.0;
+            }
             nodes.push(node);
         }
         let down =
-            self.servers.iter().map(|server| &*server.address).filter(|name| !live.contains(name));
+            servers.iter().map(|server| &*server.address).filter(|name| !live.contains(name));
         let ring =
             at(header, || Ring::with_options(nodes, "haproxy", &options))?.with_down(down)?;
-        // The file does not tell the release, and some releases mix the ids.
         let is_release =
             |name: &str, value: &Value| name == "hash_key" && value.to_string() == "id-mixed";
-        let access = self
-            .servers
-            .iter()
-            .map(|server| Ok(Access { has_tls: server.parameters.has_tls, ..Access::default() }));
-        let pool =
-            Pool::configuration(ring, if hash_key == "id" { is_release } else { |_, _| false });
-        Ok(pool.reached_by(access.collect()))
+        let pool = match hash_key {
+            "id" => Pool::configuration(ring, is_release).assuming(RELEASE),
+            _ => Pool::configuration(ring, |_, _| false),
+        };
+        let access = |server: &Server| {
+            Ok(Access { has_tls: server.parameters.has_tls, ..Access::default() })
+        };
+        Ok(pool.reached_by(servers.iter().map(access).collect()))
     }
 
     /// The options of the `hash-type` line, if keys are placed by consistent hashing alone.
@@ -172,11 +216,11 @@ impl Backend {
         };
         let algorithm = balance.get(1).and_then(|word| word.split('(').next()).unwrap_or_default();
         if !HASH_A_KEY.contains(&at(*balance_line, || known(algorithm))?) {
-            let cause = match algorithm {
-                "source" => "it takes the client's address as a number, and the scheme hashes text",
-                _ => "it ignores the key",
-            };
-            return Err(fault(*balance_line, balance, cause));
+            return Err(fault(*balance_line, balance, "it ignores the key"));
+        }
+        if let Some((line, words)) = &self.affinity {
+            let cause = "it moves keys with the load. Delete the line for the ring";
+            return Err(fault(*line, words, cause));
         }
         if let Some((line, words)) = &self.balance_factor {
             let cause = "it moves keys with the load. Delete the line for the ring, and give the factor to a `Balancer`";
@@ -193,7 +237,7 @@ impl Backend {
                 "without `hash-type consistent` HAProxy uses map-based hashing, which no scheme matches",
             ));
         };
-        let options = match words[1..].iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        let mut options = match words[1..].iter().map(String::as_str).collect::<Vec<_>>()[..] {
             ["consistent"] => vec![],
             ["consistent", function] => vec![("hash", function.into())],
             ["consistent", function, "avalanche"] => {
@@ -207,7 +251,30 @@ impl Backend {
                 ));
             }
         };
+        options.push(("source", (algorithm == "source").to_string()));
         at(*line, || Ring::with_options([""; 0], "haproxy", &options))?;
         Ok(options)
     }
+}
+
+/// `aliases` holds those of the servers before this one.
+fn node(server: &Server, hash_key: &str, aliases: &mut HashSet<String>) -> Result<Node> {
+    let Server { address, parameters, .. } = server;
+    ensure!(
+        parameters.hash_key.unwrap_or("id") == hash_key,
+        "cannot honour servers that differ in `hash-key`"
+    );
+    let (noun, alias) = match (hash_key, &parameters.guid) {
+        ("guid", Some(guid)) => ("guid", Some(known(guid)?.to_owned())),
+        ("guid", None) => bail!("the server has `hash-key guid`, but no `guid`"),
+        _ => ("id", parameters.id.map(|id| id.to_string())),
+    };
+    ensure!(
+        alias.clone().is_none_or(|alias| aliases.insert(alias)),
+        "an earlier server has the same {noun}"
+    );
+    let weight = parameters.weight.unwrap_or(1).into();
+    let node = Node { alias, backup: parameters.is_backup, ..Node::new(address, weight) };
+    find_scheme("haproxy")?.check_node(&node)?;
+    Ok(node)
 }

@@ -1,32 +1,38 @@
 //! `haproxy.cfg`: its sections, and the defaults from which each backend starts.
 
 mod backend;
+mod keywords;
 mod server;
 mod syntax;
+mod tracking;
 
 use anyring_core::{Result, excerpt};
 
-use crate::error::{Place, bail, invalid};
+use crate::error::bail;
 use crate::pool::{Pool, choose};
 use backend::Backend;
 use syntax::Line;
+use tracking::Tracker;
 
 const PROXIES: [&str; 4] = ["defaults", "frontend", "backend", "listen"];
 /// Some of these have `server` lines too, which are no backend's.
-const OTHER_SECTIONS: [&str; 14] = [
+const OTHER_SECTIONS: [&str; 17] = [
     "acme",
     "cache",
+    "crt-list",
     "crt-store",
     "fcgi-app",
     "global",
     "healthcheck",
     "http-errors",
     "log-forward",
+    "log-profile",
     "mailers",
     "peers",
     "program",
     "resolvers",
     "ring",
+    "traces",
     "userlist",
 ];
 const USUAL_KEYWORDS: [&str; 9] = [
@@ -62,7 +68,7 @@ pub fn recognizes(text: &str) -> bool {
         })
 }
 
-struct Section {
+pub struct Section {
     header: Line,
     /// The index of the `defaults` that it starts from.
     defaults: Option<usize>,
@@ -71,34 +77,25 @@ struct Section {
 
 pub fn read(text: &str, wanted: Option<&str>) -> Result<Pool> {
     let sections = sections(text)?;
-    let has_servers = |section: &&Section| {
-        matches!(&*section.header.words[0], "backend" | "listen")
-            && section
-                .lines
-                .iter()
-                .any(|line| matches!(&*line.words[0], "server" | "server-template"))
-    };
-    let named = |section| (Section::name(section).to_owned(), section);
-    let backends = sections.iter().filter(has_servers).map(named).collect::<Vec<_>>();
+    let is_server = |line: &Line| matches!(&*line.words[0], "server" | "server-template");
+    let backends = (sections.iter().zip(0..))
+        .filter(|(section, _)| section.is_backend() && section.lines.iter().any(is_server))
+        .map(|(section, index)| (section.name().to_owned(), index));
+    let backends: Vec<_> = backends.collect();
     if backends.is_empty() {
         bail!("it has no backend with a server");
     }
     let chosen = choose(backends, wanted, "backend")?;
-    let chain: Vec<&Section> =
-        std::iter::successors(Some(chosen), |section| section.defaults.map(|at| &sections[at]))
-            .collect();
-    let mut backend = Backend::default();
-    for section in chain.into_iter().rev() {
-        if section.header.is_conditional {
-            let error = invalid!("this section is under an `.if` that only HAProxy can decide");
-            return Err(Place::from(section.header.number).blame(error));
-        }
-        section.lines.iter().try_for_each(|line| backend.line(line))?;
-    }
-    backend.finish(chosen.header.number)
+    let mut tracker = Tracker::new(&sections);
+    let backend = Backend::read(&sections, chosen, |_| true)?;
+    backend.finish(sections[chosen].header.number, |server| tracker.is_down(chosen, server))
 }
 
 impl Section {
+    fn is_backend(&self) -> bool {
+        matches!(&*self.header.words[0], "backend" | "listen")
+    }
+
     fn name(&self) -> &str {
         self.header.words.get(1).map_or("", String::as_str)
     }

@@ -1,75 +1,49 @@
 //! The parameters of HAProxy's `server` and `default-server` lines.
 
-use anyring_core::{Result, excerpt};
+use std::net::IpAddr;
 
+use anyring_core::{Result, excerpt, split_port};
+
+use super::keywords::harmless_parameter;
 use super::syntax::VARIABLE;
 use crate::error::{bail, ensure};
 use crate::text::is_digits;
 
-/// Parameters whose value is the user's own word, which may well be `backup` or `disabled`.
-const TAKE_A_NAME: [&str; 20] = [
-    "addr",
-    "agent-addr",
-    "agent-send",
-    "ca-file",
-    "check-pool-conn-name",
-    "check-sni",
-    "cookie",
-    "crl-file",
-    "crt",
-    "guid",
-    "interface",
-    "namespace",
-    "pool-conn-name",
-    "redir",
-    "resolvers",
-    "sni",
-    "socks4",
-    "source",
-    "track",
-    "verifyhost",
-];
-/// Those whose value is a number or a time, and is often given by a variable.
-const TAKE_A_NUMBER: [&str; 12] = [
-    "agent-inter",
-    "agent-port",
-    "downinter",
-    "error-limit",
-    "fall",
-    "fastinter",
-    "inter",
-    "maxconn",
-    "maxqueue",
-    "minconn",
-    "port",
-    "rise",
-];
+const HASH_KEYS: [&str; 5] = ["id", "id32", "guid", "addr", "addr-port"];
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
+pub struct Server {
+    pub line: usize,
+    pub name: String,
+    pub address: String,
+    pub parameters: Parameters,
+}
+
+impl Server {
+    /// Whether it is down from the start, whatever its health.
+    pub fn starts_down(&self) -> bool {
+        let host = split_port(&self.address).0.trim_matches(['[', ']']);
+        let needs_resolving = host.parse::<IpAddr>().is_err() && !host.contains(['/', '@', '*']);
+        let Parameters { is_disabled, starts_unresolved, has_resolvers, .. } = self.parameters;
+        is_disabled || (needs_resolving && starts_unresolved && !has_resolvers)
+    }
+}
+
+#[derive(Clone, Default, PartialEq)]
 pub struct Parameters {
-    pub weight: u16,
+    pub weight: Option<u16>,
     pub id: Option<u32>,
-    pub hash_key: &'static str,
+    pub guid: Option<String>,
+    pub hash_key: Option<&'static str>,
+    /// The server whose state it has, as `backend/name` or `name`.
+    pub tracks: Option<String>,
     pub is_backup: bool,
     pub is_disabled: bool,
+    /// Whether `init-addr` comes to `none` before any way to find an address.
+    pub starts_unresolved: bool,
     pub has_cookie: bool,
     pub has_resolvers: bool,
     pub has_tls: bool,
-}
-
-impl Default for Parameters {
-    fn default() -> Self {
-        Self {
-            weight: 1,
-            id: None,
-            hash_key: "id",
-            is_backup: false,
-            is_disabled: false,
-            has_cookie: false,
-            has_resolvers: false,
-            has_tls: false,
-        }
-    }
 }
 
 impl Parameters {
@@ -77,31 +51,39 @@ impl Parameters {
     pub fn with(&self, words: &[&str]) -> Result<Self> {
         let (mut new, mut words) = (self.clone(), words.iter().copied());
         while let Some(word) = words.next() {
-            let mut value = || known(words.next().unwrap_or_default());
+            let mut value = || words.next().unwrap_or_default();
             match known(word)? {
-                "weight" => new.weight = number(word, value()?, 0, 256)? as u16,
-                "id" => new.id = Some(number(word, value()?, 1, i32::MAX as u32)?),
+                "weight" => new.weight = Some(number(word, known(value())?, 0, 256)? as u16),
+                "id" => new.id = Some(number(word, known(value())?, 1, i32::MAX as u32)?),
+                "guid" => new.guid = Some(value().into()),
                 "hash-key" => {
-                    let given = value()?;
-                    let Some(key) =
-                        ["id", "addr", "addr-port"].into_iter().find(|&key| key == given)
-                    else {
-                        bail!(
-                            "cannot honour `hash-key {}`, only id, addr and addr-port",
-                            excerpt(given)
-                        );
-                    };
-                    new.hash_key = key;
+                    let given = known(value())?;
+                    new.hash_key = HASH_KEYS.into_iter().find(|&key| key == given);
+                    ensure!(
+                        new.hash_key.is_some(),
+                        "cannot honour `hash-key {}`, only {}",
+                        excerpt(given),
+                        HASH_KEYS.join(", ")
+                    );
+                }
+                "track" => new.tracks = Some(known(value())?.into()),
+                "init-addr" => {
+                    // `last` needs a state file.
+                    let first = value().split(',').find(|&method| method != "last");
+                    new.starts_unresolved = first == Some("none");
                 }
                 "backup" | "no-backup" => new.is_backup = word == "backup",
                 "ssl" | "no-ssl" => new.has_tls = word == "ssl",
                 "disabled" | "enabled" => new.is_disabled = word == "disabled",
-                _ if TAKE_A_NAME.contains(&word) || TAKE_A_NUMBER.contains(&word) => {
-                    new.has_cookie |= word == "cookie";
-                    new.has_resolvers |= word == "resolvers";
-                    words.next();
-                }
-                _ => {}
+                "cookie" => new.has_cookie = !value().is_empty(),
+                "resolvers" => new.has_resolvers = !value().is_empty(),
+                _ => match harmless_parameter(word) {
+                    Some(values) => words.by_ref().take(values).for_each(drop),
+                    None => bail!(
+                        "cannot honour the server parameter `{}`, which may change where keys go",
+                        excerpt(word)
+                    ),
+                },
             }
         }
         Ok(new)

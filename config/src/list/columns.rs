@@ -168,10 +168,10 @@ impl Columns {
             },
             None => name.into(),
         };
-        let (mut entry, weighed) = words::entry(row.line, &name)?;
+        let mut entry = words::entry(row.line, &name)?;
         words::check_name(&entry)?;
         if let Some(weight) = self.weight.and_then(filled) {
-            ensure!(!weighed, "{:?} has a weight, and its row another", excerpt(&name));
+            ensure!(!entry.has_weight, "{:?} has a weight, and its row another", excerpt(&name));
             entry.node.weight = words::weight(&name, weight)?;
             words::check_thousands(&entry.node, weight)?;
         }

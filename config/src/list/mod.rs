@@ -2,6 +2,7 @@
 
 mod columns;
 mod plain;
+mod settings;
 mod url;
 mod words;
 
@@ -28,6 +29,8 @@ struct Entry {
     /// JSON has none.
     line: Option<usize>,
     node: Node,
+    /// Whether a weight was written for it.
+    has_weight: bool,
     /// If the server was written as one, since the name to hash then depends on the scheme.
     url: Option<Url>,
     access: Result<Access>,
@@ -45,7 +48,13 @@ pub fn is_json(text: &str) -> bool {
 }
 
 pub fn from_json(text: &str) -> Result<List> {
-    let entry = |node: Node| Entry { line: None, url: None, access: access_in(&node.name), node };
+    let entry = |node: Node| Entry {
+        line: None,
+        url: None,
+        has_weight: true,
+        access: access_in(&node.name),
+        node,
+    };
     Ok(List {
         entries: Node::list_from_json(text)?.into_iter().map(entry).collect(),
         ..List::default()

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use anyring_core::{Result, excerpt, limits};
 
 use super::words::{self, NAME_HEADINGS, WEIGHT_HEADINGS, is_number, is_plain};
-use super::{Entry, url};
+use super::{Entry, settings, url};
 use crate::error::{at, bail, ensure, invalid};
 use crate::table::is_address;
 
@@ -33,6 +33,7 @@ pub fn read<'a>(lines: impl Iterator<Item = (usize, &'a str)> + Clone) -> Result
         })?;
     }
     check_title(&reader.entries)?;
+    settings::check_names(&reader.entries)?;
     Ok(reader.entries)
 }
 
@@ -140,7 +141,6 @@ impl Reader {
             !(self.numbers_are_names && self.several_lines && several_words),
             "these numbers could be names or weights: put one name on each line, or write name=weight"
         );
-        let mut weighed = false;
         for word in words(line) {
             let (field, value) = match word.split_once('=') {
                 _ if is_number(word) && !self.numbers_are_names => ("weight".into(), word),
@@ -150,12 +150,12 @@ impl Reader {
                 _ => (String::new(), word),
             };
             match (field.as_str(), self.entries[first..].last_mut()) {
-                ("weight", Some(Entry { node, .. })) if !weighed => {
+                ("weight", Some(Entry { node, has_weight: has_weight @ false, .. })) => {
                     node.weight = words::weight(&node.name, value)?;
                     if value == word {
                         words::check_column(node, word)?;
                     }
-                    weighed = true;
+                    *has_weight = true;
                 }
                 ("weight", _) => {
                     bail!("the weight {:?} has no name of its own before it", excerpt(value));
@@ -164,15 +164,13 @@ impl Reader {
                     node.set_field(&field, value)?
                 }
                 _ => {
-                    let entry;
-                    (entry, weighed) = words::entry(number, word)?;
-                    self.entries.push(entry);
+                    self.entries.push(words::entry(number, word)?);
                     limits::check_nodes(self.entries.len())?;
                 }
             }
         }
         let entries = &self.entries[first..];
-        if let ([Entry { node: first, .. }, Entry { node: second, .. }], false) = (entries, weighed)
+        if let [Entry { node: first, .. }, Entry { node: second, has_weight: false, .. }] = entries
         {
             ensure!(
                 line.contains([',', ';'])
@@ -187,7 +185,8 @@ impl Reader {
             );
         }
         entries.iter().try_for_each(words::check_name)?;
-        self.check_strays(line, entries)
+        self.check_strays(line, entries)?;
+        settings::check_line(line, entries)
     }
 
     /// Refuses a title, or a mistyped weight, that would pass for a name beside other names.

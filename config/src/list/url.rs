@@ -10,10 +10,15 @@ use crate::access::Access;
 use crate::error::{ensure, invalid};
 
 /// The starts of the names of the schemes whose programs never hash a URL.
-const HASH_ADDRESSES: [&str; 10] = [
+const HASH_ADDRESSES: [&str; 16] = [
+    "caddy",
     "dalli",
+    "enyim",
     "gomemcache",
     "libmemcached",
+    "mcrouter",
+    "memcached-proxy",
+    "memjs",
     "nginx",
     "php-memcache",
     "phpredis-session",
@@ -21,6 +26,7 @@ const HASH_ADDRESSES: [&str; 10] = [
     "python-memcached",
     "spymemcached",
     "twemproxy",
+    "xmemcached",
 ];
 /// The same for those that are given URLs, and have their own rules for them.
 const TAKE_URLS: [&str; 4] = ["django-redis", "phpredis", "predis", "redis-rb"];
@@ -28,6 +34,8 @@ const TAKE_URLS: [&str; 4] = ["django-redis", "phpredis", "predis", "redis-rb"];
 const ADDRESS_PROTOCOLS: [&str; 3] = ["tcp", "memcache", "memcached"];
 const DEFAULT_PORTS: [(&str, &str); 4] =
     [("memcache", "11211"), ("memcached", "11211"), ("redis", "6379"), ("rediss", "6379")];
+/// Caddy adds these to the name that it hashes. nginx would not.
+const WEB_PORTS: [(&str, &str); 3] = [("http", "80"), ("h2c", "80"), ("https", "443")];
 
 #[derive(Clone)]
 pub struct Url {
@@ -72,8 +80,8 @@ impl Url {
                 None => others.push(parameter),
             }
         }
-        let is_known =
-            matches!(&*protocol, "tcp" | "tls" | "unix") || default_port(&protocol).is_some();
+        let is_known = matches!(&*protocol, "tcp" | "tls" | "unix")
+            || default_port(&DEFAULT_PORTS, &protocol).is_some();
         ensure!(
             query.is_empty() || is_known,
             "{:?} holds a question mark: if that is its name, give the nodes as a JSON list",
@@ -147,6 +155,7 @@ impl Url {
         }
         Ok(match (is_among(&HASH_ADDRESSES), self.host.starts_with('/')) {
             (true, true) => format!("{}{}", scheme.conventions().socket_mark, self.host),
+            (true, false) if scheme.name() == "caddy" => self.address_among(&WEB_PORTS),
             (true, false) => self.address(),
             _ if is_among(&TAKE_URLS) => self.written.clone(),
             _ => self.name(),
@@ -154,15 +163,19 @@ impl Url {
     }
 
     fn address(&self) -> String {
-        match (split_port(&self.host), default_port(&self.protocol)) {
+        self.address_among(&DEFAULT_PORTS)
+    }
+
+    fn address_among(&self, ports: &[(&str, &'static str)]) -> String {
+        match (split_port(&self.host), default_port(ports, &self.protocol)) {
             ((host, None), Some(port)) if !host.starts_with('/') => format!("{host}:{port}"),
             _ => self.host.clone(),
         }
     }
 }
 
-fn default_port(protocol: &str) -> Option<&'static str> {
-    DEFAULT_PORTS.iter().find(|(name, _)| *name == protocol).map(|&(_, port)| port)
+fn default_port(ports: &[(&str, &'static str)], protocol: &str) -> Option<&'static str> {
+    ports.iter().find(|(name, _)| *name == protocol).map(|&(_, port)| port)
 }
 
 /// Refuses a line in which a separator has cut a password, whose halves would become nodes.

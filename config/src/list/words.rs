@@ -44,8 +44,8 @@ pub fn is_plain(word: &str) -> bool {
     !is_number(word) && !word.trim_end_matches([':', '.']).contains([':', '.', '/', '='])
 }
 
-/// The server in `name`, `name=weight`, `host:port:weight` or a URL, and whether it has its weight.
-pub fn entry(line: usize, word: &str) -> Result<(Entry, bool)> {
+/// The server in `name`, `name=weight`, `host:port:weight` or a URL.
+pub fn entry(line: usize, word: &str) -> Result<Entry> {
     let (name, mut number) = split_weight(word)?;
     let (mut node, mut url) = (Node::from(name), None);
     if let Some((found, in_query)) = Url::read(name)? {
@@ -53,7 +53,7 @@ pub fn entry(line: usize, word: &str) -> Result<(Entry, bool)> {
     }
     node.weight = number.unwrap_or(1.0);
     let access = url.as_ref().map_or(Ok(Access::default()), Url::access);
-    Ok((Entry { line: Some(line), node, url, access }, number.is_some()))
+    Ok(Entry { line: Some(line), node, has_weight: number.is_some(), url, access })
 }
 
 fn split_weight(word: &str) -> Result<(&str, Option<f64>)> {

@@ -1,5 +1,6 @@
 //! An nginx configuration, or one `upstream` block of it.
 
+mod consistent_hash;
 mod syntax;
 mod upstream;
 

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use anyring_core::{Node, Result, Ring, excerpt, limits};
 
+use super::consistent_hash;
 use crate::error::{Place, bail, ensure, invalid};
 use crate::pool::Pool;
 use crate::text::is_digits;
@@ -26,34 +27,53 @@ const NO_PART_IN_PLACEMENT: [(&str, usize); 13] = [
     ("zone", 2),
 ];
 const HEALTH_PARAMETERS: [&str; 3] = ["fail_timeout=", "max_conns=", "max_fails="];
+/// What names a server to `sticky`, in nginx and in Angie.
+const STICKY_PARAMETERS: [&str; 2] = ["route=", "sid="];
 
 #[derive(Default)]
 pub struct Upstream {
-    nodes: Vec<Node>,
-    is_down: HashMap<String, bool>,
+    servers: Vec<Server>,
     /// The last one given, which replaces the others.
     method: Option<Method>,
+}
+
+pub struct Server {
+    pub place: Place,
+    pub node: Node,
+    is_down: bool,
 }
 
 struct Method {
     place: Place,
     written: String,
-    /// `None` if the key plays no part.
-    scheme: Option<&'static str>,
-    takes_backups: bool,
+    rule: Rule,
+    /// The starts of the parameters that nginx refuses on the servers below it.
+    refuses: &'static [&'static str],
+}
+
+enum Rule {
+    Scheme(&'static str),
+    /// The third-party module's `consistent_hash`.
+    Module,
+    IgnoresKeys,
 }
 
 impl Upstream {
     pub fn directive(&mut self, place: &Place, words: &[&str]) -> Result<()> {
         let written = excerpt(&words.join(" "));
-        let (scheme, takes_backups) = match words {
-            ["server", name, parameters @ ..] => return self.server(name, parameters),
+        let (rule, refuses): (_, &[_]) = match words {
+            ["server", name, parameters @ ..] => return self.server(place, name, parameters),
             ["server"] => bail!("the server has no address"),
-            ["hash", _, "consistent"] => (Some("nginx"), false),
-            ["hash", _] => (Some("nginx-modula"), false),
-            ["ip_hash"] => (Some("nginx-ip-hash"), false),
-            ["random"] | ["random", "two"] | ["random", "two", _] => (None, false),
-            ["least_conn"] | ["least_time", _] | ["least_time", _, "inflight"] => (None, true),
+            ["hash", _, "consistent"] => (Rule::Scheme("nginx"), &["backup"]),
+            ["hash", _] => (Rule::Scheme("nginx-modula"), &["backup"]),
+            ["ip_hash"] => (Rule::Scheme("nginx-ip-hash"), &["backup"]),
+            ["consistent_hash", _] => (Rule::Module, &consistent_hash::REFUSED_PARAMETERS),
+            ["random"] | ["random", "two"] | ["random", "two", _] => {
+                (Rule::IgnoresKeys, &["backup"])
+            }
+            ["least_conn"] | ["least_time", _] | ["least_time", _, "inflight"] => {
+                (Rule::IgnoresKeys, &[])
+            }
             [name, arguments @ ..] => {
                 let harmless = NO_PART_IN_PLACEMENT.iter().find(|(each, _)| each == name);
                 ensure!(
@@ -71,11 +91,11 @@ impl Upstream {
             }
             [] => return Ok(()),
         };
-        self.method = Some(Method { place: place.clone(), written, scheme, takes_backups });
+        self.method = Some(Method { place: place.clone(), written, rule, refuses });
         Ok(())
     }
 
-    fn server(&mut self, name: &str, parameters: &[&str]) -> Result<()> {
+    fn server(&mut self, place: &Place, name: &str, parameters: &[&str]) -> Result<()> {
         ensure!(
             !name.contains(['$', '{', '}', '=']) && !name.contains("://"),
             "{:?} is not an address: nginx takes no variable, template or URL there",
@@ -83,55 +103,64 @@ impl Upstream {
         );
         let (mut node, mut is_down) = (Node::from(name), false);
         for &parameter in parameters {
+            let is_among =
+                |starts: &[&str]| starts.iter().any(|start| parameter.starts_with(start));
+            if let Some(method) = self.method.as_ref().filter(|method| is_among(method.refuses)) {
+                bail!(
+                    "nginx refuses `{}` below `{}`, and takes it above",
+                    excerpt(parameter),
+                    method.written
+                );
+            }
             let weight = parameter.strip_prefix("weight=").filter(|digits| is_digits(digits));
             match (parameter, weight.and_then(|digits| digits.parse().ok())) {
                 (_, Some(weight @ 1.0..)) => node.weight = weight,
-                ("down", _) => is_down = true,
-                ("backup", _) => {
-                    if let Some(method) =
-                        self.method.as_ref().filter(|method| !method.takes_backups)
-                    {
-                        bail!(
-                            "nginx refuses `backup` below `{}`, and takes it above",
-                            method.written
-                        );
-                    }
-                    node.backup = true;
-                }
-                _ if HEALTH_PARAMETERS.iter().any(|start| parameter.starts_with(start)) => {}
+                // A draining server gets only what `sticky` sends it.
+                ("down" | "drain", _) => is_down = true,
+                ("backup", _) => node.backup = true,
+                _ if is_among(&HEALTH_PARAMETERS) || is_among(&STICKY_PARAMETERS) => {}
                 _ => bail!(
-                    "cannot honour the server parameter `{}`, only weight= (from 1), down, backup, {}",
+                    "cannot honour the server parameter `{}`, only weight= (from 1), down, drain, backup, route=, {}",
                     excerpt(parameter),
                     HEALTH_PARAMETERS.join(", ")
                 ),
             }
         }
         anyring_core::find_scheme("nginx")?.check_node(&node)?;
-        ensure!(
-            *self.is_down.entry(name.into()).or_insert(is_down) == is_down,
-            "{:?} is listed both as down and as up",
-            excerpt(name)
-        );
-        self.nodes.push(node);
-        limits::check_nodes(self.nodes.len())
+        self.servers.push(Server { place: place.clone(), node, is_down });
+        limits::check_nodes(self.servers.len())
     }
 
     /// `place` is where the block starts.
     pub fn finish(self, place: &Place) -> Result<Pool> {
-        const WANTED: &str = "`hash KEY consistent`, `hash KEY` or `ip_hash`";
-        let scheme = match self.method {
-            Some(Method { scheme: Some(scheme), .. }) => scheme,
-            Some(Method { place, written, .. }) => {
-                return Err(place.blame(invalid!(
-                    "cannot honour `{written}`: keys have a fixed server only under {WANTED}"
-                )));
-            }
-            None => return Err(place.blame(invalid!("without {WANTED} nginx ignores the key"))),
+        const WANTED: &str =
+            "`hash KEY consistent`, `hash KEY`, `ip_hash` or `consistent_hash KEY`";
+        let Some(method) = self.method else {
+            return Err(place.blame(invalid!("without {WANTED} nginx ignores the key")));
         };
-        if self.nodes.is_empty() {
-            return Err(place.blame(invalid!("the upstream has no server")));
+        match method.rule {
+            Rule::IgnoresKeys => Err(method.place.blame(invalid!(
+                "cannot honour `{}`: keys have a fixed server only under {WANTED}",
+                method.written
+            ))),
+            _ if self.servers.is_empty() => {
+                Err(place.blame(invalid!("the upstream has no server")))
+            }
+            Rule::Scheme(scheme) => built_in(&self.servers, scheme),
+            Rule::Module => consistent_hash::pool(&self.servers),
         }
-        let down = self.is_down.iter().filter(|&(_, &is_down)| is_down).map(|(name, _)| name);
-        Ok(Pool::configuration(Ring::new(self.nodes, scheme)?.with_down(down)?, |_, _| false))
     }
+}
+
+fn built_in(servers: &[Server], scheme: &str) -> Result<Pool> {
+    let mut are_down = HashMap::new();
+    for Server { place, node, is_down } in servers {
+        if *are_down.entry(&node.name).or_insert(is_down) != is_down {
+            let name = excerpt(&node.name);
+            return Err(place.blame(invalid!("{name:?} is listed both as down and as up")));
+        }
+    }
+    let ring = Ring::new(servers.iter().map(|server| server.node.clone()), scheme)?;
+    let down = servers.iter().filter(|server| server.is_down).map(|server| &server.node.name);
+    Ok(Pool::configuration(ring.with_down(down)?, |_, _| false))
 }

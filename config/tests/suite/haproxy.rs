@@ -29,6 +29,8 @@ fn every_spelling_gives_the_same_ring() {
         ("", ""),
         ("balance uri", "balance roundrobin\nbalance hdr(host) use_domain_only"),
         ("10.0.0.1:80 check", r##"'10.0.0.1':"8\x30" cookie disabled maxconn "$MOST"#weight 3"##),
+        ("# more", "hash-preserve-affinity always\nload-server-state-from-file none\nno log"),
+        ("check", "no-check-ssl source 10.0.0.9 usesrc client verify none init-addr none"),
         ("a 10", r"a\ b ipv4@10"),
         ("# more", "default-server weight 9 disabled"),
         ("# more", "cookie id insert\noption prefer-last-server\nhash-balance-factor 0"),
@@ -72,17 +74,56 @@ fn hash_type_and_hash_key_become_options() {
 }
 
 #[test]
+fn source_and_the_later_hash_keys_become_options() {
+    assert_reads(&FILE.replace("uri", "source"), ring_with(&[("source", "true")]));
+    let with_key = |key| FILE.replace("mode http", &format!("default-server hash-key {key}"));
+    assert_reads(&with_key("id32"), ring_with(&[("hash_key", "id32")]));
+    let nodes =
+        [Node::from("10.0.0.1:80").with_alias("x"), Node::new("10.0.0.2:80", 2.0).with_alias("y")];
+    assert_reads(
+        &with_key("guid").replace("check", "guid x").replace("id 7", "id 7 guid y"),
+        Ring::with_options(nodes, "haproxy", &[("hash_key", "guid")]),
+    );
+}
+
+#[test]
+fn a_server_is_down_if_the_one_that_it_tracks_is() {
+    let checks = "backend checks\n stick on src\n server s a:1 track t2\n server-template t 2 a:1";
+    let text = FILE.replace("check", "track checks/s") + checks;
+    assert_eq!(pool(&text, "cache"), ring_with(&[]));
+    let down = ring_with(&[]).unwrap().with_down(["10.0.0.1:80"]);
+    assert_eq!(pool(&format!("{text} disabled"), "cache"), down);
+}
+
+#[test]
+fn the_release_is_assumed_only_where_it_counts() {
+    let assumed = |text: &str| anyring_config::read(text, None, None).unwrap().assumption();
+    assert_eq!(assumed(FILE).unwrap().option, Some("hash_key"));
+    assert!(assumed(&FILE.replace("mode http", "default-server hash-key addr")).is_none());
+}
+
+#[test]
 fn what_cannot_be_honoured_is_refused_with_its_line() {
     for (old, new, causes) in [
         ("balance uri", "", ["line 3", "`balance`"]),
         ("balance uri", "balance roundrobin", ["line 4", "ignores the key"]),
-        ("balance uri", "balance source", ["line 4", "address"]),
         ("hash-type consistent", "", ["line 3", "map-based"]),
         ("consistent", "map-based", ["line 5", "map-based"]),
         ("consistent", "consistent none", ["line 5", "none"]),
         ("weight 2", "weight 257", ["line 7", "257"]),
         ("weight 2", "weight \"$W\"", ["line 7", "\"$W\""]),
-        ("weight 2", "hash-key guid", ["line 7", "guid"]),
+        ("weight 2", "hash-key name", ["line 7", "hash-key name"]),
+        ("weight 2", "wieght 2", ["line 7", "`wieght`"]),
+        ("weight 2", "track none/a", ["line 7", "no backend"]),
+        ("weight 2", "track c", ["line 7", "no server"]),
+        ("weight 2", "track b", ["line 7", "circle"]),
+        ("mode http", "default-server hash-key guid", ["line 6", "no `guid`"]),
+        ("mode http", "load-server-state-from-file global", ["line 2", "overrules"]),
+        ("# more", "disabled", ["line 8", "no requests"]),
+        ("# more", "hash-preserve-affinity maxconn", ["line 8", "with the load"]),
+        ("# more", "hash-seed 7", ["line 8", "`hash-seed`"]),
+        ("# more", "option sticky", ["line 8", "`option sticky`"]),
+        ("# more", "server c _http._tcp.a.test resolvers dns", ["line 8", "SRV"]),
         ("weight 2", "hash-key addr", ["line 7", "differ"]),
         ("check", "id 7", ["line 7", "same id"]),
         ("a 10.0.0.1:80", "10.0.0.1:80", ["line 6", "needs a name"]),

@@ -228,3 +228,59 @@ fn a_huge_list_is_refused_by_its_limit() {
         assert_refused(under(&text, "nginx"), &["65535"]);
     }
 }
+
+#[test]
+fn a_settings_name_never_becomes_a_node() {
+    for text in [
+        "cache.servers tcp://a.test:11211,tcp://b.test:11211",
+        "memcached a.test:11211,b.test:11211",
+        "my.cache a.test:11211 b.test:11211",
+        "my.cache 10.0.0.1",
+        "my.cache a.test, b.test",
+        "--pool a:1,b:1",
+        "cache.servers a.test b.test",
+        "cache.servers,a:1,b:1",
+        "cache.servers:a:11211,b:11211",
+        "CACHE_HOSTS\na:1\nb:1",
+        "a:1\nb:1\ncache.timeout 5",
+        "a:6379,b:6379,defaultDatabase=2",
+        "a:6379 db=2",
+    ] {
+        assert_refused(parse(text), &["line ", "a setting's name"]);
+    }
+    for (text, count) in [
+        ("a.test b.test c.test", 3),
+        ("a.test, b.test:1", 2),
+        ("a.test 2, b.test:1", 2),
+        ("a.test weight=2 b.test:1", 2),
+        ("10.0.0.1 10.0.0.2:1", 2),
+        ("db=2,cache=1", 2),
+        ("web.server db.server", 2),
+        ("a:1,db", 2),
+    ] {
+        assert_eq!(parse(text).map(|ring| ring.nodes().len()), Ok(count), "{text}");
+    }
+}
+
+#[test]
+fn a_format_that_is_not_read_is_named_with_its_scheme() {
+    for (text, causes) in [
+        ("static_resources:\n  clusters:\n  - name: a\n    lb_policy: MAGLEV", ["Envoy", "maglev"]),
+        ("clusters:\n- lb_policy: RING_HASH", ["Envoy", "envoy-ring"]),
+        (r#"{"static_resources": {"routes": []}}"#, ["Envoy", "maglev"]),
+        ("vcl 4.1;\nbackend a {\n .host = \"a\";\n}", ["Varnish", "varnish"]),
+        ("backend a { .host = \"a\"; }\nsub vcl_init { }", ["Varnish", "varnish"]),
+        ("{\n admin off\n}\n:80 {\n reverse_proxy a:1 b:1\n}", ["Caddy", "caddy"]),
+        (r#"{"routes": [{"handler": "reverse_proxy"}]}"#, ["Caddy", "caddy"]),
+        ("pools{\n main = { backends = { \"a:1\" } } }", ["memcached's proxy", "memcached-proxy"]),
+        ("cache_peer a.test parent 80 0 carp", ["Squid", "carp"]),
+    ] {
+        saves(text).iter().for_each(|text| assert_refused(parse(text), &causes));
+    }
+    assert!(parse("# reverse_proxy a:1\nreverse_proxy\ncache_peer").is_ok());
+}
+
+#[test]
+fn caddy_hashes_the_port_that_a_url_implies() {
+    assert_eq!(under("http://a, https://b", "caddy"), Ring::new(["a:80", "b:443"], "caddy"));
+}

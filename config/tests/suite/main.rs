@@ -4,6 +4,7 @@ mod access;
 mod clusters;
 mod haproxy;
 mod lists;
+mod mcrouter;
 mod nginx;
 mod php;
 mod tables;

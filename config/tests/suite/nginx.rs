@@ -23,6 +23,7 @@ fn every_spelling_gives_the_same_ring() {
         ("", ""),
         ("hash", "least_conn; hash"),
         ("$uri", "${uri}a#b"),
+        ("max_fails=3", "route=a"),
         ("$uri", r#""a \" ; } {""#),
         ("80 weight=2", "80 # heavy; }\n 'weight=02'"),
         ("server 10.0.0.1:80", r#""server" "10.0.0.1:80""#),
@@ -38,7 +39,12 @@ fn every_spelling_gives_the_same_ring() {
     }
     let like_haproxy = FILE.replace(" max_fails", "\nmax_fails");
     assert_reads(&format!("server {{\n listen a.test\n ssl; }}\n{like_haproxy}"), ring());
-    assert_reads(&FILE.replace("max_fails=3", "down"), ring().unwrap().with_down(["10.0.0.1:80"]));
+    for word in ["down", "drain"] {
+        assert_reads(
+            &FILE.replace("max_fails=3", word),
+            ring().unwrap().with_down(["10.0.0.1:80"]),
+        );
+    }
 }
 
 #[test]
@@ -51,6 +57,24 @@ fn the_method_decides_the_scheme() {
     ] {
         let text = format!("upstream u {{ server b:80 backup; {method}; server a:80; }}");
         assert_reads(&text, Ring::new(nodes.clone(), scheme));
+    }
+}
+
+#[test]
+fn consistent_hash_is_phps_table_over_resolved_addresses() {
+    let text = "upstream u { server 10.0.0.1 down; server 10.0.0.2:080 backup;
+        consistent_hash $request_uri;
+        server [0::1]:81 weight=2; }";
+    let nodes = [("10.0.0.1:80", 1.0), ("10.0.0.2:80", 1.0), ("[::1]:81", 2.0)];
+    assert_reads(text, Ring::with_options(nodes, "php-memcache", &[("allow_failover", "false")]));
+    for (old, new, causes) in [
+        ("10.0.0.1", "a.test", ["line 1", "resolved address"]),
+        ("10.0.0.1", "unix:/a", ["line 1", "resolved address"]),
+        ("0::1", "2001:db8:1:2:3:4:5:6", ["line 3", "no room"]),
+        ("weight=2", "down", ["line 3", "`down` below"]),
+        ("weight=2", "backup", ["line 3", "`backup` below"]),
+    ] {
+        assert_refused(parse(&text.replace(old, new)), &causes);
     }
 }
 
