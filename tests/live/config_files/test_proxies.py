@@ -4,6 +4,7 @@ Debian's files keep all but their paths and addresses, which must be the test's 
 """
 
 import json
+import os
 import re
 import socket
 import subprocess
@@ -13,9 +14,10 @@ from pathlib import Path
 import pytest
 
 from anyring import Ring
-from drivers.common import answering_node, config_file, http_exchange, keyed_request
+from drivers.common import BUILD, answering_node, config_file, http_exchange, keyed_request
 from drivers.stubs import backends, speak_http
 from servers import LOCALHOST, TIMEOUT, Server, free_port, wait_until
+from servers import program as installed
 
 KEYS = [f"user:{n}:{'é{tag}' * (n % 7 == 0)}{n * 7919 % 1000}" for n in range(250)]
 CLIENTS = [f"10.{n}.{n * 7 % 256}.1" for n in range(250)]
@@ -79,9 +81,9 @@ UPSTREAMS = {
 }
 
 
-def nginx(path, port):
+def nginx(path, port, program="nginx"):
     settings = "daemon off; master_process off; pid nginx.pid; error_log stderr;"
-    return Server(["nginx", "-p", ".", "-e", "stderr", "-c", path, "-g", settings], port)
+    return Server([program, "-p", ".", "-e", "stderr", "-c", path, "-g", settings], port)
 
 
 @pytest.mark.parametrize("name", UPSTREAMS)
@@ -92,6 +94,18 @@ def test_nginx(name, addresses):
     text = fill(text, LISTEN=f"{LOCALHOST}:{port}", **addresses)
     with config_file(text) as path, nginx(path, port) as proxy:
         assert Ring.parse(text, pool="cache").get_many(keys) == reached(proxy, addresses, keys)
+
+
+@pytest.mark.parametrize("method", ["hash $http_x_key consistent", "hash $http_x_key", "ip_hash"])
+def test_drain_and_route_on_a_later_nginx(method, addresses):
+    port, keys = free_port(), CLIENTS if method == "ip_hash" else KEYS
+    servers = "server @A@ route=a; server @B@ route=b drain; server @C@ weight=2; server @D@;"
+    upstream = f"upstream cache {{ {method}; {servers} }}"
+    user = "user root;" * (os.geteuid() == 0)
+    text = f"{user} events {{}} http {{ {NGINX_PATHS} {upstream} {NGINX_SITE} }}"
+    text = fill(text, LISTEN=f"{LOCALHOST}:{port}", **addresses)
+    with config_file(text) as path, nginx(path, port, BUILD / "proxies/sbin/nginx") as proxy:
+        assert Ring.parse(text).get_many(keys) == reached(proxy, addresses, keys)
 
 
 def test_debians_nginx_conf_with_its_includes(addresses):
@@ -177,6 +191,29 @@ BACKENDS = {
             .endif
             server again @C@ disabled
             server d @D@ weight 5""",
+    "tracking": """
+        backend checks
+            balance first
+            default-server check inter 1h
+            server s1 @A@ disabled
+            server s2 @B@ weight 0
+            server-template t 2 @C@ disabled
+        backend cache
+            balance hash req.fhdr(x-key)
+            hash-type consistent
+            server a @A@ track checks/s1
+            server b @B@ track checks/s2
+            server c @C@ track a
+            server d @D@ track checks/t2
+            server e @E@
+            server f unknown.test:80 init-addr last,none""",
+    "source": """
+        backend cache
+            balance source
+            hash-type consistent
+            http-request set-src req.fhdr(x-key)
+            server a @A@ weight 9
+            server b @B@ weight 9""",
     "unused backup": """
         backend cache
             balance hash req.fhdr(x-key)
@@ -210,7 +247,29 @@ def test_debians_haproxy_cfg_with_a_backend(name, addresses):
     text = without_lines("/etc/haproxy/haproxy.cfg", *own) + HAPROXY_FRONT + BACKENDS[name] + "\n"
     text = fill(text, LISTEN=f"{LOCALHOST}:{port}", **addresses)
     with config_file(text) as path, Server(["haproxy", "-db", "-f", path], port) as proxy:
-        assert Ring.parse(text).get_many(KEYS) == reached(proxy, addresses, KEYS)
+        keys = CLIENTS if name == "source" else KEYS
+        assert Ring.parse(text, pool="cache").get_many(keys) == reached(proxy, addresses, keys)
+
+
+@pytest.mark.parametrize(
+    "program", ["haproxy", BUILD / "debian-13/bin/haproxy"], ids=["2.6", "3.0"]
+)
+def test_every_keyword_that_haproxy_lists_has_a_class(program):
+    with config_file("backend none\n") as path:
+        # With nothing to listen on, it lists them and then fails.
+        command = [installed(str(program)), "-dKcfg", "-q", "-c", "-f", path]
+        listing = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT).stdout
+    section = re.search(r"^listen\n((?:\t.*\n)+)", listing, re.MULTILINE)[1]
+    lines = [line.split(" [")[0].strip() for line in section.splitlines()]
+    assert len(lines) > 150
+    unknown = []
+    for line in lines:
+        line = re.sub(r" \+-?1$", " 1", line.replace("<name> <addr>", "b 10.0.0.2:80"))
+        try:
+            Ring.parse(f"backend b\nbalance uri\nhash-type consistent\nserver a a:80\n{line}")
+        except ValueError as error:
+            unknown += [line] * ("may change where keys go" in str(error))
+    assert not unknown
 
 
 @pytest.mark.parametrize(

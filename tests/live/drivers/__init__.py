@@ -8,11 +8,13 @@ is not the test's own.
 from functools import partial
 
 from . import (
+    caddy,
     go,
     grpc_core,
     haproxy,
     kafka_clients,
     libraries,
+    memcached_proxy,
     nginx,
     php,
     php_sessions,
@@ -25,6 +27,7 @@ from . import (
 )
 
 DRIVERS = {
+    "caddy": caddy.ask,
     "carp": squid.ask,
     "cassandra": libraries.ask_cassandra,
     "dalli": scripts.ask_dalli,
@@ -42,6 +45,9 @@ DRIVERS = {
     "libmemcached-consistent": partial(php.ask_memcached, mode="consistent"),
     "libmemcached-modula": partial(php.ask_memcached, mode="modula"),
     "librdkafka": kafka_clients.ask_librdkafka,
+    "memcached-proxy": partial(memcached_proxy.ask, has_ring=False),
+    "memcached-proxy-ring": partial(memcached_proxy.ask, has_ring=True),
+    "memjs": scripts.ask_memjs,
     "nginx": partial(nginx.ask, method="hash $http_x_key consistent"),
     "nginx-ip-hash": partial(nginx.ask, method="ip_hash"),
     "nginx-modula": partial(nginx.ask, method="hash $http_x_key"),

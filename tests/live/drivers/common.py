@@ -9,6 +9,8 @@ from pathlib import Path
 from servers import program
 
 HERE = Path(__file__).parent
+# Where `make later-programs` puts those that Debian 12 lacks.
+BUILD = HERE.parents[2] / "build"
 
 
 def names(case):

@@ -19,11 +19,13 @@ defaults
     timeout server 60s
 listen pool
     bind {address}
-    balance hash req.fhdr(x-key)
+    {balance}
     hash-type consistent {function}
 {servers}
 {more}
 """
+BY_KEY = "balance hash req.fhdr(x-key)"
+BY_SOURCE = "balance source\n    http-request set-src req.fhdr(x-key)"
 
 
 def ask(case):
@@ -70,6 +72,7 @@ def running(case, addresses, more):
     port = free_port()
     config = CONFIG.format(
         address=f"{LOCALHOST}:{port}",
+        balance=BY_SOURCE if options.get("source") else BY_KEY,
         function=function,
         servers="\n".join(servers),
         more="\n".join(more),

@@ -22,6 +22,10 @@ def ask_node_hashring(case):
     return as_indices(case, json.loads(run(["node", HERE / "hashring.cjs"], json.dumps(case))))
 
 
+def ask_memjs(case):
+    return json.loads(run(["node", HERE / "memjs.cjs"], json.dumps(case)))
+
+
 def ask_guava(case):
     return ask_java("Guava", [len(case["nodes"])], case["keys"])
 

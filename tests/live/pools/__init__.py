@@ -4,7 +4,7 @@ import ipaddress
 import itertools
 import tempfile
 
-from . import services, sharded_redis
+from . import routers, services, sharded_redis
 from .draw import KEYS, case, unweighted
 
 
@@ -75,11 +75,16 @@ def nginx_modula(draw):
     return nginx(draw, draw.in_turn(3, 3, 5000))
 
 
-def nginx_ip_hash(draw):
+def client_addresses(draw):
     """These addresses are only sent in a header."""
     families = [(ipaddress.IPv4Address, 32), (ipaddress.IPv6Address, 128)] * (KEYS // 2)
     keys = [str(family(draw.getrandbits(bits))) for family, bits in families]
-    return nginx(draw, draw.in_turn(3, 3, 300), [*keys, "::ffff:192.0.2.1", "unix:"])
+    return [*keys, "::ffff:192.0.2.1"]
+
+
+def nginx_ip_hash(draw):
+    keys = [*client_addresses(draw), "unix:"]
+    return nginx(draw, draw.in_turn(3, 3, 300), keys)
 
 
 def haproxy(draw):
@@ -90,6 +95,8 @@ def haproxy(draw):
     draw.alias(nodes, draw.sample(range(1, draw.choice([150, 2**31])), len(nodes)))
     options |= draw.options(all_backups=[True, False])
     down = {*draw.backups(nodes, 6), *draw.down(nodes, 1)}
+    if draw.in_turn(False, False, False, True):
+        return case(nodes, client_addresses(draw), options | {"source": True}, sorted(down))
     return case(nodes, ["", *draw.keys(longest=600)], options, sorted(down))
 
 
@@ -216,6 +223,7 @@ def numbered_buckets(draw):
 
 # For each scheme: how to draw a case, and how many to draw.
 POOLS = {
+    "caddy": (routers.caddy, 6),
     "carp": (carp, 6),
     "cassandra": (cassandra, 16),
     "dalli": (dalli, 12),
@@ -233,6 +241,9 @@ POOLS = {
     "libmemcached-consistent": (libmemcached, 22),
     "libmemcached-modula": (libmemcached, 22),
     "librdkafka": (services.librdkafka, 7),
+    "memcached-proxy": (routers.memcached_proxy, 8),
+    "memcached-proxy-ring": (routers.memcached_proxy_ring, 6),
+    "memjs": (routers.memjs, 6),
     "nginx": (nginx, 12),
     "nginx-ip-hash": (nginx_ip_hash, 9),
     "nginx-modula": (nginx_modula, 9),
