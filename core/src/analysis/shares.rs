@@ -9,7 +9,7 @@ impl Ring {
     /// For each node, the fraction of all keys that it gets. Keys with no node are in none, and
     /// a repeated name has all of its share at its first index.
     ///
-    /// The figures are exact, except under `carp` and where failover hashes a key again. Those
+    /// The figures are exact, except under `carp` and a few like it, and where failover hashes a key again. Those
     /// come from a fixed sample of up to 2^20 keys.
     pub fn shares(&self) -> Vec<f64> {
         let mut shares = vec![0.0; self.nodes().len()];

@@ -80,7 +80,16 @@ impl KeyRule for JavaHashCode {
 
     #[inline]
     fn position(&self, key: &[u8]) -> u32 {
-        if key.is_ascii() { Hash32::Times31.hash(key) } else { Self::of_any(key) }
+        if !key.is_ascii() {
+            return Self::of_any(key);
+        }
+        // Each eight bytes are summed apart, so that only one product waits for the last.
+        let step = |hash: u32, &byte: &u8| hash.wrapping_mul(31).wrapping_add(byte.into());
+        let (groups, rest) = key.as_chunks::<8>();
+        let start = groups.iter().fold(0, |hash: u32, group| {
+            hash.wrapping_mul(31_u32.wrapping_pow(8)).wrapping_add(group.iter().fold(0, step))
+        });
+        rest.iter().fold(start, step)
     }
 
     fn positions(&self, keys: &[&[u8]], out: &mut [u32; BATCH]) {

@@ -25,6 +25,9 @@ pub const SCHEME: Scheme = Scheme {
     })
 };
 
+/// So few keys that their copies stay in the CPU's first cache.
+const AT_ONCE: usize = 64;
+
 /// The live upstreams in their order, each once.
 struct Upstreams<S> {
     names: Vec<Box<[u8]>>,
@@ -44,8 +47,8 @@ trait Score: 'static {
 
     /// Visits one key's score under each name.
     fn of_key(key: &[u8], names: &[Box<[u8]>], visit: impl FnMut(usize, u64));
-    /// Visits the scores of up to [`BATCH`] keys under each name.
-    fn of_keys(keys: &[&[u8]], names: &[Box<[u8]>], visit: impl FnMut(usize, &[u64; BATCH]));
+    /// Visits the scores of up to [`AT_ONCE`] keys under each name.
+    fn of_keys(keys: &[&[u8]], names: &[Box<[u8]>], visit: impl FnMut(usize, &[u64; AT_ONCE]));
 }
 
 /// XXH64 of the name followed by the key.
@@ -66,10 +69,10 @@ impl Score for NameThenKey {
 
     /// Copies each key once, to the middle of a row, and then each name to just before it.
     #[inline(always)]
-    fn of_keys(keys: &[&[u8]], names: &[Box<[u8]>], mut visit: impl FnMut(usize, &[u64; BATCH])) {
+    fn of_keys(keys: &[&[u8]], names: &[Box<[u8]>], mut visit: impl FnMut(usize, &[u64; AT_ONCE])) {
         const NAME: usize = 32;
-        const KEY: usize = 96;
-        let (mut rows, mut scores) = ([[0; NAME + KEY]; BATCH], [0; BATCH]);
+        const KEY: usize = 224;
+        let (mut rows, mut scores) = ([[0; NAME + KEY]; AT_ONCE], [0; AT_ONCE]);
         for (row, key) in rows.iter_mut().zip(keys).filter(|(_, key)| key.len() <= KEY) {
             row[NAME..NAME + key.len()].copy_from_slice(key);
         }
@@ -113,19 +116,39 @@ impl Score for KeyThenName {
     }
 
     #[inline(always)]
-    fn of_keys(keys: &[&[u8]], names: &[Box<[u8]>], mut visit: impl FnMut(usize, &[u64; BATCH])) {
-        let (mut starts, mut scores) = ([0; BATCH], [0; BATCH]);
+    fn of_keys(keys: &[&[u8]], names: &[Box<[u8]>], mut visit: impl FnMut(usize, &[u64; AT_ONCE])) {
+        let (mut starts, mut scores) = ([0; BATCH], [0; AT_ONCE]);
         Self::START.positions(keys, &mut starts);
         for (rank, name) in names.iter().enumerate() {
-            let mut hashes = starts;
+            let mut hashes: [u32; AT_ONCE] = std::array::from_fn(|key| starts[key]);
             for &byte in name {
-                for hash in &mut hashes[..keys.len()] {
+                for hash in &mut hashes {
                     *hash = Self::FNV.append_1a(*hash, byte);
                 }
             }
             scores.iter_mut().zip(hashes).for_each(|(score, hash)| *score = hash.into());
             visit(rank, &scores);
         }
+    }
+}
+
+impl<S: Score> Upstreams<S> {
+    #[inline(always)]
+    fn winners(&self, keys: &[&[u8]], out: &mut [NodeIndex]) {
+        let mut highest = [0; AT_ONCE];
+        out.fill(UNASSIGNED);
+        S::of_keys(
+            keys,
+            &self.names,
+            #[inline(always)]
+            |rank, scores| {
+                let node = self.nodes[rank];
+                for ((out, highest), &score) in out.iter_mut().zip(&mut highest).zip(scores) {
+                    *out = std::hint::select_unpredictable(score > *highest, node, *out);
+                    *highest = score.max(*highest);
+                }
+            },
+        );
     }
 }
 
@@ -147,26 +170,12 @@ impl<S: Score> Locator for Upstreams<S> {
     }
 
     fn get_many(&self, keys: &[&[u8]], out: &mut [NodeIndex]) {
-        let mut highest = [0; BATCH];
-        out.fill(UNASSIGNED);
-        Backend::current().run(
-            #[inline(always)]
-            || {
-                S::of_keys(
-                    keys,
-                    &self.names,
-                    #[inline(always)]
-                    |rank, scores| {
-                        let node = self.nodes[rank];
-                        for ((out, highest), &score) in out.iter_mut().zip(&mut highest).zip(scores)
-                        {
-                            *out = std::hint::select_unpredictable(score > *highest, node, *out);
-                            *highest = score.max(*highest);
-                        }
-                    },
-                );
-            },
-        );
+        for (keys, out) in keys.chunks(AT_ONCE).zip(out.chunks_mut(AT_ONCE)) {
+            Backend::current().run(
+                #[inline(always)]
+                || self.winners(keys, out),
+            );
+        }
     }
 
     fn walk(&self, key: &[u8], visit: Visit) -> Walk {

@@ -6,7 +6,7 @@ use crate::hash::{Pieces, murmur64, spooky};
 use crate::key::{TagRule, Tagged, before, find};
 use crate::placement::Distribution;
 use crate::table::furc::{self, Furc};
-use crate::table::{Buckets, Visit};
+use crate::table::{Buckets, Draw, Visit};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Function {
@@ -76,6 +76,30 @@ impl TagRule for RoutingKey {
     }
 }
 
+trait TextHash {
+    fn hash<const N: usize>(text: Pieces<N>) -> u64;
+}
+
+/// The hash from which `Ch3` finds a place.
+struct ForPlace;
+
+impl TextHash for ForPlace {
+    #[inline(always)]
+    fn hash<const N: usize>(text: Pieces<N>) -> u64 {
+        murmur64::hash(text, furc::SEED)
+    }
+}
+
+/// The 32-bit hash that `WeightedCh3` compares with that place's weight.
+struct ForDraw;
+
+impl TextHash for ForDraw {
+    #[inline(always)]
+    fn hash<const N: usize>(text: Pieces<N>) -> u64 {
+        spooky::hash32(text, 0xface_2014).into()
+    }
+}
+
 struct SaltedMurmur(String);
 
 impl KeyRule for SaltedMurmur {
@@ -84,8 +108,8 @@ impl KeyRule for SaltedMurmur {
     #[inline]
     fn position(&self, key: &[u8]) -> u64 {
         match self.0.as_bytes() {
-            [] => murmur64::hash(Pieces([key]), furc::SEED),
-            salt => murmur64::hash(Pieces([key, salt]), furc::SEED),
+            [] => ForPlace::hash(Pieces([key])),
+            salt => ForPlace::hash(Pieces([key, salt])),
         }
     }
 
@@ -125,6 +149,7 @@ impl KeyRule for SaltedCrc {
 }
 
 /// Tries `Ch3` until a second hash of the try's text is below the limit of the server that it gives.
+/// The last try stands in any case.
 struct Weighted {
     buckets: Buckets<Furc>,
     /// By place.
@@ -135,41 +160,60 @@ struct Weighted {
 impl Weighted {
     const TRIES: u8 = 32;
 
+    /// The hash of a try's text. Each after the first adds a number, with its digits reversed.
     #[inline(always)]
-    fn place(&self, key: &[u8]) -> usize {
-        let key = RoutingKey.tag(key);
-        let (place, is_accepted) = match self.salt.as_bytes() {
-            [] => self.attempt(Pieces([key])),
-            salt => self.attempt(Pieces([key, salt])),
-        };
-        if is_accepted { place } else { self.retry(key) }
+    fn hash_try<H: TextHash>(&self, key: &[u8], attempt: u8) -> u64 {
+        match (attempt.checked_sub(1), self.salt.as_bytes()) {
+            (None, []) => H::hash(Pieces([key])),
+            (None, salt) => H::hash(Pieces([key, salt])),
+            (Some(number), salt) => {
+                let digits = [b'0' + number % 10, b'0' + number / 10];
+                H::hash(Pieces([key, salt, &digits[..1 + usize::from(number >= 10)]]))
+            }
+        }
     }
 
-    /// Each retry adds its number to the text, with the digits reversed. The last one stands.
-    #[inline(never)]
-    fn retry(&self, key: &[u8]) -> usize {
-        let mut last = (0, false);
-        for number in 0..Self::TRIES - 1 {
-            let digits = [b'0' + number % 10, b'0' + number / 10];
-            let digits = &digits[..1 + usize::from(number >= 10)];
-            last = self.attempt(Pieces([key, self.salt.as_bytes(), digits]));
-            if last.1 {
+    fn place(&self, key: &[u8]) -> usize {
+        let (key, mut place) = (RoutingKey.tag(key), 0);
+        for attempt in 0..Self::TRIES {
+            place = self.buckets.place(self.hash_try::<ForPlace>(key, attempt));
+            if self.hash_try::<ForDraw>(key, attempt) < self.limits[place].into() {
                 break;
             }
         }
-        last.0
-    }
-
-    #[inline(always)]
-    fn attempt<const N: usize>(&self, text: Pieces<N>) -> (usize, bool) {
-        let place = self.buckets.place(murmur64::hash(text, furc::SEED));
-        (place, spooky::hash32(text, 0xface_2014) < self.limits[place])
+        place
     }
 }
 
 impl Locator for Weighted {
     fn get(&self, key: &[u8]) -> NodeIndex {
         self.buckets.nodes_by_place()[self.place(key)]
+    }
+
+    fn get_many(&self, keys: &[&[u8]], out: &mut [NodeIndex]) {
+        // The keys that no try has placed yet, each with its number in the batch.
+        let (mut waiting, mut count) = ([(0, &b""[..]); BATCH], keys.len());
+        for (waiting, (number, key)) in waiting.iter_mut().zip(keys.iter().enumerate()) {
+            *waiting = (number, RoutingKey.tag(key));
+        }
+        let (mut hashes, mut places) = ([0; BATCH], [0; BATCH]);
+        for attempt in 0..Self::TRIES {
+            for (hash, &(_, key)) in hashes.iter_mut().zip(&waiting[..count]) {
+                *hash = self.hash_try::<ForPlace>(key, attempt);
+            }
+            self.buckets.places(&hashes[..count], &mut places[..count]);
+            for at in 0..std::mem::take(&mut count) {
+                let ((number, key), place) = (waiting[at], usize::from(places[at]));
+                out[number] = self.buckets.nodes_by_place()[place];
+                waiting[count] = waiting[at];
+                count += usize::from(
+                    self.hash_try::<ForDraw>(key, attempt) >= self.limits[place].into(),
+                );
+            }
+            if count == 0 {
+                break;
+            }
+        }
     }
 
     fn walk(&self, key: &[u8], visit: Visit) -> Walk {
@@ -193,4 +237,18 @@ impl Locator for Weighted {
     fn heap_bytes(&self) -> usize {
         Table::<u64>::heap_bytes(&self.buckets) + size_of_val(&*self.limits)
     }
+}
+
+/// For each key, with no salt: the place that its first try gives, and the weight above which that
+/// place accepts it.
+pub(crate) fn first_tries<'k>(
+    keys: impl Iterator<Item = &'k [u8]>,
+    places: usize,
+) -> impl Iterator<Item = (usize, f64)> {
+    let furc = Furc::new(places);
+    keys.map(move |key| {
+        let text = Pieces([RoutingKey.tag(key)]);
+        let draw = ForDraw::hash(text) as f64 / f64::from(u32::MAX);
+        (furc.draw(ForPlace::hash(text), 0).into(), draw)
+    })
 }

@@ -51,6 +51,7 @@ pub(crate) use carp::scores_by_place as carp_scores_by_place;
 pub(crate) use common::backups::serving;
 pub use conventions::{Braces, Conventions};
 pub(crate) use haproxy::SCHEME as HAPROXY;
+pub(crate) use mcrouter::first_tries as mcrouter_first_tries;
 pub(crate) use spec::Order;
 pub use spec::Scheme;
 

@@ -27,6 +27,10 @@ impl<D: Draw> Buckets<D> {
         self.rule.draw(position, 0).into()
     }
 
+    pub fn places(&self, positions: &[u64], out: &mut [NodeIndex]) {
+        self.rule.first_draws(positions, out);
+    }
+
     pub fn nodes_by_place(&self) -> &[NodeIndex] {
         &self.nodes
     }
@@ -45,7 +49,7 @@ impl<P: Position + Into<u64>, D: Draw> Table<P> for Buckets<D> {
     fn nodes(&self, positions: &[P], out: &mut [NodeIndex]) {
         let mut wide = [0; BATCH];
         wide.iter_mut().zip(positions).for_each(|(wide, &position)| *wide = position.into());
-        self.rule.first_draws(&wide[..positions.len()], out);
+        self.places(&wide[..positions.len()], out);
         out.iter_mut().for_each(|out| *out = self.nodes[usize::from(*out)]);
     }
 

@@ -4,8 +4,9 @@
 //! bucket past the last is drawn again, or gives way to one with fewer digits.
 
 use super::Draw;
-use crate::hash::{mix64, murmur64};
+use crate::hash::{BATCH, mix64, murmur64};
 use crate::members::NodeIndex;
+use crate::simd::Backend;
 
 /// That of the key's hash, which is the stream's first word, and of each word's from the last.
 pub(crate) const SEED: u64 = 4_193_360_111;
@@ -69,6 +70,79 @@ impl Furc {
     }
 }
 
+/// The same for a batch. Each step is a loop over keys, which the compiler vectorises.
+impl Furc {
+    /// The bucket that each key gets if it gives way to one with fewer digits.
+    #[inline(always)]
+    fn with_fewer_digits(&self, hashes: &[u64], out: &mut [NodeIndex]) {
+        let (count, most) = (hashes.len(), self.digits - 1);
+        let [mut digits, mut buckets, mut words, mut next_words] = [[1; BATCH]; 4];
+        for (digits, hash) in digits.iter_mut().zip(hashes) {
+            *digits = (hash & ((2 << most) - 1) | 1).ilog2().into();
+        }
+        let (words, next_words) = (&mut words[..count], &mut next_words[..count]);
+        next_words.copy_from_slice(hashes);
+        for digit in 1..most {
+            let at = STRIDE * digit;
+            if digit == 1 || at % 64 < STRIDE {
+                words.copy_from_slice(next_words);
+                advance(next_words);
+            }
+            // A key's bit lies as many places after `at` as its bucket has digits.
+            for key in 0..count {
+                let from_at = words[key] >> (at % 64) | next_words[key] << 1 << (63 - at % 64);
+                buckets[key] = 2 * buckets[key] + (from_at >> (digits[key] % 64) & 1);
+            }
+        }
+        for ((out, bucket), digits) in out.iter_mut().zip(buckets).zip(digits) {
+            *out = (bucket >> (most.max(1) as u64 - digits)) as NodeIndex;
+        }
+    }
+
+    /// Replaces those of the keys that get a bucket with every digit. The bit that says whether to
+    /// try for one serves as its first digit.
+    #[inline(always)]
+    fn with_every_digit(&self, hashes: &[u64], out: &mut [NodeIndex]) {
+        // The keys that are still drawing: their places, and the stream's word number `number`.
+        let (mut places, mut words) =
+            (std::array::from_fn::<u8, BATCH, _>(|key| key as u8), [0; BATCH]);
+        let (mut count, mut number) = (hashes.len(), 0);
+        words[..count].copy_from_slice(hashes);
+        for round in 0..ROUNDS {
+            let mut buckets = [0; BATCH];
+            for digit in 0..self.digits {
+                let at = self.digits + STRIDE * (self.digits * round + digit);
+                if at / 64 > number {
+                    advance(&mut words[..count]);
+                    number += 1;
+                }
+                for (bucket, word) in buckets.iter_mut().zip(&words[..count]) {
+                    *bucket = 2 * *bucket + (word >> (at % 64) & 1);
+                }
+            }
+            for key in 0..std::mem::take(&mut count) {
+                let (bucket, held) = (buckets[key] as usize, &mut out[usize::from(places[key])]);
+                let is_drawn = (1 << (self.digits - 1)..self.buckets).contains(&bucket);
+                *held = std::hint::select_unpredictable(is_drawn, bucket as NodeIndex, *held);
+                (places[count], words[count]) = (places[key], words[key]);
+                count += usize::from(bucket >= self.buckets);
+            }
+            if count == 0 {
+                return;
+            }
+        }
+        places[..count].iter().for_each(|&place| out[usize::from(place)] = 0);
+    }
+}
+
+/// Replaces each word by the next of its stream.
+#[inline(always)]
+fn advance(words: &mut [u64]) {
+    for word in words {
+        *word = murmur64::of_word(*word, SEED);
+    }
+}
+
 impl Draw for Furc {
     #[inline]
     fn draw(&self, hash: u64, turn: u64) -> NodeIndex {
@@ -79,6 +153,16 @@ impl Draw for Furc {
         }
         let first = self.first_round(&words, self.digits);
         (if first < self.buckets { first } else { self.later_rounds(&words) }) as NodeIndex
+    }
+
+    fn first_draws(&self, hashes: &[u64], out: &mut [NodeIndex]) {
+        Backend::current().run(
+            #[inline(always)]
+            || {
+                self.with_fewer_digits(hashes, out);
+                self.with_every_digit(hashes, out);
+            },
+        );
     }
 
     fn cost(&self) -> usize {

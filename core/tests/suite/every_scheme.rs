@@ -154,3 +154,34 @@ fn a_hashed_prefix_equals_a_longer_key() {
         }
     }
 }
+
+#[test]
+fn options_that_change_the_rule_keep_batches_shares_and_documents_right() {
+    let mut rng = Rng::with_seed(9);
+    let mut keys = common::random_keys(&mut rng, 20_000);
+    keys.extend((0..300).map(|len| format!("/a/b/é{}|#|c", "k".repeat(len))));
+    let fractions = common::weighted(&[1.0, 0.0, 0.1, 0.05, 0.3]);
+    let mut long_names = common::weighted(&[1.0; 5]);
+    long_names[1].name = "a-name-of-more-than-32-bytes.internal.test:80".into();
+    for (nodes, scheme, options) in [
+        (&fractions, "mcrouter", &[("hash", "weighted_ch3"), ("salt", "pepper")][..]),
+        (&fractions[1..3].to_vec(), "mcrouter", &[("hash", "weighted_ch3")]),
+        (&long_names, "mcrouter", &[("hash", "crc32"), ("salt", "pepper")]),
+        (&long_names, "caddy", &[]),
+        (&long_names, "caddy", &[("hash", "fnv")]),
+        (&long_names, "enyim", &[("legacy", "true")]),
+        (&long_names, "memcached-proxy", &[("hash", "md5"), ("hash_stop", "|#|")]),
+        (&long_names, "memcached-proxy-ring", &[("seed", "")]),
+    ] {
+        let all_up = Ring::with_options(nodes.clone(), scheme, options).unwrap();
+        for ring in [all_up.with_down([&nodes[0].name]).unwrap(), all_up] {
+            assert_eq!(Ring::from_json(&ring.to_json()).as_ref(), Ok(&ring));
+            let placed = common::batch(&ring, &keys);
+            assert!(keys.iter().map(|key| ring.get_name(key)).eq(placed.clone()), "{ring:?}");
+            for (node, share) in nodes.iter().zip(ring.shares()) {
+                let count = placed.iter().filter(|&&name| name == Some(&node.name)).count();
+                assert!(common::agrees(share, count, keys.len()), "{share}, {count}: {ring:?}");
+            }
+        }
+    }
+}

@@ -56,6 +56,15 @@ fn what_a_program_cannot_express_is_refused() {
     assert_invalid(Ring::new(weighted(&[0.0]), "nginx"), &["weight 0", "from 1"]);
     assert_invalid(Ring::new(weighted(&[0.0]), "balanced"), &["weight 0", "above 0"]);
     assert_invalid(Ring::new(weighted(&[1.0, 2.0]), "pymemcache"), &["no weights"]);
+    assert_invalid(Ring::new(weighted(&[1.5]), "mcrouter"), &["1.5", "from 0 to 1"]);
+    assert_invalid(Ring::new(weighted(&[1.0, 0.5]), "mcrouter"), &["0.5", "weighted_ch3"]);
+    let proxy =
+        |options: &[(&str, &str)]| Ring::with_options(["a:1"], "memcached-proxy-ring", options);
+    assert_invalid(proxy(&[("mode", "ketama"), ("points", "7")]), &["7", "multiple of 4"]);
+    assert_invalid(proxy(&[("hash_stop", ":")]), &["two to five"]);
+    assert_invalid(proxy(&[("hash_stop", "::"), ("hash_tag", "{}")]), &["one filter"]);
+    assert_invalid(proxy(&[("seed", "a"), ("seeded", "false")]), &["`seeded`"]);
+    assert_invalid(Ring::with_options(["a"], "haproxy", &[("hash_key", "guid")]), &["`alias`"]);
     assert_invalid(Ring::new(["a", "a"], "balanced"), &["\"a\"", "repeated"]);
     let aliased = Node { alias: Some("s1".into()), .."a".into() };
     assert_invalid(Ring::new([aliased], "ketama"), &["`alias`", "name, weight"]);
