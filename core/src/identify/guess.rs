@@ -81,7 +81,7 @@ impl Guess {
 
     /// Whether a small change of weight makes a small change of placement.
     pub fn has_gradual_weights(&self) -> bool {
-        !matches!(self.scheme.weights, Weights::Equal | Weights::Ignored)
+        !matches!(self.scheme.weights, Weights::Equal | Weights::Ignored | Weights::Fraction)
             && !matches!(self.scheme.order, Order::WeightedPlaces)
     }
 

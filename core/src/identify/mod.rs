@@ -2,6 +2,7 @@
 //! and prefixes.
 
 mod evidence;
+mod fractions;
 mod guess;
 mod hints;
 mod order;

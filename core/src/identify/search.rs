@@ -5,9 +5,9 @@ use std::cmp::Reverse;
 use super::evidence::Evidence;
 use super::guess::{Fit, Guess};
 use super::hints::has_absolute_weights;
-use super::order;
 use super::tuning::Tuner;
 use super::verdict::FITS_WELL;
+use super::{fractions, order};
 use crate::scheme::Order;
 
 /// The surprise, in bits, from which a guess is worth tuning.
@@ -74,7 +74,9 @@ pub(super) fn usual(evidence: &Evidence, plain: &Guess) -> Vec<Guess> {
             guesses.clone().into_iter().map(|guess| Guess { unseen_are_down: true, ..guess }),
         );
     }
-    guesses.extend(order::arranged(evidence, plain));
+    let arranged = order::arranged(evidence, plain);
+    guesses.extend(arranged.as_ref().and_then(|guess| fractions::weighted(evidence, guess)));
+    guesses.extend(arranged);
     if matches!(plain.scheme.order, Order::WeightedPlaces) {
         guesses.extend(order::in_slot_runs(evidence, plain));
     }

@@ -20,10 +20,11 @@ const MARGIN: f64 = 0.05;
 /// The fraction of some probe keys that two fits put on different servers.
 pub(super) fn disagreement(a: &Fit, b: &Fit) -> f64 {
     const PROBES: usize = 4096;
+    // As text, since only some schemes take an integer for its own hash.
+    let keys: Vec<String> = (0..PROBES as u64).map(|number| mix64(0, number).to_string()).collect();
     let [a, b] = [a, b].map(|fit| {
         let mut indices = vec![NO_NODE; PROBES];
-        let keys = (0..PROBES as u64).map(|number| mix64(0, number));
-        fit.ring.get_many_integers(keys, &mut indices);
+        fit.ring.get_many(&keys, &mut indices);
         indices.into_iter().map(|index| fit.guess.order.get(index as usize))
     });
     a.zip(b).filter(|(a, b)| a != b).count() as f64 / PROBES as f64

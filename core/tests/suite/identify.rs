@@ -288,3 +288,33 @@ fn other_names_are_tried() {
     assert_eq!(found.candidates[0].ring, ring);
     assert_eq!(found.candidates[0].observed_names["b"], addresses[1]);
 }
+
+#[test]
+fn mcrouters_fractions_and_order_are_recovered() {
+    let keys = common::keys(2000);
+    for weights in
+        [&[1.0, 0.5, 0.25, 1.0, 0.8][..], &[0.3, 0.9], &[0.5, 0.0, 1.0, 0.1, 0.7, 1.0, 1.0]]
+    {
+        let nodes = common::weighted(weights).into_iter().rev();
+        let ring = Ring::with_options(nodes, "mcrouter", &[("hash", "weighted_ch3")]).unwrap();
+        let listed: Vec<Node> = common::names(weights.len()).into_iter().map(Node::from).collect();
+        let found = identified(seen_on(&ring, &keys), &listed);
+        assert_eq!(
+            found.candidates.first().map(|best| &best.ring),
+            Some(&ring),
+            "{}",
+            found.message
+        );
+    }
+}
+
+#[test]
+fn memcacheds_proxy_is_said_to_agree_with_jump_on_text() {
+    let (ring, keys) =
+        (Ring::new(common::names(6), "memcached-proxy").unwrap(), common::keys(2000));
+    let message = identified(seen_on(&ring, &keys), &[]).message;
+    assert!(
+        message.contains("jump, guava, memcached-proxy") && message.contains("They agree"),
+        "{message}"
+    );
+}
