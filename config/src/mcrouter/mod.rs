@@ -68,10 +68,10 @@ fn pool(tree: &Tree, name: &str, routes: &[Route], way: Option<&str>) -> Result<
         let label =
             [name, hashing.function, hashing.salt].join(":").trim_end_matches(':').to_owned();
         let weights = hashing.weights;
-        ensure!(
-            hashings.entry(label).or_insert(hashing).weights == weights,
-            "its routes give it different `weights`"
-        );
+        let first = hashings.entry(label).or_insert(hashing).weights;
+        // Many routes may share the pool's own long list.
+        let is_shared = first.map(std::ptr::from_ref) == weights.map(std::ptr::from_ref);
+        ensure!(is_shared || first == weights, "its routes give it different `weights`");
     }
     let hashing = choose(hashings.into_iter().collect(), way, "hashing")?;
     let (mut nodes, mut access) = (Vec::new(), Vec::new());
