@@ -79,5 +79,6 @@ SHARDERS = (
     Peer("Python", "django-redis", "django-redis", key_count=10_000),
     Peer("Python", "kafka-python", "kafka", key_count=10_000),
 )
+MEMJS = Peer("Node", "memjs", "memjs")
 GROUPCACHE = Peer("Go", "groupcache", "groupcache")
 GOMEMCACHE = Peer("Go", "gomemcache", "gomemcache")

@@ -12,6 +12,7 @@ from .peers import (
     HASHRING,
     JUMP,
     LIBMEMCACHED,
+    MEMJS,
     MODULA,
     ORIGINALS,
     PARTITIONERS,
@@ -135,6 +136,8 @@ def originals() -> list[Row]:
         *(faster(peer.counterpart(), peer.entry(), 1) for peer in ORIGINALS),
         *(faster(peer.counterpart(), peer.entry(), 2) for peer in (*SHARDERS, *PARTITIONERS)),
         *(faster(peer.counterpart("batch"), peer.entry(), 2) for peer in PARTITIONERS),
+        faster(MEMJS.counterpart("batch"), MEMJS.entry(), 2),
+        faster(ours("Rust", "memjs", "batch"), MEMJS.entry(), 2, beside="memjs (Node)"),
         faster(ours("Rust", "groupcache", "get"), GROUPCACHE.entry(), 3, beside="groupcache (Go)"),
         faster(ours("Rust", "gomemcache", "get"), GOMEMCACHE.entry(), 2, beside="gomemcache (Go)"),
     ]

@@ -1,4 +1,4 @@
-// The Node runner: anyring, hashring and consistent-hash. See bench/measure.py.
+// The Node runner: anyring, hashring, consistent-hash and memjs. See bench/measure.py.
 'use strict';
 
 const { readFileSync } = require('node:fs');
@@ -30,6 +30,15 @@ const libraries = {
   hashring() {
     const HashRing = load('hashring');
     return { build: (nodes) => new HashRing(nodes), add: (ring, node) => ring.add(node) };
+  },
+  memjs() {
+    const { Client } = load('memjs');
+    /** @type {(nodes: string[]) => any} Stand-ins for its servers, which would connect. */
+    const build = (nodes) => {
+      const client = new Client(nodes.map((name) => ({ name })));
+      return { nodes, get: (/** @type {string} */ key) => client.server(key).name };
+    };
+    return { build, add: (ring, node) => build([...ring.nodes, node]) };
   },
   'consistent-hash'() {
     const ConsistentHash = load('consistent-hash');
