@@ -44,6 +44,10 @@ fn failover_is_on_only_where_the_program_has_it() {
         "python-memcached",
         "dalli",
         "spymemcached",
+        "enyim",
+        "xmemcached",
+        "xmemcached-ketama",
+        "caddy",
     ];
     for scheme in anyring_core::schemes().iter().map(|scheme| scheme.name()) {
         for protocol in [Protocol::Memcached, Protocol::Redis] {
