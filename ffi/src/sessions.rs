@@ -20,12 +20,16 @@ use crate::{
 
 /// A request: read a session, with no lock.
 pub const ANYRING_SESSION_GET: u32 = 0;
-/// Lock a session and, if there is one, ask for an EDIT.
+/// Lock a session and, if there is one, ask for an EDIT and renew it.
 pub const ANYRING_SESSION_EDIT: u32 = 1;
 /// Delete every copy.
 pub const ANYRING_SESSION_DESTROY: u32 = 2;
 /// Watch a server until it is back, and restore the copies that it missed changes to.
 pub const ANYRING_SESSION_REPAIR: u32 = 3;
+/// As GET, and renew the session as a request to PHP does.
+pub const ANYRING_SESSION_RENEW: u32 = 4;
+/// Ask for an EDIT of an empty session, and store that under a new id. It takes no `id`.
+pub const ANYRING_SESSION_CREATE: u32 = 5;
 
 /// A step: take an idle connection to `server`, or open one and answer OPENED. That, and each
 /// wait on the connection until it is let go, may take `seconds`.
@@ -48,7 +52,7 @@ pub const ANYRING_SESSION_STEP_UP: u32 = 7;
 pub const ANYRING_SESSION_STEP_REPAIR: u32 = 8;
 /// `item` is the session, now locked. Answer with what to SAVE, or READY to leave it as it is.
 pub const ANYRING_SESSION_STEP_EDIT: u32 = 9;
-/// The call is over, and `item` is the session that it read or destroyed.
+/// The call is over, and `item` is the session that it read or destroyed, or the id that it created.
 pub const ANYRING_SESSION_STEP_FOUND: u32 = 10;
 /// The call is over.
 pub const ANYRING_SESSION_STEP_DONE: u32 = 11;
@@ -219,6 +223,8 @@ pub unsafe extern "C" fn anyring_session_call_new(
             let id = bytes(id, len)?;
             let request = match request {
                 ANYRING_SESSION_GET => Request::Get(id),
+                ANYRING_SESSION_RENEW => Request::Renew(id),
+                ANYRING_SESSION_CREATE => Request::Create,
                 ANYRING_SESSION_EDIT => Request::Edit(id),
                 ANYRING_SESSION_DESTROY => Request::Destroy(id),
                 ANYRING_SESSION_REPAIR => Request::Repair(server as usize),

@@ -168,7 +168,7 @@ pub(crate) unsafe fn settings<'a>(
 }
 
 /// A codec for the writer "php-memcache", "php-memcached", "phpredis" or "session". The options
-/// are "serializer", "compression", "compress_threshold" and "max_size".
+/// are "serializer", "compression", "compress_threshold", "max_size" and "max_entries".
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn anyring_codec_new(
     writer: *const c_char,

@@ -19,8 +19,8 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     assert!((0..sessions.server_count()).all(|server| sessions.endpoint(server).is_some()));
 
     let (id, mut replies) = (id.as_bytes(), replies.iter());
-    let is_hostile = id.is_empty() || id.iter().any(|byte| *byte <= b' ' || b"._".contains(byte));
-    for request in [Request::Get(id), Request::Edit(id), Request::Destroy(id)] {
+    let is_hostile = id.is_empty() || id.iter().any(|byte| b"\r\n ".contains(byte));
+    for request in [Request::Renew(id), Request::Edit(id), Request::Destroy(id)] {
         let (mut call, mut event) = (Call::new(&sessions, request, Duration::ZERO), Event::Ready);
         // Once the replies run out every connection is closed, so each call must end.
         for tick in 0.. {

@@ -79,11 +79,32 @@ class PhpSessions extends EventEmitter {
 
   /**
    * The session's variables, or null if there is no such session. It takes no lock.
+   * It renews the session as a request to PHP does, unless `renew` is false.
    * @param {SessionId} id
+   * @param {{ renew?: boolean }} [options]
    */
-  async get(id) {
-    const step = await this.#sockets.run(this.#call('get', id));
+  async get(id, options) {
+    const { renew = true, ...rest } = typeof options === 'object' ? { ...options } : {};
+    const [unknown] = Object.keys(rest);
+    if (unknown) throw new TypeError(`unknown option ${unknown}: there is only renew`);
+    if (typeof options === 'boolean') throw check.wrongType('options', 'an object', options);
+    if (typeof renew !== 'boolean') throw check.wrongType('renew', 'a boolean', renew);
+    const step = await this.#sockets.run(this.#call(renew ? 'renew' : 'get', id));
     return hasSession(step) ? this.#session(step) : null;
+  }
+
+  /**
+   * Stores a new session with these variables, and gives its id, for the cookie.
+   * @param {Session} data
+   * @returns {Promise<string>}
+   */
+  async create(data) {
+    const stored = encode(this.#codec, data);
+    const call = this.#call('create', null);
+    await this.#sockets.run(call);
+    const step = await this.#sockets.run(call, ['save', stored.data, stored.flags]);
+    hasSession(step);
+    return step[1].toString();
   }
 
   /**
@@ -147,7 +168,7 @@ class PhpSessions extends EventEmitter {
     try {
       return decode(this.#codec, data, flags);
     } catch (cause) {
-      throw UnreadableValueError.of('the session under this session.serialize_handler', cause);
+      throw UnreadableValueError.of('the session', cause);
     }
   }
 }

@@ -12,6 +12,7 @@ const { PhpCustom, PhpEnum, PhpObject } = require('./php-types');
 /**
  * @typedef {object} Limit
  * @property {number} [maxDecompressedBytes] The most that one value may expand to. 64 MiB by default.
+ * @property {number} [maxEntries] The most in all of one value's arrays and objects. 2,000,000 by default.
  */
 /**
  * @typedef {object} Threshold
@@ -25,10 +26,9 @@ class UnreadableValueError extends RangeError {
   /** @param {string} what @param {unknown} cause An error of the addon's. */
   static of(what, cause) {
     if (!(cause instanceof RangeError)) return cause;
-    const reason = cause.message.replace(
-      /max_size, (\d+) bytes/,
-      'maxDecompressedBytes, which is $1',
-    );
+    const reason = cause.message
+      .replace(/max_size, (\d+) bytes/, 'maxDecompressedBytes, which is $1')
+      .replace(/max_entries, (\d+)/, 'maxEntries, which is $1');
     return new UnreadableValueError(`cannot read ${what}: ${reason}`);
   }
 }
@@ -101,6 +101,14 @@ class PhpRedis extends PhpValues {
   }
 }
 
+/** A session's variables, as PHP hands them to a framework's own handler. */
+class PhpSessionData extends PhpValues {
+  /** @param {Limit & { serializer?: string }} [options] `serializer` is `session.serialize_handler`. */
+  constructor(options) {
+    super('session', options);
+  }
+}
+
 module.exports = {
   PhpCustom,
   PhpEnum,
@@ -108,6 +116,7 @@ module.exports = {
   PhpMemcached,
   PhpObject,
   PhpRedis,
+  PhpSessionData,
   PhpValues,
   UnreadableValueError,
 };

@@ -21,8 +21,12 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(64);
 pub enum Request<'a> {
     /// Reads a session, with no lock. It ends with the session, if there is one.
     Get(&'a [u8]),
-    /// Locks a session and, if there is one, asks for a [`Step::Edit`].
+    /// The same, and renews it as a request to PHP does.
+    Renew(&'a [u8]),
+    /// Locks a session and, if there is one, asks for a [`Step::Edit`] and renews it.
     Edit(&'a [u8]),
+    /// Asks for a [`Step::Edit`] of an empty session, and stores that. It ends with the new id.
+    Create,
     /// Deletes every copy. It ends with the session, if there was one.
     Destroy(&'a [u8]),
     /// Watches a server until it is back, and restores the copies that it missed changes to.
@@ -162,6 +166,8 @@ impl Call {
         let visitor = requests::Visitor { sessions: sessions.0.clone(), driver: driver.clone() };
         let work: Work = match request {
             Request::Get(id) => Box::pin(visitor.get(id.into())),
+            Request::Renew(id) => Box::pin(visitor.renew(id.into())),
+            Request::Create => Box::pin(visitor.create()),
             Request::Edit(id) => Box::pin(visitor.edit(id.into())),
             Request::Destroy(id) => Box::pin(visitor.destroy(id.into())),
             Request::Repair(server) => Box::pin(visitor.repair(server)),

@@ -4,21 +4,23 @@ use std::time::Duration;
 
 use anyring_core::{Error, Node, Result, Ring};
 
+use super::frameworks::Elsewhere;
+use super::id;
 use super::ini::{Ini, unquoted};
+use super::lifetime::Lifetime;
 use super::lock::{Locking, Method};
 use super::placement::{Placement, Places};
 use super::save_path::{self, Entry};
 use crate::Protocol;
 use crate::values::Codec;
 
-const MAX_ID: usize = 256;
 const MAX_MEMCACHED_KEY: usize = 250;
+const MEMCACHED_PREFIX: &str = "memc.sess.key.";
 const REDIS_SCHEME: &str = "phpredis-session";
 const REDIS_PREFIX: &str = "PHPREDIS_SESSION:";
 /// How long to wait for a lock if the settings do not say. PHP's own defaults, from 20 ms to 2 s,
 /// are shorter than many of its requests.
 const PATIENCE: Duration = Duration::from_secs(5);
-pub const DEFAULT_LIFETIME: u64 = 1440;
 
 /// The settings that bear on a handler's ring or failover, beside its name and its path.
 pub const RING_SETTINGS: [&str; 10] = [
@@ -37,8 +39,10 @@ pub const RING_SETTINGS: [&str; 10] = [
 pub struct Handler {
     pub protocol: Protocol,
     pub codec: Codec,
-    /// `session.gc_maxlifetime`, if it was given.
-    pub lifetime: Option<u32>,
+    pub lifetime: Lifetime,
+    pub new_ids: id::Shape,
+    /// Only where the prefix could be a framework's.
+    pub elsewhere: Option<Elsewhere>,
     pub locking: Option<Locking>,
     placement: Placement,
 }
@@ -76,15 +80,28 @@ impl Handler {
                 )));
             }
         };
-        let codec =
-            Codec::new("session", &[("serializer", encoding), (compression.0, &compression.1)]);
+        let mut options = vec![("serializer", encoding), (compression.0, &compression.1)];
+        options.extend(ini.text("anyring.max_entries")?.map(|limit| ("max_entries", limit)));
+        let codec = Codec::new("session", &options);
         let codec = codec.map_err(|error| {
             let message = error.to_string().replace("`serializer`", "session.serialize_handler");
             Error::invalid(message.replace("`compression`", "redis.session.compression"))
         })?;
-        let lifetime =
-            ini.integer("session.gc_maxlifetime")?.and_then(|seconds| seconds.try_into().ok());
-        Ok((Self { protocol, codec, lifetime, locking, placement }, entries))
+        let lifetime = match placement {
+            Placement::Memcached { .. } => Lifetime::of_memcached(ini)?,
+            Placement::Memcache { .. } => Lifetime::of_memcache(ini)?,
+            Placement::Redis { .. } => Lifetime::of_redis(ini)?,
+        };
+        let elsewhere = match &placement {
+            Placement::Memcached { prefix, .. }
+                if prefix != MEMCACHED_PREFIX && entries.len() > 1 =>
+            {
+                Some(Elsewhere::new(&entries, prefix)?)
+            }
+            _ => None,
+        };
+        let new_ids = id::Shape::new(ini)?;
+        Ok((Self { protocol, codec, lifetime, new_ids, elsewhere, locking, placement }, entries))
     }
 
     pub fn ring(&self) -> &Ring {
@@ -108,19 +125,11 @@ impl Handler {
         }
     }
 
-    /// `None` for an id that PHP would not make. It comes from a cookie, so it is never trusted:
-    /// a dot could name a lock, and a line break could start a command.
+    /// `None` for an id that can name no session. It comes from a cookie, so it is never trusted.
     pub fn places(&self, id: &[u8], is_down: impl Fn(usize) -> bool) -> Option<Places> {
-        // PHP writes a comma in a cookie so, and not every framework undoes that.
-        let id = str::from_utf8(id).ok().filter(|id| id.len() <= 3 * MAX_ID)?;
-        let id = id.replace("%2C", ",").replace("%2c", ",");
-        let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || byte == b',' || byte == b'-';
-        if !(1..=MAX_ID).contains(&id.len()) || !id.bytes().all(is_allowed) {
-            return None;
-        }
-        let places = self.placement.places(&id, is_down);
-        (self.protocol == Protocol::Redis || places.lock_key.len() <= MAX_MEMCACHED_KEY)
-            .then_some(places)
+        let places = self.placement.places(id, is_down).filter(|_| id::is_allowed(id))?;
+        let longest = if self.locking.is_some() { &places.lock_key } else { &places.key };
+        (self.protocol == Protocol::Redis || longest.len() <= MAX_MEMCACHED_KEY).then_some(places)
     }
 }
 
@@ -136,13 +145,12 @@ fn memcached(entries: &[Entry], ini: &Ini) -> Result<(Placement, Option<Locking>
         true => ini.choice("memcached.sess_consistent_hash_type", &types)?,
         false => "libmemcached-modula",
     };
-    let weight = |entry: &Entry| if scheme == "libmemcached" { entry.weight.into() } else { 1.0 };
-    let ring =
-        Ring::new(entries.iter().map(|entry| Node::new(&entry.name, weight(entry))), scheme)?;
+    let nodes = entries.iter().map(|entry| Node::new(&entry.name, entry.weight_in(scheme)));
+    let ring = Ring::new(nodes, scheme)?;
     // libmemcached makes replicas only in the binary protocol.
     let replicas = ini.count("memcached.sess_number_of_replicas", 0)? as usize;
     let copies = 1 + if ini.flag("memcached.sess_binary_protocol", true)? { replicas } else { 0 };
-    let prefix = key_prefix(ini, "memcached.sess_prefix", "memc.sess.key.")?;
+    let prefix = key_prefix(ini, "memcached.sess_prefix", MEMCACHED_PREFIX)?;
     let ejects = ini.flag("memcached.sess_remove_failed_servers", false)?;
 
     // PHP's waits double from the least to the most.

@@ -43,6 +43,34 @@ impl<'a> Ini<'a> {
             .transpose()
     }
 
+    /// The number that it starts with, in C's notation: `0x10` and `020` are 16.
+    pub fn c_integer(&self, name: &str) -> Result<Option<i64>> {
+        Ok(self.numeral(name)?.map(|value| {
+            let (sign, digits) = signed(value);
+            sign * match digits.split_at_checked(2) {
+                Some(("0x" | "0X", digits)) => leading_digits(digits, 16),
+                _ => leading_digits(digits, if digits.starts_with('0') { 8 } else { 10 }),
+            }
+        }))
+    }
+
+    /// The same, with `k`, `m` or `g` for a power of 1,024, as PHP reads a size.
+    pub fn quantity(&self, name: &str) -> Result<Option<i64>> {
+        let value = self.text(name)?.unwrap_or_default().to_ascii_lowercase();
+        let power = ["k", "m", "g"].iter().position(|unit| value.ends_with(unit));
+        let unit = power.map_or(1, |power| 1024 << (10 * power));
+        Ok(self.c_integer(name)?.map(|number| number.saturating_mul(unit)))
+    }
+
+    fn numeral(&self, name: &str) -> Result<Option<&'a str>> {
+        match self.text(name)?.filter(|value| !value.is_empty()) {
+            Some(value) if !signed(value).1.starts_with(|c: char| c.is_ascii_digit()) => {
+                Err(refusal(name, value, "a whole number"))
+            }
+            value => Ok(value),
+        }
+    }
+
     /// A number from 0 up. The extensions take a negative one for 0.
     pub fn count(&self, name: &str, default: u32) -> Result<u32> {
         Ok(self.integer(name)?.map_or(default, |number| number.try_into().unwrap_or(0)))
@@ -61,6 +89,21 @@ impl<'a> Ini<'a> {
             refusal(name, value, &Vec::from_iter(choices.iter().map(|(word, _)| *word)).join(", "))
         })
     }
+}
+
+/// The number that the text starts with, or 0, as C's `atol` gives it.
+pub fn leading_integer(text: &str) -> i64 {
+    let (sign, digits) = signed(text.trim_start());
+    sign * leading_digits(digits, 10)
+}
+
+fn signed(text: &str) -> (i64, &str) {
+    text.strip_prefix('-').map_or((1, text.strip_prefix('+').unwrap_or(text)), |rest| (-1, rest))
+}
+
+fn leading_digits(text: &str, radix: u32) -> i64 {
+    let digits = text.chars().map_while(|c| c.to_digit(radix));
+    digits.fold(0, |number, digit| number.saturating_mul(radix.into()).saturating_add(digit.into()))
 }
 
 pub fn unquoted(value: &str) -> &str {

@@ -88,25 +88,35 @@ impl Link<'_> {
     pub async fn send<const N: usize>(
         &self,
         effect: Effect,
-        key: &str,
+        key: &[u8],
         commands: [Command<'_>; N],
     ) -> call::Outcome<[Reply; N]> {
-        // Each turn ends within the timeouts, and on a server that is down it ends at once.
-        let start = self.driver.now();
-        let _turn = loop {
-            match self.server().take_turn() {
-                Some(turn) => break turn,
-                None => self.driver.pause(start).await,
-            };
-        };
+        let _turn = self.turn().await;
         let mut call = Call::new(&self.server().router, false);
-        call.add(effect, [key.as_bytes()]).map_err(|error| Failure::Other(error.to_string()))?;
+        call.add(effect, [key]).map_err(|error| Failure::Other(error.to_string()))?;
         let replies = self.run(&mut call, &commands).await;
         match call.failure(0) {
             None => Ok(replies.try_into().expect("each command has its reply")),
             Some(failure) => {
                 Err(Failure::Other(format!("{}: {}", call.describe(failure), self.cause())))
             }
+        }
+    }
+
+    /// Sends a read that the server may not know. A proxy then hangs up, and is none the less healthy.
+    pub async fn inquire(&self, command: Command<'_>) -> Option<Reply> {
+        let _turn = self.turn().await;
+        self.exchange(&[command], false).await.ok()?.pop()
+    }
+
+    /// Each turn ends within the timeouts, and on a server that is down it ends at once.
+    async fn turn(&self) -> Turn<'_> {
+        let start = self.driver.now();
+        loop {
+            match self.server().take_turn() {
+                Some(turn) => return turn,
+                None => self.driver.pause(start).await,
+            };
         }
     }
 

@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use super::call::{Driver, Event, Failure, Outcome};
+use super::call::{Event, Failure, Outcome};
+use super::lifetime::memcached_expiry;
 use super::link::Link;
 use super::wire::{Command, Reply, When};
 use crate::Effect;
 
-/// memcached takes a longer expiry for a date.
-const MAX_RELATIVE_EXPIRY: u64 = 30 * 24 * 60 * 60;
 /// The flags of an integer under PHP's `memcache`.
 const COUNTER_FLAGS: u32 = 0x300;
 
@@ -34,7 +33,7 @@ pub struct Locking {
 /// A lock that we hold.
 pub struct Lock<'a> {
     link: Link<'a>,
-    key: String,
+    key: Vec<u8>,
     method: Method,
     /// What the key holds.
     value: String,
@@ -44,7 +43,7 @@ pub struct Lock<'a> {
 }
 
 impl Locking {
-    pub async fn acquire<'a>(self, link: Link<'a>, key: &str) -> Outcome<Lock<'a>> {
+    pub async fn acquire<'a>(self, link: Link<'a>, key: &[u8]) -> Outcome<Lock<'a>> {
         let (driver, method) = (link.driver, self.method);
         // memcached's clock ticks once a second, so a key may go up to a second early.
         let (seconds, sure) = match method {
@@ -53,7 +52,9 @@ impl Locking {
         };
         let (value, expiry) = match method {
             Method::Token => (format!("anyring|{:x}", driver.random()), seconds.into()),
-            Method::Add | Method::Counter => ("1".into(), memcached_expiry(seconds.into(), driver)),
+            Method::Add | Method::Counter => {
+                ("1".into(), memcached_expiry(seconds.into(), driver.unix_time))
+            }
         };
         let start = driver.now();
         let mut lock = Lock { link, key: key.into(), method, value, expiry, sure_until: start };
@@ -79,18 +80,24 @@ impl Lock<'_> {
 
     /// If that fails the lock is left to expire. So is one that may by now be another's.
     pub async fn release(self) {
-        let (key, data) = (self.key.as_bytes(), self.value.as_bytes());
-        // To PHP's `memcache`, no counter is as good as one at 0.
-        let command = match self.method {
-            Method::Token => Command::DeleteIf { key, data },
-            Method::Add | Method::Counter if self.is_sure() => Command::Delete(key),
-            Method::Add | Method::Counter => return,
-        };
-        let _ = self.link.send(Effect::Update, &self.key, [command]).await;
+        let (key, data) = (&self.key[..], self.value.as_bytes());
+        let send = |command| self.link.send(Effect::Update, key, [command]);
+        if self.method == Method::Token && send(Command::DeleteIf { key, data }).await.is_ok() {
+            return;
+        }
+        // Redis may let this user run no script. To PHP's `memcache`, no counter is as good as 0.
+        if self.is_sure() && (self.method != Method::Token || self.is_held().await) {
+            let _ = send(Command::Delete(key)).await;
+        }
+    }
+
+    async fn is_held(&self) -> bool {
+        let found = self.link.send(Effect::Read, &self.key, [Command::Get(&self.key)]).await;
+        matches!(found, Ok([Reply::Item(item)]) if item.data == self.value.as_bytes())
     }
 
     async fn try_once(&self) -> Outcome<bool> {
-        let (key, data, expiry) = (self.key.as_bytes(), self.value.as_bytes(), self.expiry);
+        let (key, data, expiry) = (&self.key[..], self.value.as_bytes(), self.expiry);
         let add = |flags| Command::Store { key, data, flags, expiry, when: When::Absent };
         if self.method != Method::Counter {
             return Ok(self.link.send(Effect::Update, &self.key, [add(0)]).await? == [Reply::Yes]);
@@ -105,14 +112,5 @@ impl Lock<'_> {
             }
             _ => Ok(false),
         }
-    }
-}
-
-/// So many seconds from now, as memcached takes that.
-pub fn memcached_expiry(seconds: u64, driver: &Driver) -> u64 {
-    match seconds {
-        ..=MAX_RELATIVE_EXPIRY => seconds,
-        // memcached reads a later date as one in the past.
-        _ => driver.unix_time.as_secs().saturating_add(seconds).min(i32::MAX as u64),
     }
 }

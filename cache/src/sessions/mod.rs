@@ -20,8 +20,11 @@
 //! ```
 
 mod call;
+mod frameworks;
 mod handler;
+mod id;
 mod ini;
+mod lifetime;
 mod link;
 mod lock;
 mod placement;
@@ -53,7 +56,7 @@ struct Shared {
 }
 
 impl Shared {
-    /// `None` for a malformed id.
+    /// `None` for an id that names no session.
     fn places(&self, id: &[u8]) -> Option<Places> {
         self.handler.places(id, |server| !self.servers[server].health().up)
     }

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use anyring_core::Ring;
 
+use crate::memcached::is_plain_key;
+
 pub enum Placement {
     /// The prefix is not hashed, and the lock is placed by a key of its own.
     Memcached { ring: Ring, prefix: String, copies: usize, ejects: bool },
@@ -16,20 +18,25 @@ pub enum Placement {
 /// Where one session lives.
 #[derive(Debug, PartialEq)]
 pub struct Places {
-    pub key: String,
+    pub key: Vec<u8>,
     /// The servers of its copies, in the order that PHP reads them.
     pub copies: Vec<usize>,
     /// Servers that hold a copy when none is ejected, and do not now.
     pub homes: Vec<usize>,
-    pub lock_key: String,
+    pub lock_key: Vec<u8>,
     /// `None` if the lock is on whichever server the session is read from.
     pub lock_server: Option<usize>,
 }
 
 impl Placement {
-    pub fn places(&self, id: &str, is_down: impl Fn(usize) -> bool) -> Places {
+    /// `None` for an id that makes the key of another session's lock, or one that memcached's text
+    /// protocol cannot carry.
+    pub fn places(&self, id: &[u8], is_down: impl Fn(usize) -> bool) -> Option<Places> {
         let (homes, lock_server) = (Vec::new(), None);
         match self {
+            Self::Memcached { .. } if id.starts_with(b"lock.") || !is_plain_key(id) => None,
+            Self::Memcache { .. } if id.ends_with(b".lock") => None,
+            Self::Redis { .. } if id.ends_with(b"_LOCK") => None,
             Self::Memcached { ring, prefix, copies, ejects } => {
                 let mut in_use = Cow::Borrowed(ring);
                 let nodes = ring.nodes().iter().enumerate();
@@ -41,31 +48,36 @@ impl Placement {
                 let (mut homes, copies) =
                     (holders(ring, id, *copies), holders(&in_use, id, *copies));
                 homes.retain(|home| !copies.contains(home));
-                let lock = format!("lock.{id}");
+                let lock = [b"lock.", id].concat();
                 let lock_server = in_use.get(&lock).or(ring.get(&lock));
-                let (key, lock_key) = (format!("{prefix}{id}"), format!("{prefix}{lock}"));
-                Places { key, copies, homes, lock_key, lock_server }
+                let [key, lock_key] = [id, &lock].map(|end| [prefix.as_bytes(), end].concat());
+                Some(Places { key, copies, homes, lock_key, lock_server })
             }
             Self::Memcache { ring, prefix, copies } => {
-                let (key, lock_key) = (format!("{prefix}{id}"), format!("{prefix}{id}.lock"));
-                Places { key, copies: holders(ring, id, *copies), homes, lock_key, lock_server }
+                // The extension writes a control character so, in any key.
+                let id =
+                    Vec::from_iter(id.iter().map(|&byte| if byte > b' ' { byte } else { b'_' }));
+                let key = [prefix.as_bytes(), &id].concat();
+                let lock_key = [&key[..], b".lock"].concat();
+                Some(Places {
+                    key,
+                    copies: holders(ring, &id, *copies),
+                    homes,
+                    lock_key,
+                    lock_server,
+                })
             }
             Self::Redis { by_entry, prefixes, .. } => {
                 let server = by_entry.get(id).expect("it has a node, and none is down");
-                let key = format!("{}{id}", prefixes[server]);
-                Places {
-                    lock_key: format!("{key}_LOCK"),
-                    key,
-                    copies: vec![server],
-                    homes,
-                    lock_server,
-                }
+                let key = [prefixes[server].as_bytes(), id].concat();
+                let lock_key = [&key[..], b"_LOCK"].concat();
+                Some(Places { key, copies: vec![server], homes, lock_key, lock_server })
             }
         }
     }
 }
 
-fn holders(ring: &Ring, id: &str, copies: usize) -> Vec<usize> {
+fn holders(ring: &Ring, id: &[u8], copies: usize) -> Vec<usize> {
     let mut room = vec![0; copies.min(ring.nodes().len())];
     ring.replicas(id, &mut room).iter().map(|&index| index as usize).collect()
 }

@@ -1,4 +1,4 @@
-//! Reading, editing and destroying a session.
+//! Creating, reading, renewing, editing and destroying a session.
 //!
 //! A session is read from the first of its copies that is there. A change goes to that copy first,
 //! and only if it is still there, so that a session which was destroyed stays so. Then it goes to
@@ -6,13 +6,13 @@
 
 use std::sync::Arc;
 
-use super::Shared;
 use super::call::{Driver, Event, Failure, Outcome, Step};
-use super::handler::DEFAULT_LIFETIME;
+use super::lifetime::{Lifetime, memcached_expiry};
 use super::link::Link;
-use super::lock::{Lock, memcached_expiry};
+use super::lock::Lock;
 use super::placement::Places;
 use super::wire::{Command, Reply, When};
+use super::{Shared, frameworks, id};
 use crate::values::Stored;
 use crate::{Effect, Protocol};
 
@@ -25,28 +25,53 @@ pub struct Visitor {
 type Found = (Stored, usize);
 
 impl Visitor {
-    pub async fn get(self, id: Vec<u8>) -> Outcome<Option<Stored>> {
-        Ok(self.open(&id, None).await?.and_then(|(_, found)| found).map(|(stored, _)| stored))
+    pub async fn get(self, cookie: Vec<u8>) -> Outcome<Option<Stored>> {
+        let opened = self.open(&self.id(cookie).await, None).await?;
+        Ok(opened.map(|(_, (stored, _))| stored))
     }
 
-    pub async fn edit(self, id: Vec<u8>) -> Outcome<Option<Stored>> {
+    pub async fn renew(self, cookie: Vec<u8>) -> Outcome<Option<Stored>> {
+        let opened = self.open(&self.id(cookie).await, None).await?;
+        let Some((places, (stored, source))) = opened else { return Ok(None) };
+        self.touch(&places, source).await;
+        Ok(Some(stored))
+    }
+
+    pub async fn edit(self, cookie: Vec<u8>) -> Outcome<Option<Stored>> {
         let mut locks = Vec::new();
-        let outcome = self.edit_under(&id, &mut locks).await;
+        let outcome = self.edit_under(&self.id(cookie).await, &mut locks).await;
         release(locks).await;
         outcome.map(|()| None)
     }
 
-    pub async fn destroy(self, id: Vec<u8>) -> Outcome<Option<Stored>> {
+    /// It takes no lock, since nobody else knows the id yet.
+    pub async fn create(self) -> Outcome<Option<Stored>> {
+        let empty = Stored { data: Vec::new(), flags: 0 };
+        let Event::Save(Stored { data, flags }) = self.driver.ask(Step::Edit(empty)).await else {
+            return Ok(None);
+        };
+        let id = self.sessions.handler.new_ids.draw();
+        let id =
+            id.map_err(|why| Failure::Other(format!("the system gave no random bytes: {why}")))?;
+        let too_long = "the prefix and session.sid_length make too long a key for memcached";
+        let places = self.sessions.places(&id).ok_or_else(|| Failure::Other(too_long.into()))?;
+        let (key, expiry) = (&places.key, self.expiry(self.lifetime()));
+        let store = Command::Store { key, data: &data, flags, expiry, when: When::Always };
+        self.overwrite(&places, None, store).await?;
+        Ok(Some(Stored { data: id, flags: 0 }))
+    }
+
+    pub async fn destroy(self, cookie: Vec<u8>) -> Outcome<Option<Stored>> {
+        let id = self.id(cookie).await;
         // A request of PHP's that has the lock would write the session back.
         let mut locks = Vec::new();
         let opened = self.open(&id, Some(&mut locks)).await;
         // Whatever came of that, the user has asked to be logged out.
         let Some(places) = self.sessions.places(&id) else { return Ok(None) };
-        let delete = Command::Delete(places.key.as_bytes());
-        let deleted = self.overwrite(&places, None, delete).await;
+        let deleted = self.overwrite(&places, None, Command::Delete(&places.key)).await;
         release(locks).await;
-        let found = opened?.and_then(|(_, found)| found);
-        deleted.map(|()| found.map(|(stored, _)| stored))
+        let found = opened?.map(|(_, (stored, _))| stored);
+        deleted.map(|()| found)
     }
 
     pub async fn repair(self, server: usize) -> Outcome<Option<Stored>> {
@@ -57,22 +82,25 @@ impl Visitor {
     }
 
     async fn edit_under<'a>(&'a self, id: &[u8], locks: &mut Vec<Lock<'a>>) -> Outcome<()> {
-        let Some((places, Some((stored, source)))) = self.open(id, Some(locks)).await? else {
+        let Some((places, (stored, source))) = self.open(id, Some(locks)).await? else {
             return Ok(());
         };
         let Event::Save(Stored { data, flags }) = self.driver.ask(Step::Edit(stored.clone())).await
         else {
+            self.touch(&places, source).await;
             return Ok(());
         };
         if !locks.iter().all(Lock::is_sure) {
             let why = "the edit was not saved: it took longer than the session's lock lasts";
             return Err(Failure::Locked(why.into()));
         }
-        let (key, lifetime) = (places.key.as_bytes(), self.lifetime(&places.key, source).await);
-        let (expiry, first) = match self.sessions.handler.protocol {
+        let key = &places.key;
+        let left = self.time_left(key, source).await;
+        let expiry = self.expiry(left.map_or(self.lifetime(), |left| left.max(self.lifetime())));
+        let first = match self.sessions.handler.protocol {
             // By default phpredis takes no lock, so it may have written meanwhile.
-            Protocol::Redis => (lifetime, When::Holding(&stored.data)),
-            _ => (memcached_expiry(lifetime, &self.driver), When::Present),
+            Protocol::Redis => When::Holding(&stored.data),
+            _ => When::Present,
         };
         let store = |when| Command::Store { key, data: &data, flags, expiry, when };
         if self.link(source).send(Effect::Update, &places.key, [store(first)]).await?
@@ -84,34 +112,92 @@ impl Visitor {
         self.overwrite(&places, Some(source), store(When::Always)).await
     }
 
-    /// The seconds that a changed session lives: as the site says, or else what it has left.
-    async fn lifetime(&self, key: &str, server: usize) -> u64 {
-        if let Some(seconds) = self.sessions.handler.lifetime {
-            return seconds.into();
+    /// Renews every copy, unless the session has longer left. What was read is good even if this
+    /// fails, as it does for a user of Redis who may only read.
+    async fn touch(&self, places: &Places, source: usize) {
+        let (key, lifetime) = (&places.key, self.lifetime());
+        if self.time_left(key, source).await.is_some_and(|left| left >= lifetime) {
+            return;
         }
-        match self.link(server).send(Effect::Read, key, [Command::TimeLeft(key.as_bytes())]).await {
-            Ok([Reply::Number(seconds)]) => seconds,
-            // memcached before 1.6 cannot say, and nor can some proxies.
-            _ => DEFAULT_LIFETIME,
+        let touch = Command::Touch { key, expiry: self.expiry(lifetime) };
+        for &server in &places.copies {
+            // A copy that misses it is not out of date, so it needs no hint.
+            let _ = self.link(server).send(Effect::Read, key, [touch]).await;
         }
     }
 
-    /// Finds the session, under its lock if there is somewhere to keep that. `None` for a bad id.
+    /// memcached before 1.6 cannot say, and nor can some proxies.
+    async fn time_left(&self, key: &[u8], server: usize) -> Option<Lifetime> {
+        match self.link(server).inquire(Command::TimeLeft(key)).await? {
+            Reply::Number(seconds) => Some(Lifetime::from_seconds(seconds)),
+            _ => None,
+        }
+    }
+
+    fn lifetime(&self) -> Lifetime {
+        match self.sessions.handler.protocol {
+            Protocol::Redis => self.sessions.handler.lifetime,
+            _ => self.sessions.handler.lifetime.within_memcached(self.driver.unix_time),
+        }
+    }
+
+    fn expiry(&self, lifetime: Lifetime) -> u64 {
+        match self.sessions.handler.protocol {
+            Protocol::Redis => lifetime.seconds(),
+            _ => memcached_expiry(lifetime.seconds(), self.driver.unix_time),
+        }
+    }
+
+    /// PHP escapes an id in its cookie, and some frameworks undo that. So a `%` is taken for an
+    /// escape, unless only the id that has it as it stands names a session.
+    async fn id(&self, cookie: Vec<u8>) -> Vec<u8> {
+        let unescaped = id::unescaped(&cookie);
+        let is_verbatim = unescaped != cookie
+            && self.sessions.places(&unescaped).is_some()
+            && matches!(self.open(&unescaped, None).await, Ok(None));
+        if is_verbatim { cookie } else { unescaped }
+    }
+
+    /// Finds the session, under its lock if there is somewhere to keep that.
     async fn open<'a>(
         &'a self,
         id: &[u8],
         mut locks: Option<&mut Vec<Lock<'a>>>,
-    ) -> Outcome<Option<(Places, Option<Found>)>> {
-        let Some(places) = self.sessions.places(id) else { return Ok(None) };
-        let failure = match self.find(&places, locks.as_deref_mut()).await {
-            Ok(found) => return Ok(Some((places, found))),
-            Err(failure) => failure,
+    ) -> Outcome<Option<(Places, Found)>> {
+        let Some(mut places) = self.sessions.places(id) else { return Ok(None) };
+        let found = match self.find(&places, locks.as_deref_mut()).await {
+            Ok(found) => found,
+            // The failure may have ejected a server, and so moved the session or its lock.
+            Err(failure) => {
+                let moved = self.sessions.places(id).filter(|moved| *moved != places);
+                places = moved.ok_or_else(|| frameworks::explained(failure))?;
+                release(locks.as_deref_mut().map(std::mem::take).unwrap_or_default()).await;
+                self.find(&places, locks).await?
+            }
         };
-        // The failure may have ejected a server, and so moved the session or its lock.
-        let moved = self.sessions.places(id).filter(|moved| *moved != places).ok_or(failure)?;
-        release(locks.as_deref_mut().map(std::mem::take).unwrap_or_default()).await;
-        let found = self.find(&moved, locks).await?;
-        Ok(Some((moved, found)))
+        self.rule_out_frameworks(&places, found.as_ref()).await?;
+        Ok(found.map(|found| (places, found)))
+    }
+
+    /// It fails if a session that was not found is where a framework would put it.
+    async fn rule_out_frameworks(&self, places: &Places, found: Option<&Found>) -> Outcome<()> {
+        let Some(elsewhere) = &self.sessions.handler.elsewhere else { return Ok(()) };
+        let key = &places.key;
+        if let Some(&(_, server)) = found {
+            elsewhere.found(key, server);
+            return Ok(());
+        }
+        for server in elsewhere.servers(key) {
+            if !places.copies.contains(&server)
+                && !places.homes.contains(&server)
+                && let Ok([Reply::Item(stored)]) =
+                    self.link(server).send(Effect::Read, key, [Command::Get(key)]).await
+                && let Some(failure) = frameworks::misplaced(&stored)
+            {
+                return Err(failure);
+            }
+        }
+        Ok(())
     }
 
     /// It fails if no copy's server answers.
@@ -132,9 +218,7 @@ impl Visitor {
                 if let Some((locking, locks)) = &mut locking {
                     locks.push(locking.acquire(self.link(server), &places.lock_key).await?);
                 }
-                self.link(server)
-                    .send(Effect::Read, &places.key, [Command::Get(places.key.as_bytes())])
-                    .await
+                self.link(server).send(Effect::Read, &places.key, [Command::Get(&places.key)]).await
             };
             match read.await {
                 Ok([Reply::Item(stored)]) => return Ok(Some((stored, server))),

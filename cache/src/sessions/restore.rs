@@ -5,8 +5,8 @@
 
 use std::collections::BTreeMap;
 
+use super::lifetime::memcached_expiry;
 use super::link::{Fault, Link};
-use super::lock::memcached_expiry;
 use super::wire::{Command, Reply, When};
 use crate::{Outcome, StoredKey};
 
@@ -32,7 +32,7 @@ impl Link<'_> {
                 let mut found = replies.chunks(2);
                 let writes = keys.iter().map(|&key| match found.next() {
                     Some([Reply::Item(item), Reply::Number(left)]) => {
-                        let expiry = memcached_expiry(*left, self.driver);
+                        let expiry = memcached_expiry(*left, self.driver.unix_time);
                         Command::Store {
                             key,
                             data: &item.data,

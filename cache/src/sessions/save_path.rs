@@ -2,10 +2,13 @@
 
 use anyring_core::{Error, Result, hide_password};
 
+use super::ini::leading_integer;
 use crate::Address;
 
 const MEMCACHED_PORT: u16 = 11211;
 const REDIS_PORT: u16 = 6379;
+const NO_ADDRESS: &str = "it is neither host:port nor a socket's absolute path";
+const TLS_PROTOCOLS: [&str; 5] = ["tls", "ssl", "rediss", "tlsv1.2", "tlsv1.3"];
 
 /// One server of the list.
 #[derive(Debug, Default)]
@@ -21,32 +24,41 @@ pub struct Entry {
     pub database: Option<u32>,
 }
 
-/// `host:port:weight,...`, as libmemcached reads it.
+impl Entry {
+    /// Of libmemcached's schemes, only one takes weights.
+    pub fn weight_in(&self, scheme: &str) -> f64 {
+        if scheme == "libmemcached" { self.weight.into() } else { 1.0 }
+    }
+}
+
+/// `host:port:weight,...`, as libmemcached reads it: what follows a number's digits is ignored.
 pub fn memcached(path: &str) -> Result<Vec<Entry>> {
     let entry = |word: &str| {
-        if word.contains("://") || word.contains(['=', '?']) {
+        // An IPv6 address has colons of its own.
+        let host_end = if word.starts_with('[') { word.find(']').unwrap_or(0) } else { 0 };
+        let colon = word[host_end..].find(':').map(|at| host_end + at);
+        let (host, rest) = colon.map_or((word, ""), |at| (&word[..at], &word[at + 1..]));
+        if rest.starts_with("//") || host.contains(['=', '?']) {
             return Err(refusal(word, "the handler memcached takes host:port or host:port:weight"));
         }
-        // An IPv6 address has colons of its own.
-        let host_end = word.rfind(']').unwrap_or(0);
-        let weight_at =
-            word[host_end..].match_indices([':', ' ']).nth(1).map(|(at, _)| host_end + at);
-        let (address, weight) =
-            weight_at.map_or((word, "1"), |at| (&word[..at], word[at + 1..].trim()));
-        let weight = weight.parse::<u32>().map_err(|_| refusal(word, "its weight is no number"))?;
+        let port = match leading_integer(rest) {
+            0 => MEMCACHED_PORT.into(),
+            port => port,
+        };
+        let weight = rest.split_once(' ').or(rest.split_once(':')).map_or("", |(_, weight)| weight);
         Ok(Entry {
-            name: name(address, MEMCACHED_PORT)?,
-            weight: weight.max(1),
+            name: name(&format!("{host}:{port}"), MEMCACHED_PORT)?,
+            weight: count(weight).max(1),
             ..Entry::default()
         })
     };
     non_empty(path.split(',').map(str::trim).filter(|word| !word.is_empty()).map(entry))
 }
 
-/// URLs, as the extension `memcache` reads them.
+/// URLs, as the extension `memcache` reads them. It speaks TCP whatever their protocol.
 pub fn memcache(path: &str) -> Result<Vec<Entry>> {
     non_empty(words(path).map(|word| {
-        let entry = url(word, 0, &["tcp"])?;
+        let (_, entry) = url(word, 0)?;
         if entry.name.ends_with(":0") {
             return Err(refusal(word, "it has no port, and PHP could not reach it"));
         }
@@ -56,41 +68,43 @@ pub fn memcache(path: &str) -> Result<Vec<Entry>> {
 
 /// URLs, as phpredis reads them.
 pub fn redis(path: &str) -> Result<Vec<Entry>> {
-    non_empty(
-        words(path).map(|word| url(word, REDIS_PORT, &["tcp", "tls", "ssl", "redis", "rediss"])),
-    )
+    non_empty(words(path).map(|word| {
+        let (protocol, entry) = url(word, REDIS_PORT)?;
+        let has_tls = TLS_PROTOCOLS.contains(&&*protocol);
+        if !has_tls && !["tcp", "redis", "unix", "file"].contains(&&*protocol) {
+            return Err(refusal(word, "its protocol must be tcp, tls or unix"));
+        }
+        Ok(Entry { has_tls, ..entry })
+    }))
 }
 
 fn words(path: &str) -> impl Iterator<Item = &str> {
     path.split(|c: char| c == ',' || c.is_whitespace()).filter(|word| !word.is_empty())
 }
 
-fn url(word: &str, default_port: u16, protocols: &[&str]) -> Result<Entry> {
-    let (address, query) = word.split_once('?').unwrap_or((word, ""));
-    let (protocol, address) = address.split_once("://").unwrap_or(("tcp", address));
-    let protocol = protocol.to_ascii_lowercase();
-    if protocol != "unix" && !protocols.contains(&protocol.as_str()) {
-        return Err(refusal(
-            word,
-            &format!("its protocol must be unix or {}", protocols.join(" or ")),
-        ));
+/// The protocol, in lower case, and the server.
+fn url(word: &str, default_port: u16) -> Result<(String, Entry)> {
+    let url = word.split_once('#').map_or(word, |(url, _fragment)| url);
+    let (address, query) = url.split_once('?').unwrap_or((url, ""));
+    let bare = ("tcp", address.strip_prefix("//").unwrap_or(address));
+    let (protocol, mut address) = address.split_once("://").unwrap_or(bare);
+    if !address.starts_with('/') && !address.starts_with("unix:") {
+        // PHP ignores a user and a password before the host, and a path after it: `/2` is no database.
+        address = address.split_once('/').map_or(address, |(authority, _path)| authority);
+        address = address.rsplit_once('@').map_or(address, |(_user, host)| host);
     }
-    if address.contains('@') {
-        return Err(refusal(word, "PHP ignores a password there, and takes one as ?auth="));
-    }
-    let name = name(address.trim_end_matches('/'), default_port)?;
-    let has_tls = ["tls", "ssl", "rediss"].contains(&protocol.as_str());
-    let mut entry = Entry { name, weight: 1, has_tls, ..Entry::default() };
+    // What was cut off may have been the end of a password.
+    let name =
+        name(address.trim_end_matches('/'), default_port).map_err(|_| refusal(word, NO_ADDRESS))?;
+    let mut entry = Entry { name, weight: 1, ..Entry::default() };
     for (parameter, value) in form_urlencoded::parse(query.as_bytes()) {
-        let number = || {
-            value.parse().map_err(|_| refusal(word, &format!("its {parameter} is no whole number")))
-        };
         match &*parameter {
-            "weight" => entry.weight = number()?,
-            "database" => entry.database = (value != "-1").then(number).transpose()?,
+            "weight" => entry.weight = count(&value),
+            "database" => entry.database = leading_integer(&value).try_into().ok(),
             "prefix" => entry.prefix = Some(value.into()),
+            "auth" => entry.auth = Vec::from_iter((!value.is_empty()).then(|| value.into())),
             "auth[user]" | "auth[0]" => entry.auth.insert(0, value.into()),
-            "auth" | "auth[]" | "auth[pass]" | "auth[1]" => entry.auth.push(value.into()),
+            "auth[]" | "auth[pass]" | "auth[1]" => entry.auth.push(value.into()),
             // The rest tune PHP's own connections.
             _ => {}
         }
@@ -98,7 +112,11 @@ fn url(word: &str, default_port: u16, protocols: &[&str]) -> Result<Entry> {
     if entry.weight == 0 {
         return Err(refusal(word, "its weight must be at least 1"));
     }
-    Ok(entry)
+    Ok((protocol.to_ascii_lowercase(), entry))
+}
+
+fn count(text: &str) -> u32 {
+    leading_integer(text).clamp(0, u32::MAX.into()) as u32
 }
 
 fn name(address: &str, default_port: u16) -> Result<String> {
@@ -111,7 +129,7 @@ fn name(address: &str, default_port: u16) -> Result<String> {
     // The name is parsed again to connect. A relative path would then be taken for a host.
     match Address::parse(&name, 0) {
         Ok(again) if again == parsed => Ok(name),
-        _ => Err(refusal(address, "it is neither host:port nor a socket's absolute path")),
+        _ => Err(refusal(address, NO_ADDRESS)),
     }
 }
 

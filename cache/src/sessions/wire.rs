@@ -43,7 +43,6 @@ pub enum Command<'a> {
     TimeLeft(&'a [u8]),
     /// memcached's only.
     Increment(&'a [u8]),
-    /// memcached's only.
     Touch {
         key: &'a [u8],
         expiry: u64,
@@ -87,7 +86,14 @@ impl Command<'_> {
         let (line, start) = (&bytes[..end], end + 2);
         let opening = match (self, line, protocol) {
             (Self::TimeLeft(_), b":-2" | b"EN", _) => Opening::Whole(Reply::No),
-            (Self::TimeLeft(_), [b':', left @ ..] | [b'H', b'D', b' ', b't', left @ ..], _) => {
+            // Before 1.6.10, memcached says OK for HD.
+            (
+                Self::TimeLeft(_),
+                [b':', left @ ..]
+                | [b'H', b'D', b' ', b't', left @ ..]
+                | [b'O', b'K', b' ', b't', left @ ..],
+                _,
+            ) => {
                 let expiry = if left == b"-1" { 0 } else { number::<u64>(left)?.max(1) };
                 Opening::Whole(Reply::Number(expiry))
             }
@@ -169,7 +175,9 @@ impl Command<'_> {
                 write(&[b"EVAL", DELETE_IF.as_bytes(), b"1", key, data])
             }
             Self::Other(words) => write(words),
-            Self::Increment(_) | Self::Touch { .. } => unreachable!("only memcached is sent these"),
+            Self::Touch { key, expiry: 0 } => write(&[b"PERSIST", key]),
+            Self::Touch { key, expiry } => write(&[b"EXPIRE", key, expiry.to_string().as_bytes()]),
+            Self::Increment(_) => unreachable!("only memcached is sent this"),
         }
     }
 

@@ -30,6 +30,9 @@ pub struct Builder<'a> {
     /// Empty if labels are not shared.
     recent: Vec<u32>,
     last_number: u32,
+    /// Of all its arrays and objects together.
+    entries: usize,
+    max_entries: usize,
     has_links: bool,
     /// Whether all of the source is known to be.
     is_ascii: bool,
@@ -46,6 +49,8 @@ impl<'a> Builder<'a> {
             open: Vec::new(),
             recent: Vec::new(),
             last_number: 0,
+            entries: 0,
+            max_entries: usize::MAX,
             has_links: false,
             is_ascii: false,
         }
@@ -54,10 +59,15 @@ impl<'a> Builder<'a> {
     /// For a serialized value. Equal keys and classes get one number, if there are enough of them
     /// to repay that.
     #[inline]
-    pub fn for_reading(source: &'a [u8]) -> Self {
+    pub fn for_reading(source: &'a [u8], max_entries: usize) -> Self {
         let recent =
             if source.len() >= LEAST_SHARING { vec![0; RECENT_LABELS] } else { Vec::new() };
-        Self { recent, is_ascii: source.is_ascii(), ..Self::new(source, 4 + source.len() / 6) }
+        Self {
+            recent,
+            max_entries,
+            is_ascii: source.is_ascii(),
+            ..Self::new(source, 4 + source.len() / 6)
+        }
     }
 
     /// The index that the next token gets.
@@ -135,6 +145,10 @@ impl<'a> Builder<'a> {
     /// array "7" is 7, and in an object 7 is "7".
     #[inline(always)]
     pub fn key(&mut self, mut key: Token) -> Result<Token> {
+        self.entries += 1;
+        if self.entries > self.max_entries {
+            return Err(too_many(self.max_entries));
+        }
         let is_array = self.open.last().is_some_and(|open| open.is_array);
         if is_array && key.kind == Kind::String {
             key = canonical_integer(self.bytes(key)).map_or(key, Token::from);
@@ -196,6 +210,12 @@ impl<'a> Builder<'a> {
     pub fn finish(mut self, purpose: Purpose) -> Result<Tape<'a>> {
         if self.has_links {
             self.tokens = sharing::settle(self.tokens, purpose)?;
+            // Its copies count too.
+            let heads =
+                self.tokens.iter().filter(|token| matches!(token.kind, Kind::Array | Kind::Object));
+            if heads.map(|head| head.len as usize).sum::<usize>() > self.max_entries {
+                return Err(too_many(self.max_entries));
+            }
         }
         let text = match self.extra.is_empty() {
             true => Cow::Borrowed(self.source),
@@ -235,6 +255,11 @@ impl<'a> Builder<'a> {
         }
         self.push(label)
     }
+}
+
+#[cold]
+fn too_many(limit: usize) -> Error {
+    Error::limit(format_args!("it has more entries than max_entries, {limit}"))
 }
 
 pub fn too_deep() -> Error {

@@ -5,6 +5,7 @@ use super::compression::Compression;
 use super::error::{Error, Result, quoted};
 use super::flags::{self, Content, Flags};
 use super::formats::Format;
+use super::framework::Framework;
 use super::import::{import, too_large};
 use super::numbers::{self, write_float, write_integer};
 use super::sharing::Purpose;
@@ -12,6 +13,9 @@ use super::tape::{Kind, MAX_TEXT, Tape, Token, mark};
 
 /// The most bytes that a compressed value may expand to, unless `max_size` says otherwise.
 pub const DEFAULT_MAX_SIZE: usize = 64 << 20;
+/// The most entries in all the arrays and objects of a value that is read, unless `max_entries`
+/// says otherwise.
+pub const DEFAULT_MAX_ENTRIES: usize = 2_000_000;
 
 /// Each name that an option takes, with its meaning. The first is the default.
 type Choices<T> = &'static [(&'static str, T)];
@@ -81,15 +85,22 @@ pub struct Codec {
     compression: Option<Compression>,
     compress_threshold: usize,
     max_size: usize,
+    max_entries: usize,
 }
 
 impl Codec {
     /// `writer` is `php-memcache`, `php-memcached`, `phpredis` or `session`. The options are
-    /// `serializer`, `compression`, `compress_threshold` and `max_size`.
+    /// `serializer`, `compression`, `compress_threshold`, `max_size` and `max_entries`.
     pub fn new(writer: &str, options: &[(&str, &str)]) -> Result<Self> {
         let (layout, serializers, compress_threshold) = choose("the writer", WRITERS, writer)?;
-        let (format, max_size) = (serializers[0].1, DEFAULT_MAX_SIZE);
-        let mut codec = Self { layout, format, compression: None, compress_threshold, max_size };
+        let mut codec = Self {
+            layout,
+            format: serializers[0].1,
+            compression: None,
+            compress_threshold,
+            max_size: DEFAULT_MAX_SIZE,
+            max_entries: DEFAULT_MAX_ENTRIES,
+        };
         for &(name, value) in options {
             match (name, layout) {
                 ("serializer", _) => codec.format = choose("`serializer`", serializers, value)?,
@@ -100,6 +111,7 @@ impl Codec {
                     codec.compress_threshold = size(name, value)?;
                 }
                 ("max_size", _) => codec.max_size = size(name, value)?,
+                ("max_entries", _) => codec.max_entries = size(name, value)?,
                 _ => return Err(Error::invalid(format_args!("{writer} has no option `{name}`"))),
             }
         }
@@ -108,6 +120,14 @@ impl Codec {
 
     /// The value that was stored with these bytes and flags.
     pub fn decode<'a>(&self, data: &'a [u8], flags: u32) -> Result<Tape<'a>> {
+        self.expand_and_read(data, flags).map_err(|error| match self.layout {
+            Layout::Session if error.is_corrupt() => advised(&error, data, flags),
+            _ => error,
+        })
+    }
+
+    #[inline]
+    fn expand_and_read<'a>(&self, data: &'a [u8], flags: u32) -> Result<Tape<'a>> {
         let (content, compression) = self.meaning(data, flags).ok_or_else(|| {
             Error::invalid(format_args!(
                 "its flags, {flags}, are not this extension's, so another client wrote it"
@@ -185,7 +205,7 @@ impl Codec {
             return Err(too_large());
         }
         let Content::Serialized(format) = content else { return read_scalar(content, bytes) };
-        let mut tape = format.read(bytes)?;
+        let mut tape = format.read(bytes, self.max_entries)?;
         if let Layout::Session = self.layout {
             require_array(&tape)?;
             // Even with no variables, a session is something to look names up in.
@@ -212,6 +232,15 @@ impl Codec {
             }
             (_, None) => Err(Error::invalid("an array or an object needs a `serializer`")),
         }
+    }
+}
+
+/// Adds the likely cause to the error for a session.
+fn advised(error: &Error, data: &[u8], flags: u32) -> Error {
+    // Symfony's variables are in the site's encoding, unless its handler compressed them.
+    match Framework::of(data, flags).filter(|&found| found != Framework::Symfony || flags != 0) {
+        Some(framework) => Error::invalid(format_args!("{error}. {framework}")),
+        None => Error::invalid(format_args!("{error}. Is session.serialize_handler the site's?")),
     }
 }
 
@@ -275,6 +304,6 @@ fn choose<T: Copy>(what: &str, choices: Choices<T>, given: &str) -> Result<T> {
 fn size(name: &str, given: &str) -> Result<usize> {
     given.parse().ok().filter(|&size: &usize| size < 1 << 31).ok_or_else(|| {
         let given = quoted(given.as_bytes());
-        Error::invalid(format_args!("`{name}` must be a number of bytes below 2 GiB, not {given}"))
+        Error::invalid(format_args!("`{name}` must be a whole number below 2^31, not {given}"))
     })
 }

@@ -18,6 +18,11 @@ impl Error {
         self.0.0
     }
 
+    /// Whether the bytes are at fault, and not a limit of ours.
+    pub(crate) fn is_corrupt(&self) -> bool {
+        self.kind() == ErrorKind::Invalid
+    }
+
     #[cold]
     pub(crate) fn invalid(message: impl fmt::Display) -> Self {
         Self(Box::new((ErrorKind::Invalid, message.to_string())))

@@ -26,14 +26,16 @@ mod error;
 mod flags;
 mod foreign;
 mod formats;
+mod framework;
 mod import;
 mod numbers;
 pub mod redis;
 mod sharing;
 mod tape;
 
-pub use codec::{Codec, DEFAULT_MAX_SIZE, Stored};
+pub use codec::{Codec, DEFAULT_MAX_ENTRIES, DEFAULT_MAX_SIZE, Stored};
 pub use compression::inflate;
 pub use error::{Error, Result};
 pub use foreign::Reader;
+pub(crate) use framework::Framework;
 pub use tape::{Kind, MAX_DEPTH, MAX_TEXT, Tape, Token, mark};

@@ -6,8 +6,10 @@ use super::values::{Codec, Settings, item};
 use super::{Result, c_text, check, take};
 use crate::*;
 
-const REQUESTS: [(u32, &str); 4] = [
+const REQUESTS: [(u32, &str); 6] = [
     (ANYRING_SESSION_GET, "get"),
+    (ANYRING_SESSION_RENEW, "renew"),
+    (ANYRING_SESSION_CREATE, "create"),
     (ANYRING_SESSION_EDIT, "edit"),
     (ANYRING_SESSION_DESTROY, "destroy"),
     (ANYRING_SESSION_REPAIR, "repair"),

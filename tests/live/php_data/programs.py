@@ -80,6 +80,16 @@ class Site:
             for each in self.servers
         ]
 
+    def lifetimes(self, id):
+        """The seconds that each copy has left, with -1 for no end."""
+        question = "TTL {}" if self.handler == "redis" else "mg {} t"
+        return [
+            int(ask(server, question.format(key)).lstrip(":HD t"))
+            for server, keys in zip(self.servers, self.keys(), strict=True)
+            for key in keys
+            if key.endswith(id)
+        ]
+
 
 def ask(server, line):
     """The first line of the reply."""
@@ -109,8 +119,11 @@ class Blocking:
         # That ends its repairs, which must not reach a later test's servers.
         del self.sessions
 
-    def get(self, id):
-        return self.sessions.get(id)
+    def get(self, id, **options):
+        return self.sessions.get(id, **options)
+
+    def create(self, data):
+        return self.sessions.create(data)
 
     def increment(self, id):
         with self.sessions.edit(id) as session:
@@ -141,8 +154,11 @@ class Asyncio(Blocking):
         self._loop.close()
         del self.sessions
 
-    def get(self, id):
-        return self.wait(self.sessions.get(id))
+    def get(self, id, **options):
+        return self.wait(self.sessions.get(id, **options))
+
+    def create(self, data):
+        return self.wait(self.sessions.create(data))
 
     def increment(self, id):
         return self.wait(self.incrementing(id))
@@ -166,8 +182,11 @@ class Node(Program):
         settings = handler and [handler, path, ini, {"timeout": timeout} if timeout else {}]
         super().__init__(program("node"), HERE / "service.js", json.dumps(settings))
 
-    def get(self, id):
-        return self.run("sessions.get(data)", id)
+    def get(self, id, **options):
+        return self.run("sessions.get(...data)", [id, options])
+
+    def create(self, data):
+        return self.run("sessions.create(data)", data)
 
     def increment(self, id):
         return self.run("increment(data)", id)

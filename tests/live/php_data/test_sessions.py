@@ -1,4 +1,4 @@
-"""`PhpSessions` beside PHP's own handlers: places, copies, lifetimes and locks."""
+"""`PhpSessions` beside PHP's own handlers: places, copies, ids, paths and locks."""
 
 import contextlib
 import os
@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import quote
 
 import pytest
 
@@ -89,7 +90,12 @@ def test_an_unknown_id_gives_nothing_and_makes_nothing(start, handler, face):
 def test_a_malformed_id_reaches_no_server(start, face):
     for handler in HANDLERS:
         service = start(face(handler, f"127.0.0.1:{free_port()}", {}, 10))
-        for id in (None, "", "a b", "a\r\nflush_all", f"lock.{ID}", f"{ID}_LOCK", "é", "a" * 257):
+        own = {
+            "memcached": [f"lock.{ID}", f"lock%2E{ID}", "a\0b", "a" * 232],
+            "memcache": [f"{ID}.lock", "a" * 246],
+            "redis": [f"{ID}_LOCK"],
+        }
+        for id in (None, "", "a b", "a\r\nflush_all", "a%0D%0Aflush_all", "<b>", *own[handler]):
             assert (service.get(id), service.increment(id), service.destroy(id)) == (
                 None,
                 None,
@@ -101,24 +107,64 @@ def test_a_malformed_id_reaches_no_server(start, face):
         assert ID not in str(error.value)
 
 
+@each_face
 @each_handler
-@pytest.mark.parametrize(
-    ("given", "expected"), [(None, 5000), (90_000, 90_000), (40 * 86_400, 40 * 86_400)]
-)
-def test_an_edit_keeps_the_expiry_or_renews_it_as_told(start, handler, given, expected):
-    site = Site(start, handler, (1, 1), {"session.gc_maxlifetime": 5000})
-    site.php().store(counters([ID]))
-    site.ini = {"session.gc_maxlifetime": given}
-    assert site.service(Blocking).increment(ID) == 1
-    question = "TTL {}" if handler == "redis" else "mg {} t"
-    copies = zip(site.servers, site.keys(), strict=True)
-    left = [
-        ask(server, question.format(key))
-        for server, keys in copies
-        for key in keys
-        if key.endswith(ID)
+def test_a_sites_own_ids(start, handler, face):
+    site = Site(start, handler)
+    php, service = site.php(), site.service(face)
+    names = [
+        f"user_123_{ID}",
+        "é日本",
+        "a" * 231,
+        *(f"{c}a{c}2C" for c in "!#$%&()*+./:;=?@[^`{|~\1\x7f"),
     ]
-    assert left and all(expected - 60 < int(each.lstrip(":HD t")) < expected + 5 for each in left)
+    names += {"memcached": [], "memcache": ["b" * 245, "c\0d"], "redis": ["b" * 4000, "c\0d"]}[
+        handler
+    ]
+    php.store(counters(names))
+    for id in names:
+        assert (service.increment(id), service.increment(quote(id, safe=""))) == (1, 2), id
+    assert php.fetch(names) == counters(names, 2)
+    assert all(map(service.destroy, names))
+    assert php.fetch(names) == dict.fromkeys(names)
+
+
+@pytest.mark.parametrize(
+    ("handler", "forms"),
+    [
+        ("memcached", ["{}?persistent=1&weight=5", "{}/", "{}:heavy", "{} 3", "{}:4x"]),
+        ("memcache", ["tcp://{}/0", "udp://{}?weight=2x", "tcp://me:pw@{}#a", "//{}", "{}/0"]),
+        (
+            "redis",
+            [
+                "tcp://{}/2",
+                "tcp://{}/0?weight=2.5&database=1x",
+                "tcp://me:pw@{}#a",
+                "tcp://{}?database=-3",
+            ],
+        ),
+    ],
+)
+def test_paths_are_read_as_php_reads_them(start, handler, forms):
+    ini = {"memcached.sess_consistent_hash_type": "ketama_weighted"}
+    site, names = Site(start, handler, [1] * len(forms), ini), ids(100)
+    site.path = ",".join(map(str.format, forms, (server.name for server in site.servers)))
+    site.php().store(counters(names))
+    service = site.service(Blocking)
+    assert {id: service.get(id) for id in names} == counters(names)
+
+
+@each_face
+def test_a_redis_user_who_may_run_no_script_leaves_no_lock(start, face):
+    site = Site(start, "redis", (1,))
+    assert ask(site.servers[0], "ACL SETUSER app on >pw ~* +@all -@scripting") == "+OK"
+    site.path += "&auth[user]=app&auth[pass]=pw"
+    php, service = site.php(), site.service(face)
+    php.store(counters([ID]))
+    with pytest.raises(SessionError, match=r"(?i)eval"):
+        service.increment(ID)
+    assert site.keys() == [{f"PHPREDIS_SESSION:{ID}"}] and php.fetch([ID]) == counters([ID])
+    assert service.destroy(ID) and site.keys() == [set()]
 
 
 @each_handler

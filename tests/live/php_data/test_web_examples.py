@@ -3,6 +3,7 @@
 import http.client
 import json
 import sys
+from http.cookies import SimpleCookie
 
 import pytest
 
@@ -57,3 +58,39 @@ def test_the_service_shares_the_sites_users_and_cache(start, monkeypatch, framew
     for id in (None, stranger, "../x"):
         assert request(service, "GET", "/me", id) == 401
         assert request(service, "POST", "/cart/pear", id) == 401
+
+
+def log_in(server, id, password):
+    """The status, and the new cookie's value."""
+    connection = http.client.HTTPConnection(server.host, server.port, TIMEOUT)
+    try:
+        headers = {"Cookie": f"PHPSESSID={id}", "Content-Type": "application/json"}
+        connection.request(
+            "POST", "/login", json.dumps({"name": "Zoë", "password": password}), headers
+        )
+        response = connection.getresponse()
+        cookie = SimpleCookie(response.getheader("Set-Cookie", "")).get("PHPSESSID")
+        return response.status, cookie and cookie.value
+    finally:
+        connection.close()
+
+
+@pytest.mark.parametrize("framework", ["fastapi", "express"])
+def test_php_sees_the_user_whom_the_service_logs_in_and_out(start, monkeypatch, framework):
+    site, old_id, port = Site(start, "memcached"), "visitor", free_port()
+    site.php().store({old_id: {"seen": 1}})
+    site.ini = {"session.use_strict_mode": 1}
+    php = site.php()
+    monkeypatch.setenv("SERVERS", ",".join(server.name for server in site.servers))
+    monkeypatch.setenv("PORT", str(port))
+    monkeypatch.setenv("PASSWORD", "sesame")
+    service = start(Server(command(framework, port), port))
+
+    assert log_in(service, old_id, "guess") == (401, None)
+    status, id = log_in(service, old_id, "sesame")
+    assert status == 200 and php.fetch([old_id]) == {old_id: None}
+    who = "visit($data, fn () => [$_SESSION['user'] instanceof User, $_SESSION['user']->name])"
+    assert php.run(who, id) == [True, "Zoë"]
+    assert request(service, "GET", "/me", id) == {"name": "Zoë", "cart": []}
+    assert request(service, "POST", "/logout", id) is True
+    assert php.fetch([id]) == {id: None} and request(service, "GET", "/me", id) == 401

@@ -26,6 +26,13 @@ class SessionLockedError(SessionError, TimeoutError):
     """Another request kept the session's lock, or an edit outlasted its own."""
 
 
+def _id_bytes(session_id: str) -> bytes:
+    try:
+        return session_id.encode(errors="surrogateescape")
+    except UnicodeEncodeError:
+        return b""
+
+
 class BaseSessions:
     """All of `PhpSessions` that does not wait."""
 
@@ -61,7 +68,7 @@ class BaseSessions:
 
     def _call(self, request: str, session_id: SessionId) -> SessionCall:
         if isinstance(session_id, str):
-            session_id = session_id.encode(errors="replace")
+            session_id = _id_bytes(session_id)
         if not isinstance(session_id, bytes | None):
             raise TypeError(f"a session's id must be a str, not a {type(session_id).__name__}")
         return self._native.call(request, session_id or b"", 0, time.time())
@@ -79,12 +86,14 @@ class BaseSessions:
         try:
             session: Session = self._codec.decode(step.data, step.flags)
         except UnreadableValueError as error:
-            raise UnreadableValueError(
-                f"cannot read the session: {error}. Check session.serialize_handler in `ini`"
-            ) from None
+            raise UnreadableValueError(f"cannot read the session: {error}") from None
         return session
 
-    def _saving(self, session: Session | None) -> Step:
+    def _new_id(self, step: Step) -> str:
+        self._has_session(step)
+        return step.data.decode()
+
+    def _saving(self, session: Mapping[Any, Any] | None) -> Step:
         return Step("save", *self._codec.encode(session))
 
 
@@ -93,9 +102,18 @@ class PhpSessions(BaseSessions):
 
     _driver_class = BlockingDriver
 
-    def get(self, session_id: SessionId) -> Session | None:
-        """The session's variables, or None if there is no such session. It takes no lock."""
-        return self._session(self._run(self._call("get", session_id)))
+    def get(self, session_id: SessionId, *, renew: bool = True) -> Session | None:
+        """The session's variables, or None if there is no such session. It takes no lock.
+
+        It renews the session as a request to PHP does, unless `renew` is false.
+        """
+        return self._session(self._run(self._call("renew" if renew else "get", session_id)))
+
+    def create(self, data: Mapping[str, Any]) -> str:
+        """Stores a new session with these variables, and gives its id, for the cookie."""
+        saving, call = self._saving(data), self._call("create", None)
+        self._run(call)
+        return self._new_id(self._run(call, saving))
 
     @contextmanager
     def edit(self, session_id: SessionId) -> Iterator[Session | None]:

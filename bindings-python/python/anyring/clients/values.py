@@ -13,6 +13,7 @@ __all__ = [
     "PhpMemcached",
     "PhpObject",
     "PhpRedis",
+    "PhpSessionData",
     "PhpValues",
     "UnreadableValueError",
 ]
@@ -40,6 +41,8 @@ class PhpValues:
     """Whether PHP's strings are read as `str`, or as `bytes`."""
     max_size: int | None = None
     """The most bytes that a compressed value may expand to."""
+    max_entries: int | None = None
+    """The most entries that a value which is read may have, in all its arrays and objects."""
 
     name: ClassVar[str]
     _codec: ClassVar[Codec]
@@ -104,6 +107,16 @@ class PhpRedis(PhpValues):
     """`OPT_COMPRESSION`: none, lzf, zstd or lz4."""
 
     name = "phpredis"
+
+
+@dataclass(frozen=True)
+class PhpSessionData(PhpValues):
+    """A session's variables, as PHP hands them to a framework's own handler."""
+
+    serializer: str | None = None
+    """`session.serialize_handler`: php, php_binary, php_serialize, igbinary or msgpack."""
+
+    name = "session"
 
 
 def php_values(values: str | PhpValues | None) -> PhpMemcache | PhpMemcached | None:

@@ -30,8 +30,8 @@ pub enum Format {
 
 impl Format {
     #[inline]
-    pub fn read(self, bytes: &[u8]) -> Result<Tape<'_>> {
-        let mut tape = Builder::for_reading(bytes);
+    pub fn read(self, bytes: &[u8], max_entries: usize) -> Result<Tape<'_>> {
+        let mut tape = Builder::for_reading(bytes, max_entries);
         match self {
             Self::Serialize => serialize::read(bytes, &mut tape),
             Self::Igbinary => igbinary::read(bytes, &mut tape),

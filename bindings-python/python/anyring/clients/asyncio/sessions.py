@@ -2,7 +2,7 @@
 
 import asyncio
 import ssl
-from collections.abc import AsyncIterator, Awaitable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Coroutine, Mapping
 from contextlib import asynccontextmanager, suppress
 from os import getpid
 from typing import Any, TypeVar
@@ -111,9 +111,19 @@ class PhpSessions(BaseSessions):
 
     _driver_class = _AsyncDriver
 
-    async def get(self, session_id: SessionId) -> Session | None:
-        """The session's variables, or None if there is no such session. It takes no lock."""
-        return self._session(await self._driver.run(self._call("get", session_id)))
+    async def get(self, session_id: SessionId, *, renew: bool = True) -> Session | None:
+        """The session's variables, or None if there is no such session. It takes no lock.
+
+        It renews the session as a request to PHP does, unless `renew` is false.
+        """
+        call = self._call("renew" if renew else "get", session_id)
+        return self._session(await self._driver.run(call))
+
+    async def create(self, data: Mapping[str, Any]) -> str:
+        """Stores a new session with these variables, and gives its id, for the cookie."""
+        saving, call = self._saving(data), self._call("create", None)
+        await self._driver.run(call)
+        return self._new_id(await self._driver.run(call, saving))
 
     @asynccontextmanager
     async def edit(self, session_id: SessionId) -> AsyncIterator[Session | None]:
