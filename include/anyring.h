@@ -122,7 +122,7 @@
 // A request: read a session, with no lock.
 #define ANYRING_SESSION_GET 0
 
-// Lock a session and, if there is one, ask for an EDIT.
+// Lock a session and, if there is one, ask for an EDIT and renew it.
 #define ANYRING_SESSION_EDIT 1
 
 // Delete every copy.
@@ -130,6 +130,12 @@
 
 // Watch a server until it is back, and restore the copies that it missed changes to.
 #define ANYRING_SESSION_REPAIR 3
+
+// As GET, and renew the session as a request to PHP does.
+#define ANYRING_SESSION_RENEW 4
+
+// Ask for an EDIT of an empty session, and store that under a new id. It takes no `id`.
+#define ANYRING_SESSION_CREATE 5
 
 // A step: take an idle connection to `server`, or open one and answer OPENED. That, and each
 // wait on the connection until it is let go, may take `seconds`.
@@ -162,7 +168,7 @@
 // `item` is the session, now locked. Answer with what to SAVE, or READY to leave it as it is.
 #define ANYRING_SESSION_STEP_EDIT 9
 
-// The call is over, and `item` is the session that it read or destroyed.
+// The call is over, and `item` is the session that it read or destroyed, or the id that it created.
 #define ANYRING_SESSION_STEP_FOUND 10
 
 // The call is over.
@@ -1320,7 +1326,7 @@ enum anyring_status anyring_session_call_resume(struct anyring_session_call *cal
 void anyring_session_call_free(struct anyring_session_call *call);
 
 // A codec for the writer "php-memcache", "php-memcached", "phpredis" or "session". The options
-// are "serializer", "compression", "compress_threshold" and "max_size".
+// are "serializer", "compression", "compress_threshold", "max_size" and "max_entries".
 enum anyring_status anyring_codec_new(const char *writer,
                                       const struct anyring_setting *options,
                                       size_t count,

@@ -28,9 +28,19 @@ export class PhpSessions extends EventEmitter<[never]> {
     constructor(saveHandler: string, savePath: string, ini?: Ini, options?: SessionOptions);
     /**
      * The session's variables, or null if there is no such session. It takes no lock.
+     * It renews the session as a request to PHP does, unless `renew` is false.
      * @param {SessionId} id
+     * @param {{ renew?: boolean }} [options]
      */
-    get(id: SessionId): Promise<Session | null>;
+    get(id: SessionId, options?: {
+        renew?: boolean;
+    }): Promise<Session | null>;
+    /**
+     * Stores a new session with these variables, and gives its id, for the cookie.
+     * @param {Session} data
+     * @returns {Promise<string>}
+     */
+    create(data: Session): Promise<string>;
     /**
      * Hands `change` what `get` would give, under PHP's lock, and saves it unless that throws.
      * @template T

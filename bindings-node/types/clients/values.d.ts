@@ -3,6 +3,10 @@ export type Limit = {
      * The most that one value may expand to. 64 MiB by default.
      */
     maxDecompressedBytes?: number | undefined;
+    /**
+     * The most in all of one value's arrays and objects. 2,000,000 by default.
+     */
+    maxEntries?: number | undefined;
 };
 export type Threshold = {
     /**
@@ -33,6 +37,13 @@ export class PhpRedis extends PhpValues {
         compression?: string;
     });
 }
+/** A session's variables, as PHP hands them to a framework's own handler. */
+export class PhpSessionData extends PhpValues {
+    /** @param {Limit & { serializer?: string }} [options] `serializer` is `session.serialize_handler`. */
+    constructor(options?: Limit & {
+        serializer?: string;
+    });
+}
 /** One extension's format. */
 export class PhpValues {
     /** @param {string} writer @param {Limit} [options] */
@@ -58,6 +69,7 @@ export class PhpValues {
 /**
  * @typedef {object} Limit
  * @property {number} [maxDecompressedBytes] The most that one value may expand to. 64 MiB by default.
+ * @property {number} [maxEntries] The most in all of one value's arrays and objects. 2,000,000 by default.
  */
 /**
  * @typedef {object} Threshold
