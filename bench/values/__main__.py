@@ -28,6 +28,8 @@ TARGETS = {
     ("Node", "read"): ("php-serialize", 8),
     ("Node", "write"): ("php-serialize", 2),
 }
+# Where one sample has a target of its own.
+SAMPLE_TARGETS = {("Python", "read", "200 records"): 2.5}
 
 # By sample and work, the nanoseconds of anyring and of its peer.
 Times = dict[str, dict[str, list[float]]]
@@ -65,8 +67,9 @@ def node(samples: dict[str, str]) -> Times:
 def rows(samples: dict[str, str]) -> Iterator[list[str]]:
     times = {"Python": {name: python(text.encode()) for name, text in samples.items()}}
     times["Node"] = node(samples)
-    for (language, work), (peer, goal) in TARGETS.items():
+    for (language, work), (peer, usual_goal) in TARGETS.items():
         for name, text in samples.items():
+            goal = SAMPLE_TARGETS.get((language, work, name), usual_goal)
             ours, theirs = times[language][name][work]
             size = scaled(len(text.encode()), ("B", "kB", "MB"))
             shown = [scaled(each, ("ns", "µs", "ms", "s")) for each in (ours, theirs)]

@@ -14,6 +14,8 @@ use crate::errors::Throw;
 use crate::handles::{Held, NewHandle};
 
 const HEADER: usize = 16;
+/// What Node may allocate beside a Buffer's own bytes.
+const SLACK: usize = 1 << 20;
 const TOKEN: usize = size_of::<anyring_token>();
 
 /// A Buffer to write to. Spelled out, the macro would take it for an instance of a class.
@@ -65,7 +67,10 @@ fn codec_encode<'e>(
         value: (slot >> 64) as u64,
     });
     let text = text.get(..(header >> 32) as u32 as usize).unwrap_or_default();
-    let stored = codec.encode(&tokens.collect::<Vec<_>>(), text).throw(env)?;
+    let mut collected = reserved(env, tokens.len())?;
+    collected.extend(tokens);
+    let stored = codec.encode(&collected, text).throw(env)?;
+    drop(collected);
     let (data, flags) = stored.item();
     answer(env, tape, [data.len() as u32, flags], data.len(), |out| out.copy_from_slice(data))
 }
@@ -79,6 +84,16 @@ fn npm_memcached_obstacle(data: &[u8], flags: u32) -> Option<&'static str> {
 fn redis_values(words: Vec<String>, in_reply: bool) -> (u32, u32, u32) {
     let words: Vec<_> = words.iter().map(|word| Key::new(word.as_bytes())).collect();
     values::redis_values(&words, in_reply)
+}
+
+/// Throws unless the system would give so many bytes.
+#[napi(catch_unwind)]
+fn require_memory(env: &Env, bytes: f64) -> Result<()> {
+    reserved::<u8>(env, bytes as usize).map(|room| drop(std::hint::black_box(room)))
+}
+
+fn reserved<T>(env: &Env, capacity: usize) -> Result<Vec<T>> {
+    values::reserved(capacity).throw(env)
 }
 
 fn answer<'e>(
@@ -96,8 +111,11 @@ fn answer<'e>(
         write(out);
         return Ok(None);
     }
-    let mut out = vec![0; HEADER + len];
+    let mut out = reserved(env, HEADER + len)?;
+    out.resize(HEADER + len, 0);
     write(&mut out);
+    // Node aborts if it has no memory for the copy.
+    require_memory(env, (out.len() + SLACK) as f64)?;
     // A copy is Node's own, and needs no finalizer, which would wait for the event loop.
     BufferSlice::copy_from(env, out).map(Some)
 }

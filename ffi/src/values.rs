@@ -195,7 +195,7 @@ pub unsafe extern "C" fn anyring_codec_decode(
     unsafe {
         give(out, error, || {
             let tape = needed(codec)?.0.decode(bytes(item.data, item.len)?, item.flags)?;
-            Ok(anyring_value(tape.into_owned()))
+            Ok(anyring_value(tape.into_owned()?))
         })
     }
 }

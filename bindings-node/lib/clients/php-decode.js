@@ -3,6 +3,7 @@
 
 const { addon } = require('../addon');
 const { KINDS, MARKS, Room, TOKEN_BYTES, WORDS, forms, notes, originals } = require('./php-tape');
+const { requireHeap } = require('./php-memory');
 const { PhpCustom, PhpEnum, PhpObject } = require('./php-types');
 
 /** @import { Handle } from '../addon' */
@@ -12,6 +13,8 @@ const { NULL, BOOL, INT, FLOAT, STRING, ARRAY, OBJECT, ENUM, LINK, END } = KINDS
 const { LIST, TEXT_KEYS, SHARED, REFERENCE, ASCII, BINARY } = MARKS;
 /** V8 copies a shorter slice of a string. A longer one would keep the whole value alive. */
 const COPIED_SLICE = 13;
+/** What a key or a scalar, a container, and a note or a Buffer take at most, as they grow. */
+const [PLACE_BYTES, HOLDER_BYTES, NOTE_BYTES] = [40, 300, 300];
 
 const usualRoom = new Room(Buffer.allocUnsafeSlow(256 << 10));
 const setEntry = Map.prototype.set;
@@ -65,7 +68,8 @@ class Walk {
     const content = /** @type {string} */ (kind === OBJECT ? '' : this.key(at + 2 * WORDS));
     if (kind === ENUM) return new PhpEnum(name, content);
     const record = kind === OBJECT ? new PhpObject(name) : new PhpCustom(name, content);
-    if (this.words[at + 2] !== 0) forms.set(record, this.words[at + 2]);
+    const form = this.words[at + 3] * 2 ** 32 + (this.words[at + 2] >>> 0);
+    if (form !== 0) forms.set(record, form);
     return record;
   }
 
@@ -147,10 +151,26 @@ function defineOwn(object, key, value) {
   });
 }
 
+/** More than the value on this tape will take of V8's heap. @param {Int32Array} words */
+function heapBytes(words) {
+  // The text is copied once whole, and again as strings of up to two bytes a character.
+  let bytes = 3 * words[1];
+  for (let at = WORDS; at <= words[0] * WORDS; at += WORDS) {
+    const kind = words[at] & 0xffff;
+    const isNoted = kind === FLOAT || (words[at] & (SHARED | REFERENCE | BINARY)) !== 0;
+    bytes +=
+      (isNoted ? NOTE_BYTES : 0) + (kind >= ARRAY && kind < LINK ? HOLDER_BYTES : PLACE_BYTES);
+  }
+  return bytes;
+}
+
 /** @param {Handle} codec @param {Uint8Array} data @param {number} flags @returns {any} */
 function decode(codec, data, flags) {
   const larger = addon.codecDecode(codec, data, flags, usualRoom.bytes);
-  return new Walk(larger ? new Room(larger) : usualRoom).whole();
+  if (!larger) return new Walk(usualRoom).whole();
+  const room = new Room(larger);
+  requireHeap(heapBytes(room.words));
+  return new Walk(room).whole();
 }
 
 module.exports = { decode };

@@ -6,6 +6,7 @@ const { isMap, isUint8Array } = require('node:util').types;
 const { addon } = require('../addon');
 const check = require('../arguments');
 const { KINDS, MARKS, Room, TOKEN_BYTES, WORDS, forms, notes, originals } = require('./php-tape');
+const { requireHeap } = require('./php-memory');
 const { PhpCustom, PhpEnum, PhpObject } = require('./php-types');
 
 /** @import { Handle } from '../addon' */
@@ -198,7 +199,8 @@ class Walk {
       throw refusal(value);
     }
     const kind = value instanceof PhpObject ? OBJECT : value instanceof PhpEnum ? ENUM : CUSTOM;
-    this.push(kind, 0, forms.get(value) ?? 0, 0);
+    const form = forms.get(value) ?? 0;
+    this.push(kind, 0, form | 0, Math.floor(form / 2 ** 32));
     this.anyString('className', value.className);
     if (value instanceof PhpObject) {
       if (!isMap(value.members)) throw check.wrongType('members', 'a Map', value.members);
@@ -273,6 +275,8 @@ function doubled(bytes, least) {
     throw new RangeError(`it is larger than the limit of ${MAX_BYTES >> 20} MiB`);
   }
   const larger = Buffer.allocUnsafeSlow(Math.max(2 * bytes.length, least));
+  // To fill it, the walk keeps a list of entries for each container, and a table of those it has met.
+  requireHeap(larger.length);
   larger.set(bytes);
   return larger;
 }

@@ -2,6 +2,7 @@
 
 mod from_tape;
 mod names;
+mod objects;
 mod to_tape;
 
 use anyring::anyring_status::ANYRING_ERROR_PANIC;
@@ -79,20 +80,20 @@ impl Codec {
     }
 
     #[pyo3(signature = (value, /))]
-    fn encode<'py>(&self, value: Bound<'py, PyAny>) -> PyResult<(Bound<'py, PyBytes>, u32)> {
+    fn encode<'py>(&self, value: Bound<'py, PyAny>) -> PyResult<(Bound<'py, PyAny>, u32)> {
         let py = value.py();
         let (tokens, text) = to_tape::spell(value)?;
         let stored =
             detached_if(py, text.len() >= LONG, || self.inner.encode(&tokens, &text)).raise()?;
         let (data, flags) = stored.item();
-        Ok((PyBytes::new(py, data), flags))
+        Ok((objects::bytes(py, data)?, flags))
     }
 }
 
 #[pyfunction]
-pub fn inflate<'py>(py: Python<'py>, data: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
+pub fn inflate<'py>(py: Python<'py>, data: &[u8]) -> PyResult<Bound<'py, PyAny>> {
     let plain = readable(py, py.detach(|| values::inflate(data)))?;
-    Ok(PyBytes::new(py, plain.item().0))
+    objects::bytes(py, plain.item().0)
 }
 
 #[pyfunction]

@@ -10,6 +10,7 @@ use pyo3::types::iter::{BoundDictIterator, BoundListIterator};
 use pyo3::types::*;
 
 use super::classes;
+use super::objects::{self, no_memory, push};
 
 type Object<'py> = Bound<'py, PyAny>;
 
@@ -19,6 +20,11 @@ enum Entries<'py> {
     Dict(BoundDictIterator<'py>),
     /// A list of keys with their values.
     Pairs(BoundListIterator<'py>),
+}
+
+enum Key<'py> {
+    Index(usize),
+    Given(Object<'py>),
 }
 
 /// Entries, and by key the cells of those that PHP had as references.
@@ -35,85 +41,93 @@ struct Walk<'py> {
 }
 
 pub fn spell(root: Object<'_>) -> PyResult<(Vec<anyring_token>, Vec<u8>)> {
-    let py = root.py();
     let mut walk =
         Walk { tokens: Vec::with_capacity(60), text: Vec::with_capacity(512), ..Walk::default() };
     let mut open = Vec::with_capacity(4);
     open.extend(walk.value(root)?);
     while let Some((entries, cells)) = open.last_mut() {
         let entry = match entries {
-            Entries::List(items) => items.next().map(|(index, item)| {
-                walk.push(ANYRING_TOKEN_INT, index as u64);
-                (cells.is_some().then(|| PyInt::new(py, index).into_any()), item)
-            }),
-            Entries::Dict(pairs) => pairs.next().map(|pair| walk.entry(pair)).transpose()?,
-            Entries::Pairs(pairs) => {
-                pairs.next().map(|pair| walk.entry(pair.extract()?)).transpose()?
-            }
+            Entries::List(items) => items.next().map(|(index, item)| (Key::Index(index), item)),
+            Entries::Dict(pairs) => pairs.next().map(|(key, value)| (Key::Given(key), value)),
+            Entries::Pairs(pairs) => match pairs.next() {
+                Some(pair) => pair.extract().map(|(key, value)| Some((Key::Given(key), value)))?,
+                None => None,
+            },
         };
         let Some((key, value)) = entry else {
-            walk.push(ANYRING_TOKEN_END, 0);
+            walk.push(ANYRING_TOKEN_END, 0)?;
             open.pop();
             continue;
         };
-        let inner = match (cells, key) {
-            (Some(cells), Some(key)) => walk.possible_reference(cells.get_item(key)?, value)?,
-            _ => walk.value(value)?,
+        match &key {
+            Key::Index(index) => walk.push(ANYRING_TOKEN_INT, *index as u64)?,
+            Key::Given(key) => walk.key(key)?,
+        }
+        let inner = match cells {
+            Some(cells) => walk.possible_reference(cells, key, value)?,
+            None if walk.usual_scalar(&value)? => continue,
+            None => walk.other_value(&value)?,
         };
         if let Some(inner) = inner {
-            open.push(inner);
+            push(&mut open, inner)?;
         }
     }
     Ok((walk.tokens, walk.text))
 }
 
 impl<'py> Walk<'py> {
-    #[inline]
-    fn push(&mut self, kind: u16, value: u64) {
-        self.tokens.push(anyring_token { kind, value, ..anyring_token::default() });
+    #[inline(always)]
+    fn push(&mut self, kind: u16, value: u64) -> PyResult<()> {
+        push(&mut self.tokens, anyring_token { kind, value, ..anyring_token::default() })
     }
 
-    /// Spells the key.
     #[inline(always)]
-    fn entry(
-        &mut self,
-        (key, value): (Object<'py>, Object<'py>),
-    ) -> PyResult<(Option<Object<'py>>, Object<'py>)> {
+    fn key(&mut self, key: &Object<'py>) -> PyResult<()> {
         if let Ok(text) = key.cast_exact::<PyString>() {
             self.string(text)?;
         } else if key.is_instance_of::<PyInt>() && !key.is_instance_of::<PyBool>() {
-            self.integer(&key)?;
-        } else if !self.any_string(&key)? {
+            self.integer(key)?;
+        } else if !self.any_string(key)? {
             let message = format!("a PHP array's key must be an int or a str, not {key:?}");
             return Err(PyTypeError::new_err(message));
         }
-        Ok((Some(key), value))
+        Ok(())
     }
 
     /// Spells a scalar, or the start of something with entries.
-    #[inline(always)]
     fn value(&mut self, value: Object<'py>) -> PyResult<Option<Open<'py>>> {
+        if self.usual_scalar(&value)? { Ok(None) } else { self.other_value(&value) }
+    }
+
+    /// Spells the value if it is a scalar of a built-in type.
+    #[inline(always)]
+    fn usual_scalar(&mut self, value: &Object<'py>) -> PyResult<bool> {
         if let Ok(text) = value.cast_exact::<PyString>() {
             self.string(text)?;
         } else if value.is_exact_instance_of::<PyInt>() {
-            self.integer(&value)?;
+            self.integer(value)?;
         } else if let Ok(boolean) = value.cast_exact::<PyBool>() {
-            self.push(ANYRING_TOKEN_BOOL, boolean.is_true().into());
+            self.push(ANYRING_TOKEN_BOOL, boolean.is_true().into())?;
         } else if let Ok(float) = value.cast_exact::<PyFloat>() {
-            self.push(ANYRING_TOKEN_FLOAT, float.value().to_bits());
+            self.push(ANYRING_TOKEN_FLOAT, float.value().to_bits())?;
         } else if value.is_none() {
-            self.push(ANYRING_TOKEN_NULL, 0);
-        } else if let Ok(dict) = value.cast_exact::<PyDict>() {
-            return Ok(self
-                .starts(&value, ANYRING_TOKEN_ARRAY)
-                .then(|| (Entries::Dict(dict.iter()), None)));
-        } else if let Ok(list) = value.cast_exact::<PyList>() {
-            let entries = || (Entries::List(list.iter().enumerate()), None);
-            return Ok(self.starts(&value, ANYRING_TOKEN_ARRAY).then(entries));
+            self.push(ANYRING_TOKEN_NULL, 0)?;
         } else {
-            return self.rarer_value(&value);
+            return Ok(false);
         }
-        Ok(None)
+        Ok(true)
+    }
+
+    #[inline(always)]
+    fn other_value(&mut self, value: &Object<'py>) -> PyResult<Option<Open<'py>>> {
+        let entries = if let Ok(dict) = value.cast_exact::<PyDict>() {
+            Entries::Dict(dict.iter())
+        } else if let Ok(list) = value.cast_exact::<PyList>() {
+            Entries::List(list.iter().enumerate())
+        } else {
+            return self.rarer_value(value);
+        };
+        Ok(self.starts(value, ANYRING_TOKEN_ARRAY)?.then_some((entries, None)))
     }
 
     #[inline(never)]
@@ -137,9 +151,9 @@ impl<'py> Walk<'py> {
         } else if value.is_instance_of::<PyInt>() {
             self.integer(value)?;
         } else if let Ok(float) = value.cast::<PyFloat>() {
-            self.push(ANYRING_TOKEN_FLOAT, float.value().to_bits());
+            self.push(ANYRING_TOKEN_FLOAT, float.value().to_bits())?;
         } else if !self.any_string(value)? {
-            return self.starts(value, ANYRING_TOKEN_ARRAY).then(|| entries(value)).transpose();
+            return self.starts(value, ANYRING_TOKEN_ARRAY)?.then(|| entries(value)).transpose();
         }
         Ok(None)
     }
@@ -148,46 +162,58 @@ impl<'py> Walk<'py> {
     #[cold]
     fn possible_reference(
         &mut self,
-        cell: Option<Object<'py>>,
+        cells: &Bound<'py, PyDict>,
+        key: Key<'py>,
         value: Object<'py>,
     ) -> PyResult<Option<Open<'py>>> {
+        let cell = cells.get_item(match key {
+            Key::Index(index) => objects::int(cells.py(), index as i64)?,
+            Key::Given(key) => key,
+        })?;
         let Some(cell) = cell.filter(|cell| cell.get_item(0).is_ok_and(|read| read.is(&value)))
         else {
             return self.value(value);
         };
         let at = self.tokens.len();
-        let inner = if self.is_new(&cell) { self.value(value)? } else { None };
+        let inner = if self.is_new(&cell)? { self.value(value)? } else { None };
         self.tokens[at].marks = ANYRING_MARK_REFERENCE;
         Ok(inner)
     }
 
     /// Notes an object that is met for the first time. For any other it spells a link.
-    #[inline]
-    fn is_new(&mut self, object: &Object<'py>) -> bool {
+    #[inline(always)]
+    fn is_new(&mut self, object: &Object<'py>) -> PyResult<bool> {
         let here = self.tokens.len() as u64;
         let note = || (here, object.clone());
         let mut few = self.first_seen.iter_mut();
         let first = match few.find(|slot| slot.as_ref().is_none_or(|(_, seen)| seen.is(object))) {
             Some(slot) => slot.get_or_insert_with(note).0,
-            None => self.seen.entry(object.as_ptr().addr()).or_insert_with(note).0,
+            None => {
+                self.seen.try_reserve(1).map_err(no_memory)?;
+                self.seen.entry(object.as_ptr().addr()).or_insert_with(note).0
+            }
         };
         if first != here {
-            self.push(ANYRING_TOKEN_LINK, first);
+            self.push(ANYRING_TOKEN_LINK, first)?;
         }
-        first == here
+        Ok(first == here)
     }
 
     /// Spells the first token, and says whether the rest must follow.
-    #[inline]
-    fn starts(&mut self, container: &Object<'py>, kind: u16) -> bool {
-        self.is_new(container).then(|| self.push(kind, 0)).is_some()
+    #[inline(always)]
+    fn starts(&mut self, container: &Object<'py>, kind: u16) -> PyResult<bool> {
+        let is_new = self.is_new(container)?;
+        if is_new {
+            self.push(kind, 0)?;
+        }
+        Ok(is_new)
     }
 
     fn starts_record(&mut self, record: &Object<'py>, kind: u16) -> PyResult<bool> {
-        if !self.is_new(record) {
+        if !self.is_new(record)? {
             return Ok(false);
         }
-        self.push(kind, record.getattr(intern!(record.py(), "_form"))?.extract()?);
+        self.push(kind, record.getattr(intern!(record.py(), "_form"))?.extract()?)?;
         self.part(record, intern!(record.py(), "class_name")).map(|()| true)
     }
 
@@ -197,12 +223,11 @@ impl<'py> Walk<'py> {
         self.any_string(&part)?.then_some(()).ok_or_else(wrong)
     }
 
-    #[inline]
+    #[inline(always)]
     fn integer(&mut self, integer: &Object<'py>) -> PyResult<()> {
         let too_large =
             |_| PyValueError::new_err("PHP's integers have 64 bits, and this one needs more");
-        self.push(ANYRING_TOKEN_INT, integer.extract::<i64>().map_err(too_large)? as u64);
-        Ok(())
+        self.push(ANYRING_TOKEN_INT, integer.extract::<i64>().map_err(too_large)? as u64)
     }
 
     #[inline(always)]
@@ -239,10 +264,12 @@ impl<'py> Walk<'py> {
                 "it is larger than the limit of {limit} MiB"
             )));
         }
+        if self.text.capacity() - offset < len {
+            objects::grow(&mut self.text, len).map_err(no_memory)?;
+        }
         self.text.extend_from_slice(bytes);
         let (kind, len, value) = (ANYRING_TOKEN_STRING, len as u32, offset as u64);
-        self.tokens.push(anyring_token { kind, marks: 0, len, value });
-        Ok(())
+        push(&mut self.tokens, anyring_token { kind, marks: 0, len, value })
     }
 }
 

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::error::{Error, Result};
+use super::memory;
 use super::numbers::canonical_integer;
 use super::sharing::{self, Purpose};
 use super::tape::{Kind, MAX_DEPTH, Tape, Token, mark};
@@ -34,6 +35,7 @@ pub struct Builder<'a> {
     entries: usize,
     max_entries: usize,
     has_links: bool,
+    has_customs: bool,
     /// Whether all of the source is known to be.
     is_ascii: bool,
 }
@@ -45,13 +47,14 @@ impl<'a> Builder<'a> {
         Self {
             source,
             extra: Vec::new(),
-            tokens: Vec::with_capacity(expected_tokens.min(1 << 20)),
+            tokens: memory::reserved(expected_tokens.min(1 << 20)).unwrap_or_default(),
             open: Vec::new(),
             recent: Vec::new(),
             last_number: 0,
             entries: 0,
             max_entries: usize::MAX,
             has_links: false,
+            has_customs: false,
             is_ascii: false,
         }
     }
@@ -103,10 +106,11 @@ impl<'a> Builder<'a> {
     }
 
     /// A token for bytes that the source does not hold.
-    pub fn new_string(&mut self, bytes: &[u8]) -> Token {
+    pub fn new_string(&mut self, bytes: &[u8]) -> Result<Token> {
+        self.extra.try_reserve(bytes.len())?;
         let token = string_at(self.source.len() + self.extra.len(), bytes, false);
         self.extra.extend_from_slice(bytes);
-        token
+        Ok(token)
     }
 
     /// The string with a number of its own, which its copies then share.
@@ -117,25 +121,27 @@ impl<'a> Builder<'a> {
 
     #[inline(always)]
     pub fn push(&mut self, token: Token) -> Result<()> {
-        if self.tokens.len() == self.tokens.capacity() {
-            self.tokens.try_reserve(1)?;
-        }
-        self.tokens.push(token);
-        Ok(())
+        memory::push(&mut self.tokens, token)
     }
 
-    #[inline]
+    /// The tokens so far. An array or object that is still open has no count or marks yet.
+    pub fn tokens(&mut self) -> &mut [Token] {
+        &mut self.tokens
+    }
+
+    #[inline(always)]
     pub fn open_array(&mut self, awaited: u32) -> Result<()> {
         self.open(Token::new(Kind::Array, 0), awaited)
     }
 
     pub fn open_object(&mut self, class: Token, form: u64, awaited: u32) -> Result<()> {
         self.open(Token::new(Kind::Object, form), awaited)?;
-        self.label(class)
+        self.label(class).map(drop)
     }
 
     /// An enum and its case, or a `Serializable` and its bytes.
     pub fn record(&mut self, head: Token, class: Token, content: Token) -> Result<()> {
+        self.has_customs |= head.kind == Kind::Custom;
         self.push(head)?;
         self.label(class)?;
         self.push(Token { marks: content.marks | mark::LABEL, ..content })
@@ -145,15 +151,12 @@ impl<'a> Builder<'a> {
     /// array "7" is 7, and in an object 7 is "7".
     #[inline(always)]
     pub fn key(&mut self, mut key: Token) -> Result<Token> {
-        self.entries += 1;
-        if self.entries > self.max_entries {
-            return Err(too_many(self.max_entries));
-        }
+        self.count_entry()?;
         let is_array = self.open.last().is_some_and(|open| open.is_array);
         if is_array && key.kind == Kind::String {
             key = canonical_integer(self.bytes(key)).map_or(key, Token::from);
         } else if !is_array && key.kind == Kind::Int {
-            key = self.new_string(itoa::Buffer::new().format(key.int()).as_bytes());
+            key = self.new_string(itoa::Buffer::new().format(key.int()).as_bytes())?;
         }
         let open = self.open.last_mut().expect("a key is inside an array or an object");
         if key.kind == Kind::Int {
@@ -163,9 +166,27 @@ impl<'a> Builder<'a> {
         } else {
             open.marks &= if key.is(mark::BINARY) { 0 } else { mark::TEXT_KEYS };
             open.entries += 1;
-            self.label(key)?;
+            key = self.label(key)?;
         }
         Ok(key)
+    }
+
+    /// Starts an entry with a key that `key` gave: text, and no integer's digits.
+    #[inline(always)]
+    pub fn repeat_key(&mut self, key: &Token) -> Result<()> {
+        self.count_entry()?;
+        let open = self.open.last_mut().expect("a key is inside an array or an object");
+        open.marks &= mark::TEXT_KEYS;
+        open.entries += 1;
+        // With room made first, the token is copied whole, which is quicker.
+        memory::make_room(&mut self.tokens)?;
+        self.push(*key)
+    }
+
+    #[inline(always)]
+    fn count_entry(&mut self) -> Result<()> {
+        self.entries += 1;
+        if self.entries > self.max_entries { Err(too_many(self.max_entries)) } else { Ok(()) }
     }
 
     /// Starts an entry whose key is its position.
@@ -219,25 +240,26 @@ impl<'a> Builder<'a> {
         }
         let text = match self.extra.is_empty() {
             true => Cow::Borrowed(self.source),
-            false => Cow::Owned([self.source, &self.extra].concat()),
+            false => Cow::Owned(memory::joined(&[self.source, &self.extra])?),
         };
-        Ok(Tape { tokens: self.tokens, text })
+        Ok(Tape { tokens: self.tokens, text, has_customs: self.has_customs })
     }
 
-    #[inline]
+    #[inline(always)]
     fn open(&mut self, head: Token, awaited: u32) -> Result<()> {
         if self.open.len() > MAX_DEPTH {
             return Err(too_deep());
         }
         let is_array = head.kind == Kind::Array;
         let marks = if is_array { mark::LIST | mark::TEXT_KEYS } else { 0 };
-        self.open.push(Open { at: self.position(), is_array, marks, entries: 0, awaited });
+        let at = self.position();
+        memory::push(&mut self.open, Open { at, is_array, marks, entries: 0, awaited })?;
         self.push(head)
     }
 
     /// Rows repeat their keys and classes, so equal ones are given one number.
     #[inline(always)]
-    fn label(&mut self, mut label: Token) -> Result<()> {
+    fn label(&mut self, mut label: Token) -> Result<Token> {
         label.marks |= mark::LABEL;
         if label.number() == 0 && !self.recent.is_empty() {
             let bytes = self.bytes(label);
@@ -253,7 +275,7 @@ impl<'a> Builder<'a> {
                 self.recent[slot] = self.position();
             }
         }
-        self.push(label)
+        self.push(label).map(|()| label)
     }
 }
 

@@ -7,6 +7,7 @@ use super::flags::{self, Content, Flags};
 use super::formats::Format;
 use super::framework::Framework;
 use super::import::{import, too_large};
+use super::memory;
 use super::numbers::{self, write_float, write_integer};
 use super::sharing::Purpose;
 use super::tape::{Kind, MAX_TEXT, Tape, Token, mark};
@@ -135,9 +136,7 @@ impl Codec {
         })?;
         match compression {
             None => self.read(content, data),
-            Some(method) => {
-                Ok(self.read(content, &method.expand(data, self.max_size)?)?.into_owned())
-            }
+            Some(method) => self.read(content, &method.expand(data, self.max_size)?)?.into_owned(),
         }
     }
 
@@ -219,7 +218,7 @@ impl Codec {
         let is_scalar = matches!(value.kind, Kind::String | Kind::Int | Kind::Float | Kind::Bool);
         match (self.layout, self.format) {
             (Layout::Flagged(table), _) if is_scalar => {
-                Ok(write_scalar(tape, table.false_text, numbers::EXTENSIONS))
+                write_scalar(tape, table.false_text, numbers::EXTENSIONS)
             }
             (layout, Some(format)) => {
                 if let Layout::Session = layout {
@@ -228,7 +227,7 @@ impl Codec {
                 Ok((Content::Serialized(format), format.write(tape)?))
             }
             (_, None) if is_scalar || value.kind == Kind::Null => {
-                Ok(write_scalar(tape, b"", numbers::PHP))
+                write_scalar(tape, b"", numbers::PHP)
             }
             (_, None) => Err(Error::invalid("an array or an object needs a `serializer`")),
         }
@@ -261,9 +260,13 @@ fn read_scalar(content: Content, bytes: &[u8]) -> Result<Tape<'_>> {
     tape.finish(Purpose::Read)
 }
 
-fn write_scalar(tape: &Tape, false_text: &[u8], spelling: numbers::Spelling) -> (Content, Vec<u8>) {
+fn write_scalar(
+    tape: &Tape,
+    false_text: &[u8],
+    spelling: numbers::Spelling,
+) -> Result<(Content, Vec<u8>)> {
     let (scalar, mut out) = (tape.tokens[0], Vec::new());
-    match scalar.kind {
+    Ok(match scalar.kind {
         Kind::Int => {
             write_integer(&mut out, scalar.int());
             (Content::Integer, out)
@@ -273,9 +276,9 @@ fn write_scalar(tape: &Tape, false_text: &[u8], spelling: numbers::Spelling) -> 
             (Content::Float, out)
         }
         Kind::Bool => (Content::Boolean, if scalar.value == 0 { false_text } else { b"1" }.into()),
-        Kind::String => (Content::String, tape.bytes(scalar).into()),
+        Kind::String => (Content::String, memory::joined(&[tape.bytes(scalar)])?),
         _ => (Content::String, out),
-    }
+    })
 }
 
 fn is_counter(data: &[u8]) -> bool {

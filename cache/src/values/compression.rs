@@ -6,9 +6,17 @@ use fastlz_rs::{CompressState, CompressionLevel, DecompressError};
 use zlib_rs::{DeflateConfig, Inflate, InflateFlush, Status};
 
 use super::error::{Error, Result};
+use super::memory;
 
 /// No FastLZ or LZ4 block grows by more.
 const MAX_BLOCK_RATIO: usize = 255;
+/// More than zlib or FastLZ takes for its own tables.
+const TABLES: usize = 512 << 10;
+/// More than ruzstd takes for one block, to compress it and to expand it.
+const ZSTD_COMPRESSING: usize = 8 << 20;
+const ZSTD_EXPANDING: usize = 2 << 20;
+/// Up to this size, expanding takes little more than any call does.
+const SMALL: usize = 16 << 10;
 
 /// A method, with the framing that PHP's extensions put around it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,13 +60,10 @@ impl Compression {
         Ok(match self {
             Self::Lzf | Self::Lz4 if plain.is_empty() => Vec::new(),
             Self::Zlib => deflate(plain)?,
-            // A block of FastLZ's first level is LZF too.
-            Self::Lzf => CompressState::new_boxed()
-                .compress_to_vec(plain, CompressionLevel::Level1)
-                .map_err(Error::invalid)?,
-            Self::Zstd => compress_zstd(plain, size),
-            Self::Lz4 => [&[crc8(&size)][..], &size, &lz4_flex::block::compress(plain)].concat(),
-            Self::SizedZlib => [&size[..], &deflate(plain)?].concat(),
+            Self::Lzf => compress_lzf(plain)?,
+            Self::Zstd => compress_zstd(plain, size)?,
+            Self::Lz4 => memory::joined(&[&[crc8(&size)], &size, &compress_lz4(plain)?])?,
+            Self::SizedZlib => memory::joined(&[&size, &deflate(plain)?])?,
             Self::SizedFastLz | Self::SizedZstd => unreachable!("php-memcached is sent zlib"),
         })
     }
@@ -89,10 +94,29 @@ fn deflate(plain: &[u8]) -> Result<Vec<u8>> {
     // Speed matters more, until a value might not fit in one of memcached's items.
     let config = DeflateConfig::new(if plain.len() < 1_000_000 { 2 } else { 6 });
     let mut stream = zeroed(zlib_rs::compress_bound(plain.len()))?;
+    memory::require(TABLES)?;
     let (written, status) = zlib_rs::compress_slice(&mut stream, plain, config);
     let len = written.len();
     stream.truncate(len);
     if status.is_ok() { Ok(stream) } else { Err(Error::limit("zlib could not compress it")) }
+}
+
+/// A block of FastLZ's first level is LZF too.
+fn compress_lzf(plain: &[u8]) -> Result<Vec<u8>> {
+    // At worst, every 32 bytes take one more.
+    let mut block = zeroed(plain.len() + plain.len() / 16 + 66)?;
+    memory::require(TABLES)?;
+    let len =
+        CompressState::new_boxed().compress_to_buf(plain, &mut block, CompressionLevel::Level1);
+    block.truncate(len.map_err(Error::invalid)?);
+    Ok(block)
+}
+
+fn compress_lz4(plain: &[u8]) -> Result<Vec<u8>> {
+    let mut block = zeroed(lz4_flex::block::get_maximum_output_size(plain.len()))?;
+    let len = lz4_flex::block::compress_into(plain, &mut block).map_err(Error::invalid)?;
+    block.truncate(len);
+    Ok(block)
 }
 
 fn expand_lzf(block: &[u8], limit: usize) -> Result<Vec<u8>> {
@@ -118,9 +142,15 @@ fn expand_zstd(mut frame: &[u8], limit: usize) -> Result<Vec<u8>> {
     let mut decoder =
         ruzstd::decoding::StreamingDecoder::new(&mut frame).map_err(|_| corrupt("zstd"))?;
     let stated = decoder.decoder.content_size();
-    require_within(stated.try_into().unwrap_or(usize::MAX), limit)?;
-    let mut plain = Vec::new();
-    (&mut decoder).take(limit as u64 + 1).read_to_end(&mut plain).map_err(|_| corrupt("zstd"))?;
+    let size = stated.try_into().unwrap_or(usize::MAX);
+    require_within(size, limit)?;
+    let mut plain = memory::reserved(size)?;
+    // ruzstd keeps up to all that it has expanded, in a buffer that doubles and is copied.
+    let mut expanded = (&mut decoder).take(limit as u64 + 1);
+    if !(1..=SMALL).contains(&size) {
+        memory::require(ZSTD_EXPANDING + if size == 0 { 4 * limit } else { 3 * size })?;
+    }
+    expanded.read_to_end(&mut plain).map_err(|_| corrupt("zstd"))?;
     require_within(plain.len(), limit)?;
     let checksum = decoder.decoder.get_checksum_from_data();
     let is_intact = (checksum.is_none() || checksum == decoder.decoder.get_calculated_checksum())
@@ -128,14 +158,16 @@ fn expand_zstd(mut frame: &[u8], limit: usize) -> Result<Vec<u8>> {
     if is_intact && frame.is_empty() { Ok(plain) } else { Err(corrupt("zstd")) }
 }
 
-fn compress_zstd(plain: &[u8], size: [u8; 4]) -> Vec<u8> {
-    let mut frame =
-        ruzstd::encoding::compress_to_vec(plain, ruzstd::encoding::CompressionLevel::Fastest);
+fn compress_zstd(plain: &[u8], size: [u8; 4]) -> Result<Vec<u8>> {
+    // A block that would grow is stored as it is, after three bytes.
+    let mut frame = memory::reserved(plain.len() + plain.len() / 256 + 64)?;
+    memory::require(ZSTD_COMPRESSING)?;
+    ruzstd::encoding::compress(plain, &mut frame, ruzstd::encoding::CompressionLevel::Fastest);
     // phpredis needs the frame to state its size, which ruzstd leaves out. After the magic number
     // come the descriptor, whose top bits announce four bytes of size, and the window.
     frame[4] |= 0x80;
     frame.splice(6..6, size);
-    frame
+    Ok(frame)
 }
 
 /// Expands what follows a length, and holds it to that length.
@@ -171,10 +203,7 @@ fn grow(plain: &mut Vec<u8>, packed: &[u8], limit: usize) -> Result<()> {
 }
 
 fn zeroed(len: usize) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    bytes.try_reserve_exact(len)?;
-    bytes.resize(len, 0);
-    Ok(bytes)
+    memory::filled(0, len)
 }
 
 fn require_within(size: usize, limit: usize) -> Result<()> {

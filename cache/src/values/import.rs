@@ -4,6 +4,7 @@ use std::hash::{BuildHasher, Hasher};
 
 use super::builder::Builder;
 use super::error::{Error, Result, quoted};
+use super::memory;
 use super::sharing::Purpose;
 use super::tape::{Kind, MAX_TEXT, Tape, Token, mark};
 
@@ -61,7 +62,7 @@ pub fn import(
                 _ => return Err(Error::invalid("an array's key must be an integer or a string")),
             };
             let key = tape.key(key)?;
-            keys.add(key, &tape);
+            keys.add(key, &tape)?;
             break;
         }
     }
@@ -120,13 +121,13 @@ impl Keys {
     }
 
     #[inline(always)]
-    fn add(&mut self, key: Token, tape: &Builder) {
+    fn add(&mut self, key: Token, tape: &Builder) -> Result<()> {
         let is_int = key.kind == Kind::Int;
         let mut hasher = self.hasher.build_hasher();
         if !is_int {
             hasher.write(tape.bytes(key));
         }
-        self.keys.push((if is_int { key.value } else { hasher.finish() }, key));
+        memory::push(&mut self.keys, (if is_int { key.value } else { hasher.finish() }, key))
     }
 
     /// Takes the last `count` keys off. PHP would keep only one entry of two with the same key.
@@ -134,8 +135,15 @@ impl Keys {
     fn require_distinct(&mut self, count: usize, tape: &Builder) -> Result<()> {
         let start = self.keys.len() - count;
         let keys = &mut self.keys[start..];
-        let earlier_has_hash = |at: usize| keys[..at].iter().any(|key| key.0 == keys[at].0);
-        if count > 16 || (1..count).any(earlier_has_hash) {
+        // A key is compared with the earlier ones only if one of them has set its bit.
+        let mut bits = 0_u64;
+        let earlier_has_hash = |at: usize| {
+            let bit = 1 << (keys[at].0 % 64);
+            let is_set = bits & bit != 0;
+            bits |= bit;
+            is_set && keys[..at].iter().any(|key| key.0 == keys[at].0)
+        };
+        if count > 16 || (0..count).any(earlier_has_hash) {
             let text = |key: Token| (key.kind == Kind::String).then(|| tape.bytes(key));
             keys.sort_unstable_by(|a, b| a.0.cmp(&b.0).then_with(|| text(a.1).cmp(&text(b.1))));
             let mut pairs = keys.windows(2);

@@ -28,6 +28,7 @@ mod foreign;
 mod formats;
 mod framework;
 mod import;
+mod memory;
 mod numbers;
 pub mod redis;
 mod sharing;

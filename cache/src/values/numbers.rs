@@ -19,6 +19,27 @@ pub fn parse<T: std::str::FromStr>(text: &[u8]) -> Option<T> {
     str::from_utf8(text).ok()?.parse().ok()
 }
 
+/// The same for a float. Most have a few digits and a point, and are then one exact division.
+#[inline]
+pub fn parse_float(text: &[u8]) -> Option<f64> {
+    // Up to fifteen digits make an integer and a power of ten that a float holds exactly.
+    if !(1..=15).contains(&text.len()) || !text[0].is_ascii_digit() {
+        return parse(text);
+    }
+    let (mut digits, mut scale) = (0_i64, None);
+    for &byte in text {
+        match byte {
+            b'0'..=b'9' => {
+                digits = digits * 10 + i64::from(byte - b'0');
+                scale = scale.map(|scale: i64| scale * 10);
+            }
+            b'.' if scale.is_none() => scale = Some(1),
+            _ => return parse(text),
+        }
+    }
+    Some(digits as f64 / scale.unwrap_or(1) as f64)
+}
+
 #[inline]
 pub fn write_integer(out: &mut Vec<u8>, integer: impl itoa::Integer) {
     out.extend_from_slice(itoa::Buffer::new().format(integer).as_bytes());
@@ -44,4 +65,15 @@ pub fn write_float(out: &mut Vec<u8>, float: f64, [infinity, nan]: Spelling) {
         _ => nan,
     };
     out.extend_from_slice(text.strip_suffix(".0").unwrap_or(text).as_bytes());
+}
+
+#[test]
+fn the_quick_way_to_a_float_agrees_with_the_standard_one() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..200_000 {
+        let text = Vec::from_iter(
+            (0..random.usize(..18)).map(|_| b"01234567890123456789..-e"[random.usize(..24)]),
+        );
+        assert_eq!(parse_float(&text).map(f64::to_bits), parse(&text).map(f64::to_bits));
+    }
 }

@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use super::builder::too_deep;
 use super::error::{Error, Result};
+use super::memory;
 use super::tape::{Kind, MAX_DEPTH, Token, mark};
 
 /// The most tokens that copies may add to a value that is read. Past it, they become references.
@@ -25,7 +26,7 @@ pub enum Purpose {
 }
 
 pub fn settle(mut tokens: Vec<Token>, purpose: Purpose) -> Result<Vec<Token>> {
-    let ends = ends(&tokens);
+    let ends = ends(&tokens)?;
     for at in 0..tokens.len() {
         let link = tokens[at];
         if link.kind == Kind::Link {
@@ -43,7 +44,7 @@ pub fn settle(mut tokens: Vec<Token>, purpose: Purpose) -> Result<Vec<Token>> {
         purpose != Purpose::WriteTree && (token.kind.is_object() || token.is(mark::REFERENCE))
     };
     let limit = if purpose == Purpose::Read { MAX_READ_COPIES } else { MAX_WRITTEN_COPIES };
-    let fits = copies_fit(&tokens, &ends, limit, |target| !has_identity(target));
+    let fits = copies_fit(&tokens, &ends, limit, |target| !has_identity(target))?;
     if !fits && purpose != Purpose::Read {
         return Err(Error::limit("it repeats its arrays too often to be written out"));
     }
@@ -54,8 +55,8 @@ pub fn settle(mut tokens: Vec<Token>, purpose: Purpose) -> Result<Vec<Token>> {
 }
 
 /// For each value, the index after its last token.
-fn ends(tokens: &[Token]) -> Vec<u32> {
-    let (mut ends, mut open) = (Vec::with_capacity(tokens.len()), Vec::new());
+fn ends(tokens: &[Token]) -> Result<Vec<u32>> {
+    let (mut ends, mut open) = (memory::reserved(tokens.len())?, Vec::new());
     for (at, token) in (0..).zip(tokens) {
         ends.push(at + if matches!(token.kind, Kind::Enum | Kind::Custom) { 3 } else { 1 });
         match token.kind {
@@ -64,7 +65,7 @@ fn ends(tokens: &[Token]) -> Vec<u32> {
             _ => {}
         }
     }
-    ends
+    Ok(ends)
 }
 
 fn copies_fit(
@@ -72,9 +73,9 @@ fn copies_fit(
     ends: &[u32],
     limit: u64,
     is_copied: impl Fn(Token) -> bool,
-) -> bool {
+) -> Result<bool> {
     // The size of all that comes before each token, with its copies made.
-    let mut before = Vec::with_capacity(tokens.len() + 1);
+    let mut before = memory::reserved(tokens.len() + 1)?;
     before.push(0);
     let mut added = 0;
     for (at, token) in tokens.iter().enumerate() {
@@ -88,11 +89,11 @@ fn copies_fit(
             _ => 1,
         };
         if added > limit + tokens.len() as u64 {
-            return false;
+            return Ok(false);
         }
         before.push(before[at] + size);
     }
-    true
+    Ok(true)
 }
 
 fn copy(
@@ -101,7 +102,7 @@ fn copy(
     is_copied: impl Fn(Token) -> bool,
     has_identity: impl Fn(Token) -> bool,
 ) -> Result<Vec<Token>> {
-    let (mut out, mut moved_to, mut depth) = (Vec::new(), vec![0; tokens.len()], 0);
+    let (mut out, mut moved_to, mut depth) = (Vec::new(), memory::filled(0, tokens.len())?, 0);
     // The whole tape, and above it each copy that is under way.
     let mut ranges: Vec<Range<usize>> = Vec::from([Range { start: 0, end: tokens.len() }]);
     loop {
@@ -133,8 +134,7 @@ fn copy(
             Kind::End => depth -= 1,
             _ => {}
         }
-        out.try_reserve(1)?;
-        out.push(token);
+        memory::push(&mut out, token)?;
     }
 }
 

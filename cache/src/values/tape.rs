@@ -2,6 +2,9 @@
 
 use std::borrow::Cow;
 
+use super::error::Result;
+use super::memory;
+
 /// The deepest nesting, which is PHP's default `unserialize_max_depth`.
 pub const MAX_DEPTH: usize = 4096;
 /// The most bytes in a value before compression, which is the longest string that Redis takes.
@@ -145,6 +148,7 @@ impl From<f64> for Token {
 pub struct Tape<'a> {
     pub(crate) tokens: Vec<Token>,
     pub(crate) text: Cow<'a, [u8]>,
+    pub(crate) has_customs: bool,
 }
 
 impl Tape<'_> {
@@ -165,8 +169,12 @@ impl Tape<'_> {
     }
 
     /// A tape that no longer borrows what it was read from.
-    pub fn into_owned(self) -> Tape<'static> {
-        Tape { tokens: self.tokens, text: self.text.into_owned().into() }
+    pub fn into_owned(self) -> Result<Tape<'static>> {
+        let text = match self.text {
+            Cow::Borrowed(text) => memory::joined(&[text])?,
+            Cow::Owned(text) => text,
+        };
+        Ok(Tape { tokens: self.tokens, text: text.into(), has_customs: self.has_customs })
     }
 
     /// The bytes of the string at this index.

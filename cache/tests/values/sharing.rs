@@ -72,3 +72,38 @@ fn a_serializable_that_counts_on_its_position_cannot_be_moved() {
     let alone = tape.tokens()[2..5].iter().copied();
     assert!(php.encode(alone, tape.text()).unwrap_err().to_string().contains("position"));
 }
+
+#[test]
+fn a_few_opaque_bytes_leave_a_link_certain_if_it_can_name_only_one_object() {
+    // The bytes are `"v" . serialize(5)`, so the first object is value 4.
+    let value = |rest: &str| format!(r#"a:4:{{i:0;C:1:"L":5:{{vi:5;}}i:1;O:1:"A":0:{{}}{rest}}}"#);
+    let certain = value("i:2;r:4;i:3;N;");
+    assert_eq!(convert(certain.as_bytes(), "php", "php").unwrap(), certain.as_bytes());
+    for rest in [r#"i:2;O:1:"A":0:{}i:3;r:4;"#, "i:2;N;i:3;R:4;"] {
+        let error = convert(value(rest).as_bytes(), "php", "php").unwrap_err().to_string();
+        assert!(error.contains("no telling which"), "{error}");
+    }
+}
+
+#[test]
+fn repeated_keys_that_look_alike_stay_apart() {
+    let long = "k".repeat(23);
+    let keys = [
+        "",
+        "a",
+        "created_at",
+        "created_by",
+        "é",
+        "a\";",
+        &long,
+        &format!("{long}a"),
+        &format!("{long}ab"),
+    ];
+    let entries = String::from_iter(keys.map(|key| format!(r#"s:{}:"{key}";N;"#, key.len())));
+    let row = |at| match at % 3 {
+        0 => format!(r#"i:{at};O:8:"stdClass":10:{{{entries}s:1:"7";N;}}"#),
+        _ => format!("i:{at};a:10:{{i:7;N;{entries}}}"),
+    };
+    let value = format!("a:50:{{{}}}", String::from_iter((0..50).map(row)));
+    assert_eq!(String::from_utf8(convert(value.as_bytes(), "php", "php").unwrap()).unwrap(), value);
+}

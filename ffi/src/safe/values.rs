@@ -2,7 +2,7 @@
 
 use std::ffi::CString;
 
-use super::{Key, Result, borrowed, c_text, take};
+use super::{Error, Key, Result, borrowed, c_text, take};
 use crate::*;
 
 /// Reads and writes values as one of PHP's extensions does.
@@ -57,6 +57,16 @@ impl Stored {
         let item = anyring_stored_item(Some(&self.0));
         (unsafe { std::slice::from_raw_parts(item.data.cast(), item.len) }, item.flags)
     }
+}
+
+/// An empty vector with room for a part of a value, or the error of a codec that is out of memory.
+pub fn reserved<T>(capacity: usize) -> Result<Vec<T>> {
+    let mut items = Vec::new();
+    items.try_reserve_exact(capacity).map_err(|_| Error {
+        status: anyring_status::ANYRING_ERROR_LIMIT,
+        message: "there is not enough memory for it".into(),
+    })?;
+    Ok(items)
 }
 
 /// Expands a zlib stream, up to the default limit.

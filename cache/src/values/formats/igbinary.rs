@@ -8,6 +8,7 @@ use super::{Counted, Numbering, Step, append, member_key, walk};
 use crate::values::builder::Builder;
 use crate::values::cursor::Cursor;
 use crate::values::error::Result;
+use crate::values::memory;
 use crate::values::tape::{Kind, Tape, Token, mark};
 
 const HEADER: &[u8; 4] = b"\0\0\0\x02";
@@ -83,7 +84,7 @@ impl Reader<'_> {
         }
         let Some(len) = self.field(tag, new)? else { return Ok(None) };
         let string = tape.numbered(tape.string(self.input.take(len)?));
-        self.strings.push(string);
+        memory::push(&mut self.strings, string)?;
         Ok(Some(string))
     }
 
@@ -97,7 +98,7 @@ impl Reader<'_> {
             return Ok(Some(integer.into()));
         }
         if tag == EMPTY_STRING {
-            return Ok(Some(tape.new_string(b"")));
+            return tape.new_string(b"").map(Some);
         }
         self.string(tag, [NEW_STRING, KNOWN_STRING], tape)
     }
@@ -132,15 +133,17 @@ impl Counted for Reader<'_> {
             FLOAT => Some(f64::from_be_bytes(self.input.array()?).into()),
             _ => self.key(tag, tape)?,
         } {
-            self.shared.extend(is_reference.then_some(at));
+            if is_reference {
+                memory::push(&mut self.shared, at)?;
+            }
             return tape.push(scalar);
         }
         if let Some(count) = self.field(tag, ARRAY)? {
-            self.shared.push(at);
+            memory::push(&mut self.shared, at)?;
             return tape.open_array(count as u32);
         }
         if let Some(class) = self.string(tag, [NEW_CLASS, KNOWN_CLASS], tape)? {
-            self.shared.push(at);
+            memory::push(&mut self.shared, at)?;
             return self.object(class, tape);
         }
         let number = self.field(tag, if tag < OBJECT_LINK { LINK } else { OBJECT_LINK })?;
@@ -172,7 +175,7 @@ pub fn write(tape: &Tape, out: &mut Vec<u8>) -> Result<()> {
     out.extend_from_slice(HEADER);
     let numbering = Numbering::starting_at(0);
     let mut writer = Writer { tape, out, strings: HashMap::default(), numbering };
-    walk(tape, |step| match step {
+    walk(tape, &mut writer, |writer, step| match step {
         Step::Key { key, class, .. } => {
             writer.scalar(class.map_or(key, |class| member_key(tape, class, key)))
         }
@@ -188,6 +191,12 @@ struct Writer<'t> {
     numbering: Numbering,
 }
 
+impl AsMut<Vec<u8>> for Writer<'_> {
+    fn as_mut(&mut self) -> &mut Vec<u8> {
+        self.out
+    }
+}
+
 impl<'t> Writer<'t> {
     /// The number in as few bytes as hold it, after the tag for that width.
     fn sized(&mut self, number: u64, tag: impl FnOnce(usize) -> u8) {
@@ -201,6 +210,7 @@ impl<'t> Writer<'t> {
     }
 
     fn string(&mut self, bytes: &'t [u8], [new, known]: [u8; 2]) -> Result<()> {
+        self.strings.try_reserve(1)?;
         let next = self.strings.len() as u32;
         let number = *self.strings.entry(bytes).or_insert(next);
         if number < next {
@@ -240,7 +250,7 @@ impl<'t> Writer<'t> {
             return Ok(());
         }
         if value.is(mark::REFERENCE) || value.kind == Kind::Array || value.kind.is_object() {
-            self.numbering.count(at, value);
+            self.numbering.count(at, value)?;
         }
         if value.kind.is_object() {
             self.string(tape.bytes_at(at + 1), [NEW_CLASS, KNOWN_CLASS])?;

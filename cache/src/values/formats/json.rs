@@ -5,16 +5,18 @@ use super::{Step, append, walk};
 use crate::values::builder::Builder;
 use crate::values::cursor::Cursor;
 use crate::values::error::{Error, Result, quoted};
+use crate::values::memory;
 use crate::values::numbers::{parse, write_integer};
 use crate::values::tape::{Kind, Tape, Token, mark};
 
 /// PHP's `json_decode` refuses more.
 const MAX_DEPTH: usize = 512;
+const LONG: usize = 4096;
 
 /// With `has_objects`, braces make a `stdClass`. Otherwise they make an array.
 pub fn read(bytes: &[u8], tape: &mut Builder, has_objects: bool) -> Result<()> {
     let mut input = Cursor::new("JSON", bytes);
-    let class = has_objects.then(|| tape.new_string(b"stdClass"));
+    let class = has_objects.then(|| tape.new_string(b"stdClass")).transpose()?;
     let mut closers = Vec::new();
     loop {
         if skip(&mut input, b'[') {
@@ -96,7 +98,12 @@ fn string(input: &mut Cursor, tape: &mut Builder) -> Result<Token> {
     }
     let literal = &start[..start.len() - input.rest.len()];
     let string = if has_escapes {
-        serde_json::from_slice::<String>(literal).ok().map(|text| tape.new_string(text.as_bytes()))
+        // serde_json has a buffer that doubles, and copies the string out of that.
+        if literal.len() > LONG {
+            memory::require(4 * literal.len())?;
+        }
+        let text = serde_json::from_slice::<String>(literal).ok();
+        text.map(|text| tape.new_string(text.as_bytes())).transpose()?
     } else {
         Some(tape.string(&literal[1..literal.len() - 1])).filter(|string| !string.is(mark::BINARY))
     };
@@ -106,7 +113,7 @@ fn string(input: &mut Cursor, tape: &mut Builder) -> Result<Token> {
 /// Refuses what JSON would lose, where PHP's own writer drops it in silence.
 pub fn write(tape: &Tape, out: &mut Vec<u8>) -> Result<()> {
     let mut depth = 0;
-    walk(tape, |step| {
+    walk(tape, out, |out, step| {
         match step {
             Step::Key { key, holder, .. } => {
                 if !matches!(out.last(), Some(b'[' | b'{')) {
@@ -164,6 +171,9 @@ fn write_scalar(tape: &Tape, scalar: Token, out: &mut Vec<u8>) -> Result<()> {
 
 fn write_string(out: &mut Vec<u8>, bytes: &[u8]) -> Result<()> {
     let text = str::from_utf8(bytes).map_err(|_| unwritable("a string that is not UTF-8"))?;
+    // An escape takes up to six bytes.
+    let escapes = bytes.iter().filter(|byte| matches!(byte, ..b' ' | b'"' | b'\\')).count();
+    out.try_reserve(bytes.len() + 5 * escapes + 2)?;
     serde_json::to_writer(&mut *out, text).map_err(Error::invalid)?;
     append(out, b"")
 }

@@ -1,7 +1,9 @@
 //! The serializers. Each reads bytes into a tape, and writes a tape as bytes.
 
+mod custom;
 mod igbinary;
 mod json;
+mod known_keys;
 mod msgpack;
 mod serialize;
 mod variables;
@@ -9,9 +11,13 @@ mod variables;
 use super::builder::Builder;
 use super::error::{Error, Result};
 use super::import::too_large;
+use super::memory;
 use super::numbers::canonical_integer;
 use super::sharing::Purpose;
 use super::tape::{Kind, MAX_TEXT, Tape, Token, mark};
+
+/// More than any step of writing adds, apart from the bytes that it appends.
+const SPARE: usize = 128;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -41,7 +47,21 @@ impl Format {
                 variables::read(bytes, &mut tape, self == Self::BinaryVariables)
             }
         }?;
-        tape.finish(Purpose::Read)
+        let mut tape = tape.finish(Purpose::Read)?;
+        if tape.has_customs {
+            custom::note_places(&mut tape, self.first_number());
+        }
+        Ok(tape)
+    }
+
+    /// What `serialize()` numbers the whole value, in the formats whose count runs on through the
+    /// bytes of a `Serializable`.
+    fn first_number(self) -> Option<u32> {
+        match self {
+            Self::Serialize => Some(1),
+            Self::Variables | Self::BinaryVariables => Some(0),
+            _ => None,
+        }
     }
 
     /// What a tape must be made for, to be written in this format.
@@ -54,8 +74,10 @@ impl Format {
     }
 
     pub fn write(self, tape: &Tape) -> Result<Vec<u8>> {
-        let mut out = Vec::new();
-        out.try_reserve(tape.text.len() + 8 * tape.tokens.len() + 64)?;
+        if tape.has_customs && self.purpose() == Purpose::Write {
+            custom::check_places(tape, self.first_number())?;
+        }
+        let mut out = memory::reserved(tape.text.len() + 8 * tape.tokens.len() + 2 * SPARE)?;
         match self {
             Self::Serialize => serialize::write(tape, &mut out),
             Self::Igbinary => igbinary::write(tape, &mut out),
@@ -108,11 +130,12 @@ impl Numbering {
     }
 
     #[inline]
-    fn count(&mut self, at: usize, value: Token) {
+    fn count(&mut self, at: usize, value: Token) -> Result<()> {
         if value.is(mark::SHARED) {
-            self.shared.push((at, self.next));
+            memory::push(&mut self.shared, (at, self.next))?;
         }
         self.next += 1;
+        Ok(())
     }
 
     fn of(&self, link: Token) -> Result<u32> {
@@ -136,7 +159,7 @@ fn append(out: &mut Vec<u8>, bytes: &[u8]) -> Result<()> {
     if out.len() + bytes.len() > MAX_TEXT {
         return Err(too_large());
     }
-    out.try_reserve(bytes.len())?;
+    out.try_reserve(bytes.len() + SPARE)?;
     out.extend_from_slice(bytes);
     Ok(())
 }
@@ -151,18 +174,30 @@ enum Step<'t> {
     End(Token),
 }
 
+/// Before each step, the writer's bytes have room for `SPARE` more.
 #[inline(always)]
-fn walk<'t>(tape: &'t Tape, mut step: impl FnMut(Step<'t>) -> Result<()>) -> Result<()> {
+fn walk<'t, W: AsMut<Vec<u8>>>(
+    tape: &'t Tape,
+    writer: &mut W,
+    mut step: impl FnMut(&mut W, Step<'t>) -> Result<()>,
+) -> Result<()> {
     let (mut at, mut outer, mut innermost) = (0, Vec::new(), (Token::NULL, None));
     while let Some(&token) = tape.tokens.get(at) {
+        let out = writer.as_mut();
+        if out.capacity() - out.len() < SPARE {
+            out.try_reserve(SPARE)?;
+        }
         // With one call, `step` is inlined.
-        step(match token.kind {
-            _ if token.is(mark::LABEL) => {
-                Step::Key { key: token, holder: innermost.0, class: innermost.1 }
-            }
-            Kind::End => Step::End(innermost.0),
-            _ => Step::Value(at, token),
-        })?;
+        step(
+            writer,
+            match token.kind {
+                _ if token.is(mark::LABEL) => {
+                    Step::Key { key: token, holder: innermost.0, class: innermost.1 }
+                }
+                Kind::End => Step::End(innermost.0),
+                _ => Step::Value(at, token),
+            },
+        )?;
         match token.kind {
             Kind::End => innermost = outer.pop().expect("the tape is well formed"),
             Kind::Array => outer.push(std::mem::replace(&mut innermost, (token, None))),

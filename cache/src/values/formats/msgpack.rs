@@ -8,6 +8,7 @@ use super::{Counted, Numbering, Step, append, member_key, walk};
 use crate::values::builder::Builder;
 use crate::values::cursor::Cursor;
 use crate::values::error::Result;
+use crate::values::memory;
 use crate::values::tape::{Kind, Tape, Token, mark};
 
 const NIL: &[u8; 1] = b"\xC0";
@@ -84,15 +85,15 @@ impl<'a> Reader<'a> {
     fn map(&mut self, tape: &mut Builder) -> Result<()> {
         let (mut count, at) = (self.decode(decode::read_map_len)?, tape.position());
         if count == 0 {
-            self.numbered.push(Some((at, false)));
+            memory::push(&mut self.numbered, Some((at, false)))?;
             self.has_keys.push(true);
-            let class = tape.new_string(b"stdClass");
+            let class = tape.new_string(b"stdClass")?;
             return tape.open_object(class, 0, 0);
         }
         let is_reference = self.input.skip(&[NIL[0], REFERENCE]);
         count -= u32::from(is_reference);
         if count == 0 || !self.input.skip(NIL) {
-            self.numbered.push(Some((at, is_reference)));
+            memory::push(&mut self.numbered, Some((at, is_reference)))?;
             self.has_keys.push(true);
             return tape.open_array(count);
         }
@@ -104,9 +105,9 @@ impl<'a> Reader<'a> {
             };
         }
         let class = self.string(tape)?;
-        self.numbered.push(Some((at, is_reference)));
+        memory::push(&mut self.numbered, Some((at, is_reference)))?;
         if count == 2 && self.input.skip(NIL) {
-            self.numbered.push(None);
+            memory::push(&mut self.numbered, None)?;
             return tape.open_object(class, WRAPPED, self.open()?);
         }
         self.has_keys.push(true);
@@ -117,7 +118,7 @@ impl<'a> Reader<'a> {
     fn special(&mut self, tape: &mut Builder) -> Result<()> {
         match self.input.byte()? {
             kind @ (CUSTOM | ENUM) => {
-                self.numbered.push(Some((tape.position(), false)));
+                memory::push(&mut self.numbered, Some((tape.position(), false)))?;
                 let head = Token::new(if kind == ENUM { Kind::Enum } else { Kind::Custom }, 0);
                 tape.record(head, self.string(tape)?, self.string(tape)?)
             }
@@ -128,7 +129,7 @@ impl<'a> Reader<'a> {
                 let (target, is_reference) = target
                     .ok_or_else(|| self.input.corrupt("a back-reference names no earlier value"))?;
                 if kind == LINK {
-                    self.numbered.push(Some((target, is_reference)));
+                    memory::push(&mut self.numbered, Some((target, is_reference)))?;
                 }
                 tape.link(target, is_reference || kind != LINK)
             }
@@ -147,7 +148,7 @@ impl Counted for Reader<'_> {
             Marker::F64 => self.decode(decode::read_f64)?.into(),
             Marker::FixMap(_) | Marker::Map16 | Marker::Map32 => return self.map(tape),
             Marker::FixArray(_) | Marker::Array16 | Marker::Array32 => {
-                self.numbered.push(Some((tape.position(), false)));
+                memory::push(&mut self.numbered, Some((tape.position(), false)))?;
                 return tape.open_array(self.open()?);
             }
             _ => self.key(tape)?,
@@ -173,7 +174,7 @@ impl Counted for Reader<'_> {
 
 pub fn write(tape: &Tape, out: &mut Vec<u8>) -> Result<()> {
     let mut writer = Writer { tape, out, numbering: Numbering::starting_at(1) };
-    walk(tape, |step| match step {
+    walk(tape, &mut writer, |writer, step| match step {
         Step::Key { holder, .. } if is_list(holder) => Ok(()),
         Step::Key { key, holder, class: Some(class) } if holder.value == WRAPPED => {
             writer.scalar(member_key(tape, class, key))
@@ -198,6 +199,12 @@ struct Writer<'t> {
     tape: &'t Tape<'t>,
     out: &'t mut Vec<u8>,
     numbering: Numbering,
+}
+
+impl AsMut<Vec<u8>> for Writer<'_> {
+    fn as_mut(&mut self) -> &mut Vec<u8> {
+        self.out
+    }
 }
 
 impl Writer<'_> {
@@ -236,7 +243,7 @@ impl Writer<'_> {
         if named.kind != Kind::Array && !named.kind.is_object() {
             return self.scalar(named);
         }
-        self.numbering.count(at, value);
+        self.numbering.count(at, value)?;
         match value.kind {
             Kind::Array if is_list(value) => written(encode::write_array_len(self.out, value.len)),
             Kind::Array => self.map(value.len, value.is(mark::REFERENCE)),

@@ -1,19 +1,20 @@
 //! PHP's own `serialize()`.
 //!
-//! Values are numbered from 1 as they begin, except for `R:`. A `Serializable` usually calls
-//! `serialize()` for its bytes, and the values in there take numbers from the same count.
+//! Values are numbered from 1 as they begin, except for `R:`. The values in the bytes of a
+//! `Serializable` take numbers from the same count, as `custom.rs` explains.
 
+use super::custom::{Form, Survey, Uncounted, uncertain};
+use super::known_keys::KnownKeys;
 use super::{Counted, Numbering, Step, append, member_key, walk};
 use crate::values::builder::Builder;
 use crate::values::cursor::Cursor;
-use crate::values::error::{Error, Result, quoted};
+use crate::values::error::{Error, Result};
+use crate::values::memory;
 use crate::values::numbers::{self, write_float, write_integer};
 use crate::values::tape::{Kind, Tape, Token, mark};
 
 /// In place of an index: the value is inside a `Serializable`'s bytes.
 const HIDDEN: u32 = u32::MAX;
-/// How deep one `Serializable` in another is looked into. This is the one recursion.
-const MAX_NESTING: u8 = 32;
 const SHORT: usize = 32;
 
 pub fn read(bytes: &[u8], tape: &mut Builder) -> Result<()> {
@@ -24,22 +25,53 @@ pub fn read(bytes: &[u8], tape: &mut Builder) -> Result<()> {
 
 pub fn write(tape: &Tape, out: &mut Vec<u8>) -> Result<()> {
     let mut writer = Writer::new(tape);
-    walk(tape, |step| writer.step(step, out))
+    walk(tape, out, |out, step| writer.step(step, out))
 }
 
 pub struct Reader<'a> {
     pub input: Cursor<'a>,
     /// The index of each value, by its number less 1.
     values: Vec<u32>,
+    known_keys: KnownKeys,
     /// How many `Serializable`s these bytes are inside. In one, links are noted and not followed.
     nesting: u8,
-    has_links: bool,
+    /// What is known of these bytes, if they are inside one.
+    survey: Survey,
+    doubt: Option<Doubt<'a>>,
+}
+
+/// The first `Serializable` that may have taken more numbers than were counted.
+#[derive(Clone, Copy)]
+struct Doubt<'a> {
+    class: &'a [u8],
+    data: &'a [u8],
+    at: u32,
+    /// Its own number, which is the last that is certain.
+    number: usize,
+    /// For it and all later ones together.
+    uncounted: Uncounted,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
-        let values = Vec::with_capacity((bytes.len() / 12).min(1 << 16));
-        Self { input: Cursor::new("serialize()", bytes), values, nesting: 0, has_links: false }
+        Self::inside(bytes, 0)
+    }
+
+    pub fn inside(bytes: &'a [u8], nesting: u8) -> Self {
+        let values = memory::reserved((bytes.len() / 12).min(1 << 16)).unwrap_or_default();
+        let input = Cursor::new("serialize()", bytes);
+        Self {
+            input,
+            values,
+            known_keys: KnownKeys::new(bytes),
+            nesting,
+            survey: Survey::default(),
+            doubt: None,
+        }
+    }
+
+    pub fn survey(&self) -> Survey {
+        Survey { count: self.values.len() as u32, ..self.survey }
     }
 
     /// Digits, and then the byte `end`.
@@ -91,13 +123,21 @@ impl<'a> Reader<'a> {
     }
 
     fn link(&mut self, tape: &mut Builder, is_reference: bool) -> Result<()> {
-        let number = self.unsigned(b';')?;
-        self.has_links = true;
+        let number = usize::try_from(self.unsigned(b';')?).unwrap_or(usize::MAX);
         if self.nesting > 0 {
+            self.survey.has_links = true;
             return tape.push(Token::NULL);
         }
-        match number.checked_sub(1).and_then(|at| self.values.get(usize::try_from(at).ok()?)) {
-            Some(&HIDDEN) => Err(Error::invalid(
+        if let Some(doubt) = self.doubt.filter(|doubt| number > doubt.number) {
+            let uncounted = self.only_count(doubt, number, tape).filter(|_| !is_reference);
+            let uncounted = uncounted.ok_or_else(|| uncertain(doubt.class))?;
+            self.hide(doubt.number, uncounted)?;
+            let custom = &mut tape.tokens()[doubt.at as usize];
+            custom.value = Form::counted(doubt.data, uncounted).bits();
+            self.doubt = None;
+        }
+        match number.checked_sub(1).and_then(|at| self.values.get(at)) {
+            Some(&HIDDEN) => Err(Error::limit(
                 "it refers to a value inside a Serializable's own bytes: give that class \
                  __serialize() in PHP",
             )),
@@ -106,14 +146,42 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// `r:` names an object. This is the count of uncounted values under which `number` does, if
+    /// there is just one.
+    fn only_count(&self, doubt: Doubt, number: usize, tape: &mut Builder) -> Option<u32> {
+        let Uncounted::Few(most) = doubt.uncounted else { return None };
+        let tokens = tape.tokens();
+        let may_be_object = |&index: &u32| {
+            index == HIDDEN
+                || tokens.get(index as usize).is_some_and(|token| token.kind.is_object())
+        };
+        let mut counts = (0..=most).filter(|&count| {
+            let counted = number.saturating_sub(count as usize);
+            counted > doubt.number && self.values.get(counted - 1).is_some_and(may_be_object)
+        });
+        counts.next().filter(|_| counts.next().is_none())
+    }
+
+    /// Gives `count` numbers after this one to values that are not on the tape.
+    fn hide(&mut self, number: usize, count: u32) -> Result<()> {
+        self.values.try_reserve(count as usize)?;
+        self.values.splice(number..number, std::iter::repeat_n(HIDDEN, count as usize));
+        Ok(())
+    }
+
     fn custom(&mut self, tape: &mut Builder) -> Result<()> {
         let (class, data) = (self.sized(b"\"", b"\":")?, self.sized(b"{", b"}")?);
-        let (count, has_links) = survey(data, self.nesting);
-        // Its form is its number, if its bytes depend on that.
-        let form = if has_links { self.values.len() as u64 } else { 0 };
-        self.values.resize(self.values.len() + count, HIDDEN);
-        self.has_links |= has_links;
-        tape.record(Token::new(Kind::Custom, form), tape.string(class), tape.string(data))
+        let (survey, number) = (Survey::of(class, data, self.nesting), self.values.len());
+        self.survey.include(survey);
+        self.hide(number, survey.count)?;
+        match (&mut self.doubt, survey.uncounted) {
+            (_, Uncounted::None) => {}
+            (Some(doubt), _) => doubt.uncounted = Uncounted::Any,
+            (None, uncounted) => {
+                self.doubt = Some(Doubt { class, data, at: tape.position(), number, uncounted })
+            }
+        }
+        tape.record(Token::new(Kind::Custom, 0), tape.string(class), tape.string(data))
     }
 }
 
@@ -122,7 +190,7 @@ impl Counted for Reader<'_> {
     fn value(&mut self, tape: &mut Builder) -> Result<()> {
         let tag = self.input.array()?;
         if tag != *b"R:" {
-            self.values.push(tape.position());
+            memory::push(&mut self.values, tape.position())?;
         }
         let scalar = match &tag {
             b"s:" => tape.string(self.sized(b"\"", b"\";")?),
@@ -134,7 +202,7 @@ impl Counted for Reader<'_> {
                 _ => return Err(self.input.corrupt("expected a boolean")),
             },
             b"d:" => {
-                let float = numbers::parse::<f64>(self.input.until(b';')?);
+                let float = numbers::parse_float(self.input.until(b';')?);
                 float.ok_or_else(|| self.input.corrupt("expected a float"))?.into()
             }
             b"a:" => {
@@ -163,12 +231,21 @@ impl Counted for Reader<'_> {
 
     #[inline(always)]
     fn entry(&mut self, tape: &mut Builder) -> Result<()> {
-        let key = match &self.input.array()? {
-            b"s:" => tape.string(self.sized(b"\"", b"\";")?),
-            b"i:" => self.integer()?,
-            _ => return Err(self.input.corrupt("expected a key")),
-        };
-        tape.key(key)?;
+        let rest = self.input.rest;
+        if let Some((key, len)) = self.known_keys.get(rest) {
+            self.input.rest = &rest[len..];
+            tape.repeat_key(key)?;
+        } else {
+            match &self.input.array()? {
+                b"s:" => {
+                    let name = self.sized(b"\"", b"\";")?;
+                    let key = tape.key(tape.string(name))?;
+                    self.known_keys.add(rest, rest.len() - self.input.rest.len(), key, name);
+                }
+                b"i:" => drop(tape.key(self.integer()?)?),
+                _ => return Err(self.input.corrupt("expected a key")),
+            }
+        }
         self.value(tape)
     }
 
@@ -178,23 +255,16 @@ impl Counted for Reader<'_> {
     }
 }
 
-/// How many numbers a `Serializable`'s bytes take, and whether they hold a back-reference.
-fn survey(data: &[u8], nesting: u8) -> (usize, bool) {
-    let mut reader = Reader { nesting: nesting + 1, ..Reader::new(data) };
-    let is_serialized = nesting < MAX_NESTING
-        && reader.whole_value(&mut Builder::new(data, 0)).is_ok()
-        && reader.input.rest.is_empty();
-    if is_serialized { (reader.values.len(), reader.has_links) } else { (0, false) }
-}
-
 pub struct Writer<'t> {
     tape: &'t Tape<'t>,
     numbering: Numbering,
+    /// The index of the first `Serializable` after which numbers are not certain.
+    doubt: Option<usize>,
 }
 
 impl<'t> Writer<'t> {
     pub fn new(tape: &'t Tape) -> Self {
-        Self { tape, numbering: Numbering::starting_at(1) }
+        Self { tape, numbering: Numbering::starting_at(1), doubt: None }
     }
 
     #[inline(always)]
@@ -242,7 +312,7 @@ impl<'t> Writer<'t> {
     fn value(&mut self, at: usize, value: Token, out: &mut Vec<u8>) -> Result<()> {
         let is_reference = value.kind == Kind::Link && value.is(mark::REFERENCE);
         if !is_reference {
-            self.numbering.count(at, value);
+            self.numbering.count(at, value)?;
         }
         let part = |offset| self.tape.bytes_at(at + offset);
         match value.kind {
@@ -255,25 +325,26 @@ impl<'t> Writer<'t> {
                 write_opening(out, value.len);
             }
             Kind::Enum => {
-                write_quoted(out, b"E:", &[part(1), part(2)].join(&b':'))?;
+                write_quoted(out, b"E:", &memory::joined(&[part(1), b":", part(2)])?)?;
                 out.push(b';');
             }
             Kind::Custom => {
-                let (count, has_links) = survey(part(2), 0);
-                if has_links && value.value != u64::from(self.numbering.next - 1) {
-                    return Err(Error::invalid(format_args!(
-                        "the bytes of a Serializable {} refer to other values by their position, \
-                         which has changed: give that class __serialize() in PHP",
-                        quoted(part(1))
-                    )));
+                let survey = Survey::of(part(1), part(2), 0);
+                self.numbering.next += survey.count;
+                match (survey.uncounted, Form::of(value).uncounted_in(part(2))) {
+                    (Uncounted::None, _) => {}
+                    (Uncounted::Few(_), Some(count)) => self.numbering.next += count,
+                    _ => self.doubt = self.doubt.or(Some(at)),
                 }
-                self.numbering.next += count as u32;
                 write_quoted(out, b"C:", part(1))?;
                 write_opening(out, part(2).len() as u32);
                 append(out, part(2))?;
                 out.push(b'}');
             }
             Kind::Link => {
+                if let Some(doubt) = self.doubt.filter(|&doubt| value.target() > doubt) {
+                    return Err(uncertain(self.tape.bytes_at(doubt + 1)));
+                }
                 out.extend_from_slice(if is_reference { b"R:" } else { b"r:" });
                 write_integer(out, self.numbering.of(value)?);
                 out.push(b';');

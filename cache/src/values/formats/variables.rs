@@ -29,7 +29,7 @@ pub fn read(bytes: &[u8], tape: &mut Builder, is_binary: bool) -> Result<()> {
 /// The tape is that of an array.
 pub fn write(tape: &Tape, out: &mut Vec<u8>, is_binary: bool) -> Result<()> {
     let (mut writer, mut depth) = (Writer::new(tape), 0);
-    walk(tape, |step| {
+    walk(tape, out, |out, step| {
         let outer_depth = depth;
         match step {
             Step::Value(_, Token { kind: Kind::Array | Kind::Object, .. }) => depth += 1,
