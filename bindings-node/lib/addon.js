@@ -65,6 +65,7 @@ const path = require('node:path');
  * @property {(chord: Handle, node: unknown) => bigint[]} chordFingers
  * @property {(chord: Handle, start: unknown, key: unknown) => bigint[]} chordRoute
  * @property {(writer: string, options: Texts) => Handle} codecNew
+ * @property {(bytes: number) => void} requireMemory
  * @property {(codec: Handle, data: Uint8Array, flags: number, room: Buffer) => Buffer | null} codecDecode
  * @property {(codec: Handle, tape: Buffer, text: Buffer) => Buffer | null} codecEncode
  * @property {(data: Uint8Array, flags: number) => string | null} npmMemcachedObstacle

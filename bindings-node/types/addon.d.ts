@@ -57,6 +57,7 @@ declare namespace _exports {
         let chordFingers: (chord: Handle, node: unknown) => bigint[];
         let chordRoute: (chord: Handle, start: unknown, key: unknown) => bigint[];
         let codecNew: (writer: string, options: Texts) => Handle;
+        let requireMemory: (bytes: number) => void;
         let codecDecode: (codec: Handle, data: Uint8Array, flags: number, room: Buffer) => Buffer | null;
         let codecEncode: (codec: Handle, tape: Buffer, text: Buffer) => Buffer | null;
         let npmMemcachedObstacle: (data: Uint8Array, flags: number) => string | null;
@@ -139,6 +140,7 @@ type Addon = {
     chordFingers: (chord: Handle, node: unknown) => bigint[];
     chordRoute: (chord: Handle, start: unknown, key: unknown) => bigint[];
     codecNew: (writer: string, options: Texts) => Handle;
+    requireMemory: (bytes: number) => void;
     codecDecode: (codec: Handle, data: Uint8Array, flags: number, room: Buffer) => Buffer | null;
     codecEncode: (codec: Handle, tape: Buffer, text: Buffer) => Buffer | null;
     npmMemcachedObstacle: (data: Uint8Array, flags: number) => string | null;
