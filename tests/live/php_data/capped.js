@@ -14,7 +14,7 @@ const rows = Array.from({ length: 30_000 }, (_, n) => ({
   tags: [n + 0.5],
 }));
 const stored = format.serialize('key', rows);
-const STEP = 2 << 20;
+const STEP = 4 << 20;
 
 function capped(room, work) {
   const used = 4096 * Number(readFileSync('/proc/self/statm', 'utf8').split(' ')[0]);

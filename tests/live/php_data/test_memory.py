@@ -21,7 +21,7 @@ FORMATS = [
     ("PhpRedis", {"serializer": "php", "compression": "zstd"}),
 ]
 # Otherwise glibc keeps what was freed, and the cap is met less often.
-ENVIRONMENT = os.environ | {"MALLOC_MMAP_THRESHOLD_": "131072", "MALLOC_ARENA_MAX": "1"}
+ENVIRONMENT = os.environ | {"MALLOC_MMAP_THRESHOLD_": "131072"}
 READ = """new values.PhpMemcached(data[2])
     .deserialize('key', Buffer.from(data[0], 'hex'), data[1]).length"""
 

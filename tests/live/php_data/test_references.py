@@ -84,7 +84,12 @@ def outcome(data):
 
 @pytest.mark.parametrize(
     "classes",
-    [*([name] for name in COUNTABLE + OPAQUE), COUNTABLE, COUNTABLE + OPAQUE],
+    [
+        *([name] for name in COUNTABLE + OPAQUE),
+        COUNTABLE,
+        COUNTABLE + OPAQUE,
+        ["Rotated", "Reversed", "TwiceBase64"],
+    ],
     ids="+".join,
 )
 def test_graphs(php, classes):

@@ -127,18 +127,18 @@ fn may_hide_value(bytes: &[u8]) -> bool {
 }
 
 fn may_hide_link(bytes: &[u8]) -> bool {
-    // `r:1` and `R:1`, also reversed or under ROT13. A link alone is short even in base64 or hex.
-    let is_link = |part: &[u8]| {
-        matches!(
-            part,
-            [b'r' | b'R' | b'e' | b'E', b':', b'0'..=b'9'] | [b'0'..=b'9', b':', b'r' | b'R']
-        )
+    // `r:1`, `R:1`, or `C:1` with bytes of its own, also reversed or under ROT13.
+    let is_link = |part: &[u8]| match *part {
+        [tag, b':', b'0'..=b'9'] | [b'0'..=b'9', b':', tag] => b"rRCeEP".contains(&tag),
+        _ => false,
     };
+    // A link alone is short even in base64 or hex.
     let is_encoded_link = |run: &[u8]| run.starts_with(b"cjo") || run.starts_with(b"723a");
     bytes.len() >= SHORTEST_LINK
         && (is_encoded(bytes)
             || bytes.ends_with(b"=")
-            || bytes.contains(&b';') && bytes.windows(3).any(is_link)
+            || bytes.iter().any(|byte| matches!(byte, b';' | b'{'))
+                && bytes.windows(3).any(is_link)
             || runs(bytes).any(is_encoded_link))
 }
 
