@@ -122,12 +122,13 @@ def test_a_server_stops_and_returns(adapter, site, memcached_pool, batch):
 
 
 def test_a_server_returns_by_the_real_clock(adapter, memcached_pool):
-    client = adapter(weights_of(memcached_pool), scheme="php-memcache", dead_time=0.05)
-    victim = memcached_pool[4]
+    client = adapter(weights_of(memcached_pool), scheme="php-memcache", dead_time=1)
+    victim, start = memcached_pool[4], time.monotonic()
     victim.stop()
     assert client.set_many(dict.fromkeys(KEYS[:100], b"1")) == []
     victim.start()
     wait_until(lambda: not client.client.ring.down, "the server's return")
+    assert time.monotonic() - start >= 1
     client.set_many(dict.fromkeys(KEYS[:100], b"1"))
     assert victim.items()
 

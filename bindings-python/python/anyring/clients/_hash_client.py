@@ -32,7 +32,7 @@ _DEFAULTS = {each.name: each.default for each in _STOCK_PARAMETERS} | {
     "retry_attempts": 0,
     "dead_timeout": 0,
 }
-_ATTRIBUTES = [
+_ATTRIBUTES = (
     "retry_attempts",
     "retry_timeout",
     "dead_timeout",
@@ -42,7 +42,7 @@ _ATTRIBUTES = [
     "allow_unicode_keys",
     "encoding",
     "tls_context",
-]
+)
 
 
 def _storing(verb: int) -> Callable[..., Any]:

@@ -34,7 +34,7 @@ with needs_extra("memcache"):
 if TYPE_CHECKING:
     from .._native_engine import Request
 
-_FORMAT_ARGUMENTS = [
+_FORMAT_ARGUMENTS = (
     "pickleProtocol",
     "pickler",
     "unpickler",
@@ -42,7 +42,7 @@ _FORMAT_ARGUMENTS = [
     "pid",
     "compressor",
     "decompressor",
-]
+)
 _SAME_SERVERS: Any = object()
 _LONGEST_KEY = 250
 

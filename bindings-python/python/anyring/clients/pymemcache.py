@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 __all__ = ["HashClient"]
 
 _GET, _MISSING = native.GET, native.MISSING
-_CLIENT_ARGUMENTS = [
+_CLIENT_ARGUMENTS = (
     "serde",
     "no_delay",
     "socket_module",
@@ -31,7 +31,7 @@ _CLIENT_ARGUMENTS = [
     "allow_unicode_keys",
     "encoding",
     "tls_context",
-]
+)
 
 
 class HashClient(BaseHashClient):
