@@ -48,7 +48,8 @@ impl<'py> Format<'_, 'py> {
         value: Object<'py>,
     ) -> PyResult<(Bound<'py, PyBytes>, u32)> {
         if let Some(codec) = self.codec {
-            return codec.get().encode(value);
+            let (data, flags) = codec.get().encode(value)?;
+            return Ok((data.cast_into()?, flags));
         }
         if self.keeps_bytes && value.is_exact_instance_of::<PyBytes>() {
             return Ok((value.cast_into()?, 0));
