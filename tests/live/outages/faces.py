@@ -8,6 +8,8 @@ import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+from pymemcache.client.base import KeepaliveOpts
+
 from anyring import Ring
 from anyring.clients import OutcomeUnknownError
 from anyring.clients import asyncio as awaited
@@ -129,6 +131,14 @@ class Pymemcache(PythonFace):
     from pymemcache.exceptions import MemcacheError as errors
 
     make = HashClient
+
+
+class PythonSockets(Pymemcache):
+    """With a setting that only Python's own sockets have."""
+
+    @staticmethod
+    def make(servers, **options):
+        return HashClient(servers, socket_keepalive=KeepaliveOpts(), **options)
 
 
 class Memcache(PythonFace):
@@ -294,5 +304,5 @@ class Ioredis(NodeFace):
             (await client.mget(keys)).flatMap((value, at) => value ? [[keys[at], value]] : []))"""
 
 
-MEMCACHED_FACES = [Pymemcache, Memcache, Django, AsyncMemcached, Memjs, NpmMemcached]
+MEMCACHED_FACES = [Pymemcache, PythonSockets, Memcache, Django, AsyncMemcached, Memjs, NpmMemcached]
 REDIS_FACES = [Redis, AsyncRedis, Ioredis]
