@@ -9,10 +9,12 @@
 mod arguments;
 mod client;
 mod command;
+mod engine;
 mod errors;
 mod get;
 mod handles;
 mod lookup;
+mod memcached;
 mod ring;
 mod routing;
 mod sessions;
