@@ -157,7 +157,7 @@ fn binary_request(chore: &Chore) -> Vec<u8> {
 
 fn binary_answer(chore: &Chore, reply: &[u8]) -> Option<Answer> {
     let (done, not_found, exists, not_stored) = (0, 1, 2, 5);
-    let status = u16::from_be_bytes(reply.try_into().ok()?);
+    let status = u16::from_be_bytes(*reply.first_chunk()?);
     let (yes, no) = match chore {
         Chore::Lock(..) => ([done; 2], [exists, not_stored]),
         Chore::Look(_) => ([exists; 2], [not_found; 2]),
