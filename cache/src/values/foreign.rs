@@ -34,7 +34,7 @@ impl Reader {
             Self::Pickle => (!is_pythons(data, flags)).then_some(c"no Python client wrote it"),
             _ if is_compressed(data, flags) => Some(c"it is compressed"),
             Self::Bytes => None,
-            Self::NpmMemcached if data.windows(2).any(|pair| pair == b"\r\n") => {
+            Self::NpmMemcached if memchr::memmem::find(data, b"\r\n").is_some() => {
                 Some(c"it holds a CRLF")
             }
             Self::NpmMemcached if simdutf8::basic::from_utf8(data).is_err() => {
