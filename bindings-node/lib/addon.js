@@ -67,7 +67,6 @@ const path = require('node:path');
  * @property {(writer: string, options: Texts) => Handle} codecNew
  * @property {(codec: Handle, data: Uint8Array, flags: number, room: Buffer) => Buffer | null} codecDecode
  * @property {(codec: Handle, tape: Buffer, text: Buffer) => Buffer | null} codecEncode
- * @property {(data: Uint8Array, flags: number) => string | null} npmMemcachedObstacle
  * @property {(words: string[], inReply: boolean) => [first: number, end: number, step: number]} redisValues
  * @property {(handler: string, path: string, ini: Texts, timeout: number | undefined) => Handle} sessionsNew
  * @property {(sessions: Handle) => Handle} sessionsCodec

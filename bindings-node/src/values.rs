@@ -4,9 +4,9 @@
 //! An answer is two 32-bit numbers, eight unused bytes, and what they describe. It goes into the
 //! caller's `room` if it fits, and into a new Buffer if not.
 
+use anyring::anyring_token;
 use anyring::safe::Key;
 use anyring::safe::values::{self, Codec};
-use anyring::{ANYRING_READER_NPM_MEMCACHED, anyring_token};
 use napi::bindgen_prelude::*;
 use napi_derive::napi;
 
@@ -68,11 +68,6 @@ fn codec_encode<'e>(
     let stored = codec.encode(&tokens.collect::<Vec<_>>(), text).throw(env)?;
     let (data, flags) = stored.item();
     answer(env, tape, [data.len() as u32, flags], data.len(), |out| out.copy_from_slice(data))
-}
-
-#[napi(catch_unwind)]
-fn npm_memcached_obstacle(data: &[u8], flags: u32) -> Option<&'static str> {
-    values::obstacle(data, flags, ANYRING_READER_NPM_MEMCACHED)
 }
 
 #[napi(catch_unwind)]
