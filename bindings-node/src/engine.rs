@@ -10,7 +10,7 @@ use std::collections::HashMap;
 use anyring::anyring_cause::*;
 use anyring::anyring_reason::ANYRING_REASON_UNKNOWN;
 use anyring::anyring_result::*;
-use anyring::safe::engine::{Engine, Order, Replies};
+use anyring::safe::engine::{Engine, Order, Replies, Reply};
 use anyring::safe::values;
 use napi::bindgen_prelude::*;
 use napi_derive::napi;
@@ -41,6 +41,8 @@ enum Kind {
 const NO_PORT: u32 = u32::MAX;
 /// In place of a result: the client cannot be given this value, and the data says why.
 const UNREADABLE: u32 = u32::MAX;
+/// A call's replies must fit one Buffer.
+const MOST_VALUE_BYTES: usize = 1 << 30;
 /// Node's timers take no more.
 const LONGEST_DELAY: u32 = i32::MAX as u32;
 
@@ -81,26 +83,24 @@ fn engine_constants() -> HashMap<&'static str, u32> {
 }
 
 /// Writes records to the page from `start`, and gives their end. If one does not fit, it goes to
-/// the start of what `new_page` gives for its size and kind, and there may be more to take.
+/// the start of what `new_page` gives for its size, and there may be more to take.
 #[napi(catch_unwind)]
 fn engine_orders(
     driven: Held<Driven>,
     page: Page,
     start: u32,
-    new_page: Function<FnArgs<(u32, u32)>, BufferSlice>,
+    new_page: Function<u32, BufferSlice>,
 ) -> Result<u32> {
     let (mut engine, mut end) = (driven.engine.borrow_mut(), start as usize);
     while let Some(record) = Record::next(&mut engine, &driven) {
         let mut size = Size(0);
         record.write(&mut size, 0);
-        let Ok(length) = u32::try_from(size.0) else {
-            return Err(Error::from_reason("the replies to one call have 4 GiB or more"));
-        };
+        let length = u32::try_from(size.0).map_err(|_| Error::from_reason("too many replies"))?;
         if let Some(room) = page.get_mut(end..end + size.0) {
             record.write(&mut Room(room), length);
             end += size.0;
         } else {
-            let mut page = new_page.call((length, record.kind as u32).into())?;
+            let mut page = new_page.call(length)?;
             record.write(&mut Room(&mut page), length);
             break;
         }
@@ -117,13 +117,8 @@ struct Record<'a> {
 enum Body<'a> {
     Bytes(&'a [u8]),
     Text(String),
-    Address {
-        tls: bool,
-        port: Option<u16>,
-        host: &'a str,
-    },
-    /// With the position of each value that the client cannot read, and the reason.
-    Replies(Replies<'a>, Vec<(usize, &'static str)>),
+    Address { tls: bool, port: Option<u16>, host: &'a str },
+    Replies(Replies<'a>, Vec<Obstacle>),
 }
 
 impl<'a> Record<'a> {
@@ -144,8 +139,7 @@ impl<'a> Record<'a> {
                 (Kind::Wake, LONGEST_DELAY.min((delay * 1000.0).ceil() as u32), nothing)
             }
             Some(Order::Done { call, replies }) => {
-                let obstacles = driven.reader.map(|reader| obstacles(replies, reader));
-                (Kind::Done, call, Body::Replies(replies, obstacles.unwrap_or_default()))
+                (Kind::Done, call, Body::Replies(replies, obstacles(replies, driven.reader)))
             }
         };
         Some(Self { kind, id, body })
@@ -172,24 +166,34 @@ impl<'a> Record<'a> {
     }
 }
 
-fn obstacles(replies: Replies, reader: u32) -> Vec<(usize, &'static str)> {
-    let found = replies.iter().enumerate().filter(|(_, reply)| reply.result == ANYRING_RESULT_DONE);
-    // Statistics are no value, and may hold any key.
-    let values = found.filter(|(_, reply)| reply.server == anyring::ANYRING_NO_SERVER);
-    values
-        .filter_map(|(at, reply)| Some((at, values::obstacle(reply.data, reply.flags, reader)?)))
-        .collect()
+/// A value that cannot be given to the client: its position, the result to give, and the reason.
+type Obstacle = (usize, u32, &'static str);
+
+fn obstacles(replies: Replies, reader: Option<u32>) -> Vec<Obstacle> {
+    let mut bytes = 0;
+    let obstacle = |(at, reply): (usize, Reply)| {
+        // Statistics are no value, and may hold any key.
+        if reply.result != ANYRING_RESULT_DONE || reply.server != anyring::ANYRING_NO_SERVER {
+            return None;
+        }
+        bytes += reply.data.len();
+        if bytes > MOST_VALUE_BYTES {
+            return Some((at, ANYRING_RESULT_REFUSED as u32, "one call can read 1 GiB at most"));
+        }
+        Some((at, UNREADABLE, values::obstacle(reply.data, reply.flags, reader?)?))
+    };
+    replies.iter().enumerate().filter_map(obstacle).collect()
 }
 
-fn write_replies(out: &mut impl Out, replies: Replies, obstacles: &[(usize, &str)]) {
+fn write_replies(out: &mut impl Out, replies: Replies, obstacles: &[Obstacle]) {
     let mut obstacles = obstacles.iter().peekable();
     for (at, reply) in replies.iter().enumerate() {
         let mut put = |result: u32, [low, high]: [u32; 2], data: &[u8]| {
             out.words([result, reply.flags.to_be(), low, high, reply.server, data.len() as u32]);
             out.bytes(data);
         };
-        if let Some((_, reason)) = obstacles.next_if(|(position, _)| *position == at) {
-            put(UNREADABLE, [0, 0], reason.as_bytes());
+        if let Some((_, result, reason)) = obstacles.next_if(|(position, ..)| *position == at) {
+            put(*result, [0, 0], reason.as_bytes());
         } else if reply.result == ANYRING_RESULT_FAILED
             && let Some(fault) = replies.fault(at)
         {

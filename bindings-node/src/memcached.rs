@@ -61,6 +61,7 @@ pub struct MemcachedSettings {
     pub timeout: Option<f64>,
     pub connect_timeout: Option<f64>,
     pub idle_timeout: Option<f64>,
+    pub max_connections: Option<u32>,
     pub dead_time: Option<f64>,
     pub username: Option<String>,
     pub password: Option<String>,
@@ -85,6 +86,7 @@ fn memcached_new(env: &Env, ring: Held<Ring>, given: MemcachedSettings) -> Resul
         password,
         connect_timeout: given.connect_timeout.unwrap_or_default(),
         idle_timeout: given.idle_timeout.unwrap_or_default(),
+        max_idle: given.max_connections.unwrap_or_default() as usize,
         ..Options::default()
     };
     let client = Rc::new(Client::new(&ring, &options).throw(env)?);

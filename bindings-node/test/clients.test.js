@@ -31,6 +31,13 @@ for (const [name, create] of Object.entries(adapters)) {
     assert.throws(() => attach(client, 'ketama', { weights: { other: 2 } }), /names other/);
     assert.throws(() => attach(client, 'ketama', { weights: { [SERVERS[0]]: -1 } }), /-1/);
     assert.throws(() => attach(client, 'php-memcache', { session: true }), /session/);
+    assert.throws(() => attach(client, 'ketama', { values: 'php' }), /php-memcached/);
+    assert.throws(() => attach(client, 'ketama', { tls: 'yes' }), /tls must be/);
+    assert.throws(() => attach(client, 'ketama', { tls: { port: 1 } }), /tls.port/);
+    assert.throws(() => attach(client, 'ketama', { tls: { key: 'no key' } }), /DECODER|PEM/);
+    assert.throws(() => attach(client, 'ketama', { password: 'sesame' }), /needs both/);
+    const login = { username: 'ann', password: 12345 };
+    assert.throws(() => attach(client, 'ketama', login), /^TypeError: \D+ must be strings$/);
     assert.equal(attach(client, 'ketama'), client);
     assert.throws(() => attach(client, 'ketama'), /attached already/);
   });
@@ -75,8 +82,12 @@ test('memcached: settings that would place keys otherwise are refused', () => {
   const uneven = adapters.memcached({}, { [SERVERS[0]]: { vnodes: 9 } });
   assert.throws(() => attach(uneven, 'ketama'), /vnodes/);
   const client = adapters.memcached({ namespace: 'a:' });
-  assert.throws(() => attach(client, 'php-memcache', { values: 'php-memcache' }), /memjs/);
   assert.throws(() => attach(client, 'php-memcache', { prefix: 'b:' }), /namespace a:/);
+});
+
+test('memjs: a choice of servers of its own is refused', () => {
+  const client = Object.assign(adapters.memjs(), { getServer: () => 0 });
+  assert.throws(() => require('anyring/memjs').attach(client, 'ketama'), /getServer/);
 });
 
 test('memjs: options for values are checked', async () => {

@@ -70,6 +70,7 @@ function attach(client, scheme, options = {}) {
       prefix: memcached.namespace,
       timeout: seconds('timeout'),
       idleTimeout: memcached.idle / 1000,
+      maxConnections: Math.min(memcached.poolSize, 2 ** 16),
       deadTime: seconds('retry') ?? seconds('reconnect'),
       username: memcached.username,
       password: memcached.password,

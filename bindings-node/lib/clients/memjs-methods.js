@@ -147,11 +147,12 @@ function methodsOf(memjs, client, format) {
    * @param {(call: Call, argument: unknown, expiry: number, initial: unknown) => void} write
    */
   function withOptions(command, read, write) {
-    /** @param {unknown} key @param {unknown} argument @param {any} options @param {any} callback @param {unknown} [initial] */
-    return (key, argument, options, callback, initial) => {
+    /** @param {unknown} key @param {unknown} argument @param {any} options @param {any} callback */
+    return (key, argument, options, callback) => {
       if (typeof options === 'function' || typeof callback === 'number') {
         memjs.options.logger.log(`MemJS ${command}: using deprecated call - arguments have changed`);
-        [options, callback] = [{ expires: callback, initial }, options];
+        // memjs reads no expiry or initial value from them either.
+        [options, callback] = [{}, options];
       }
       const call = new Call(read, key, callback);
       try {

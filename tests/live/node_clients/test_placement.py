@@ -108,15 +108,13 @@ def test_keys_are_rewritten_as_php_memcache_does(memcached_pool, start, library,
     ini = {"memcache.prefix_static_key": prefix}
     site = PhpSite("php-memcache", weighted(memcached_pool), ini)
     app = start(NodeApp(library, site.weights, site.scheme, prefix=prefix))
-    shapes = ["two words {}", "tab\t{}\x01", "Zoë {}", "{}" + "k" * 300]
+    shapes = ["two words {}", "tab\t{}\x01", "Zoë {}", "{}" + "k" * 300, "{}" + "日" * 100]
     values = {shape.format(number): f"php {number}" for shape in shapes for number in range(20)}
     assert_shared(site, app, values)
 
     site.store(values | {"a count": "7"})
     if library == "memcached":
         assert app.run("call('getMulti', data)", list(values)) == values
-        with pytest.raises(NodeError, match="inside a character"):
-            app.run("get('日'.repeat(100).padStart(100 + data, 'k'))", 2 if prefix else 0)
     app.run("call('increment', 'a count', 2, ...data)", [{}] if library == "memjs" else [])
     app.run("call('delete', 'two words 0')")
     assert site.fetch(["a count", "two words 0"]) == {"a count": "9"}

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from node_clients.node_app import EXTENSIONS, NodeApp, NodeError, profiles, weighted
+from node_clients.node_app import EXTENSIONS, LIBRARIES, NodeApp, NodeError, profiles, weighted
 from php_site import COMPRESSIONS, SERIALIZERS, PhpSite
 from servers import Memcached
 
@@ -46,9 +46,9 @@ FROM_PHP = [
 
 @pytest.fixture
 def connect(memcached_pool, start):
-    def site_and_app(extension, library="memjs", php=None, **options):
+    def site_and_app(extension, library="memjs", php=None, is_plain=False, **options):
         site = PhpSite(extension, weighted(memcached_pool), options=php or {})
-        if library == "memjs":
+        if not is_plain:
             options["values"] = extension
         return site, start(NodeApp(library, site.weights, site.scheme, **options))
 
@@ -62,12 +62,13 @@ def connect(memcached_pool, start):
         *(("php-memcached", {"OPT_COMPRESSION_TYPE": code}) for code in COMPRESSIONS.values()),
     ],
 )
-def test_every_type_survives_both_ways(connect, extension, php):
-    site, app = connect(extension, php=php)
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_every_type_survives_both_ways(connect, extension, php, library):
+    site, app = connect(extension, library, php)
     site.store({f"php{at}": value for at, (value, _) in enumerate(BOTH_WAYS + FROM_PHP)})
     for at, (_, source) in enumerate(BOTH_WAYS + FROM_PHP):
         assert app.run(f"holds('php{at}', {source})") is True, source
-    assert app.run("client.get('absent')") == {"value": None, "flags": None}
+    assert app.run("holds('absent', undefined)") is True
 
     for at, (value, source) in enumerate(BOTH_WAYS):
         # Read and written back too, which shows the order of a Map.
@@ -153,7 +154,7 @@ def test_what_expands_past_the_limit_is_named(connect, extension):
     ids=["zlib", "zlib array", "fastlz", "fraction", "infinity", "CRLF", "END", "bytes", "cut"],
 )
 def test_memcached_gives_an_error_for_what_it_cannot_read(connect, extension, value):
-    site, app = connect(extension, "memcached")
+    site, app = connect(extension, "memcached", is_plain=True)
     plain = profiles(50, "php")
     site.store(plain | {"key": value})
     for keys in ("key", [*plain, "key"], ["key", *plain]):
@@ -166,13 +167,12 @@ def test_memcached_reads_the_whole_of_a_long_listing(start):
     server = start(Memcached(arguments=["-o", "no_lru_maintainer"]))
     app = start(NodeApp("memcached", {server.name: 1}, "php-memcache"))
     app.store({f"key:{number:05}": "v" for number in range(5000)})
-    # The client empties the list as soon as the callback returns.
     count = "new Promise((done) => client.cachedump(data, 1, 0, (_, items) => done(items.length)))"
     assert app.run(count, server.name) == 5000
 
 
 def test_memcached_still_reads_its_own_values(connect):
-    _, app = connect("php-memcache", "memcached")
+    _, app = connect("php-memcache", "memcached", is_plain=True)
     sources = ["''", "'VALUE a 2 1'", "'Zoë\\r\\n'", "-0.5", "{ x: [null] }", "Buffer.of(0, 255)"]
     sources += ["'END'", "'SERVER_ERROR x'", "'\\ufffd'", "'日'.repeat(300000)"]
     for source in sources:

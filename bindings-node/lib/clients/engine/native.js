@@ -14,6 +14,7 @@ const { addon } = require('../../addon');
  * @property {number} [timeout]
  * @property {number} [connectTimeout]
  * @property {number} [idleTimeout]
+ * @property {number} [maxConnections] To one server.
  * @property {number} [deadTime]
  * @property {string} [username]
  * @property {string} [password]
@@ -22,7 +23,7 @@ const { addon } = require('../../addon');
 /**
  * @typedef {object} Native
  * @property {() => Record<string, number>} engineConstants
- * @property {(engine: Handle, page: Buffer, start: number, newPage: (size: number, kind: number) => Buffer) => number} engineOrders
+ * @property {(engine: Handle, page: Buffer, start: number, newPage: (size: number) => Buffer) => number} engineOrders
  * @property {(engine: Handle, connection: number) => void} engineOpened
  * @property {(engine: Handle, connection: number, bytes: Buffer, length: number) => void} engineReceived
  * @property {(engine: Handle, connection: number, isStalled: boolean) => void} engineStalled
