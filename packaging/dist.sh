@@ -39,6 +39,9 @@ choose() {
     *) refuse "$1" ;;
     esac
     export CARGO_BUILD_TARGET="$target" ZIG_TARGET="$zig"
+    # The cryptography under TLS has some C.
+    variable=$(echo "$target" | tr - _)
+    export "CC_$variable=zig-cc" "AR_$variable=zig-ar"
 }
 
 refuse() {

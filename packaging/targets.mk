@@ -61,7 +61,11 @@ test-arm: $(CROSS_RUST)/bin/cargo
 build/actionlint/bin/actionlint:
 	$(call conda,build/actionlint,actionlint=1.7.12)
 
+# A check links nothing, so the C in ring, for which there is no compiler here, is left unbuilt.
+RING_LIBRARY = $(shell sed -n '/^name = "ring"/{n;s/.*"\(.*\)"/ring_core_\1_/;s/\./_/gp;}' Cargo.lock)
+CHECKED := x86_64-apple-darwin x86_64-pc-windows-msvc
+
 lint-platforms: $(CROSS_RUST)/bin/cargo build/actionlint/bin/actionlint
-	$(CROSS_CARGO) check --locked --workspace --target x86_64-apple-darwin \
-		--target x86_64-pc-windows-msvc
+	$(CROSS_CARGO) check --locked --workspace $(foreach target,$(CHECKED),--target $(target) \
+		--config 'target.$(target).$(RING_LIBRARY).rustc-link-lib=[]')
 	build/actionlint/bin/actionlint .github/workflows/release.yml

@@ -1,4 +1,4 @@
-// Times memjs and npm memcached, stock and attached, in turns. It takes { servers, passes? } as
+// Times memjs and npm memcached, stock and attached, in turns. It takes { servers, passes?, only? } as
 // JSON, and prints a row for each work and client, with the median microseconds for one call.
 'use strict';
 
@@ -171,7 +171,7 @@ async function measure(all, work, passes) {
 }
 
 async function main() {
-  const { servers, passes = 7 } = JSON.parse(process.argv[2]);
+  const { servers, passes = 7, only = '.*' } = JSON.parse(process.argv[2]);
   /** @type {[string, Calls][]} */
   const named = [
     ['anyring/memjs', memjsCalls(servers, require('anyring/memjs').attach)],
@@ -183,7 +183,8 @@ async function main() {
     return { name, isOurs: name.startsWith('anyring/'), calls, prefix: `node${at}` };
   });
   const rows = [];
-  for (const work of WORKS) rows.push(...(await measure(clients, work, passes)));
+  const works = WORKS.filter(({ name }) => new RegExp(`^(${only})$`).test(name));
+  for (const work of works) rows.push(...(await measure(clients, work, passes)));
   // The stock clients' connections would keep Node running.
   process.stdout.write(`${JSON.stringify(rows)}\n`, () => process.exit());
 }
