@@ -165,6 +165,15 @@ impl Driver {
     }
 }
 
+impl Drop for Driver {
+    /// A call that was cut short may have taken connections whose sockets are still parked.
+    fn drop(&mut self) {
+        for connection in self.engine.connections() {
+            self.sockets.parked().remove(&connection);
+        }
+    }
+}
+
 /// The connection's socket, which may have been parked until now.
 #[inline]
 fn own<'s>(streams: &'s mut Streams, shared: &Sockets, id: ConnectionId) -> Option<&'s mut Stream> {

@@ -406,6 +406,12 @@ impl Calls {
     pub fn is_working(&self) -> bool {
         self.entries.len() > 0
     }
+
+    /// Whether every trip, batch and turn has been given back.
+    pub fn is_empty(&self) -> bool {
+        let traffic = &self.network.traffic;
+        traffic.trips.len() + traffic.batches.len() == 0 && self.turns.is_empty()
+    }
 }
 
 impl Drop for Calls {

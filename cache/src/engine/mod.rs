@@ -94,7 +94,7 @@ pub enum Order<'a> {
 
 /// The calls and connections of one thread or event loop.
 ///
-/// Dropping it gives up its calls. Its driver must then close the connections that it was using.
+/// Dropping it gives up its calls. Its driver must then close its [connections](Self::connections).
 pub struct Engine {
     calls: Calls,
     is_worker: bool,
@@ -172,6 +172,7 @@ impl Engine {
 
     #[inline]
     fn next_wake(&mut self) -> Option<Order<'static>> {
+        debug_assert!(self.is_busy() || self.calls.is_empty(), "a slot has leaked");
         let network = &mut self.calls.network;
         if self.is_worker && network.cluster.needs_repair() {
             let watch = network.now + REPAIR_WATCH;
@@ -231,6 +232,12 @@ impl Engine {
     #[inline]
     pub fn is_busy(&self) -> bool {
         self.calls.is_working() || !self.calls.network.is_idle()
+    }
+
+    /// The connections to close if it is dropped now. Some it may have taken from its siblings, and
+    /// given no order for yet.
+    pub fn connections(&self) -> impl Iterator<Item = ConnectionId> {
+        self.calls.network.connection_ids()
     }
 
     /// Leaves its connections to its siblings, once it is not busy. Some may have to be closed.

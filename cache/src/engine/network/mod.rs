@@ -68,6 +68,12 @@ impl Network {
         self.connections.get(&id).map(|connection| &**connection)
     }
 
+    /// Those that it has, and those that the driver has yet to close.
+    pub fn connection_ids(&self) -> impl Iterator<Item = ConnectionId> {
+        let closing = |io: &Io| if let Io::Close(id) = io { Some(*id) } else { None };
+        self.connections.keys().copied().chain(self.pending.iter().filter_map(closing))
+    }
+
     pub fn is_idle(&self) -> bool {
         self.connections.values().all(|connection| connection.is_idle())
     }
