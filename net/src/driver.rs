@@ -119,6 +119,11 @@ impl Driver {
         Ok(())
     }
 
+    /// If not, [`Self::poll`] may wait for ever.
+    pub fn awaits_tick(&self) -> bool {
+        self.next_tick.is_some()
+    }
+
     /// Waits for a socket or the next tick, and tells the engine what happened.
     #[inline]
     pub fn poll(&mut self, wait: Waiter) -> Result<()> {

@@ -69,7 +69,8 @@ fn repair(cluster: &Cluster, sockets: Arc<Sockets>, wait: crate::driver::Waiter)
         (Driver::new(Engine::worker(cluster), sockets), &mut Batch::default());
     driver.engine.tick(now());
     driver.obey(unused, wait)?;
-    while cluster.needs_repair() || driver.engine.is_busy() {
+    // A repair that was asked for after the last order has no tick, and needs a fresh start.
+    while driver.awaits_tick() && (cluster.needs_repair() || driver.engine.is_busy()) {
         driver.poll(wait)?;
         driver.obey(unused, wait)?;
     }
