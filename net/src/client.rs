@@ -86,7 +86,7 @@ impl Client {
 
     /// Changes the servers, at once for every thread. Values may still lie where `previous` puts them.
     pub fn set_servers(&self, ring: &Ring, previous: Option<&Ring>) -> Result<()> {
-        self.cluster().router().set_servers(ring, previous, now())?;
+        self.cluster().set_servers(ring, previous, now())?;
         self.refresh()
     }
 

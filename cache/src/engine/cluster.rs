@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use anyring_core::{Error, Result, hide_password};
+use anyring_core::{Error, Result, Ring, hide_password};
 
 use super::{Cause, Login};
 use crate::{Address, Event, Protocol, RedisEndpoint, Router, ServerId};
@@ -115,6 +115,13 @@ impl Cluster {
         &self.0.options
     }
 
+    /// Changes the members, as [`Router::set_servers`] does, unless a name is no server's address.
+    pub fn set_servers(&self, ring: &Ring, previous: Option<&Ring>, now: Duration) -> Result<()> {
+        let mut nodes = [Some(ring), previous].into_iter().flatten().flat_map(Ring::nodes);
+        nodes.try_for_each(|node| self.endpoint_of(&node.name).map(drop))?;
+        self.router().set_servers(ring, previous, now)
+    }
+
     /// Gives the server of this name a login of its own, for new connections.
     pub fn set_login(&self, name: &str, login: Login) -> Result<()> {
         check(&login, self.router())?;
@@ -169,10 +176,14 @@ impl Cluster {
     pub(super) fn endpoint(&self, id: ServerId) -> Result<Endpoint> {
         let health = self.router().health(id);
         let name = health.ok_or_else(|| Error::invalid("the server has left the pool"))?.name;
+        self.endpoint_of(&name)
+    }
+
+    fn endpoint_of(&self, name: &str) -> Result<Endpoint> {
         let (options, protocol) = (self.options(), self.router().settings().protocol);
-        let mut login = self.state().logins.get(&*name).or(options.login.as_ref()).cloned();
+        let mut login = self.state().logins.get(name).or(options.login.as_ref()).cloned();
         let (address, has_tls, database) = if protocol == Protocol::Redis {
-            let named = RedisEndpoint::parse(&name)?;
+            let named = RedisEndpoint::parse(name)?;
             if let Some(password) = named.password {
                 login.get_or_insert_default().password = password.into();
             }
@@ -181,7 +192,7 @@ impl Cluster {
             }
             (named.address, named.has_tls, named.database.or(options.database))
         } else {
-            (Address::parse(&name, protocol.default_port())?, false, None)
+            (Address::parse(name, protocol.default_port())?, false, None)
         };
         let (host, port) = match address {
             Address::Tcp(host, port) => (host.into(), Some(port)),
