@@ -109,10 +109,11 @@ impl Connection {
         self.pipeline.is_empty() && self.given == self.output.len() && !self.is_stalled
     }
 
-    /// Whether a new call would wait behind a large value.
+    /// Whether a new call would wait behind a large value, and may go round it.
     #[inline]
     pub fn is_clogged(&self) -> bool {
-        self.pipeline.has_large_trip() || self.needed > CHUNK
+        (self.pipeline.has_large_trip() || self.needed > CHUNK)
+            && !self.pipeline.has_unconfirmed_write()
     }
 
     /// The protocol to try on a new connection, after this end of the greeting.
@@ -145,6 +146,7 @@ impl Connection {
         if self.given == self.output.len() {
             empty(&mut self.output);
             self.given = 0;
+            self.pipeline.have_left(traffic);
             if self.is_ready() {
                 self.pipeline.write(&mut self.output, CHUNK, traffic);
             }

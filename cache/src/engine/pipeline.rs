@@ -61,6 +61,10 @@ pub(super) struct Pipeline {
     /// In the text protocol, how many keys of the first run have been passed.
     passed: usize,
     needs_fence: bool,
+    /// The trip of each part that asked for no reply, until its bytes have left.
+    leaving: Vec<TripId>,
+    /// Later calls have taken another connection, so they must know when these have run.
+    pub is_bypassed: bool,
     statistics: Vec<u8>,
     large_trips: usize,
 }
@@ -73,17 +77,32 @@ impl Pipeline {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.queue.is_empty() && self.awaited.is_empty()
+        self.queue.is_empty() && self.awaited.is_empty() && self.leaving.is_empty()
     }
 
     pub fn has_large_trip(&self) -> bool {
         self.large_trips > 0
     }
 
+    /// Whether a write that asked for no reply may not have run yet.
+    pub fn has_unconfirmed_write(&self) -> bool {
+        self.needs_fence || self.awaited.front().is_some_and(|first| first.trip == FENCE)
+    }
+
+    /// Ends the writes that asked for no reply, now that their bytes have left.
+    #[inline]
+    pub fn have_left(&mut self, traffic: &mut Traffic) {
+        for at in 0..self.leaving.len() {
+            self.count_answer(self.leaving[at], traffic);
+        }
+        self.leaving.clear();
+    }
+
     /// Takes out the trips that are not over, in order.
     pub fn take_trips(&mut self) -> Vec<TripId> {
         let written = self.awaited.drain(..).map(|each| each.trip).filter(|&trip| trip != FENCE);
-        let mut trips: Vec<_> = written.chain(self.queue.drain(..)).collect();
+        let mut trips: Vec<_> =
+            self.leaving.drain(..).chain(written).chain(self.queue.drain(..)).collect();
         trips.dedup();
         trips
     }
@@ -94,6 +113,10 @@ impl Pipeline {
         while let Some(&id) = self.queue.front().filter(|_| out.len() < enough) {
             if traffic.trips[id].written == 0 {
                 traffic.spell(id, self.protocol);
+                // With no reply it would end before the commands ahead of it, which may yet be
+                // sent again, or let a call on another connection pass it.
+                let trip = &mut traffic.trips[id];
+                trip.no_reply &= self.awaited.is_empty() && !self.is_bypassed && !trip.is_large;
             }
             let is_alone = traffic.trips[id].is_alone;
             if is_alone {
@@ -144,7 +167,8 @@ impl Pipeline {
             Protocol::Memcached if trip.no_reply => {
                 text::write(out, &command, item, true);
                 self.needs_fence = true;
-                return self.answer(id, part, Reply::of(Status::Done, b""), traffic);
+                batch.set_status(part, Status::Done);
+                return self.leaving.push(id);
             }
             Protocol::Memcached => {
                 self.fence(out);
@@ -197,7 +221,7 @@ impl Pipeline {
         let first = match self.awaited.front() {
             Some(first) if first.trip != FENCE => *first,
             None if !self.needs_fence => return Err(Unread::Garbage.into()),
-            _ => return self.read_before_fence(bytes),
+            _ => return self.read_before_fence(bytes, traffic),
         };
         let verb = traffic.command(first.trip).verb;
         match self.protocol {
@@ -208,11 +232,16 @@ impl Pipeline {
         }
     }
 
-    fn read_before_fence(&mut self, bytes: &[u8]) -> Result<usize, Stop> {
+    fn read_before_fence(&mut self, bytes: &[u8], traffic: &mut Traffic) -> Result<usize, Stop> {
         let (piece, length) = text::fetched(bytes)?;
         match piece {
             Fetched::Refusal(words) if text::is_misunderstanding(words) => Err(refusal(words)),
-            Fetched::End if self.awaited.pop_front().is_none() => Err(Unread::Garbage.into()),
+            Fetched::Value(header, _) if header.key != PROBE_KEY => Err(Unread::Garbage.into()),
+            Fetched::End => {
+                self.awaited.pop_front().ok_or(Unread::Garbage)?;
+                self.have_left(traffic);
+                Ok(length)
+            }
             _ => Ok(length),
         }
     }

@@ -112,8 +112,9 @@ impl Network {
     #[inline]
     pub fn make_way(&mut self, server: ServerId) -> bool {
         let Some(ids) = self.by_server.get_mut(&server) else { return false };
-        match ids.iter().position(|id| !self.connections[id].is_clogged()) {
-            Some(0) => false,
+        let Some(&first) = ids.first() else { return false };
+        let has_turned = match ids.iter().position(|id| !self.connections[id].is_clogged()) {
+            Some(0) => return false,
             Some(free) => {
                 ids.swap(0, free);
                 true
@@ -121,9 +122,11 @@ impl Network {
             None => {
                 let most =
                     self.cluster.options().max_idle.unwrap_or(usize::MAX).min(MOST_CONNECTIONS);
-                (1..most).contains(&ids.len()) && self.open_for_calls(server, true).is_ok()
+                ids.len() < most && self.open_for_calls(server, true).is_ok()
             }
-        }
+        };
+        self.connections.entry(first).and_modify(|it| it.pipeline.is_bypassed |= has_turned);
+        has_turned
     }
 
     fn take_idle(&mut self, server: ServerId) -> Option<ConnectionId> {
@@ -220,7 +223,7 @@ impl Network {
             let interval = connection.tick_interval();
             return self.tick_by(self.now.saturating_add(interval));
         }
-        connection.idle_since = self.now;
+        (connection.idle_since, connection.pipeline.is_bypassed) = (self.now, false);
         if connection.closes_when_idle {
             self.close(id);
         } else if let Some(end) = self.idle_end(&self.connections[&id]) {
