@@ -60,7 +60,6 @@ declare namespace _exports {
         let requireMemory: (bytes: number) => void;
         let codecDecode: (codec: Handle, data: Uint8Array, flags: number, room: Buffer) => Buffer | null;
         let codecEncode: (codec: Handle, tape: Buffer, text: Buffer) => Buffer | null;
-        let npmMemcachedObstacle: (data: Uint8Array, flags: number) => string | null;
         let redisValues: (words: string[], inReply: boolean) => [first: number, end: number, step: number];
         let sessionsNew: (handler: string, path: string, ini: Texts, timeout: number | undefined) => Handle;
         let sessionsCodec: (sessions: Handle) => Handle;
@@ -143,7 +142,6 @@ type Addon = {
     requireMemory: (bytes: number) => void;
     codecDecode: (codec: Handle, data: Uint8Array, flags: number, room: Buffer) => Buffer | null;
     codecEncode: (codec: Handle, tape: Buffer, text: Buffer) => Buffer | null;
-    npmMemcachedObstacle: (data: Uint8Array, flags: number) => string | null;
     redisValues: (words: string[], inReply: boolean) => [first: number, end: number, step: number];
     sessionsNew: (handler: string, path: string, ini: Texts, timeout: number | undefined) => Handle;
     sessionsCodec: (sessions: Handle) => Handle;
