@@ -63,6 +63,8 @@ pub struct MemcachedSettings {
     pub idle_timeout: Option<f64>,
     pub max_connections: Option<u32>,
     pub dead_time: Option<f64>,
+    pub retry_attempts: Option<u32>,
+    pub retry_time: Option<f64>,
     pub username: Option<String>,
     pub password: Option<String>,
 }
@@ -79,6 +81,8 @@ fn memcached_new(env: &Env, ring: Held<Ring>, given: MemcachedSettings) -> Resul
             prefix,
             timeout,
             dead_time,
+            retry_attempts: given.retry_attempts.unwrap_or_default(),
+            retry_time: given.retry_time.unwrap_or_default(),
             ..Settings::default()
         },
         adapt: true,

@@ -109,7 +109,8 @@ function serialize(value) {
     text.includes('\n') || text.includes('\r') ? text.replace(/[\r\n]/g, '\\$&') : text;
   if (typeof value === 'string') return { data: escaped(value), flags: FLAGS.text };
   if (typeof value === 'number') return { data: String(value), flags: FLAGS.number };
-  if (Buffer.isBuffer(value)) return { data: escaped(value.toString('latin1')), flags: FLAGS.binary };
+  if (Buffer.isBuffer(value))
+    return { data: escaped(value.toString('latin1')), flags: FLAGS.binary };
   const data = JSON.stringify(value);
   if (data === undefined) throw wrongType('the value', 'one that JSON can hold', value);
   return { data, flags: FLAGS.json };
@@ -202,7 +203,7 @@ function methodsOf(memcached, client, format) {
 
   /**
    * Asks every server. The last error is the call's.
-   * @param {number} verb @param {string} argument
+   * @param {number} verb @param {() => string} argument
    * @param {(text: string, server: string) => unknown} readOne
    * @param {Callback | undefined} callback @param {string} [only] The one server that matters.
    */
@@ -223,7 +224,7 @@ function methodsOf(memcached, client, format) {
       if (only !== undefined && ![...names.values()].includes(only)) {
         throw new RangeError(`${only} is not one of the client's servers`);
       }
-      requests.everywhere(call, verb, argument);
+      requests.everywhere(call, verb, argument());
     });
   }
 
@@ -248,7 +249,7 @@ function methodsOf(memcached, client, format) {
   const joining = (verb) => (key, value, callback) => store(verb, key, value, 0, callback);
   /** @type {(verb: number, argument: string, readOne: (text: string, server: string) => unknown) => (callback?: Callback) => void} */
   const everywhere = (verb, argument, readOne) => (callback) =>
-    askAll(verb, argument, readOne, callback);
+    askAll(verb, () => argument, readOne, callback);
   /** These would go round the scheme, TLS and the login. @param {string} name */
   const refused = (name) => () => {
     throw new Error(`${name} cannot be used on an attached client: use its other methods`);
@@ -281,7 +282,7 @@ function methodsOf(memcached, client, format) {
     items: everywhere(STATS, 'items', readItems),
     /** @param {string} server @param {unknown} slab @param {unknown} count @param {Callback} [callback] */
     cachedump(server, slab, count, callback) {
-      const argument = `cachedump ${unsigned('slabid', slab)} ${unsigned('number', count)}`;
+      const argument = () => `cachedump ${unsigned('slabid', slab)} ${unsigned('number', count)}`;
       askAll(STATS, argument, readDump, callback, String(server));
     },
     end: () => client.close(),

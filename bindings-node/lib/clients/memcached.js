@@ -1,7 +1,7 @@
 // Makes a client of the npm package memcached place keys under a scheme, by replacing its methods.
 'use strict';
 
-const { entriesOf, wrongType } = require('../arguments');
+const { count, entriesOf, wrongType } = require('../arguments');
 const { attachClient, optionsObject } = require('./attachment');
 const { constants } = require('./engine/native');
 const { keyReader, methodsOf, valueReader } = require('./memcached-methods');
@@ -17,7 +17,7 @@ const { formatOf } = require('./value-options');
  */
 
 /** The package's own defaults. They wait far too long, and count as not given. */
-const DEFAULTS = { timeout: 5000, retry: 30_000, reconnect: 18_000_000 };
+const DEFAULTS = { timeout: 5000, retry: 30_000, reconnect: 18_000_000, failures: 5 };
 
 /** @param {Memcached} client */
 function refuseSettings(client) {
@@ -59,8 +59,9 @@ function attach(client, scheme, options = {}) {
   refuseSettings(memcached);
   const format = formatOf(given);
   /** @param {keyof DEFAULTS} name */
-  const seconds = (name) =>
-    memcached[name] === DEFAULTS[name] ? undefined : memcached[name] / 1000;
+  const ifGiven = (name) => (memcached[name] === DEFAULTS[name] ? undefined : memcached[name]);
+  /** @param {keyof DEFAULTS} name */
+  const seconds = (name) => (ifGiven(name) === undefined ? undefined : memcached[name] / 1000);
   const Stock = /** @type {new (servers: unknown) => Memcached} */ (client.constructor);
 
   const attached = attachClient(client, scheme, given, {
@@ -72,6 +73,8 @@ function attach(client, scheme, options = {}) {
       idleTimeout: memcached.idle / 1000,
       maxConnections: Math.min(memcached.poolSize, 2 ** 16),
       deadTime: seconds('retry') ?? seconds('reconnect'),
+      retryAttempts: count('failures', ifGiven('failures') ?? 0),
+      retryTime: seconds('retry'),
       username: memcached.username,
       password: memcached.password,
     },

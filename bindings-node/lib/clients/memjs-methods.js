@@ -150,13 +150,20 @@ function methodsOf(memjs, client, format) {
     /** @param {unknown} key @param {unknown} argument @param {any} options @param {any} callback */
     return (key, argument, options, callback) => {
       if (typeof options === 'function' || typeof callback === 'number') {
-        memjs.options.logger.log(`MemJS ${command}: using deprecated call - arguments have changed`);
+        memjs.options.logger.log(
+          `MemJS ${command}: using deprecated call - arguments have changed`,
+        );
         // memjs reads no expiry or initial value from them either.
         [options, callback] = [{}, options];
       }
       const call = new Call(read, key, callback);
       try {
-        write(call, argument, expiryOf(options?.expires || memjs.options.expires), options?.initial);
+        write(
+          call,
+          argument,
+          expiryOf(options?.expires || memjs.options.expires),
+          options?.initial,
+        );
       } catch (error) {
         requests.refuse(call, error);
       }
@@ -166,7 +173,9 @@ function methodsOf(memjs, client, format) {
 
   /** @param {unknown} value */
   const bytesOf = (value) =>
-    typeof value === 'string' || Buffer.isBuffer(value) ? value : Buffer.from(/** @type {any} */ (value));
+    typeof value === 'string' || Buffer.isBuffer(value)
+      ? value
+      : Buffer.from(/** @type {any} */ (value));
 
   /** @param {string} command @param {number} verb */
   function storing(command, verb) {
@@ -238,7 +247,11 @@ function methodsOf(memjs, client, format) {
       /** @param {unknown} error */
       fail: (error) => finish(Array.from(names.values(), (name) => [name, error, ''])),
     };
-    requests.everywhere(request, verb, argument);
+    try {
+      requests.everywhere(request, verb, argument);
+    } catch (error) {
+      requests.refuse(request, error);
+    }
   }
 
   /** @param {Callback} [callback] @returns {Promise<unknown> | void} */

@@ -51,7 +51,11 @@ for (const [name, { attached, get, set, add, count }] of Object.entries(LIBRARIE
     const client = attached(SERVERS.slice(0, 1));
     await Promise.all([set(client, 'lock', 'theirs'), set(client, 'n', 'kept')]);
     const calls = [set(client, 'a', 'delete n', 100.5), set(client, 'b', 'x')];
-    assert.deepEqual(await Promise.all([...calls, add(client, 'lock', 'mine')]), [true, true, false]);
+    assert.deepEqual(await Promise.all([...calls, add(client, 'lock', 'mine')]), [
+      true,
+      true,
+      false,
+    ]);
     assert.deepEqual([await get(client, 'a'), await get(client, 'n')], ['delete n', 'kept']);
     await set(client, 'brief', 'v', 0.2);
     while (await get(client, 'brief')) await new Promise((done) => setTimeout(done, 50));
@@ -77,6 +81,7 @@ for (const [name, { attached, get, set, add, count }] of Object.entries(LIBRARIE
     if (name === 'memcached') {
       await assert.rejects(get(client, 'a\r\nflush_all'), /whitespace/);
       await assert.rejects(result(client, 'cas', 'key', 'v', '1 noreply', 0), /cas must be/);
+      await assert.rejects(result(client, 'cachedump', server.name, '1\r\n', 0), /slabid/);
     }
     assert.equal(server.sent().length, 0);
     assert.equal(await set(client, 'key', 'v'), true);
@@ -188,6 +193,18 @@ test("memjs: a value is the caller's to change, and a result the caller's to kee
     for (const key of KEYS) await client.set(key, 'c'.repeat(1000)).then(() => client.get(key));
     assert.ok(kept.equals(Buffer.alloc(size, 'a')));
   }
+});
+
+test('memcached: a server is down after as many failures as were allowed', async () => {
+  const { attached, get } = LIBRARIES.memcached;
+  const dead = await deadServer();
+  const client = attached([dead], { failures: 2 });
+  const wasUp = [];
+  for (let count = 0; count < 3; count++) {
+    await assert.rejects(get(client, 'key'));
+    wasUp.push(client.anyring.health().get(dead).up);
+  }
+  assert.deepEqual(wasUp, [true, true, false]);
 });
 
 test('memcached: its limits are honoured', async () => {

@@ -164,6 +164,8 @@ class Driver {
         throwApart(error);
       }
     }
+    // The last page may be a large one.
+    this.#replies.moveTo(this.#page, 0, 0);
   }
 
   /** @param {number} size */
@@ -176,7 +178,7 @@ class Driver {
   /** @param {Page} page @param {number} start @param {unknown[]} ended */
   #carryOut(page, start, ended) {
     const { words } = page;
-    for (let at = start / 4; at < page.used / 4; ) {
+    for (let at = start / 4; at < page.used / 4;) {
       const kind = words[at];
       const id = words[at + 1];
       const length = words[at + 2];

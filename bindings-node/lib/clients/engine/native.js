@@ -16,6 +16,8 @@ const { addon } = require('../../addon');
  * @property {number} [idleTimeout]
  * @property {number} [maxConnections] To one server.
  * @property {number} [deadTime]
+ * @property {number} [retryAttempts] How often a server may be found dead before it is down.
+ * @property {number} [retryTime] How long it is left alone after each of those times.
  * @property {string} [username]
  * @property {string} [password]
  */
