@@ -113,14 +113,14 @@ impl<'a, 'py> Request<'a, 'py> {
                 Object,
                 Object,
                 Object,
-                Option<u32>,
+                Object,
                 Object,
             ) = self.fields.extract()?;
             (request.expiry, request.no_reply) =
                 (self.checked(expiry.extract())?, no_reply.is_truthy()?);
             number = self.checked(amount.extract())?;
             if (ANYRING_VERB_SET..=ANYRING_VERB_CAS).contains(&self.verb) {
-                values = match self.encode(given, flags) {
+                values = match self.encode(given, self.checked(flags.extract())?) {
                     Ok(values) => values,
                     Err(error) if error.is_instance_of::<PyException>(self.keys.py()) => {
                         self.for_each_key(|_, _| {})?;

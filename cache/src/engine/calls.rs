@@ -429,7 +429,8 @@ impl Drop for Calls {
         for id in self.entries.numbers() {
             let routes = std::mem::take(&mut self.entries[id].routes);
             let repairs: Vec<_> = routes.into_iter().filter_map(Route::into_repair).collect();
-            repairs.into_iter().for_each(|server| cluster.end_repair(server, now));
+            // As long overdue, since no engine may live long enough unless a call waits for it.
+            repairs.into_iter().for_each(|server| cluster.end_repair(server, Duration::ZERO));
         }
         cluster.refresh(now);
     }

@@ -14,12 +14,16 @@ from outages.faces import Failed, PythonFace
 from servers import Memcached, Server, free_port, wait_until
 
 KEYS = [f"user:{number}:profile" for number in range(200)]
+NO_LIMIT_ON_VALUES = {
+    "Memcache": {"server_max_value_length": 0},
+    "NpmMemcached": {"settings": {"maxValue": 1 << 30}},
+}
 TWEMPROXY = """
 pool:
   listen: {front}
   hash: fnv1a_64
   distribution: ketama
-  servers: [{servers}]
+  servers:{servers}
 """
 
 
@@ -97,7 +101,7 @@ def test_a_server_with_no_login_never_stores_the_password(connect, start):
 
 
 def test_behind_twemproxy(connect, start, tmp_path):
-    servers = ", ".join(f"'{start(Memcached()).name}:1'" for _ in range(3))
+    servers = "".join(f"\n   - {start(Memcached()).name}:1" for _ in range(3))
     port, path = free_port(), tmp_path / "twemproxy.yml"
     path.write_text(TWEMPROXY.format(front=f"127.0.0.1:{port}", servers=servers))
     command = ["nutcracker", "-c", path, "-a", "127.0.0.1", "-s", free_port()]
@@ -127,8 +131,7 @@ def test_ten_frozen_servers_cost_what_one_does(connect, start):
 
 def test_a_slow_transfer_is_no_silence_and_holds_up_no_other_call(connect, start):
     server = start(Memcached(arguments=["-I", "32m", "-m", "128"]))
-    python_memcached = connect.face.__name__ == "Memcache"
-    options = {"server_max_value_length": 0} if python_memcached else {}
+    options = NO_LIMIT_ON_VALUES.get(connect.face.__name__, {})
     client = connect([start(SlowLink(server, 5_000_000))], **options)
     client.call("set", "small", "value")
     large = "x" * 10_000_000

@@ -243,8 +243,8 @@ class NodeFace(NodeApp):
         %s
     }"""
 
-    def __init__(self, weights, scheme, **options):
-        super().__init__(self.library, weights, scheme, {}, **options)
+    def __init__(self, weights, scheme, settings=None, **options):
+        super().__init__(self.library, weights, scheme, settings or {}, **options)
         self._calls = f"({self.CALLS % self.own_calls})"
 
     def call(self, method, *args):
@@ -283,9 +283,9 @@ class NodeFace(NodeApp):
 
 class Memjs(NodeFace):
     library = "memjs"
-    own_calls = (
-        "incr: (key) => call('increment', key, 1, {}).then(({ value }) => value), get_many: fetch"
-    )
+    own_calls = """incr: (key) => call('increment', key, 1, {}).then(({ value }) => value),
+        get_many: (keys) => sharded.getMany(keys).catch((error) => error.found).then((found) =>
+            Object.fromEntries(Array.from(found, ([key, value]) => [key, String(value)])))"""
 
 
 class NpmMemcached(NodeFace):

@@ -139,11 +139,21 @@ class Driver:
 
     def obey(self) -> None:
         """Carries out all the orders that there are."""
-        for kind, connection, detail in iter(self.engine.next, None):
-            if kind == native.WAKE:
-                self._next_tick = time.monotonic() + detail
-            else:
-                self._attempt(kind, connection, detail)
+        # Looking up a name may block, or be cut short, so the open connections are served first.
+        unopened: dict[int, Any] = {}
+        while True:
+            for kind, connection, detail in iter(self.engine.next, None):
+                if kind == native.WAKE:
+                    self._next_tick = time.monotonic() + detail
+                elif kind == native.OPEN:
+                    unopened[connection] = detail
+                elif kind == native.CLOSE and connection in unopened:
+                    del unopened[connection]
+                else:
+                    self._attempt(kind, connection, detail)
+            if not unopened:
+                return
+            self._attempt(native.OPEN, *unopened.popitem())
 
     def poll(self) -> None:
         """Waits for a socket or the next tick, and tells the engine what happened."""

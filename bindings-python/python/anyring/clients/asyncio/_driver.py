@@ -122,7 +122,6 @@ class Driver:
         self._cluster, self._has_changes = weakref.ref(cluster), cluster.native.has_changes
         self._streams: dict[int, _Stream] = {}
         self._timer: asyncio.TimerHandle | None = None
-        self.engine.tick()
 
     def obey_soon(self) -> None:
         if not self.is_due:
