@@ -7,7 +7,7 @@ use anyring_core::{Braces, Error, Result, Ring, hash_tag};
 use crate::memcached::is_plain_key;
 use crate::{Protocol, Settings};
 
-const LONGEST_MEMCACHED_KEY: usize = 250;
+pub(crate) const LONGEST_MEMCACHED_KEY: usize = 250;
 
 /// What a client does about hash tags, beside what its ring does.
 #[derive(Clone, Copy, Debug)]

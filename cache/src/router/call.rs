@@ -1,71 +1,20 @@
 //! One request of a client, from its keys to the steps that carry it out.
 
 use std::collections::BTreeMap;
+use std::mem::{replace, take};
 use std::time::Duration;
 
 use anyring_core::Result;
 
-use super::handover::{Handover, Next};
-use super::parts::{Parts, one_server};
+use super::chore::{Answer, Chore};
+use super::failure::{Failure, Reason};
+use super::handover::{Ask, Handover, Part, Progress, Purpose, Reply, Request, Summary};
+use super::names::{ServerId, StoredKey};
+use super::parts::{Effect, Parts, one_server};
+use super::shared::Router;
 use super::state::State;
-use super::visit::{Task, Visit};
-use super::{Answer, Chore, Effect, Failure, Reason, Router, ServerId, StoredKey};
-
-/// What a step asks of the client.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Action {
-    /// Send the step's parts, once, and wait for the reply.
-    Send,
-    /// Delete the step's keys, and wait for the reply.
-    Invalidate,
-    /// Find out whether the server gives any answer on a new connection.
-    Probe,
-    /// Wait for the step's delay, carry out its chores, and give the [answers](Call::answer).
-    /// Only a router with a previous ring asks this.
-    Exchange,
-}
-
-/// What came of a step.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
-    /// The server answered.
-    Done,
-    /// It failed for a reason that says nothing of the server's health: an error reply, a bad
-    /// argument, or a lack of file descriptors.
-    Refused,
-    /// There was no connection, so nothing was sent.
-    Unsent,
-    /// It was sent, wholly or in part, and the connection broke, timed out or gave garbage.
-    Lost,
-}
-
-/// One thing to do on one server.
-#[derive(Clone, Debug)]
-pub struct Step {
-    /// What to do.
-    pub action: Action,
-    /// Where.
-    pub server: ServerId,
-    /// The parts to send, by number and in order.
-    pub parts: Vec<u32>,
-    /// The stored keys of those parts, or the keys to delete.
-    pub keys: Vec<StoredKey>,
-    /// Whether a part that finds no value may be sent on to another server. If so, tell of each
-    /// [miss](Call::missed), and let a part's later reply take the place of its earlier one.
-    pub is_tentative: bool,
-    /// What to exchange.
-    pub chores: Vec<Chore>,
-    /// How long to wait before that.
-    pub delay: Duration,
-}
-
-impl Step {
-    /// A step with nothing in it.
-    pub fn new(action: Action, server: ServerId) -> Self {
-        let (parts, keys, is_tentative, chores, delay) = Default::default();
-        Self { action, server, parts, keys, is_tentative, chores, delay }
-    }
-}
+use super::step::{Outcome, Step};
+use super::visit::{Running, Visit};
 
 /// One request. Add its parts, then take [steps](Self::next) and [report](Self::report) on each.
 ///
@@ -75,7 +24,15 @@ pub struct Call {
     router: Router,
     parts: Parts,
     visits: BTreeMap<ServerId, Visit>,
-    handover: Handover,
+    /// Whether a part may wait for long by design.
+    blocks: bool,
+    /// What has charge of the parts while their keys are between two rings.
+    handover: Option<Handover>,
+    /// The parts that it has had sent, until it is told what came of them.
+    sent: Vec<u32>,
+    /// The last words with which each server refused a chore.
+    refusals: BTreeMap<ServerId, String>,
+    moved: usize,
     /// The router's version when the parts were last routed.
     version: u64,
 }
@@ -83,29 +40,44 @@ pub struct Call {
 impl Call {
     /// A call with no parts. If it is atomic, they must all go to one server.
     pub fn new(router: &Router, is_atomic: bool) -> Self {
-        let (mut parts, visits, handover): (Parts, _, _) = Default::default();
-        (parts.is_atomic, parts.needs_locks) = (is_atomic, is_atomic);
-        Self { router: router.clone(), parts, visits, handover, version: 0 }
+        let (visits, blocks, handover, sent, refusals, moved, version) = Default::default();
+        let (router, mut parts) = (router.clone(), Parts::default());
+        parts.is_atomic = is_atomic;
+        Self { router, parts, visits, blocks, handover, sent, refusals, moved, version }
     }
 
-    /// A call that moves each of these stored keys from its place under the previous ring to its
-    /// place under the ring in use. It has a part for each, and sends none. Try those that fail
-    /// as [`Reason::Busy`] again later.
-    pub fn migration(router: &Router, keys: impl IntoIterator<Item = StoredKey>) -> Self {
-        let mut call = Self::new(router, false);
-        keys.into_iter().for_each(|key| call.parts.push(Effect::Read, vec![key], None));
-        (call.handover.is_migration, call.parts.needs_locks) = (true, true);
+    /// A call that deals with each of these stored keys, whose old place is under the previous
+    /// ring. It has a part for each, and sends none. Try those that fail as [`Reason::Busy`] again.
+    pub fn migration(
+        router: &Router,
+        purpose: Purpose,
+        keys: impl IntoIterator<Item = StoredKey>,
+    ) -> Self {
+        let (mut call, keys) = (Self::new(router, false), Vec::from_iter(keys));
+        keys.iter().for_each(|key| call.parts.push(Effect::Read, vec![key.clone()], None));
+        call.parts.unrouted.clear();
+        call.handover = Some(Handover::migration(router, purpose, keys));
         call
     }
 
-    /// How many values a migration has copied. Its other parts that were done had none to copy.
+    /// A call that finds out which members are replicas, and which are [one
+    /// server](Router::is_one_server). It has a part for each member, and sends none.
+    pub fn introduction(router: &Router) -> Self {
+        let (mut call, members) = (Self::new(router, false), router.members());
+        members.iter().for_each(|&server| call.add_for_server(Effect::Read, server));
+        call.parts.unrouted.clear();
+        call.handover = Some(Handover::introduction(router, members));
+        call
+    }
+
+    /// How many values a migration has moved, or how many leftovers it has cleared.
     pub fn moved(&self) -> usize {
-        self.handover.moved
+        self.moved
     }
 
     /// Says that a part may wait for long by design, as `BLPOP`, and so must hold no lock.
     pub fn set_blocking(&mut self) {
-        (self.handover.blocks, self.parts.needs_locks) = (true, true);
+        self.blocks = true;
     }
 
     /// A call that delivers a server's hints, and takes it back into use if it answers.
@@ -134,50 +106,35 @@ impl Call {
     /// Says that the parts were sent already, to the server that [`Router::route`] gave. Report
     /// on that next.
     pub fn resume(&mut self, server: ServerId) {
-        let parts = std::mem::take(&mut self.parts.unrouted);
-        self.visits.entry(server).or_default().running = Some(Task::Send(parts));
+        let parts = take(&mut self.parts.unrouted);
+        self.visits.entry(server).or_default().running = Some(Running::Send(parts));
     }
 
     /// A step that can begin now.
     pub fn next(&mut self, now: Duration) -> Option<Step> {
-        let router = self.router.clone();
-        let state = &mut *router.state();
-        state.expire(now);
         loop {
-            if std::mem::replace(&mut self.version, state.version) != state.version {
-                self.visits.values_mut().for_each(|visit| visit.unroute(&mut self.parts));
+            if let Some(step) = self.next_of_visits(now) {
+                return Some(step);
             }
-            self.route(state, now);
-            if self.handover.is_overdue(now) {
-                self.visits.values_mut().for_each(|visit| visit.call_off(&mut self.parts));
+            if self.handover.is_none() || !self.is_idle() {
+                return None;
             }
-            for (server, key) in self.parts.owed.drain(..) {
-                self.visits.entry(server).or_default().owe(key);
-            }
-            let mut visits = self.visits.iter_mut();
-            let step = visits.find_map(|(&id, visit)| visit.next(id, &mut self.parts, state, now));
-            let is_routed = self.parts.unrouted.is_empty() && !self.handover.is_active()
-                || self.is_repairing()
-                || self.is_handing_over(state) && self.visits.values().any(Visit::is_running);
-            if step.is_some()
-                || self.version == state.version && self.parts.owed.is_empty() && is_routed
-            {
-                return step;
-            }
+            self.resume_handover(now);
         }
     }
 
     /// Says which keys of the [tentative](Step::is_tentative) step that is running on this server
     /// had no value, by their positions among the step's keys. Report next.
     pub fn missed(&mut self, server: ServerId, positions: &[u32]) {
-        if let Some(Visit { running: Some(Task::Send(numbers)), .. }) = self.visits.get(&server) {
+        if let Some(Visit { running: Some(Running::Send(numbers)), .. }) = self.visits.get(&server)
+        {
             self.parts.note_misses(numbers, positions);
         }
     }
 
     /// The chores of the exchange that is running on this server.
     pub fn chores(&self, server: ServerId) -> &[Chore] {
-        self.visits.get(&server).map_or(&[], Visit::chores)
+        self.visits.get(&server).map_or(&[], Visit::running_chores)
     }
 
     /// Gives an answer to each of them. Report next.
@@ -206,44 +163,136 @@ impl Call {
 
     /// A failure in words. Under [`Reason::Spans`] they follow the command's name.
     pub fn describe(&self, failure: Failure) -> String {
-        let refused = self.parts.moving.iter().filter(|each| each.failure == Some(failure));
-        let words = refused.filter_map(|each| each.refusal.as_ref()).next();
+        let is_servers = failure.reason == Reason::Refused && failure.objection.is_none();
+        let words = failure.server.and_then(|id| self.refusals.get(&id)).filter(|_| is_servers);
         self.router.state().describe(failure)
-            + &words.map_or_else(String::new, |w| format!(": {w}"))
+            + &words.map_or_else(String::new, |words| format!(": {words}"))
     }
 
-    fn is_handing_over(&self, state: &State) -> bool {
-        self.handover.is_active() || self.parts.needs_locks && state.previous.is_some()
+    fn is_idle(&self) -> bool {
+        self.parts.owed.is_empty() && self.visits.values().all(Visit::is_idle)
     }
 
     fn is_repairing(&self) -> bool {
         self.visits.values().any(Visit::is_repairing)
     }
 
-    /// Gives each unrouted part to the visit of its server, or takes the next step toward that.
-    fn route(&mut self, state: &mut State, now: Duration) {
-        if !self.handover.is_active() {
-            if self.parts.unrouted.is_empty() {
-                return;
+    fn next_of_visits(&mut self, now: Duration) -> Option<Step> {
+        let router = self.router.clone();
+        let state = &mut *router.state();
+        state.expire(now);
+        loop {
+            if replace(&mut self.version, state.version) != state.version {
+                self.visits.values_mut().for_each(|visit| visit.unroute(&mut self.parts));
             }
-            self.look_for_returns(state, now);
+            if self.handover.as_ref().is_some_and(|handover| handover.is_overdue(now)) {
+                self.visits.iter_mut().for_each(|(&id, visit)| visit.call_off(id, &mut self.parts));
+            }
+            if self.handover.is_none() && !self.parts.unrouted.is_empty() {
+                self.look_for_returns(state, now);
+            }
+            if self.can_route(state) {
+                self.route(state, now);
+            }
+            for (server, key) in self.parts.owed.drain(..) {
+                self.visits.entry(server).or_default().owe(key);
+            }
+            let mut visits = self.visits.iter_mut();
+            let step = visits.find_map(|(&id, visit)| visit.next(id, &mut self.parts, state, now));
+            let is_settled = self.version == state.version && self.parts.owed.is_empty();
+            if step.is_some() || is_settled && !self.can_route(state) {
+                return step;
+            }
         }
-        if self.is_repairing() {
-            return;
-        }
-        if !self.is_handing_over(state) && !self.handover.is_migration {
-            self.parts.moving.clear();
-            let numbers = std::mem::take(&mut self.parts.unrouted);
+    }
+
+    fn needs_handover(&self, state: &State) -> bool {
+        state.previous.is_some()
+            && self.parts.unrouted.iter().any(|&number| self.parts.is_moving(number, state))
+    }
+
+    fn can_route(&self, state: &State) -> bool {
+        let is_free = self.handover.is_none() && !self.is_repairing();
+        is_free
+            && !self.parts.unrouted.is_empty()
+            && (!self.needs_handover(state) || self.is_idle())
+    }
+
+    /// Gives the unrouted parts to the visits of their servers, or to a handover.
+    fn route(&mut self, state: &mut State, now: Duration) {
+        let needs_handover = self.needs_handover(state);
+        let numbers = take(&mut self.parts.unrouted);
+        if !needs_handover {
             return self.queue(numbers, state, now);
         }
-        if self.parts.owed.is_empty() && self.visits.values().all(Visit::is_idle) {
-            match self.handover.advance(&mut self.parts, state, now) {
-                Next::Route(numbers) => self.queue(numbers, state, now),
-                Next::Errands(errands) => errands.into_iter().for_each(|(server, errand)| {
-                    self.visits.entry(server).or_default().errands.push(errand);
-                }),
+        let part = |number| Part {
+            number,
+            effect: self.parts.effect(number),
+            keys: self.parts.keys(number).into(),
+        };
+        let parts = numbers.into_iter().map(part).collect();
+        let request = Request { parts, is_atomic: self.parts.is_atomic, blocks: self.blocks };
+        self.handover = Some(Handover::request(&self.router, request));
+    }
+
+    /// Tells the handover what came of what it asked, and sets about what it asks next.
+    fn resume_handover(&mut self, now: Duration) {
+        let reply = self.collect();
+        let Some(handover) = &mut self.handover else { return };
+        let progress = handover.resume(reply, now);
+        let router = self.router.clone();
+        let state = &mut *router.state();
+        match progress {
+            Progress::Asks(Ask::Exchange { chores, delay }) => {
+                for (number, (server, chore)) in chores.into_iter().enumerate() {
+                    let visit = self.visits.entry(server).or_default();
+                    visit.chores.push((number, chore));
+                    visit.delay = delay;
+                }
+            }
+            Progress::Asks(Ask::Send { routes, spared, version }) => {
+                routes.iter().for_each(|&(number, route)| self.parts.set_route(number, route));
+                self.sent = routes.into_iter().map(|(number, _)| number).collect();
+                self.parts.spared = spared;
+                match version == state.version {
+                    true => self.queue(self.sent.clone(), state, now),
+                    false => self.parts.unrouted.clone_from(&self.sent),
+                }
+            }
+            Progress::Over(Summary { verdicts, outdated, moved }) => {
+                (self.handover, self.moved) = (None, moved);
+                for (number, failure) in verdicts {
+                    match failure {
+                        Some(failure) => self.parts.fail(number, failure, state),
+                        None => self.parts.finish(number),
+                    }
+                }
+                self.parts.owed.extend(outdated);
             }
         }
+    }
+
+    fn collect(&mut self) -> Reply {
+        let mut reply = Reply::default();
+        for (&id, visit) in &mut self.visits {
+            for (_, result) in &mut visit.results {
+                if let Ok(Answer::Refusal(words)) = result {
+                    self.refusals.insert(id, take(words));
+                    *result = Err(Failure::at(id, Reason::Refused));
+                }
+            }
+            reply.results.append(&mut visit.results);
+            reply.unanswered.append(&mut visit.unanswered);
+        }
+        let mut unrouted = take(&mut self.parts.unrouted);
+        unrouted.sort_unstable();
+        for number in take(&mut self.sent) {
+            let mut trace = self.parts.end_route(number);
+            trace.is_unrouted = unrouted.binary_search(&number).is_ok();
+            reply.traces.push(trace);
+        }
+        self.parts.spared.clear();
+        reply
     }
 
     fn queue(&mut self, mut numbers: Vec<u32>, state: &mut State, now: Duration) {
@@ -289,15 +338,13 @@ impl Call {
 impl Drop for Call {
     /// A call that is cut short may still have written.
     fn drop(&mut self) {
-        let is_idle = self.visits.values().all(Visit::is_idle) && !self.handover.is_active();
-        if is_idle && self.parts.owed.is_empty() {
+        if self.is_idle() {
             return;
         }
         let state = &mut *self.router.state();
         for (&id, visit) in &mut self.visits {
             visit.abandon(id, &mut self.parts, state);
         }
-        self.parts.hint_outdated(state);
         self.parts.owed.iter().for_each(|(id, _)| state.ask_for_repair(*id));
     }
 }

@@ -3,8 +3,8 @@
 //! An outage, a change of members and a previous ring are the same case here: some ring that is or
 //! was in use puts the key on another server.
 
+use super::names::{ServerId, StoredKey};
 use super::state::State;
-use super::{ServerId, StoredKey};
 
 /// A hint's key, and its number at the time that its delivery began.
 pub(super) type Hint = (StoredKey, u64);
@@ -29,14 +29,14 @@ impl State {
         let mut owing = self.places(key);
         // A server that is up is told straight after the write, and so needs no room.
         owing.retain(|id| self.servers.get(id).is_some_and(|s| s.is_member && !s.is_up()));
-        let is_guest = self.is_guest(key, target);
-        let mut keepers = owing.iter().chain(is_guest.then_some(&target));
+        let is_stand_in = self.is_stand_in(key, target);
+        let mut keepers = owing.iter().chain(is_stand_in.then_some(&target));
         if let Some(&full) = keepers.find(|&&id| !self.has_room(id, key)) {
             return Err(full);
         }
         owing.into_iter().for_each(|id| self.hint(id, key));
-        if is_guest {
-            self.add_guest(target, key);
+        if is_stand_in {
+            self.add_stand_in_key(target, key);
         }
         Ok(())
     }
@@ -50,11 +50,11 @@ impl State {
         spared: Option<ServerId>,
     ) -> Vec<ServerId> {
         let mut outdated = self.places(key);
-        outdated.retain(|&id| id != target && Some(id) != spared);
-        if self.is_guest(key, target) {
+        outdated.retain(|&id| !self.is_one_server(id, target) && Some(id) != spared);
+        if self.is_stand_in(key, target) {
             // The key may have moved while the write was on its way.
             if self.place(key) == Some(target) {
-                self.add_guest(target, key);
+                self.add_stand_in_key(target, key);
             } else {
                 outdated.push(target);
             }
@@ -78,18 +78,19 @@ impl State {
 
     /// Turns the copies that we left on stand-ins into hints, once their keys have gone elsewhere.
     /// Otherwise a second outage would bring them back.
-    pub fn evict_guests(&mut self) {
+    pub fn hint_stand_in_keys(&mut self) {
         for id in self.servers.keys().copied().collect::<Vec<_>>() {
-            let guests = self.servers.get_mut(&id).map(|server| std::mem::take(&mut server.guests));
-            let mut guests = guests.unwrap_or_default();
-            guests.retain(|key| {
+            let keys =
+                self.servers.get_mut(&id).map(|server| std::mem::take(&mut server.stand_in_keys));
+            let mut keys = keys.unwrap_or_default();
+            keys.retain(|key| {
                 let has_left = self.place(key) != Some(id);
                 if has_left {
                     self.hint(id, key);
                 }
                 !has_left && self.home(key) != Some(id)
             });
-            self.servers.entry(id).and_modify(|server| server.guests = guests);
+            self.servers.entry(id).and_modify(|server| server.stand_in_keys = keys);
             self.ask_for_repair(id);
         }
     }
@@ -104,7 +105,7 @@ impl State {
         }
     }
 
-    fn is_guest(&self, key: &[u8], id: ServerId) -> bool {
+    fn is_stand_in(&self, key: &[u8], id: ServerId) -> bool {
         let mut homes = [&self.homes].into_iter().chain(&self.previous);
         self.settings.is_cache() && !homes.any(|view| view.place(key) == Some(id))
     }
@@ -116,17 +117,17 @@ impl State {
         }
     }
 
-    fn add_guest(&mut self, id: ServerId, key: &StoredKey) {
+    fn add_stand_in_key(&mut self, id: ServerId, key: &StoredKey) {
         if let Some(server) = self.servers.get_mut(&id) {
-            server.guests.insert(key.clone());
+            server.stand_in_keys.insert(key.clone());
         }
     }
 
     fn has_room(&self, id: ServerId, key: &[u8]) -> bool {
         self.servers.get(&id).is_none_or(|server| {
-            server.hints.len() + server.guests.len() < self.settings.max_hints()
+            server.hints.len() + server.stand_in_keys.len() < self.settings.max_hints()
                 || server.hints.contains_key(key)
-                || server.guests.contains(key)
+                || server.stand_in_keys.contains(key)
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use anyring_core::hide_password;
 
-use super::ServerId;
+use super::names::ServerId;
 use super::state::State;
 
 /// Why a part of a call was not done.
@@ -14,7 +14,8 @@ pub enum Reason {
     AllDown,
     /// Its server is not down, but could not be reached. The last step there has the cause.
     Unreachable,
-    /// The step was [refused](super::Outcome::Refused), and has the cause.
+    /// The step was [refused](crate::Outcome::Refused), and has the cause. Or the command was held
+    /// back, since it could have destroyed data or given an old value.
     Refused,
     /// It must run once, and may have.
     Unknown,
@@ -35,16 +36,37 @@ pub struct Failure {
     pub reason: Reason,
     /// The server that it concerns, if there is one.
     pub server: Option<ServerId>,
-    /// Under [`Reason::Spans`], a second server.
+    /// Why the router itself [refused](Reason::Refused), if it did.
+    pub objection: Option<Objection>,
+    /// A second server, where two are concerned.
     pub(super) other: Option<ServerId>,
+}
+
+/// Why a key that is between two rings was left as it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Objection {
+    /// Its two servers hold different values, and nothing says which is current.
+    Conflict,
+    /// The server is a replica, so what is on it proves nothing.
+    Replica,
+    /// The server has no memory for a lock or a copy.
+    Full,
+    /// This memcached gives no CAS tokens, without which a copy could arrive late.
+    NoTokens,
+    /// It was to be prepared for a change that has begun.
+    Begun,
 }
 
 impl Failure {
     pub(super) const UNFINISHED: Self =
-        Self { reason: Reason::Unfinished, server: None, other: None };
+        Self { reason: Reason::Unfinished, server: None, objection: None, other: None };
 
     pub(super) fn at(server: ServerId, reason: Reason) -> Self {
-        Self { reason, server: Some(server), other: None }
+        Self { reason, server: Some(server), ..Self::UNFINISHED }
+    }
+
+    pub(super) fn objecting(server: ServerId, objection: Objection) -> Self {
+        Self { objection: Some(objection), ..Self::at(server, Reason::Refused) }
     }
 }
 
@@ -57,7 +79,7 @@ impl State {
             _ if self.servers.values().any(|s| s.is_member && s.is_up()) => Reason::Down,
             _ => Reason::AllDown,
         };
-        Failure { reason, server, other: None }
+        Failure { reason, server, ..Failure::UNFINISHED }
     }
 
     pub fn describe(&self, failure: Failure) -> String {
@@ -75,7 +97,25 @@ impl State {
                 "the key is between two rings, and its lock on {server} could not be had in time. \
                  The command was not sent"
             ),
-            Reason::Refused => format!("{server} refused the command"),
+            Reason::Refused => match failure.objection {
+                None => format!("{server} refused the command"),
+                Some(Objection::Conflict) => format!(
+                    "the key is in conflict: {server} and {} hold different values, and nothing \
+                     says which is current. Overwrite it, or see `anyring migrate --keep`",
+                    name(failure.other)
+                ),
+                Some(Objection::Replica) => format!(
+                    "{server} is a replica, so no key can move to or from it. Make it a server of \
+                     its own, with REPLICAOF NO ONE, and run `anyring migrate --prepare`"
+                ),
+                Some(Objection::Full) => format!("{server} is out of memory"),
+                Some(Objection::NoTokens) => {
+                    format!("{server} has no CAS tokens: start it without -C")
+                }
+                Some(Objection::Begun) => {
+                    format!("a client has begun to use the new ring on {server}")
+                }
+            },
             Reason::Unknown => format!(
                 "the connection to {server} broke before the reply. The outcome is \
                  unknown: the command may have run, and was not sent again"

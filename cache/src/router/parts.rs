@@ -1,10 +1,11 @@
 //! The parts of a call: the commands, or each key's share of one, that go to a single server.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::moving::Moving;
+use super::failure::{Failure, Reason};
+use super::names::{ServerId, StoredKey, absent_key};
 use super::state::State;
-use super::{Failure, Reason, ServerId, StoredKey};
 
 /// What a command does to its keys.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,19 +44,33 @@ struct Part {
     /// For a command with no key.
     server: Option<ServerId>,
     failure: Option<Failure>,
-    search: Search,
+    route: Route,
+    trace: Trace,
+    /// Whether any server has answered it with a miss.
+    has_ever_missed: bool,
 }
 
-/// A read of a moving key tries its place, its other place, and the first again, since the value
-/// may have moved in between.
-#[derive(Default)]
-struct Search {
-    misses: u8,
-    /// Where it last missed. The rings may change places while it runs.
-    missed_at: Option<ServerId>,
-    /// Whether a miss in the running step sends it on, and whether it has missed.
-    is_tentative: bool,
-    has_missed: bool,
+/// How a handover wants a part sent. By default it goes to its place under the ring in use.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Route {
+    /// Another server, or the reason not to send it.
+    pub detour: Option<Place>,
+    /// Whether it may be sent again, elsewhere, if it finds no value.
+    pub is_tentative: bool,
+    /// Whether it must miss, and so asks for a key that does not exist.
+    pub is_hidden: bool,
+}
+
+/// What has come of a part since it was last given a route.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Trace {
+    /// Whether it may have reached a server.
+    pub has_left: bool,
+    /// Whether it may yet do so.
+    pub is_unanswered: bool,
+    pub has_missed: bool,
+    /// Whether it has come back for a new route.
+    pub is_unrouted: bool,
 }
 
 pub(super) type Place = Result<ServerId, Failure>;
@@ -66,26 +81,25 @@ pub(super) struct Parts {
     keys: Vec<StoredKey>,
     /// Whether they must all go to one server.
     pub is_atomic: bool,
-    /// Whether moving keys are locked first. If not, all parts are reads of one key.
-    pub needs_locks: bool,
     /// Those that have no server yet.
     pub unrouted: Vec<u32>,
     /// The hints that this call's writes have made, and not yet given to their visits.
     pub owed: Vec<(ServerId, StoredKey)>,
-    /// The keys that were last locked, in order.
-    pub moving: Vec<Moving>,
+    /// For a locked key, the server that needs no hint: it has no copy, or that will be deleted
+    /// under the lock. A hint might come later, and delete what another client has written.
+    pub spared: BTreeMap<StoredKey, ServerId>,
 }
 
 impl Parts {
     pub fn push(&mut self, effect: Effect, keys: Vec<StoredKey>, server: Option<ServerId>) {
-        self.needs_locks |= effect.writes() || keys.len() > 1;
         let keys = self.keys.len()..{
             self.keys.extend(keys);
             self.keys.len()
         };
         self.unrouted.push(self.list.len() as u32);
         let failure = Some(Failure::UNFINISHED);
-        self.list.push(Part { effect, keys, server, failure, search: Search::default() });
+        let (route, trace, has_ever_missed) = Default::default();
+        self.list.push(Part { effect, keys, server, failure, route, trace, has_ever_missed });
     }
 
     pub fn len(&self) -> usize {
@@ -108,41 +122,48 @@ impl Parts {
         self.list.get(number)?.failure
     }
 
-    /// Whether there is only one command, on one key, which can run wherever its value lies.
-    pub fn is_one_update(&self) -> bool {
-        !self.is_atomic && self.keys.len() == 1 && !self.list.iter().any(|p| p.effect.overwrites())
+    pub fn is_moving(&self, number: u32, state: &State) -> bool {
+        // A signal's key is a channel, which holds no value.
+        self.effect(number) != Effect::Signal
+            && self.keys(number).iter().any(|key| state.previous_place(key).is_some())
     }
 
-    pub fn moving_key(&self, key: &[u8]) -> Option<&Moving> {
-        self.moving.binary_search_by(|each| (*each.key).cmp(key)).ok().map(|at| &self.moving[at])
+    pub fn set_route(&mut self, number: u32, route: Route) {
+        let part = &mut self.list[number as usize];
+        (part.route, part.trace) = (route, Trace::default());
+    }
+
+    pub fn is_tentative(&self, number: u32) -> bool {
+        self.list[number as usize].route.is_tentative
+    }
+
+    /// Takes the part's route away, and gives what came of that.
+    pub fn end_route(&mut self, number: u32) -> Trace {
+        let trace = self.list[number as usize].trace;
+        self.set_route(number, Route::default());
+        trace
+    }
+
+    /// The keys to send for a part.
+    pub fn sent_keys(&self, number: u32) -> impl Iterator<Item = StoredKey> {
+        let is_hidden = self.list[number as usize].route.is_hidden;
+        self.keys(number)
+            .iter()
+            .map(move |key| if is_hidden { absent_key(key) } else { key.clone() })
     }
 
     /// The server that a part goes to now.
     pub fn place(&self, number: u32, state: &State, usable: impl Fn(ServerId) -> Place) -> Place {
         let part = &self.list[number as usize];
-        let places = self.keys(number).iter().map(|key| {
-            let detour = match self.moving_key(key).filter(|_| part.effect != Effect::Signal) {
-                Some(moving) => moving.detour(part.effect, state)?,
-                None if part.search.missed_at.is_some() => {
-                    state.previous_place(key).filter(|&old| Some(old) != part.search.missed_at)
-                }
-                None => None,
-            };
-            let place = detour.or_else(|| state.place(key));
-            usable(place.ok_or_else(|| state.unavailable(state.home(key)))?)
-        });
+        if let Some(detour) = part.route.detour {
+            return usable(detour?);
+        }
+        let places = self
+            .keys(number)
+            .iter()
+            .map(|key| usable(state.place(key).ok_or_else(|| state.unavailable(state.home(key)))?));
         let places = places.chain(part.server.map(&usable));
         one_server(places).unwrap_or_else(|| Err(state.unavailable(None)))
-    }
-
-    /// The part's step begins. Gives whether it is a read that goes on elsewhere if it misses.
-    pub fn begin(&mut self, number: u32, state: &State) -> bool {
-        let is_moving = self.keys(number).iter().any(|key| state.previous_place(key).is_some());
-        let Part { effect, search, .. } = &mut self.list[number as usize];
-        let has_further = search.misses == 1 || search.misses == 0 && is_moving;
-        search.is_tentative = has_further && !self.needs_locks && *effect == Effect::Read;
-        search.has_missed = false;
-        search.is_tentative
     }
 
     /// `positions` count the keys of the parts that were sent.
@@ -150,30 +171,21 @@ impl Parts {
         let owners: Vec<_> =
             sent.iter().flat_map(|&n| self.keys(n).iter().map(move |_| n)).collect();
         for &number in positions.iter().filter_map(|&at| owners.get(at as usize)) {
-            self.list[number as usize].search.has_missed = true;
+            self.list[number as usize].trace.has_missed = true;
         }
-    }
-
-    /// The server has answered. Gives whether the part is a read that must look further.
-    pub fn take_miss(&mut self, number: u32, server: ServerId) -> bool {
-        let search = &mut self.list[number as usize].search;
-        let goes_on = search.is_tentative && search.has_missed;
-        if goes_on {
-            *search =
-                Search { misses: search.misses + 1, missed_at: Some(server), ..Search::default() };
-        }
-        goes_on
     }
 
     pub fn finish(&mut self, number: u32) {
-        self.list[number as usize].failure = None;
+        let part = &mut self.list[number as usize];
+        part.failure = None;
+        part.has_ever_missed |= part.trace.has_missed;
     }
 
     pub fn fail(&mut self, number: u32, failure: Failure, state: &mut State) {
         let part = &mut self.list[number as usize];
         let was_refused = failure.reason == Reason::Refused;
         // A cache that has missed once may leave it at that.
-        let is_miss = part.search.misses > 0 && state.settings.is_cache() && !was_refused;
+        let is_miss = part.has_ever_missed && state.settings.is_cache() && !was_refused;
         part.failure = (!is_miss).then_some(failure);
         // A failed `set` or `delete` still says that the old value is out of date. But while
         // another call has the key's lock, it is not ours to delete.
@@ -185,23 +197,13 @@ impl Parts {
         }
     }
 
-    /// Leaves to hints the overwritten copies that could not be deleted under their locks.
-    pub fn hint_outdated(&mut self, state: &mut State) {
-        for each in &mut self.moving {
-            if std::mem::take(&mut each.is_outdated) {
-                let places = state.written(&each.key, each.new, None);
-                self.owed.extend(places.into_iter().map(|id| (id, each.key.clone())));
-            }
-        }
-    }
-
     /// The part may have reached the server.
-    pub fn sent(&mut self, number: u32, server: ServerId, state: &mut State) {
-        let part = &self.list[number as usize];
+    pub fn sent(&mut self, number: u32, server: ServerId, is_answered: bool, state: &mut State) {
+        let part = &mut self.list[number as usize];
+        part.trace.has_left = true;
+        part.trace.is_unanswered |= !is_answered;
         for key in self.keys[part.keys.clone()].iter().filter(|_| part.effect.writes()) {
-            let moving = self.moving.binary_search_by(|each| each.key.cmp(key));
-            let spared = moving.ok().and_then(|at| self.moving[at].written(server));
-            let outdated = state.written(key, server, spared);
+            let outdated = state.written(key, server, self.spared.get(key).copied());
             self.owed.extend(outdated.into_iter().map(|id| (id, key.clone())));
         }
     }

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use anyring_core::{Error, Result, Ring};
 
-use super::ServerId;
-use super::health::{Event, Server};
+use super::names::{ServerId, StoredKey, mark_key};
+use super::server::{Event, Profile, Server};
 use crate::Settings;
 use crate::keys::KeyRule;
 
@@ -43,6 +43,8 @@ pub(super) struct State {
     pub former: Vec<(View, Duration)>,
     /// The members, and those that a former ring still has.
     pub servers: BTreeMap<ServerId, Server>,
+    /// For pairs of names, the lesser id first: whether they have proved to reach one server.
+    pub aliases: BTreeMap<[ServerId; 2], bool>,
     pub events: VecDeque<Event>,
     pub are_all_up: bool,
     pub version: u64,
@@ -61,6 +63,7 @@ impl State {
             previous: None,
             former: Vec::new(),
             servers: BTreeMap::new(),
+            aliases: BTreeMap::new(),
             events: VecDeque::new(),
             are_all_up: true,
             version: 0,
@@ -96,7 +99,34 @@ impl State {
     /// The key's home under the previous ring, if that is not where it goes now.
     #[inline]
     pub fn previous_place(&self, stored: &[u8]) -> Option<ServerId> {
-        self.previous.as_ref()?.place(stored).filter(|&id| self.place(stored) != Some(id))
+        let previous = self.previous.as_ref()?.place(stored)?;
+        self.place(stored).is_none_or(|id| !self.is_one_server(id, previous)).then_some(previous)
+    }
+
+    /// Whether the two are known to be the same.
+    #[inline]
+    pub fn is_one_server(&self, first: ServerId, second: ServerId) -> bool {
+        first == second || self.aliases.get(&[first.min(second), first.max(second)]) == Some(&true)
+    }
+
+    /// The keys that mark the change from the previous ring to ours, and the change back.
+    ///
+    /// Every client and the command must arrive at the same, though one ring can be described in
+    /// many ways. So only the addresses count, unless those stay as they are.
+    pub fn marks(&self) -> Option<[StoredKey; 2]> {
+        let describe = |view: &View| {
+            let addresses = view.servers.iter().map(|id| self.servers[id].address.as_str());
+            let mut nodes: Vec<_> = addresses.zip(view.ring.nodes()).collect();
+            nodes.sort_by_key(|&(address, _)| address);
+            let total: f64 = nodes.iter().map(|(_, node)| node.weight).sum();
+            let shares = nodes.iter().map(|(_, node)| format!(" {:.4}", node.weight / total));
+            let rule = view.ring.scheme().name().to_owned() + &shares.collect::<String>();
+            (nodes.iter().map(|&(address, _)| address).collect::<Vec<_>>().join(" "), rule)
+        };
+        let (previous, ours) = (describe(self.previous.as_ref()?), describe(&self.homes));
+        Some([[&previous, &ours], [&ours, &previous]].map(|[(from, _), (to, rule)]| {
+            mark_key(&format!("{from} to {}", if from == to { rule } else { to }))
+        }))
     }
 
     pub fn fails_over(&self) -> bool {
@@ -143,7 +173,12 @@ impl State {
         self.remember(left, now);
         self.are_all_up = self.servers.values().all(|server| server.is_up() || !server.is_member);
         self.version += 1;
-        self.evict_guests();
+        // A name that was down may reach another server when it is back.
+        self.servers.values_mut().for_each(|server| server.profile = Profile::default());
+        self.aliases.retain(|pair, is_alias| {
+            *is_alias && pair.iter().all(|id| self.servers.get(id).is_some_and(Server::is_up))
+        });
+        self.hint_stand_in_keys();
         self.expire(now);
     }
 

@@ -1,40 +1,30 @@
 //! What one call has to do on one server, one step at a time.
 //!
-//! In order: probe the server if it has just failed or may have returned; run errands; deliver
+//! In order: probe the server if it has just failed or may have returned; do chores; deliver
 //! hints; send.
 
 use std::mem::take;
 use std::time::Duration;
 
+use super::chore::{Answer, Chore};
 use super::copies::Hint;
+use super::failure::{Failure, Reason};
+use super::names::{ServerId, StoredKey};
 use super::parts::Parts;
 use super::state::State;
-use super::{Action, Answer, Chore, Failure, Outcome, Reason, ServerId, Step, StoredKey};
+use super::step::{Action, Outcome, Step};
 
 /// The first failure may be that of an old connection. The second is not.
 const MOST_TRIES: u8 = 2;
 /// Few enough that their replies fit in a socket's buffer while the client is still sending.
 const COMMANDS_AT_ONCE: usize = 1000;
 
-/// A chore, with the moving key that it is for, and how long it must wait.
-pub(super) struct Errand {
-    pub index: usize,
-    pub chore: Chore,
-    pub delay: Duration,
-}
-
-impl Errand {
-    pub fn new(index: usize, chore: Chore) -> Self {
-        Self { index, chore, delay: Duration::ZERO }
-    }
-}
-
 /// A step that has begun.
-pub(super) enum Task {
+pub(super) enum Running {
     Send(Vec<u32>),
     Invalidate(Vec<Hint>),
     Probe { start: Duration },
-    Exchange { indices: Vec<usize>, chores: Vec<Chore>, delay: Duration },
+    Exchange { numbers: Vec<usize>, chores: Vec<Chore> },
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -51,11 +41,17 @@ enum Phase {
 
 #[derive(Default)]
 pub(super) struct Visit {
-    pub running: Option<Task>,
+    pub running: Option<Running>,
     phase: Phase,
     /// The parts to send.
     queue: Vec<u32>,
-    pub errands: Vec<Errand>,
+    /// The chores to do, each with a number of the handover's, and how long they must wait.
+    pub chores: Vec<(usize, Chore)>,
+    pub delay: Duration,
+    /// What came of them.
+    pub results: Vec<(usize, Result<Answer, Failure>)>,
+    /// Those that were sent and not answered, and so may yet arrive.
+    pub unanswered: Vec<usize>,
     /// To the chores that are running.
     pub answers: Vec<Answer>,
     /// The keys that this call has outdated here.
@@ -83,13 +79,13 @@ impl Visit {
     }
 
     /// Drops all that was queued under locks.
-    pub fn call_off(&mut self, parts: &mut Parts) {
+    pub fn call_off(&mut self, id: ServerId, parts: &mut Parts) {
         self.unroute(parts);
-        self.errands.clear();
+        self.fail_chores(Failure::at(id, Reason::Busy));
     }
 
-    pub fn chores(&self) -> &[Chore] {
-        if let Some(Task::Exchange { chores, .. }) = &self.running { chores } else { &[] }
+    pub fn running_chores(&self) -> &[Chore] {
+        if let Some(Running::Exchange { chores, .. }) = &self.running { chores } else { &[] }
     }
 
     /// Has no effect if this call has probed the server already.
@@ -108,7 +104,7 @@ impl Visit {
     }
 
     pub fn is_idle(&self) -> bool {
-        self.is_quiet() && self.queue.is_empty() && self.errands.is_empty()
+        self.is_quiet() && self.queue.is_empty() && self.chores.is_empty()
     }
 
     fn is_quiet(&self) -> bool {
@@ -125,55 +121,56 @@ impl Visit {
         if self.running.is_some() {
             return None;
         }
-        let task = self.check(id, state, now).or_else(|| self.serve(id, parts, state, now))?;
+        let running = self.check(id, state, now).or_else(|| self.serve(id, parts, state, now))?;
         let mut step = Step::new(Action::Probe, id);
-        match &task {
-            Task::Send(numbers) => {
+        match &running {
+            Running::Send(numbers) => {
                 (step.action, step.parts) = (Action::Send, numbers.clone());
-                step.keys = numbers.iter().flat_map(|&at| parts.keys(at)).cloned().collect();
-                numbers.iter().for_each(|&at| step.is_tentative |= parts.begin(at, state));
+                step.keys = numbers.iter().flat_map(|&at| parts.sent_keys(at)).collect();
+                step.is_tentative = numbers.iter().any(|&at| parts.is_tentative(at));
             }
-            Task::Invalidate(hints) => {
+            Running::Invalidate(hints) => {
                 step.action = Action::Invalidate;
                 step.keys = hints.iter().map(|(key, _)| key.clone()).collect();
             }
-            Task::Exchange { chores, delay, .. } => {
-                (step.action, step.chores, step.delay) = (Action::Exchange, chores.clone(), *delay);
+            Running::Exchange { chores, .. } => {
+                (step.action, step.chores) = (Action::Exchange, chores.clone());
+                step.delay = take(&mut self.delay);
             }
-            Task::Probe { .. } => {}
+            Running::Probe { .. } => {}
         }
-        self.running = Some(task);
+        self.running = Some(running);
         Some(step)
     }
 
     /// The next step of finding out about the server, or of bringing it back.
-    fn check(&mut self, id: ServerId, state: &mut State, now: Duration) -> Option<Task> {
-        let task = state.servers.get(&id).and_then(|server| match self.phase {
+    fn check(&mut self, id: ServerId, state: &mut State, now: Duration) -> Option<Running> {
+        let running = state.servers.get(&id).and_then(|server| match self.phase {
             Phase::Serving => None,
-            Phase::Suspecting => server.is_up().then_some(Task::Probe { start: now }),
+            Phase::Suspecting => server.is_up().then_some(Running::Probe { start: now }),
             Phase::Repairing => {
                 let may_return = !server.is_up() && server.has_waited(now);
                 // Hints do not wait with the server: other programs may be using it already.
                 let is_needed = may_return || !server.hints.is_empty();
                 (is_needed && server.is_member && !server.is_draining)
-                    .then_some(Task::Probe { start: now })
+                    .then_some(Running::Probe { start: now })
             }
             Phase::Draining(last) => {
                 let due = server.hints.iter().filter(|&(_, &number)| number <= last);
                 let hints = due.take(COMMANDS_AT_ONCE).map(|(key, &number)| (key.clone(), number));
                 Some(hints.collect::<Vec<_>>())
                     .filter(|hints| !hints.is_empty())
-                    .map(Task::Invalidate)
+                    .map(Running::Invalidate)
             }
         });
-        if task.is_none() {
+        if running.is_none() {
             self.is_probed |= self.phase != Phase::Serving;
             if let Phase::Draining(_) = self.phase {
                 state.mark_up(id, now);
             }
             self.resume_serving(id, state);
         }
-        task
+        running
     }
 
     fn serve(
@@ -182,8 +179,8 @@ impl Visit {
         parts: &mut Parts,
         state: &mut State,
         now: Duration,
-    ) -> Option<Task> {
-        if self.queue.is_empty() && self.owed.is_empty() && self.errands.is_empty() {
+    ) -> Option<Running> {
+        if self.queue.is_empty() && self.owed.is_empty() && self.chores.is_empty() {
             return None;
         }
         let usable =
@@ -192,11 +189,10 @@ impl Visit {
             self.give_up(id, Reason::Unreachable, parts, state);
             return None;
         };
-        if !self.errands.is_empty() {
-            let errands = self.errands.drain(..self.errands.len().min(COMMANDS_AT_ONCE));
-            let delay = errands.as_slice().iter().map(|errand| errand.delay).max()?;
-            let (indices, chores) = errands.map(|errand| (errand.index, errand.chore)).unzip();
-            return Some(Task::Exchange { indices, chores, delay });
+        if !self.chores.is_empty() {
+            let count = self.chores.len().min(COMMANDS_AT_ONCE);
+            let (numbers, chores) = self.chores.drain(..count).unzip();
+            return Some(Running::Exchange { numbers, chores });
         }
         if !self.is_cleared && !server.hints.is_empty() {
             let owed = self.owed.iter().filter(|_| server.is_member);
@@ -206,7 +202,7 @@ impl Visit {
             if !hints.is_empty() {
                 // Hints that other calls make from here on are theirs to deliver.
                 self.is_cleared = hints.len() < COMMANDS_AT_ONCE;
-                return Some(Task::Invalidate(hints));
+                return Some(Running::Invalidate(hints));
             }
         }
         self.leave_to_repair(id, state);
@@ -220,7 +216,7 @@ impl Visit {
             full.map(|full| parts.fail(number, Failure::at(full, Reason::HintsFull), state))
                 .is_none()
         });
-        (!numbers.is_empty()).then_some(Task::Send(numbers))
+        (!numbers.is_empty()).then_some(Running::Send(numbers))
     }
 
     pub fn report(
@@ -231,19 +227,19 @@ impl Visit {
         state: &mut State,
         now: Duration,
     ) {
-        let Some(task) = self.running.take() else { return };
-        match task {
-            Task::Probe { start } => return self.probed(id, outcome, start, parts, state, now),
-            Task::Send(numbers) => self.sent(id, outcome, numbers, parts, state),
-            Task::Exchange { indices, chores, .. } => {
-                self.exchanged(id, outcome, indices.into_iter().zip(chores), parts, state);
+        let Some(running) = self.running.take() else { return };
+        match running {
+            Running::Probe { start } => return self.probed(id, outcome, start, parts, state, now),
+            Running::Send(numbers) => self.sent(id, outcome, numbers, parts, state),
+            Running::Exchange { numbers, chores } => {
+                self.exchanged(id, outcome, numbers.into_iter().zip(chores));
             }
-            Task::Invalidate(hints) if outcome == Outcome::Done => state.delivered(id, &hints),
-            Task::Invalidate(_) if self.is_repairing() => return self.resume_serving(id, state),
-            Task::Invalidate(_) if outcome == Outcome::Refused => {
+            Running::Invalidate(hints) if outcome == Outcome::Done => state.delivered(id, &hints),
+            Running::Invalidate(_) if self.is_repairing() => return self.resume_serving(id, state),
+            Running::Invalidate(_) if outcome == Outcome::Refused => {
                 self.give_up(id, Reason::Refused, parts, state);
             }
-            Task::Invalidate(_) => {}
+            Running::Invalidate(_) => {}
         }
         let Some(server) = state.servers.get_mut(&id) else { return };
         match outcome {
@@ -268,10 +264,9 @@ impl Visit {
         let runs_once = numbers.iter().any(|&number| parts.effect(number).runs_once());
         for number in numbers {
             if outcome != Outcome::Unsent {
-                parts.sent(number, id, state);
+                parts.sent(number, id, outcome != Outcome::Lost, state);
             }
             match outcome {
-                Outcome::Done if parts.take_miss(number, id) => parts.unrouted.push(number),
                 Outcome::Done => parts.finish(number),
                 Outcome::Refused => parts.fail(number, Failure::at(id, Reason::Refused), state),
                 Outcome::Lost if runs_once => {
@@ -282,27 +277,30 @@ impl Visit {
         }
     }
 
-    /// A chore that was lost is not sent again: a second `Unlock` might end another call's lock.
     fn exchanged(
         &mut self,
         id: ServerId,
         outcome: Outcome,
-        errands: impl Iterator<Item = (usize, Chore)>,
-        parts: &mut Parts,
-        state: &State,
+        chores: impl Iterator<Item = (usize, Chore)>,
     ) {
         let mut answers = take(&mut self.answers).into_iter().filter(|_| outcome == Outcome::Done);
-        if outcome == Outcome::Unsent {
-            self.errands.splice(..0, errands.map(|(index, chore)| Errand::new(index, chore)));
-            return;
-        }
         let reason = if outcome == Outcome::Lost { Reason::Unreachable } else { Reason::Refused };
-        for (index, chore) in errands {
-            match answers.next() {
-                Some(answer) => parts.moving[index].learn(&chore, id, answer, state),
-                None => parts.moving[index].fail(&chore, Failure::at(id, reason)),
+        let mut again = Vec::new();
+        for (number, chore) in chores {
+            if outcome == Outcome::Lost && chore.verb.changes_data() {
+                self.unanswered.push(number);
+            }
+            match outcome {
+                Outcome::Unsent => again.push((number, chore)),
+                Outcome::Lost if chore.verb.may_repeat() => again.push((number, chore)),
+                _ => self.results.push((number, answers.next().ok_or(Failure::at(id, reason)))),
             }
         }
+        self.chores.splice(..0, again);
+    }
+
+    fn fail_chores(&mut self, failure: Failure) {
+        self.results.extend(self.chores.drain(..).map(|(number, _)| (number, Err(failure))));
     }
 
     fn probed(
@@ -333,8 +331,8 @@ impl Visit {
     }
 
     pub fn abandon(&mut self, id: ServerId, parts: &mut Parts, state: &mut State) {
-        if let Some(Task::Send(numbers)) = self.running.take() {
-            numbers.into_iter().for_each(|number| parts.sent(number, id, state));
+        if let Some(Running::Send(numbers)) = self.running.take() {
+            numbers.into_iter().for_each(|number| parts.sent(number, id, false, state));
         }
         self.resume_serving(id, state);
         self.leave_to_repair(id, state);
@@ -350,9 +348,7 @@ impl Visit {
         for number in take(&mut self.queue) {
             parts.fail(number, Failure::at(id, reason), state);
         }
-        for Errand { index, chore, .. } in take(&mut self.errands) {
-            parts.moving[index].fail(&chore, state.unavailable(Some(id)));
-        }
+        self.fail_chores(state.unavailable(Some(id)));
         self.leave_to_repair(id, state);
     }
 

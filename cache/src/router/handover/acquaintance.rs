@@ -1,0 +1,203 @@
+//! Getting to know the servers before a key on them is touched.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{BuildHasher, RandomState};
+use std::time::Duration;
+
+use super::driver::Driver;
+use crate::Protocol;
+use crate::router::chore::{Answer, Chore, Dialect, Verb};
+use crate::router::failure::{Failure, Objection, Reason};
+use crate::router::names::{ServerId, StoredKey, absent_key, lock_key};
+use crate::router::server::Profile;
+
+/// How long a server's facts are trusted, and how often its mark is renewed.
+const FRESH: Duration = Duration::from_secs(1);
+/// One unanswered `version` may be an idle connection that had closed. A second is a proxy.
+const MOST_SILENCES: u8 = 2;
+const WITNESS_SECONDS: u64 = 60;
+
+/// The servers of a round, and what is in the way of using each.
+pub struct Acquaintance<'d> {
+    driver: &'d Driver,
+    profiles: BTreeMap<ServerId, Profile>,
+    pub failures: BTreeMap<ServerId, Failure>,
+}
+
+impl<'d> Acquaintance<'d> {
+    /// Finds out which commands each server knows.
+    pub async fn make(driver: &'d Driver, servers: BTreeSet<ServerId>) -> Self {
+        let profile = |id| driver.router.state().servers.get(&id).map(|server| server.profile);
+        let profiles = servers.into_iter().map(|id| (id, profile(id).unwrap_or_default()));
+        let mut known = Self { driver, profiles: profiles.collect(), failures: BTreeMap::new() };
+        if driver.is_migration || driver.router.settings().protocol != Protocol::Memcached {
+            return known;
+        }
+        let is_unknown = |each: &Profile| each.dialect.is_none() && each.silences < MOST_SILENCES;
+        for (id, result) in known.ask(is_unknown, Verb::Version, &absent_key(b"")).await {
+            known.note(id, |profile| match result {
+                Ok(Answer::Yes) => profile.dialect = Some(Dialect::Full),
+                Ok(_) => profile.dialect = Some(Dialect::Basic),
+                Err(_) => profile.silences = profile.silences.saturating_add(1),
+            });
+        }
+        known
+    }
+
+    /// Reads the servers' clocks, for fences, and refuses replicas. A server knows its own role,
+    /// however far it lags. Clients on memcached need neither.
+    pub async fn learn_facts(&mut self) {
+        if !self.driver.is_redis() && !self.driver.is_migration {
+            return;
+        }
+        let now = self.driver.now();
+        let is_stale = |each: &Profile| each.facts.is_none_or(|(_, at)| now > at + FRESH);
+        for (id, result) in self.ask(is_stale, Verb::Describe, &self.unique_key(0)).await {
+            let now = self.driver.now();
+            match result {
+                Ok(Answer::Facts(facts)) => self.note(id, |each| each.facts = Some((facts, now))),
+                other => self.fail(id, other.err().unwrap_or(Failure::at(id, Reason::Refused))),
+            }
+        }
+        for (&id, profile) in &self.profiles {
+            if profile.facts.is_some_and(|(facts, _)| facts.is_replica) {
+                self.failures.insert(id, Failure::objecting(id, Objection::Replica));
+            }
+        }
+    }
+
+    /// Finds out whether these pairs of names reach one server each, and tells the router.
+    ///
+    /// A *witness* is a key of our own on one server. If another server lacks it, and it is still
+    /// on the first after that, they are two. A witness that is evicted proves nothing.
+    pub async fn tell_apart(&mut self, mut pairs: BTreeSet<[ServerId; 2]>) {
+        pairs.retain(|pair| self.is_undecided(*pair));
+        let servers: BTreeSet<_> = pairs.iter().flatten().copied().collect();
+        let locks =
+            servers.iter().map(|&id| (id, self.lock(id, WITNESS_SECONDS), self.unique_key(id)));
+        let (locks, mut witnesses): (Vec<_>, _) = (locks.collect(), BTreeMap::new());
+        let mut full = BTreeSet::new();
+        for ((id, _, key), result) in locks.iter().zip(self.exchange(&locks).await) {
+            match result {
+                Ok(Answer::Token(token)) => _ = witnesses.insert(*id, (key.clone(), Some(token))),
+                Ok(Answer::Yes) => _ = witnesses.insert(*id, (key.clone(), None)),
+                Ok(Answer::Full) => _ = full.insert(*id),
+                Ok(_) => {}
+                Err(failure) => self.fail(*id, failure),
+            }
+        }
+
+        let both_ways =
+            pairs.iter().flat_map(|&[first, second]| [[first, second], [second, first]]);
+        let tests: Vec<_> = both_ways.filter(|[host, _]| witnesses.contains_key(host)).collect();
+        let looks =
+            tests.iter().map(|[host, other]| (*other, Verb::Look, witnesses[host].0.clone()));
+        let looks: Vec<_> = looks.collect();
+        let sightings = self.exchange(&looks).await;
+
+        let unlock =
+            |(&id, (key, token)): (_, &(StoredKey, _))| (id, Verb::Unlock(*token), key.clone());
+        let unlocks: Vec<_> = witnesses.iter().map(unlock).collect();
+        let has_stayed = self.exchange(&unlocks).await.into_iter().map(|it| it == Ok(Answer::Yes));
+        let has_stayed: BTreeMap<_, _> = witnesses.keys().copied().zip(has_stayed).collect();
+
+        for ([host, other], sighting) in tests.into_iter().zip(sightings) {
+            let pair = [host.min(other), host.max(other)];
+            match sighting {
+                Ok(Answer::No) if !has_stayed[&host] => {}
+                Ok(answer) => {
+                    *self.driver.router.state().aliases.entry(pair).or_default() |=
+                        answer != Answer::No;
+                }
+                Err(failure) => self.fail(other, failure),
+            }
+        }
+        pairs.retain(|pair| self.is_undecided(*pair));
+        for pair @ [id, _] in pairs {
+            match pair.iter().all(|id| full.contains(id)) {
+                true => self.fail(id, Failure::objecting(id, Objection::Full)),
+                false => self.fail(id, Failure::at(id, Reason::Busy)),
+            }
+        }
+    }
+
+    /// Says on each server that the change has begun, so that `migrate --prepare` takes no value in
+    /// a new place for a leftover. One of a key's two servers is enough.
+    pub async fn mark(&mut self) {
+        let now = self.driver.now();
+        let is_stale = |each: &Profile| each.marked_at.is_none_or(|at| now > at + FRESH);
+        if !self.profiles.values().any(is_stale) {
+            return;
+        }
+        let Some([mark, _]) = self.driver.router.marks() else { return };
+        for (id, result) in self.ask(is_stale, Verb::Mark, &mark).await {
+            match result {
+                Ok(_) => self.note(id, |profile| profile.marked_at = Some(now)),
+                Err(failure) if failure.reason == Reason::Refused => {}
+                Err(failure) => self.fail(id, failure),
+            }
+        }
+    }
+
+    pub fn chore(&self, id: ServerId, verb: Verb, key: StoredKey) -> (ServerId, Chore) {
+        let dialect = match self.driver.is_migration {
+            true => Dialect::Full,
+            false => self.profiles[&id].dialect.unwrap_or(Dialect::Basic),
+        };
+        (id, Chore { verb, key, dialect })
+    }
+
+    /// A lock that this server will not evict, if it evicts only some keys.
+    pub fn lock(&self, id: ServerId, seconds: u64) -> Verb {
+        let is_at_risk = self.profiles[&id].facts.is_some_and(|(it, _)| it.evicts_expiring_keys);
+        Verb::Lock { seconds, expires: !is_at_risk }
+    }
+
+    /// The server's clock at this time of ours, in milliseconds. It errs on the early side.
+    pub fn clock(&self, id: ServerId, time: Duration) -> Option<u64> {
+        let (facts, told_at) = self.profiles[&id].facts?;
+        Some(facts.clock?.saturating_add(time.saturating_sub(told_at).as_millis() as u64))
+    }
+
+    fn is_undecided(&self, pair: [ServerId; 2]) -> bool {
+        !pair.iter().any(|id| self.failures.contains_key(id))
+            && !self.driver.router.state().aliases.contains_key(&pair)
+    }
+
+    /// The process's id keeps apart those that were forked with the same hash keys.
+    fn unique_key(&self, id: ServerId) -> StoredKey {
+        let random = RandomState::new().hash_one((id, self.driver.now(), std::process::id()));
+        lock_key(&random.to_be_bytes())
+    }
+
+    async fn ask(
+        &self,
+        is_asked: impl Fn(&Profile) -> bool,
+        verb: Verb,
+        key: &StoredKey,
+    ) -> Vec<(ServerId, Result<Answer, Failure>)> {
+        let usable = self.profiles.iter().filter(|(id, _)| !self.failures.contains_key(id));
+        let servers: Vec<_> = usable.filter(|(_, it)| is_asked(it)).map(|(&id, _)| id).collect();
+        let chores: Vec<_> = servers.iter().map(|&id| (id, verb.clone(), key.clone())).collect();
+        servers.into_iter().zip(self.exchange(&chores).await).collect()
+    }
+
+    async fn exchange(
+        &self,
+        chores: &[(ServerId, Verb, StoredKey)],
+    ) -> Vec<Result<Answer, Failure>> {
+        let chores =
+            chores.iter().cloned().map(|(id, verb, key)| self.chore(id, verb, key)).collect();
+        let reply = self.driver.exchange(chores).await;
+        reply.results.into_iter().map(|(_, result)| result).collect()
+    }
+
+    fn note(&mut self, id: ServerId, learn: impl Fn(&mut Profile)) {
+        self.profiles.entry(id).and_modify(&learn);
+        self.driver.router.state().servers.entry(id).and_modify(|each| learn(&mut each.profile));
+    }
+
+    fn fail(&mut self, id: ServerId, failure: Failure) {
+        self.failures.entry(id).or_insert(failure);
+    }
+}

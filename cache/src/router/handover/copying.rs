@@ -1,0 +1,220 @@
+//! The changes that a round makes to locked keys. Each leaves out a key that has failed, and fails
+//! one that it cannot finish, so a later change can rely on those before it.
+
+use super::moving::Side::{New, Old};
+use super::moving::{Held, Lock, Moving, Order, Side};
+use super::round::{Round, held};
+use crate::router::chore::{Answer, Fence, Verb};
+use crate::router::failure::Objection;
+
+/// Where on a server a value is: [`Moving::on_value`] or [`Moving::on_aside`].
+type Slot = fn(&Moving, Side, Verb) -> Order;
+
+/// A copy to make: from where, to where, and the fence of its arrival.
+#[derive(Clone, Copy)]
+struct Transfer {
+    from: (Side, Slot),
+    to: (Side, Slot),
+    fence: Fence,
+}
+
+impl Round<'_> {
+    /// Moves the values that lie only in their old place. Gives how many it moved.
+    pub async fn move_values(&mut self) -> usize {
+        let fences = self.reserve().await;
+        let (from, to): ((_, Slot), (_, Slot)) = ((Old, Moving::on_value), (New, Moving::on_value));
+        let copied =
+            self.copy(|index, _, _| Some(Transfer { from, to, fence: fences[index]? })).await;
+        for &index in &copied {
+            let place = &mut self.keys[index][New];
+            (place.value, place.has_placeholder) = (Some(Held(None)), false);
+        }
+        // No writer may meet a placeholder, and it expires before the lock does.
+        self.keys.iter_mut().for_each(|key| key.is_unsettled |= key[New].has_placeholder);
+
+        // A server that is short of memory may have evicted the copy, or the lock. On memcached the
+        // placeholder and the old value's token make up for a lost lock.
+        let checks = |index, key: &Moving, round: &Self| {
+            let is_copied = key.is_sound() && copied.binary_search(&index).is_ok();
+            let holds = match key.lock {
+                Lock::Held(side, Held(Some(token))) if is_copied && round.driver.is_redis() => {
+                    Some(key.on_lock(side, Verb::Holds(token)))
+                }
+                _ => None,
+            };
+            [is_copied.then(|| key.on_value(New, Verb::Look)), holds]
+        };
+        for (index, answers) in self.ask(checks).await {
+            if answers.contains(&Some(Answer::No)) {
+                self.keys[index].try_again();
+            }
+        }
+        self.delete(|index, _| copied.binary_search(&index).ok().map(|_| Old)).await
+    }
+
+    /// Deletes the value on the chosen side of each key. Gives how many it deleted.
+    pub async fn delete(&mut self, side: impl Fn(usize, &Moving) -> Option<Side>) -> usize {
+        let deletes = |index, key: &Moving, round: &Self| {
+            let side = side(index, key).filter(|_| key.is_sound());
+            let fence = |side| Some(round.fence(key, side, key[side].value?));
+            [side.and_then(|side| Some(key.on_value(side, Verb::Delete(fence(side)?))))]
+        };
+        let mut deleted = 0;
+        for (index, [answer]) in self.ask(deletes).await {
+            let key = &mut self.keys[index];
+            match (answer, side(index, key)) {
+                (Some(Answer::Yes), Some(side)) => (key[side].value, deleted) = (None, deleted + 1),
+                (Some(_), _) => key.try_again(),
+                (None, _) => {}
+            }
+        }
+        deleted
+    }
+
+    /// Empties the new place of each chosen key, which is in conflict, and leaves an *aside* there.
+    /// If the copy were only deleted, the other would pass for the current value.
+    ///
+    /// On Redis the aside is the value under another key. Clients copy no values on memcached, so
+    /// there it is only a sign, and this is the first step of deleting both copies.
+    pub async fn set_aside(&mut self, is_chosen: impl Fn(usize) -> bool) {
+        let is_due = |index, key: &Moving| {
+            is_chosen(index) && key.is_sound() && key.is_in_conflict && key[New].value.is_some()
+        };
+        self.delete_asides(|index, key, side| side == New && is_due(index, key)).await;
+        if self.driver.is_redis() {
+            let (from, to): ((_, Slot), (_, Slot)) =
+                ((New, Moving::on_value), (New, Moving::on_aside));
+            let transfer = |index, key: &Moving, round: &Self| {
+                let fence = round.closing_time(key, New).filter(|_| is_due(index, key))?;
+                Some(Transfer { from, to, fence })
+            };
+            for index in self.copy(transfer).await {
+                self.keys[index][New].aside = Some(Held(None));
+            }
+        } else {
+            // The look gets the token with which the aside will be deleted.
+            let marks = |index, key: &Moving, _: &Self| {
+                [Verb::Mark, Verb::Look]
+                    .map(|verb| is_due(index, key).then(|| key.on_aside(New, verb)))
+            };
+            for (index, [_, answer]) in self.ask(marks).await {
+                let key = &mut self.keys[index];
+                key[New].aside = answer.as_ref().and_then(held);
+                if key[New].aside.is_none() {
+                    key.try_again();
+                }
+            }
+        }
+        self.delete(|index, key| (is_chosen(index) && key.is_in_conflict).then_some(New)).await;
+    }
+
+    /// Ends the contest for each key in favour of the chosen side. Gives how many values it deleted.
+    pub async fn settle(&mut self, winner: impl Fn(usize, &Moving) -> Option<Side>) -> usize {
+        let winner = |(index, key): (_, &Moving)| winner(index, key).filter(|_| key.is_contested());
+        let winners: Vec<_> = self.keys.iter().enumerate().map(winner).collect();
+        let put_back = |index: usize, key: &Moving, round: &Self| {
+            let side = winners[index].filter(|&side| key[side].value.is_none())?;
+            let fence = round.closing_time(key, side).filter(|_| round.driver.is_redis())?;
+            Some(Transfer { from: (side, Moving::on_aside), to: (side, Moving::on_value), fence })
+        };
+        for index in self.copy(put_back).await {
+            let side = winners[index].expect("only a winner is put back");
+            self.keys[index][side].value = Some(Held(None));
+        }
+        let deleted = self.delete(|index, _| winners[index].map(Side::other)).await;
+        self.delete_asides(|index, _, _| winners[index].is_some()).await;
+        deleted
+    }
+
+    /// Deletes the asides that stand against no value, and would contest the next one.
+    pub async fn tidy(&mut self) {
+        self.delete_asides(|_, key, side| key[side.other()].value.is_none() && !key.is_contested())
+            .await;
+    }
+
+    pub async fn delete_asides(&mut self, is_chosen: impl Fn(usize, &Moving, Side) -> bool) {
+        let deletes = |index, key: &Moving, round: &Self| {
+            Side::BOTH.map(|side| {
+                let aside =
+                    key[side].aside.filter(|_| key.is_sound() && is_chosen(index, key, side));
+                Some(key.on_aside(side, Verb::Delete(round.fence(key, side, aside?))))
+            })
+        };
+        for (index, answers) in self.ask(deletes).await {
+            let key = &mut self.keys[index];
+            for (side, answer) in Side::BOTH.into_iter().zip(answers) {
+                match answer {
+                    Some(Answer::Yes) => key[side].aside = None,
+                    Some(_) => key.try_again(),
+                    None => {}
+                }
+            }
+        }
+    }
+
+    /// For each key that must move, the fence of its copy's arrival. memcached can fence only by a
+    /// token, so it gets a placeholder, which expires when the fences close.
+    async fn reserve(&mut self) -> Vec<Option<Fence>> {
+        let mut times = Vec::with_capacity(self.keys.len());
+        for index in 0..self.keys.len() {
+            let key = &self.keys[index];
+            let must_move = key.is_sound() && key.is_only_at(Old);
+            times.push(self.closing_time(key, New).filter(|_| must_move));
+            if must_move && times[index].is_none() {
+                self.keys[index].object(New, Objection::Full);
+            }
+        }
+        if self.driver.is_redis() {
+            return times;
+        }
+        let reserves = |index: usize, key: &Moving, _: &Self| {
+            [times[index].map(|time| key.on_value(New, Verb::Reserve(time / 1000)))]
+        };
+        let mut tokens = vec![None; times.len()];
+        for (index, [answer]) in self.ask(reserves).await {
+            let key = &mut self.keys[index];
+            key[New].has_placeholder = matches!(answer, Some(Answer::Token(_) | Answer::Yes));
+            match answer {
+                Some(Answer::Token(token)) => tokens[index] = Some(token),
+                Some(Answer::Yes) => key.object(New, Objection::NoTokens),
+                Some(_) => key.try_again(),
+                None => {}
+            }
+        }
+        tokens
+    }
+
+    /// Gives the keys that were copied, in order.
+    async fn copy(
+        &mut self,
+        transfer: impl Fn(usize, &Moving, &Self) -> Option<Transfer>,
+    ) -> Vec<usize> {
+        let dumps = |index, key: &Moving, round: &Self| {
+            let transfer = transfer(index, key, round).filter(|_| key.is_sound());
+            [transfer.map(|Transfer { from: (side, slot), .. }| slot(key, side, Verb::Dump))]
+        };
+        let mut items = vec![None; self.keys.len()];
+        for (index, [answer]) in self.ask(dumps).await {
+            match answer {
+                Some(Answer::Item(item)) => items[index] = Some(item),
+                Some(_) => self.keys[index].try_again(),
+                None => {}
+            }
+        }
+        let restores = |index: usize, key: &Moving, round: &Self| {
+            [items[index].take().and_then(|item| {
+                let Transfer { to: (side, slot), fence, .. } = transfer(index, key, round)?;
+                Some(slot(key, side, Verb::Restore(fence, item)))
+            })]
+        };
+        let mut copied = Vec::new();
+        for (index, [answer]) in self.ask(restores).await {
+            match answer {
+                Some(Answer::Yes) => copied.push(index),
+                Some(_) => self.keys[index].try_again(),
+                None => {}
+            }
+        }
+        copied
+    }
+}

@@ -1,0 +1,207 @@
+//! Chores as Redis commands and scripts. Unless it says otherwise, a script gives `y`, `n` or `e`
+//! for each of its keys, and then a token or the last error.
+
+use std::borrow::Cow;
+
+use xxhash_rust::xxh3::xxh3_128;
+
+use crate::memcached::number;
+use crate::{Answer, Chore, Dialect, Digest, Facts, Item, OWN_PREFIX, Verb};
+
+/// Lua can unpack about 8,000 values.
+const MOST_KEYS: usize = 2000;
+
+/// Gives the role, the policy for making room, and the time. A user may lack the right to `INFO`,
+/// but most replicas refuse a write too.
+const DESCRIBE: &str = "\
+local function info(section, pattern)
+  local text = redis.pcall('INFO', section)
+  return type(text) == 'string' and text:match(pattern)
+end
+local role, write = info('replication', 'role:(%S+)') or 'master', redis.pcall('DEL', KEYS[1])
+if type(write) == 'table' then
+  if not write.err:find('READONLY') then return write end
+  role = 'replica'
+end
+local policy = info('memory', 'maxmemory:[1-9].-maxmemory_policy:(%a+)') or 'none'
+local time = redis.call('TIME')
+return string.format('%s %s %.0f', role, policy, time[1] * 1000 + math.floor(time[2] / 1000))";
+
+/// A lock's value is its token, and also the microsecond at which it ends. A full Redis lets a
+/// script go on once that has written, even if it only deleted.
+const LOCK: &str = "\
+local time = redis.call('TIME')
+local now = time[1] * 1000000 + time[2]
+local token, marks = string.format('%.0f', now + ARGV[1] * 1000000), {}
+local has_written = false
+for i, held in ipairs(redis.call('MGET', unpack(KEYS))) do
+  if held and (tonumber(held) or math.huge) > now then marks[i] = 'n' else
+    if not has_written then has_written = redis.call('DEL', KEYS[i]) end
+    if ARGV[2] == 'expires' then redis.call('SET', KEYS[i], token, 'EX', ARGV[1])
+    else redis.call('SET', KEYS[i], token) end
+    marks[i] = 'y'
+  end
+end
+return table.concat(marks) .. token";
+
+const UNLOCK: &str = "\
+local marks, ours = {}, {}
+for i, held in ipairs(redis.call('MGET', unpack(KEYS))) do
+  marks[i] = held == ARGV[1] and 'y' or 'n'
+  if held == ARGV[1] then ours[#ours + 1] = KEYS[i] end
+end
+if #ours > 0 then redis.call('DEL', unpack(ours)) end
+return table.concat(marks)";
+
+const HOLDS: &str = "\
+local marks = {}
+for i, held in ipairs(redis.call('MGET', unpack(KEYS))) do
+  marks[i] = held == ARGV[1] and 'y' or 'n'
+end
+return table.concat(marks)";
+
+/// Mostly all of a batch is there, or none of it.
+const LOOK: &str = "\
+local count, marks = redis.call('EXISTS', unpack(KEYS)), {}
+if count == 0 or count == #KEYS then return string.rep(count == 0 and 'n' or 'y', #KEYS) end
+for i, key in ipairs(KEYS) do marks[i] = redis.call('EXISTS', key) == 1 and 'y' or 'n' end
+return table.concat(marks)";
+
+const MARK: &str = "\
+redis.call('DEL', unpack(KEYS))
+for _, key in ipairs(KEYS) do redis.call('SET', key, '') end
+return string.rep('y', #KEYS)";
+
+/// Gives the time left and a hash, or nothing. The dumps of equal values can differ, between
+/// releases and even between servers, so the elements are hashed where they can be read.
+const DIGEST: &str = "\
+local key = KEYS[1]
+local kind, parts = redis.call('TYPE', key).ok, {}
+if kind == 'none' then return ''
+elseif kind == 'string' then parts = {redis.call('GET', key)}
+elseif kind == 'list' then parts = redis.call('LRANGE', key, 0, -1)
+elseif kind == 'set' then parts = redis.call('SMEMBERS', key)
+elseif kind == 'hash' then
+  local flat = redis.call('HGETALL', key)
+  for i = 2, #flat, 2 do parts[i / 2] = redis.sha1hex(flat[i - 1]) .. flat[i] end
+elseif kind == 'zset' then
+  local flat = redis.call('ZRANGE', key, 0, -1, 'WITHSCORES')
+  for i = 2, #flat, 2 do parts[i / 2] = string.format('%.17g ', flat[i]) .. flat[i - 1] end
+else parts = {redis.call('DUMP', key):sub(1, -11)} end
+for i, part in ipairs(parts) do parts[i] = redis.sha1hex(part) end
+if kind ~= 'list' then table.sort(parts) end
+return string.format('%.0f ', redis.call('PTTL', key)) .. redis.sha1hex(kind .. table.concat(parts))";
+
+const RESTORE: &str = "\
+local time = redis.call('TIME')
+if time[1] * 1000 + time[2] / 1000 > tonumber(ARGV[1]) then return string.rep('n', #KEYS) end
+local marks, words = {}, ''
+for i, key in ipairs(KEYS) do
+  local failure = redis.pcall('RESTORE', key, ARGV[2 * i], ARGV[2 * i + 1]).err
+  if not failure then marks[i] = 'y'
+  elseif failure:find('BUSYKEY') then marks[i] = 'n'
+  else marks[i], words = 'e', failure end
+end
+return table.concat(marks) .. words";
+
+const DELETE: &str = "\
+local time = redis.call('TIME')
+if time[1] * 1000 + time[2] / 1000 > tonumber(ARGV[1]) then return string.rep('n', #KEYS) end
+redis.call('DEL', unpack(KEYS))
+return string.rep('y', #KEYS)";
+
+/// Runs of chores that one command serves. A proxy sends a script where its first key is, so the
+/// basic dialect has no runs.
+pub fn groups(chores: &[Chore]) -> impl Iterator<Item = &[Chore]> {
+    let is_own = |chore: &Chore| chore.key.starts_with(OWN_PREFIX.as_bytes());
+    let runs = chores.chunk_by(move |first, second| {
+        let is_alike = match (&first.verb, &second.verb) {
+            (Verb::Restore(first, _), Verb::Restore(second, _)) => first == second,
+            (Verb::Version | Verb::Describe | Verb::Digest | Verb::Weigh | Verb::Dump, _) => false,
+            (first, second) => first == second,
+        };
+        is_alike && first.dialect == Dialect::Full && is_own(first) == is_own(second)
+    });
+    runs.flat_map(|run| run.chunks(MOST_KEYS))
+}
+
+pub fn commands(group: &[Chore]) -> Vec<Vec<Cow<'_, [u8]>>> {
+    let word = |word: &'static str| Cow::Borrowed(word.as_bytes());
+    let digits = |number: u64| Cow::Owned(itoa::Buffer::new().format(number).into());
+    let keys = || group.iter().map(|chore| Cow::Borrowed(&*chore.key));
+    let plain = |name: &'static str| name.split(' ').map(word).chain(keys()).collect();
+    let (script, mut arguments) = match &group[0].verb {
+        Verb::Look if group.len() == 1 => return vec![plain("EXISTS")],
+        Verb::Dump => return vec![plain("DUMP"), plain("PTTL")],
+        Verb::Weigh => return vec![plain("MEMORY USAGE")],
+        // Only memcached is asked these.
+        Verb::Version | Verb::Reserve(_) | Verb::Unlock(None) => return vec![plain("EXISTS")],
+        Verb::Describe => (DESCRIBE, Vec::new()),
+        Verb::Lock { seconds, expires } => {
+            (LOCK, vec![digits(*seconds), word(if *expires { "expires" } else { "stays" })])
+        }
+        Verb::Unlock(Some(token)) => (UNLOCK, vec![digits(*token)]),
+        Verb::Holds(token) => (HOLDS, vec![digits(*token)]),
+        Verb::Look => (LOOK, Vec::new()),
+        Verb::Mark => (MARK, Vec::new()),
+        Verb::Digest => (DIGEST, Vec::new()),
+        Verb::Restore(deadline, _) => (RESTORE, vec![digits(*deadline)]),
+        Verb::Delete(deadline) => (DELETE, vec![digits(deadline.unwrap_or(u64::MAX))]),
+    };
+    for chore in group {
+        if let Verb::Restore(_, item) = &chore.verb {
+            arguments.extend([digits(item.expiry), (*item.data).into()]);
+        }
+    }
+    let start = [word("EVAL"), word(script), digits(group.len() as u64)];
+    vec![start.into_iter().chain(keys()).chain(arguments).collect()]
+}
+
+pub fn answers<'a>(
+    group: &[Chore],
+    replies: &mut impl Iterator<Item = &'a [u8]>,
+    answers: &mut Vec<Answer>,
+) -> Option<()> {
+    let reply = replies.next()?;
+    let mut words = reply.split(|&byte| byte == b' ');
+    answers.push(match (&group[0].verb, reply) {
+        (Verb::Look, b"1") if group.len() == 1 => Answer::Yes,
+        (Verb::Look, b"0") if group.len() == 1 => Answer::No,
+        (Verb::Describe, _) => Answer::Facts(Facts {
+            is_replica: words.next()? != b"master",
+            evicts_expiring_keys: words.next()? == b"volatile",
+            clock: Some(number(words.next()?)?),
+        }),
+        (Verb::Digest | Verb::Weigh, b"") => Answer::No,
+        (Verb::Weigh, _) => Answer::Size(number(reply)?),
+        (Verb::Digest, _) => {
+            Answer::Digest(Digest { expiry: number(words.next()?), hash: xxh3_128(words.next()?) })
+        }
+        (Verb::Dump, data) => match (data, replies.next()?) {
+            (b"", _) | (_, b"-2") => Answer::No,
+            (_, left) => {
+                let expiry = if left == b"-1" { 0 } else { number(left)?.max(1) };
+                Answer::Item(Item { data: data.into(), flags: 0, expiry })
+            }
+        },
+        _ => return marked(group, reply, answers),
+    });
+    Some(())
+}
+
+fn marked(group: &[Chore], reply: &[u8], answers: &mut Vec<Answer>) -> Option<()> {
+    let (marks, rest) = reply.split_at_checked(group.len())?;
+    let yes = match group[0].verb {
+        Verb::Lock { .. } => Answer::Token(number(rest)?),
+        _ => Answer::Yes,
+    };
+    for mark in marks {
+        answers.push(match mark {
+            b'y' => yes.clone(),
+            b'n' => Answer::No,
+            b'e' => Answer::Refusal(String::from_utf8_lossy(rest).into()),
+            _ => return None,
+        });
+    }
+    Some(())
+}
