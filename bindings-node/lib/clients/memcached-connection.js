@@ -98,7 +98,13 @@ class MemcachedConnection extends Connection {
     const line = bytes.toString('utf8', at, end ? end - CRLF.length : at + 60);
     const isLine = reply && bytes[end - CRLF.length] === 0x0d;
     // The router judges the replies to its own commands.
-    if (isLine && !reply.command) return [end, DONE, line];
+    if (isLine && !reply.command) {
+      const [, short, long] = /^VA (\d+)|^VALUE \S+ \d+ (\d+)/.exec(line) ?? [];
+      if (!short && !long) return [end, DONE, line];
+      const last = end + (short ? Number(short) : Number(long) + '\r\nEND'.length);
+      this.#missing = last + CRLF.length - bytes.length;
+      return this.#missing > 0 ? [at] : [last + CRLF.length, DONE, bytes.subarray(at, last)];
+    }
     const verdict = isLine ? native.memcachedReplyLine(reply.command, line) : LINE_GARBAGE;
     if (!reply || verdict === LINE_GARBAGE) return this.#giveUp(line, at);
     if (verdict === LINE_REFUSAL) return [end, REFUSED, new Error(line.replace(/^\w+ /, ''))];

@@ -112,8 +112,10 @@ class MemjsConnection extends Connection {
     /** @param {StoredKey[]} command @param {Done} answered */
     const send = ([request], answered) =>
       this.send(Buffer.from(request), (outcome, reply) => {
-        const status = reply.header?.status;
-        answered(outcome, outcome === DONE ? Buffer.of(status >> 8, status) : reply);
+        if (outcome !== DONE) return answered(outcome, reply);
+        const { header, extras, val } = reply;
+        const status = Buffer.of(header.status >> 8, header.status);
+        answered(outcome, Buffer.concat([status, header.cas, extras, val]));
       });
     this.requestEach(commands, send, done);
   }

@@ -6,6 +6,7 @@ import socket
 import time
 from collections.abc import Callable, Container, Sequence
 from functools import partial
+from typing import BinaryIO
 
 from .._anyring import router as native
 from ._blocking import BlockingServer
@@ -17,6 +18,22 @@ from ._servers import Address, address
 PROBE = b"get anyring-probe\r\n"
 _reply_line, _fetched = native.memcached_reply_line, native.memcached_fetched
 _CHUNK = 1 << 14
+
+
+def data_length(line: bytes) -> int | None:
+    """How many bytes follow a line of an exchange, before the last line end of its reply."""
+    match line.split():
+        case [b"VA", length, *_]:
+            return int(length)
+        case [b"VALUE", _, _, length, *_]:
+            return int(length) + len(b"\r\nEND")
+    return None
+
+
+def whole_reply(replies: BinaryIO) -> bytes:
+    line = replies.readline(1024)
+    length = data_length(line)
+    return line.rstrip() if length is None else line + replies.read(length + 2)[:-2]
 
 
 class Connection:
@@ -164,7 +181,7 @@ class Memcached(BlockingServer):
     ) -> None:
         connection.stream.sendall(b"".join(request for (request,) in commands))
         with connection.stream.makefile("rb") as replies:
-            answer([replies.readline(1024).rstrip() for _ in commands])
+            answer([whole_reply(replies) for _ in commands])
 
     def close(self) -> None:
         idle, self._idle = getattr(self, "_idle", []), []

@@ -2,6 +2,7 @@
 loop carries the bytes in between."""
 
 import asyncio
+import io
 import socket
 import time
 from collections.abc import Callable, Sequence
@@ -12,6 +13,7 @@ from typing import Any
 from ..._anyring import router as native
 from .._failures import GarbledReplyError
 from .._hash_client import POOL_ARGUMENTS, StockConnection
+from .._memcached import data_length, whole_reply
 from .._memcached import PROBE, deletions, is_network_error
 from .._router import Answer, Send
 from .._servers import address
@@ -59,6 +61,11 @@ class _Stream(asyncio.Protocol):
         while self._left and (end := got.find(b"\r\n", self._read)) >= 0:
             line, self._read = bytes(got[self._read : end]), end + 2
             if self._command is None:
+                if (length := data_length(line)) is not None:
+                    if len(got) < self._read + length + 2:
+                        self._read -= len(line) + 2
+                        return
+                    self._read += length + 2
                 self._left -= 1
                 continue
             self.lines.append((line, verdict := _reply_line(self._command, line), self._read))
@@ -244,7 +251,8 @@ class AsyncMemcached(AsyncServer):
         commands: Sequence[list[bytes]],
     ) -> None:
         request = b"".join(request for (request,) in commands)
-        answer((await connection.carrier.ask(request, None, len(commands))).splitlines())
+        replies = io.BytesIO(await connection.carrier.ask(request, None, len(commands)))
+        answer([whole_reply(replies) for _ in commands])
 
     async def close(self) -> None:
         self._close_idle()
