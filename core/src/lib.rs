@@ -63,7 +63,10 @@ mod routing;
 
 pub use analysis::{Diff, Flow, MovedRange, MovedRanges};
 pub use error::{Error, ErrorKind, Result};
-pub use identify::{Candidate, Identification, Observation, Verdict, identify};
+pub use identify::{
+    Candidate, Census, Family, Identification, Neighbour, Observation, Owner, Shape, Verdict,
+    identify,
+};
 pub use key::hash_tag;
 pub use node::{Node, split_port};
 pub use options::{Options, Value};

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 use anyring_config::{Accesses, Included, Includes, Pool};
-use anyring_core::{Node, Ring};
+use anyring_core::Ring;
 use clap::{Args, ValueHint};
 
 use super::files::Input;
@@ -44,11 +44,6 @@ pub struct Source {
 impl List {
     pub fn is_given(&self) -> bool {
         !self.nodes.is_empty() || self.file.is_some()
-    }
-
-    /// The nodes alone, for when the scheme is not known.
-    pub fn nodes(&self) -> Result<Vec<Node>> {
-        Ok(self.read()?.nodes().to_vec())
     }
 
     fn place(&self) -> String {
