@@ -131,7 +131,10 @@ LIVE_REQUIREMENTS := $(call installed,$(shell find tests/live -name requirements
 tools: $(NPM_TOOLS) $(LIVE_REQUIREMENTS) \
 	$(call installed,$(wildcard requirements/*.txt) packaging/requirements.txt)
 
-test-live: all php $(C_TESTS) $(NPM_TOOLS) \
+build/releases/memcached: tests/live/resharding/releases.sh
+	rm -rf $(@D) && sh $< $(@D)
+
+test-live: all php $(C_TESTS) $(NPM_TOOLS) build/releases/memcached \
 		$(call installed,requirements/test.txt) $(LIVE_REQUIREMENTS)
 	$(BIN)/pytest -q tests/live
 
