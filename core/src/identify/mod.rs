@@ -2,8 +2,10 @@
 //! and prefixes.
 
 mod evidence;
+mod families;
 mod guess;
 mod hints;
+mod neighbours;
 mod order;
 mod pairs;
 mod prefix;
@@ -18,6 +20,11 @@ use crate::node::Node;
 use crate::ring::Ring;
 use crate::secret::{debug_with, hide_password};
 use evidence::Evidence;
+pub use families::{Census, Family, Owner, Shape};
+pub use neighbours::Neighbour;
+
+/// How many other programs' families of keys get a search of their own.
+const MOST_SEARCHES: usize = 3;
 
 /// A key that was seen on a server.
 #[derive(Clone, Copy)]
@@ -81,6 +88,8 @@ pub struct Identification {
     pub message: String,
     /// Best first; among equals, the simplest first.
     pub candidates: Vec<Candidate>,
+    /// Other programs' keys on the same servers. The rest of this is about the remaining keys.
+    pub neighbours: Vec<Neighbour>,
 }
 
 impl Identification {
@@ -104,6 +113,45 @@ impl Identification {
 /// `nodes` is the pool as far as it is known, or empty to take it from the observations.
 /// `other_names` pairs a node's name with another that its clients may know it by.
 pub fn identify(
+    observed: &[Observation],
+    nodes: &[Node],
+    other_names: &[(&str, &str)],
+) -> Result<Identification> {
+    let found = one_ring(observed, nodes, other_names)?;
+    if found.agreement() == 1.0 || observed.iter().any(|seen| seen.is_integer) {
+        return Ok(found);
+    }
+    let search = |some: &[Observation]| one_ring(some, nodes, other_names).ok();
+    let first = match found.agreement() >= verdict::FITS_WELL {
+        true => found.candidates.first().cloned(),
+        false => (neighbours::largest_family(observed).and_then(|family| search(&family)))
+            .map_or(found.clone(), |of_family| found.clone().or_better(of_family))
+            .candidates
+            .into_iter()
+            .next(),
+    };
+    let Some((own, others)) = first.map(|first| neighbours::split(observed, &first)) else {
+        return Ok(found);
+    };
+    let Some(mut found_own) = others.first().and_then(|_| search(&own)) else { return Ok(found) };
+    let servers = Evidence::new(observed, nodes, other_names)?.servers;
+    for (rank, (pattern, family)) in others.into_iter().enumerate() {
+        let searched = (rank < MOST_SEARCHES).then(|| search(&family)).flatten();
+        let trusted = searched.filter(|it| it.agreement() >= verdict::FITS_WELL);
+        let candidate = trusted.and_then(|it| it.candidates.into_iter().next());
+        let candidate = neighbours::copied_sessions(&family, &servers)
+            .filter(|_| candidate.is_none())
+            .or(candidate);
+        let neighbour = Neighbour { pattern, keys: family.len(), candidate };
+        if rank < MOST_SEARCHES {
+            found_own.message += &format!(". {}", neighbour.sentence());
+        }
+        found_own.neighbours.push(neighbour);
+    }
+    Ok(found_own)
+}
+
+fn one_ring(
     observed: &[Observation],
     nodes: &[Node],
     other_names: &[(&str, &str)],

@@ -71,7 +71,7 @@ pub(super) fn judge(evidence: &Evidence, fits: Vec<Fit>) -> Identification {
         let (agreement, unhashed_prefix) = (fit.agreement(), evidence.prefix.into());
         Candidate { ring: with_prefix(evidence, fit), agreement, observed_names, unhashed_prefix }
     });
-    Identification { verdict, message, candidates: candidates.collect() }
+    Identification { verdict, message, candidates: candidates.collect(), neighbours: Vec::new() }
 }
 
 /// The fit's ring, which holds the unhashed prefix too if its scheme has an option for that.
