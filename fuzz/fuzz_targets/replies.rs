@@ -2,7 +2,7 @@
 #![no_main]
 
 use anyring_cache::memcached::{Fetched, Line, fetched, reply_line};
-use anyring_cache::{Address, Chore, Item, Protocol, StoredKey, redis, wire};
+use anyring_cache::{Address, Chore, Dialect, Item, Protocol, StoredKey, Verb, redis, wire};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     if let Ok(Address::Tcp(host, _)) = Address::parse(&String::from_utf8_lossy(data), 1) {
@@ -30,14 +30,27 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     }
 
     let key: StoredKey = data.into();
-    let chore = |kind: &u8| match kind % 7 {
-        0 => Chore::Lock(key.clone(), 4),
-        1 => Chore::Unlock(key.clone()),
-        2 => Chore::Look(key.clone()),
-        3 => Chore::Reserve(key.clone(), 2),
-        4 => Chore::Dump(key.clone()),
-        5 => Chore::Restore(key.clone(), 9, Item { data: key.clone(), flags: 0, expiry: 0 }),
-        _ => Chore::Delete(key.clone()),
+    let item = Item { data: key.clone(), flags: 0, expiry: 0 };
+    let verbs = [
+        Verb::Version,
+        Verb::Describe,
+        Verb::Lock { seconds: 4, expires: true },
+        Verb::Unlock(Some(9)),
+        Verb::Holds(9),
+        Verb::Look,
+        Verb::Mark,
+        Verb::Digest,
+        Verb::Weigh,
+        Verb::Reserve(2),
+        Verb::Dump,
+        Verb::Restore(9, item.clone()),
+        Verb::Delete(None),
+        Verb::DeleteIfSame(9, item),
+    ];
+    let chore = |&kind: &u8| Chore {
+        verb: verbs[usize::from(kind / 2) % verbs.len()].clone(),
+        key: key.clone(),
+        dialect: if kind % 2 == 0 { Dialect::Basic } else { Dialect::Full },
     };
     let chores: Vec<_> = pieces[0].iter().take(8).map(chore).collect();
     for protocol in [Protocol::Memcached, Protocol::MemcachedBinary, Protocol::Redis] {

@@ -253,7 +253,7 @@ impl Call {
             Progress::Asks(Ask::Send { routes, spared, version }) => {
                 routes.iter().for_each(|&(number, route)| self.parts.set_route(number, route));
                 self.sent = routes.into_iter().map(|(number, _)| number).collect();
-                self.parts.spared = spared;
+                self.parts.spared = Some(spared);
                 match version == state.version {
                     true => self.queue(self.sent.clone(), state, now),
                     false => self.parts.unrouted.clone_from(&self.sent),
@@ -291,7 +291,7 @@ impl Call {
             trace.is_unrouted = unrouted.binary_search(&number).is_ok();
             reply.traces.push(trace);
         }
-        self.parts.spared.clear();
+        self.parts.spared = None;
         reply
     }
 

@@ -62,12 +62,15 @@ pub enum Verb {
     Restore(Fence, Item),
     /// Delete the key. No if the fence prevented that.
     Delete(Option<Fence>),
+    /// The same on Redis, if it still has the value that `Dump` gave.
+    DeleteIfSame(Fence, Item),
 }
 
 impl Verb {
     /// Whether it could do harm if it arrived under another call's lock.
     pub(super) fn changes_data(&self) -> bool {
-        matches!(self, Self::Mark | Self::Reserve(_) | Self::Restore(..) | Self::Delete(_))
+        use Verb::*;
+        matches!(self, Mark | Reserve(_) | Restore(..) | Delete(_) | DeleteIfSame(..))
     }
 
     /// Whether to send it again after its reply was lost. A proxy hangs up on `Version` each time.

@@ -87,7 +87,8 @@ pub(super) struct Parts {
     pub owed: Vec<(ServerId, StoredKey)>,
     /// For a locked key, the server that needs no hint: it has no copy, or that will be deleted
     /// under the lock. A hint might come later, and delete what another client has written.
-    pub spared: BTreeMap<StoredKey, ServerId>,
+    /// None unless a handover is having parts sent.
+    pub spared: Option<BTreeMap<StoredKey, ServerId>>,
 }
 
 impl Parts {
@@ -203,7 +204,14 @@ impl Parts {
         part.trace.has_left = true;
         part.trace.is_unanswered |= !is_answered;
         for key in self.keys[part.keys.clone()].iter().filter(|_| part.effect.writes()) {
-            let outdated = state.written(key, server, self.spared.get(key).copied());
+            let spared = match &self.spared {
+                Some(spared) => spared.get(key).copied(),
+                // It was on its way when the second ring came, and nothing is known of the other place.
+                None => state
+                    .previous_place(key)
+                    .and_then(|old| if old == server { state.place(key) } else { Some(old) }),
+            };
+            let outdated = state.written(key, server, spared);
             self.owed.extend(outdated.into_iter().map(|id| (id, key.clone())));
         }
     }

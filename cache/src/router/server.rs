@@ -57,7 +57,7 @@ pub(super) struct Server {
     pub profile: Profile,
 }
 
-/// What has been learnt of a server under the present rings, and while it was up.
+/// What has been learnt of a server since it was last down. Facts and marks go with the rings.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Profile {
     pub dialect: Option<Dialect>,

@@ -41,6 +41,7 @@ impl Router {
         if settings.prefix.is_empty() {
             settings.prefix = own_prefix.unwrap_or_default();
         }
+        // It refuses a new ring whose passwords would be hashed. The old one may be such.
         let router = Self::new(new, settings)?;
         router.set_servers(new, Some(old), Duration::ZERO)?;
         Ok(router)

@@ -39,6 +39,8 @@ pub(super) struct State {
     pub in_use: View,
     /// A second ring, under which values may still lie.
     pub previous: Option<View>,
+    /// The last ring that was the previous one. Calls in flight may still need its servers.
+    drained: Option<View>,
     /// Rings under which copies were placed, each with the time until which they count.
     pub former: Vec<(View, Duration)>,
     /// The members, and those that a former ring still has.
@@ -61,6 +63,7 @@ impl State {
             homes: unknown.clone(),
             in_use: unknown,
             previous: None,
+            drained: None,
             former: Vec::new(),
             servers: BTreeMap::new(),
             aliases: BTreeMap::new(),
@@ -152,9 +155,17 @@ impl State {
         self.servers.values_mut().for_each(|server| server.is_member = false);
         let homes = self.enrol(ring, keys);
         let previous = previous.map(|(ring, keys)| self.enrol(ring, keys));
-        let left = [Some(replace(&mut self.homes, homes)), replace(&mut self.previous, previous)];
-        left.into_iter().flatten().for_each(|left| self.remember(left, now));
+        let (left, drained) =
+            (replace(&mut self.homes, homes), replace(&mut self.previous, previous));
+        let had_previous = drained.is_some();
+        self.drained = drained.or(self.drained.take());
+        self.remember(left, now);
         self.reroute(now);
+        // A previous ring is dropped once its keys have moved. A hint for one of its places could
+        // only delete a current value, if that is the new place under another name.
+        if let Some(drained) = self.drained.as_ref().filter(|_| had_previous) {
+            self.former.retain(|(view, _)| view.ring != drained.ring);
+        }
         for id in self.members() {
             self.ask_for_repair(id);
         }
@@ -174,7 +185,10 @@ impl State {
         self.are_all_up = self.servers.values().all(|server| server.is_up() || !server.is_member);
         self.version += 1;
         // A name that was down may reach another server when it is back.
-        self.servers.values_mut().for_each(|server| server.profile = Profile::default());
+        for server in self.servers.values_mut() {
+            let kept = if server.is_up() { server.profile } else { Profile::default() };
+            server.profile = Profile { facts: None, marked_at: None, ..kept };
+        }
         self.aliases.retain(|pair, is_alias| {
             *is_alias && pair.iter().all(|id| self.servers.get(id).is_some_and(Server::is_up))
         });
@@ -189,7 +203,7 @@ impl State {
         self.former.drain(..self.former.len().saturating_sub(MOST_FORMER_RINGS));
         if self.former.len() < before {
             let views = self.former.iter().map(|(view, _)| view).chain([&self.homes]);
-            let views = views.chain(&self.previous);
+            let views = views.chain(&self.previous).chain(&self.drained);
             let kept: HashSet<_> = views.flat_map(|view| view.servers.iter()).collect();
             self.servers.retain(|id, _| kept.contains(id));
         }

@@ -110,6 +110,13 @@ if time[1] * 1000 + time[2] / 1000 > tonumber(ARGV[1]) then return string.rep('n
 redis.call('DEL', unpack(KEYS))
 return string.rep('y', #KEYS)";
 
+const DELETE_IF_SAME: &str = "\
+local time = redis.call('TIME')
+if time[1] * 1000 + time[2] / 1000 > tonumber(ARGV[1]) then return 'n' end
+if redis.call('DUMP', KEYS[1]) ~= ARGV[3] then return 'n' end
+redis.call('DEL', KEYS[1])
+return 'y'";
+
 /// Runs of chores that one command serves. A proxy sends a script where its first key is, so the
 /// basic dialect has no runs.
 pub fn groups(chores: &[Chore]) -> impl Iterator<Item = &[Chore]> {
@@ -118,6 +125,7 @@ pub fn groups(chores: &[Chore]) -> impl Iterator<Item = &[Chore]> {
         let is_alike = match (&first.verb, &second.verb) {
             (Verb::Restore(first, _), Verb::Restore(second, _)) => first == second,
             (Verb::Version | Verb::Describe | Verb::Digest | Verb::Weigh | Verb::Dump, _) => false,
+            (Verb::DeleteIfSame(..), _) => false,
             (first, second) => first == second,
         };
         is_alike && first.dialect == Dialect::Full && is_own(first) == is_own(second)
@@ -146,10 +154,11 @@ pub fn commands(group: &[Chore]) -> Vec<Vec<Cow<'_, [u8]>>> {
         Verb::Mark => (MARK, Vec::new()),
         Verb::Digest => (DIGEST, Vec::new()),
         Verb::Restore(deadline, _) => (RESTORE, vec![digits(*deadline)]),
+        Verb::DeleteIfSame(deadline, _) => (DELETE_IF_SAME, vec![digits(*deadline)]),
         Verb::Delete(deadline) => (DELETE, vec![digits(deadline.unwrap_or(u64::MAX))]),
     };
     for chore in group {
-        if let Verb::Restore(_, item) = &chore.verb {
+        if let Verb::Restore(_, item) | Verb::DeleteIfSame(_, item) = &chore.verb {
             arguments.extend([digits(item.expiry), (*item.data).into()]);
         }
     }

@@ -41,7 +41,8 @@ pub fn requests(Chore { verb, key, dialect }: &Chore) -> Vec<Vec<u8>> {
     };
     let store_empty = |verb, expiry: u64| classic(verb, key, &format!(" 0 {expiry} 0\r\n"));
     vec![match (verb, dialect) {
-        (Verb::Version, _) => b"version\r\n".into(),
+        // A proxy may pass on its server's version, and know no meta command itself.
+        (Verb::Version, _) => return vec![b"version\r\n".into(), b"mn\r\n".into()],
         (Verb::Describe, _) => {
             return vec![store(format!("T{END_OF_TIME}"), b""), meta("mg", " t"), meta("md", "")];
         }
@@ -53,12 +54,14 @@ pub fn requests(Chore { verb, key, dialect }: &Chore) -> Vec<Vec<u8>> {
         }
         (Verb::Unlock(None) | Verb::Delete(None), _) => meta("md", ""),
         // Not a `cas` that cannot match: with `-C`, old releases let it.
-        (Verb::Look | Verb::Holds(_), Dialect::Basic) => store_empty("add", LONG_AGO),
-        (Verb::Look | Verb::Holds(_), Dialect::Full) => meta("mg", " c f"),
+        (Verb::Look, Dialect::Basic) => store_empty("add", LONG_AGO),
+        (Verb::Look, Dialect::Full) => meta("mg", " c f"),
         (Verb::Mark, Dialect::Basic) => store_empty("set", LONGEST_RELATIVE_EXPIRY),
         (Verb::Mark, Dialect::Full) => store(format!("T{LONGEST_RELATIVE_EXPIRY}"), b""),
         (Verb::Digest, Dialect::Basic) => classic("gets", key, ""),
         (Verb::Digest | Verb::Dump, _) => meta("mg", " v f t u"),
+        // Only Redis is asked these.
+        (Verb::Holds(_) | Verb::DeleteIfSame(..), _) => meta("mg", ""),
         (Verb::Weigh, _) => meta("mg", " s u"),
         (Verb::Reserve(until), _) => store(format!("ME T{until} F{PLACEHOLDER_FLAGS} c"), b""),
         (Verb::Restore(token, Item { data, flags, expiry }), _) => {
@@ -77,9 +80,12 @@ pub fn answer<'a>(
         reply = Reply::of(replies.next()?)?;
         replies.next()?;
     }
+    let has_meta = *verb == Verb::Version && replies.next()? == b"MN";
     let is_basic = *dialect == Dialect::Basic;
     Some(match (verb, reply.word(0)?) {
-        (Verb::Version, b"VERSION") if release(reply.word(1)?)[..] >= FULL_RELEASE[..] => {
+        (Verb::Version, b"VERSION")
+            if has_meta && release(reply.word(1)?)[..] >= FULL_RELEASE[..] =>
+        {
             Answer::Yes
         }
         (Verb::Version, b"VERSION" | b"ERROR" | b"CLIENT_ERROR" | b"SERVER_ERROR") => Answer::No,

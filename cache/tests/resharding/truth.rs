@@ -32,11 +32,6 @@ impl Truth {
         self.versions[..made].iter_mut().for_each(|older| _ = older.until.get_or_insert(time));
     }
 
-    /// Whether a write has landed, and is not yet acknowledged.
-    pub fn is_changing(&self) -> bool {
-        self.versions.iter().rev().skip(1).any(|older| older.until.is_none())
-    }
-
     /// Whether a read that began at `start` may give this.
     pub fn allows(&self, value: Option<u32>, start: usize) -> bool {
         self.versions

@@ -20,6 +20,7 @@ const WITNESS_SECONDS: u64 = 60;
 /// The servers of a round, and what is in the way of using each.
 pub struct Acquaintance<'d> {
     driver: &'d Driver,
+    version: u64,
     profiles: BTreeMap<ServerId, Profile>,
     pub failures: BTreeMap<ServerId, Failure>,
 }
@@ -27,9 +28,11 @@ pub struct Acquaintance<'d> {
 impl<'d> Acquaintance<'d> {
     /// Finds out which commands each server knows.
     pub async fn make(driver: &'d Driver, servers: BTreeSet<ServerId>) -> Self {
+        let version = driver.router.version();
         let profile = |id| driver.router.state().servers.get(&id).map(|server| server.profile);
         let profiles = servers.into_iter().map(|id| (id, profile(id).unwrap_or_default()));
-        let mut known = Self { driver, profiles: profiles.collect(), failures: BTreeMap::new() };
+        let mut known =
+            Self { driver, version, profiles: profiles.collect(), failures: BTreeMap::new() };
         if driver.is_migration || driver.router.settings().protocol != Protocol::Memcached {
             return known;
         }
@@ -51,11 +54,16 @@ impl<'d> Acquaintance<'d> {
             return;
         }
         let now = self.driver.now();
+        let slowest = self.driver.router.settings().timeout().max(FRESH) / 2;
         let is_stale = |each: &Profile| each.facts.is_none_or(|(_, at)| now > at + FRESH);
         for (id, result) in self.ask(is_stale, Verb::Describe, &self.unique_key(0)).await {
-            let now = self.driver.now();
+            let told_at = self.driver.now();
             match result {
-                Ok(Answer::Facts(facts)) => self.note(id, |each| each.facts = Some((facts, now))),
+                // The clock was read at some time in between, so its fences would close too soon.
+                Ok(_) if told_at > now + slowest => self.fail(id, Failure::at(id, Reason::Busy)),
+                Ok(Answer::Facts(facts)) => {
+                    self.note(id, |each| each.facts = Some((facts, told_at)))
+                }
                 other => self.fail(id, other.err().unwrap_or(Failure::at(id, Reason::Refused))),
             }
         }
@@ -192,9 +200,13 @@ impl<'d> Acquaintance<'d> {
         reply.results.into_iter().map(|(_, result)| result).collect()
     }
 
+    /// Other calls get to know it too, unless the rings have changed since it was asked.
     fn note(&mut self, id: ServerId, learn: impl Fn(&mut Profile)) {
         self.profiles.entry(id).and_modify(&learn);
-        self.driver.router.state().servers.entry(id).and_modify(|each| learn(&mut each.profile));
+        let mut state = self.driver.router.state();
+        if state.version == self.version {
+            state.servers.entry(id).and_modify(|server| learn(&mut server.profile));
+        }
     }
 
     fn fail(&mut self, id: ServerId, failure: Failure) {

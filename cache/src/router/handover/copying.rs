@@ -1,14 +1,19 @@
 //! The changes that a round makes to locked keys. Each leaves out a key that has failed, and fails
 //! one that it cannot finish, so a later change can rely on those before it.
 
+use std::collections::BTreeMap;
+
 use super::moving::Side::{New, Old};
 use super::moving::{Held, Lock, Moving, Order, Side};
 use super::round::{Round, held};
-use crate::router::chore::{Answer, Fence, Verb};
+use crate::router::chore::{Answer, Fence, Item, Verb};
 use crate::router::failure::Objection;
 
 /// Where on a server a value is: [`Moving::on_value`] or [`Moving::on_aside`].
 type Slot = fn(&Moving, Side, Verb) -> Order;
+
+/// The values that were copied, by their keys' indices.
+type Copied = BTreeMap<usize, Item>;
 
 /// A copy to make: from where, to where, and the fence of its arrival.
 #[derive(Clone, Copy)]
@@ -25,31 +30,13 @@ impl Round<'_> {
         let (from, to): ((_, Slot), (_, Slot)) = ((Old, Moving::on_value), (New, Moving::on_value));
         let copied =
             self.copy(|index, _, _| Some(Transfer { from, to, fence: fences[index]? })).await;
-        for &index in &copied {
+        for &index in copied.keys() {
             let place = &mut self.keys[index][New];
             (place.value, place.has_placeholder) = (Some(Held(None)), false);
         }
         // No writer may meet a placeholder, and it expires before the lock does.
         self.keys.iter_mut().for_each(|key| key.is_unsettled |= key[New].has_placeholder);
-
-        // A server that is short of memory may have evicted the copy, or the lock. On memcached the
-        // placeholder and the old value's token make up for a lost lock.
-        let checks = |index, key: &Moving, round: &Self| {
-            let is_copied = key.is_sound() && copied.binary_search(&index).is_ok();
-            let holds = match key.lock {
-                Lock::Held(side, Held(Some(token))) if is_copied && round.driver.is_redis() => {
-                    Some(key.on_lock(side, Verb::Holds(token)))
-                }
-                _ => None,
-            };
-            [is_copied.then(|| key.on_value(New, Verb::Look)), holds]
-        };
-        for (index, answers) in self.ask(checks).await {
-            if answers.contains(&Some(Answer::No)) {
-                self.keys[index].try_again();
-            }
-        }
-        self.delete(|index, _| copied.binary_search(&index).ok().map(|_| Old)).await
+        self.delete(|index, _| copied.contains_key(&index).then_some(Old)).await
     }
 
     /// Deletes the value on the chosen side of each key. Gives how many it deleted.
@@ -71,41 +58,53 @@ impl Round<'_> {
         deleted
     }
 
-    /// Empties the new place of each chosen key, which is in conflict, and leaves an *aside* there.
+    /// Empties the new place of each key in conflict, and leaves an *aside* there.
     /// If the copy were only deleted, the other would pass for the current value.
     ///
     /// On Redis the aside is the value under another key. Clients copy no values on memcached, so
     /// there it is only a sign, and this is the first step of deleting both copies.
-    pub async fn set_aside(&mut self, is_chosen: impl Fn(usize) -> bool) {
-        let is_due = |index, key: &Moving| {
-            is_chosen(index) && key.is_sound() && key.is_in_conflict && key[New].value.is_some()
-        };
-        self.delete_asides(|index, key, side| side == New && is_due(index, key)).await;
+    pub async fn set_aside(&mut self) {
+        let is_due =
+            |key: &Moving| key.is_sound() && key.is_in_conflict && key[New].value.is_some();
+        self.delete_asides(|_, key, side| side == New && is_due(key)).await;
         if self.driver.is_redis() {
-            let (from, to): ((_, Slot), (_, Slot)) =
-                ((New, Moving::on_value), (New, Moving::on_aside));
-            let transfer = |index, key: &Moving, round: &Self| {
-                let fence = round.closing_time(key, New).filter(|_| is_due(index, key))?;
-                Some(Transfer { from, to, fence })
-            };
-            for index in self.copy(transfer).await {
-                self.keys[index][New].aside = Some(Held(None));
-            }
-        } else {
-            // The look gets the token with which the aside will be deleted.
-            let marks = |index, key: &Moving, _: &Self| {
-                [Verb::Mark, Verb::Look]
-                    .map(|verb| is_due(index, key).then(|| key.on_aside(New, verb)))
-            };
-            for (index, [_, answer]) in self.ask(marks).await {
-                let key = &mut self.keys[index];
-                key[New].aside = answer.as_ref().and_then(held);
-                if key[New].aside.is_none() {
-                    key.try_again();
-                }
+            return self.rename_aside(is_due).await;
+        }
+        // The look gets the token with which the aside will be deleted.
+        let marks = |_, key: &Moving, _: &Self| {
+            [Verb::Mark, Verb::Look].map(|verb| is_due(key).then(|| key.on_aside(New, verb)))
+        };
+        for (index, [_, answer]) in self.ask(marks).await {
+            let key = &mut self.keys[index];
+            key[New].aside = answer.as_ref().and_then(held);
+            if key[New].aside.is_none() {
+                key.try_again();
             }
         }
-        self.delete(|index, key| (is_chosen(index) && key.is_in_conflict).then_some(New)).await;
+        self.delete(|_, key| is_due(key).then_some(New)).await;
+    }
+
+    /// Not `RENAME`, since a proxy may keep the two keys on different servers. A client that has
+    /// only this ring takes no lock, so the value goes only if it is still the one that was copied.
+    async fn rename_aside(&mut self, is_due: fn(&Moving) -> bool) {
+        let (from, to): ((_, Slot), (_, Slot)) = ((New, Moving::on_value), (New, Moving::on_aside));
+        let transfer = |_, key: &Moving, round: &Self| {
+            let fence = round.closing_time(key, New).filter(|_| is_due(key))?;
+            Some(Transfer { from, to, fence })
+        };
+        let mut copied = self.copy(transfer).await;
+        let deletes = |index, key: &Moving, round: &Self| {
+            let delete = copied.remove(&index).zip(transfer(index, key, round));
+            [delete.map(|(item, it)| key.on_value(New, Verb::DeleteIfSame(it.fence, item)))]
+        };
+        for (index, [answer]) in self.ask(deletes).await {
+            let key = &mut self.keys[index];
+            match answer {
+                Some(Answer::Yes) => (key[New].aside, key[New].value) = (Some(Held(None)), None),
+                Some(_) => key.try_again(),
+                None => {}
+            }
+        }
     }
 
     /// Ends the contest for each key in favour of the chosen side. Gives how many values it deleted.
@@ -117,7 +116,7 @@ impl Round<'_> {
             let fence = round.closing_time(key, side).filter(|_| round.driver.is_redis())?;
             Some(Transfer { from: (side, Moving::on_aside), to: (side, Moving::on_value), fence })
         };
-        for index in self.copy(put_back).await {
+        for index in self.copy(put_back).await.into_keys() {
             let side = winners[index].expect("only a winner is put back");
             self.keys[index][side].value = Some(Held(None));
         }
@@ -184,16 +183,16 @@ impl Round<'_> {
         tokens
     }
 
-    /// Gives the keys that were copied, in order.
+    /// A key that was copied and has not failed still has its copy.
     async fn copy(
         &mut self,
         transfer: impl Fn(usize, &Moving, &Self) -> Option<Transfer>,
-    ) -> Vec<usize> {
+    ) -> Copied {
         let dumps = |index, key: &Moving, round: &Self| {
             let transfer = transfer(index, key, round).filter(|_| key.is_sound());
             [transfer.map(|Transfer { from: (side, slot), .. }| slot(key, side, Verb::Dump))]
         };
-        let mut items = vec![None; self.keys.len()];
+        let mut items: Vec<Option<Item>> = vec![None; self.keys.len()];
         for (index, [answer]) in self.ask(dumps).await {
             match answer {
                 Some(Answer::Item(item)) => items[index] = Some(item),
@@ -202,19 +201,45 @@ impl Round<'_> {
             }
         }
         let restores = |index: usize, key: &Moving, round: &Self| {
-            [items[index].take().and_then(|item| {
+            [items[index].clone().and_then(|item| {
                 let Transfer { to: (side, slot), fence, .. } = transfer(index, key, round)?;
                 Some(slot(key, side, Verb::Restore(fence, item)))
             })]
         };
-        let mut copied = Vec::new();
+        let mut copied = Copied::new();
         for (index, [answer]) in self.ask(restores).await {
             match answer {
-                Some(Answer::Yes) => copied.push(index),
+                Some(Answer::Yes) => copied.extend(items[index].take().map(|item| (index, item))),
                 Some(_) => self.keys[index].try_again(),
                 None => {}
             }
         }
+        self.confirm(&copied, transfer).await;
         copied
+    }
+
+    /// A server that is short of memory may have evicted the copy, or the lock. On memcached the
+    /// placeholder and the old value's token make up for a lost lock.
+    async fn confirm(
+        &mut self,
+        copied: &Copied,
+        transfer: impl Fn(usize, &Moving, &Self) -> Option<Transfer>,
+    ) {
+        let checks = |index, key: &Moving, round: &Self| {
+            let transfer = copied.get(&index).and_then(|_| transfer(index, key, round));
+            let Some(Transfer { to: (side, slot), .. }) = transfer else { return [None, None] };
+            let holds = match key.lock {
+                Lock::Held(side, Held(Some(token))) if round.driver.is_redis() => {
+                    Some(key.on_lock(side, Verb::Holds(token)))
+                }
+                _ => None,
+            };
+            [Some(slot(key, side, Verb::Look)), holds]
+        };
+        for (index, answers) in self.ask(checks).await {
+            if answers.contains(&Some(Answer::No)) {
+                self.keys[index].try_again();
+            }
+        }
     }
 }

@@ -108,6 +108,10 @@ impl Driver {
         self.router.settings().protocol == Protocol::Redis
     }
 
+    pub fn is_cache(&self) -> bool {
+        self.router.settings().is_cache()
+    }
+
     pub fn deliver(&self, reply: Reply, now: Duration) {
         let mut mailbox = self.mailbox();
         (mailbox.reply, mailbox.now) = (reply, now);

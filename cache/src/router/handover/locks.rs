@@ -16,7 +16,7 @@ use crate::router::failure::Objection;
 // lock there may go a second early, but then so does its placeholder.
 const LAST_LOCK: f64 = 1.0;
 const LAST_COMMAND: f64 = 2.0;
-const LAST_UNFENCED_UNLOCK: f64 = 2.5;
+const LAST_CLEANUP: f64 = 2.5;
 const FENCES_CLOSE: u64 = 3;
 const LOCK_LASTS: u64 = 4;
 /// A call outwaits the lock of one that died.
@@ -50,9 +50,13 @@ impl Round<'_> {
         for key in self.keys.iter_mut().filter(|key| matches!(key.lock, Lock::Wanted)) {
             key.try_again();
         }
-        let limit = Duration::from_secs_f64(LAST_COMMAND * self.unit as f64);
-        self.driver.set_deadline(self.holds_any().then(|| self.locked_at + limit));
+        self.begin_nothing_after(LAST_COMMAND);
         self.exclude_spare_locks().await;
+    }
+
+    /// A command that was sent at the last moment must still have its old copy deleted.
+    pub fn allow_cleanup(&self) {
+        self.begin_nothing_after(LAST_CLEANUP);
     }
 
     /// Gives up the locks under which nothing can still happen.
@@ -127,7 +131,7 @@ impl Round<'_> {
     }
 
     async fn unlock_some(&mut self, range: Range<usize>) {
-        let is_early = self.age() < LAST_UNFENCED_UNLOCK;
+        let is_early = self.age() < LAST_CLEANUP;
         let mut unlocks = Vec::new();
         for key in self.keys[range].iter_mut().filter(|key| !key.is_unsettled) {
             let Lock::Held(side, Held(token)) = key.lock else { continue };
@@ -138,6 +142,11 @@ impl Round<'_> {
             );
         }
         self.driver.exchange(unlocks).await;
+    }
+
+    fn begin_nothing_after(&self, units: f64) {
+        let limit = Duration::from_secs_f64(units * self.unit as f64);
+        self.driver.set_deadline(self.holds_any().then(|| self.locked_at + limit));
     }
 
     fn holds_any(&self) -> bool {

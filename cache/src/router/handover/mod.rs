@@ -5,7 +5,7 @@
 //! | The contract | Is kept by |
 //! |---|---|
 //! | The only current copy is never deleted | `acquaintance`, which proves that the places are two servers and that neither is a replica, and `copying`, which deletes only what it has seen arrive |
-//! | A leftover never beats the current value | `round`, which always looks in both places and compares two copies, and `copying`, which sets one of them aside before either is deleted |
+//! | A leftover never beats the current value | `round`, which always looks in both places and compares two copies, and `copying`, which sets one of them aside before a cache drops both |
 //! | A late command does nothing | `locks`: each change has a fence, and a lock is given up only if all that was sent under it has been answered |
 //!
 //! `request` is what a client does with these, and `migration` what the command does. Both are

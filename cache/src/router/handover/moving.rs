@@ -38,6 +38,8 @@ pub struct Place {
     /// Stands for a value that was taken from here while the other place had a different one.
     pub aside: Option<Held>,
     pub has_placeholder: bool,
+    /// Its value's hash, if the two places were compared.
+    pub hash: Option<u128>,
 }
 
 impl Place {

@@ -122,7 +122,8 @@ impl Request {
             round.unlock().await;
         }
         let written = self.send(&mut round).await;
-        self.clear_overwritten(&mut round, &uses, &written, summary).await;
+        round.allow_cleanup();
+        clear_overwritten(&mut round, &written, summary).await;
         round.unlock().await;
         // Whatever keeps making rounds overdue must not hold the call for ever.
         let keeper = round.keys.first().map(|key| key[key.keeper].server);
@@ -133,28 +134,24 @@ impl Request {
     }
 
     async fn bring_to_one_place(&self, round: &mut Round<'_>, uses: &[Use]) {
-        let is_cache = round.driver.router.settings().is_cache();
-        if self.is_plain_read() && !round.driver.is_redis() {
-            return;
-        }
-        // A store cannot go on from a value that it does not know.
-        for (key, _) in round.keys.iter_mut().zip(uses).filter(|(_, it)| **it != Use::Overwrites) {
-            if key.is_in_conflict && !is_cache {
+        if !round.driver.is_cache() {
+            // A store cannot go on from a value that it does not know.
+            let keys = round.keys.iter_mut().zip(uses);
+            for (key, _) in keys.filter(|(key, it)| key.is_in_conflict && **it != Use::Overwrites) {
                 key.object(Old, Objection::Conflict);
             }
+        } else if round.driver.is_redis() || !self.is_plain_read() {
+            // Now the new place misses. A read on memcached has a cheaper way to miss.
+            round.set_aside().await;
+            // A cache that tells of a miss must act as on one, so a write drops both values.
+            let is_dropped =
+                |index: usize, key: &Moving| key.is_in_conflict && uses[index] != Use::Reads;
+            round.delete(|index, key| is_dropped(index, key).then_some(Old)).await;
+            round.delete_asides(|index, key, _| is_dropped(index, key)).await;
         }
-        // Now the new place misses, and both values are still kept.
-        round.set_aside(|_| true).await;
         if self.is_plain_read() {
             return;
         }
-        // A cache that has told of a miss must act as on one, so it drops them.
-        let is_dropped = |index: usize, key: &Moving| {
-            key.is_in_conflict && is_cache && uses[index] != Use::Reads
-        };
-        round.delete(|index, key| is_dropped(index, key).then_some(Old)).await;
-        round.delete_asides(|index, key, _| is_dropped(index, key)).await;
-
         round.settle(|_, key| (!key.is_in_conflict).then_some(New)).await;
         round.tidy().await;
         if self.gathers(round.driver) {
@@ -189,43 +186,6 @@ impl Request {
         }
         round.keys.iter_mut().for_each(|key| key.is_unsettled |= unsettled.contains(&key.key));
         written
-    }
-
-    /// Deletes what the old places still hold of the keys that were overwritten in the new.
-    async fn clear_overwritten(
-        &self,
-        round: &mut Round<'_>,
-        uses: &[Use],
-        written: &[Part],
-        summary: &mut Summary,
-    ) {
-        let written_keys: BTreeSet<_> = written.iter().flat_map(|part| &part.keys).collect();
-        let is_outdated = |key: &Moving| {
-            key.is_sound() && key[Old].is_occupied() && written_keys.contains(&key.key)
-        };
-        let mut outdated: Vec<_> = round.keys.iter().map(is_outdated).collect();
-        let is_cache = round.driver.router.settings().is_cache();
-        if !is_cache {
-            // Redis's error is a reply like any other, so only a look tells that the write was done.
-            let looks = |index: usize, key: &Moving, _: &Round| {
-                let is_asked = outdated[index] && uses[index] == Use::Overwrites;
-                [is_asked.then(|| key.on_value(New, Verb::Look))]
-            };
-            for (index, [answer]) in round.ask(looks).await {
-                outdated[index] = answer != Some(Answer::No);
-            }
-        }
-        round.delete(|index, _| outdated[index].then_some(Old)).await;
-        round.delete_asides(|index, _, _| outdated[index]).await;
-
-        for (key, _) in round.keys.iter().zip(outdated).filter(|(key, is)| *is && !key.is_sound()) {
-            let hinted = round.driver.router.state().written(&key.key, key[New].server, None);
-            summary.outdated.extend(hinted.into_iter().map(|server| (server, key.key.clone())));
-            // A store has no hints. Its key is still in conflict, and may be settled either way.
-            let unknown = Some(Failure::at(key[Old].server, Reason::Unknown));
-            let parts = written.iter().filter(|part| !is_cache && part.keys.contains(&key.key));
-            summary.verdicts.extend(parts.map(|part| (part.number, unknown)));
-        }
     }
 
     fn keys(&self) -> Vec<StoredKey> {
@@ -271,6 +231,43 @@ impl Part {
     }
 }
 
+/// Deletes what the old places still hold of the keys that were overwritten in the new. On a store
+/// those are keys in conflict, since any other value was moved first.
+async fn clear_overwritten(round: &mut Round<'_>, written: &[Part], summary: &mut Summary) {
+    let written_keys: BTreeSet<_> = written.iter().flat_map(|part| &part.keys).collect();
+    let is_outdated = |key: &Moving| {
+        key.is_sound() && key[Old].value.is_some() && written_keys.contains(&key.key)
+    };
+    let outdated: Vec<_> = round.keys.iter().map(is_outdated).collect();
+    let is_cache = round.driver.is_cache();
+
+    // Redis's error is a reply like any other, so only a new value shows that the write was done.
+    let digests = |index: usize, key: &Moving, _: &Round| {
+        [(outdated[index] && !is_cache).then(|| key.on_value(New, Verb::Digest))]
+    };
+    for (index, [answer]) in round.ask(digests).await {
+        let key = &mut round.keys[index];
+        let is_new =
+            |answer| matches!(answer, Answer::Digest(it) if Some(it.hash) != key[New].hash);
+        if answer.is_some_and(|answer| !is_new(answer)) {
+            key.object(Old, Objection::Conflict);
+        }
+    }
+    round.delete(|index, _| outdated[index].then_some(Old)).await;
+
+    let remaining =
+        round.keys.iter().zip(outdated).filter(|(key, is)| *is && key[Old].value.is_some());
+    for (key, _) in remaining {
+        let hinted = round.driver.router.state().written(&key.key, key[New].server, None);
+        summary.outdated.extend(hinted.into_iter().map(|server| (server, key.key.clone())));
+        // A store has no hints. Its key is still in conflict, and may be settled either way.
+        let conflict = key.failure.filter(|it| it.objection.is_some());
+        let failure = conflict.unwrap_or(Failure::at(key[Old].server, Reason::Unknown));
+        let parts = written.iter().filter(|part| !is_cache && part.keys.contains(&key.key));
+        summary.verdicts.extend(parts.map(|part| (part.number, Some(failure))));
+    }
+}
+
 fn goes_to_old(part: &Part, key: &Moving) -> bool {
     key.is_sound() && key.is_only_at(Old) && !part.effect.overwrites()
 }
@@ -300,5 +297,5 @@ fn goes_on(effect: Effect, key: &Moving, failure: Failure, driver: &Driver) -> b
         Effect::Update => key[New].value.is_some() || starts_afresh,
         _ => true,
     };
-    driver.router.settings().is_cache() && !key.is_stopped() && is_safe
+    driver.is_cache() && !key.is_stopped() && is_safe
 }

@@ -96,8 +96,13 @@ impl<'d> Round<'d> {
                 Err(failure) => self.keys[asked[row].0].fail(failure),
             }
         }
+        // Even if a second try was answered, the first may yet arrive, and undo a later change.
         for number in reply.unanswered {
-            self.keys[asked[cells[number].0].0].is_unsettled = true;
+            let key = &mut self.keys[asked[cells[number].0].0];
+            key.is_unsettled = true;
+            if key.is_sound() {
+                key.try_again();
+            }
         }
         asked
     }
@@ -105,17 +110,20 @@ impl<'d> Round<'d> {
     /// Finds out what both places hold. Without a lock that can change meanwhile. So a value is
     /// looked for before its aside, which is made before the value goes.
     pub async fn look(&mut self) {
+        // Only a cache's clients set values aside.
+        let has_asides = self.driver.is_migration || self.driver.is_cache();
         let looks = |_, key: &Moving, _: &Self| {
-            let values = Side::BOTH.map(|side| key.on_value(side, Verb::Look));
-            let asides = Side::BOTH.map(|side| key.on_aside(side, Verb::Look));
-            let ([new, old], [new_aside, old_aside]) = (values, asides);
-            [new, old, new_aside, old_aside].map(|order| (!key.is_stopped()).then_some(order))
+            let value = |side| (!key.is_stopped()).then(|| key.on_value(side, Verb::Look));
+            let aside =
+                |side| (has_asides && !key.is_stopped()).then(|| key.on_aside(side, Verb::Look));
+            [value(New), value(Old), aside(New), aside(Old)]
         };
         let answers = self.ask(looks).await;
         let state = self.driver.router.state();
         for (index, [new, old, new_aside, old_aside]) in answers {
             let key = &mut self.keys[index];
             for (side, value, aside) in [(New, new, new_aside), (Old, old, old_aside)] {
+                let aside = if has_asides { aside } else { Some(Answer::No) };
                 let (Some(value), Some(aside)) = (value, aside) else { continue };
                 // We know such a copy to be out of date, and will delete it before it is read.
                 let server = state.servers.get(&key[side].server);
@@ -147,6 +155,7 @@ impl<'d> Round<'d> {
                 [None, _] | [_, None] => {}
                 [Some(Answer::No), _] | [_, Some(Answer::No)] => key.try_again(),
                 [Some(Answer::Digest(new)), Some(Answer::Digest(old))] => {
+                    (key[New].hash, key[Old].hash) = (Some(new.hash), Some(old.hash));
                     let is_timed_alike = ignores_expiry || expire_alike(new, old);
                     key.is_in_conflict = new.hash != old.hash || !is_timed_alike;
                 }
