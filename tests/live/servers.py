@@ -166,10 +166,10 @@ class Server:
 class Memcached(Server):
     """memcached, on a free port unless given one. `arguments` go on its command line."""
 
-    def __init__(self, port=None, host=LOCALHOST, arguments=()):
+    def __init__(self, port=None, host=LOCALHOST, arguments=(), path="memcached"):
         port = port or free_port(host)
         user = ["-u", "nobody"] if os.geteuid() == 0 else []
-        command = ["memcached", "-l", host, "-p", port, "-U", 0, "-t", 1, *user, *arguments]
+        command = [path, "-l", host, "-p", port, "-U", 0, "-t", 1, *user, *arguments]
         super().__init__(command, port, host)
 
     def items(self):
@@ -203,9 +203,9 @@ class Memcached(Server):
 class Redis(Server):
     """redis-server with no persistence. With `cluster`, an empty Redis Cluster node."""
 
-    def __init__(self, port=None, host=LOCALHOST, arguments=(), cluster=False):
+    def __init__(self, port=None, host=LOCALHOST, arguments=(), cluster=False, path="redis-server"):
         port = port or free_port(host)
-        command = ["redis-server", "--bind", host, "--port", port, "--save", ""]
+        command = [path, "--bind", host, "--port", port, "--save", ""]
         if cluster:
             command += ["--cluster-enabled", "yes", "--cluster-port", free_port(host)]
             command += ["--bind-source-addr", host, "--cluster-announce-ip", host]

@@ -7,6 +7,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyring_cache::Protocol;
+use anyring_config::Pool;
 use anyring_core::{
     Candidate, Identification, Node, Observation, Options, Ring, Verdict, hide_password,
 };
@@ -19,7 +20,7 @@ use crate::input::keys::{self, KeyType};
 use crate::input::observations::{self, Seen};
 use crate::input::source::{List, listed};
 use crate::input::values;
-use crate::net::{self, Access, sample};
+use crate::net::{self, Access, Logins, sample};
 use crate::output::text::{counted, percent, printable, scheme_title, weight};
 use crate::output::{Output, Status, json, note, progress};
 use crate::snippets;
@@ -105,7 +106,8 @@ impl Arguments {
     /// The keys that were seen, and the pool as far as it is known.
     fn evidence(&self) -> Result<(Vec<Seen>, Vec<Node>)> {
         check_one_stdin([self.observed.as_ref(), self.known.file.as_ref()])?;
-        let known = self.known.is_given().then(|| self.known.nodes()).transpose()?;
+        let pool = self.known.is_given().then(|| self.known.read()).transpose()?;
+        let known = pool.as_ref().map(|pool| pool.nodes().to_vec());
         if let Some(file) = &self.observed {
             let read = |_: &_| file.text().and_then(|text| observations::parse(&text));
             let seen = progress::during(|_| "reading the keys".into(), read);
@@ -118,7 +120,11 @@ impl Arguments {
         let names = servers.nodes().iter().map(|node| node.name.as_str());
         let names: Vec<_> = names.filter(|&name| distinct.insert(name)).collect();
         let size = self.sample.unwrap_or(KEYS_PER_SERVER * names.len());
-        let seen = sample(protocol, &self.access, &names, size)?;
+        let mut logins = Logins::new(protocol, self.access.clone());
+        for said in pool.iter().chain([&servers]).map(Pool::access) {
+            logins.learn(names.iter().copied(), &said)?;
+        }
+        let seen = sample(&logins, &names, size)?;
         Ok((seen, known.unwrap_or_else(|| servers.nodes().to_vec())))
     }
 }

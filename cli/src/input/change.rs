@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 
+use anyring_config::Accesses;
 use anyring_core::{Node, Ring};
 use clap::{Args, ValueHint};
 
@@ -58,6 +59,11 @@ struct Differences {
 impl ChangeArguments {
     /// The old ring and the new. `other` is a further file that the command reads.
     pub fn rings(self, other: Option<&Input>) -> Result<[Ring; 2]> {
+        Ok(self.pools(other)?.map(|(ring, _)| ring))
+    }
+
+    /// The same, each with what its text says about reaching the servers' data.
+    pub fn pools(self, other: Option<&Input>) -> Result<[(Ring, Accesses); 2]> {
         let Differences { remove, add, weight, .. } = &self.new;
         let (before, mut after) =
             (self.old.or_file(self.old_operand), self.new.source().or_file(self.new_operand));
@@ -85,12 +91,14 @@ impl ChangeArguments {
             new.ring = new.ring.with_removed(Names::all(remove))?;
         }
         for text in add {
-            new.ring = new.ring.with_added(added(text, &new.ring)?).blame("--add")?;
+            let (nodes, access) = added(text, &new.ring)?;
+            new.ring = new.ring.with_added(nodes).blame("--add")?;
+            new.access.extend(access);
         }
         for (name, weight) in weight {
             new.ring = new.ring.with_weight(name, *weight)?;
         }
-        let new = if after.down.is_empty() {
+        let ring = if after.down.is_empty() {
             new.with_down(
                 Names::all(&before.down).filter(|name| new.ring.index_of(name).is_some()),
             )?
@@ -98,7 +106,7 @@ impl ChangeArguments {
             new.ring = new.ring.with_down([""; 0])?;
             new.with_down(Names::all(&after.down))?
         };
-        Ok([old.with_down(Names::all(&before.down))?, new])
+        Ok([(old.with_down(Names::all(&before.down))?, old.access), (ring, new.access)])
     }
 }
 
@@ -116,9 +124,9 @@ impl Differences {
 }
 
 /// The nodes of a list, with each URL spelled as the ring's scheme hashes it.
-fn added(text: &str, ring: &Ring) -> Result<Vec<Node>> {
+fn added(text: &str, ring: &Ring) -> Result<(Vec<Node>, Accesses)> {
     let pool = listed("--add", text)?;
-    let mut nodes = pool.nodes().to_vec();
+    let (mut nodes, mut access) = (pool.nodes().to_vec(), pool.access());
     let options: Vec<_> =
         ring.options().iter().map(|(name, value)| (name, value.to_string())).collect();
     // They need not make a ring by themselves. If they cannot join this one, that is reported.
@@ -127,8 +135,9 @@ fn added(text: &str, ring: &Ring) -> Result<Vec<Node>> {
             .iter_mut()
             .zip(alone.nodes())
             .for_each(|(node, spelled)| node.name.clone_from(&spelled.name));
+        access = pool.access_in(&alone);
     }
-    Ok(nodes)
+    Ok((nodes, access))
 }
 
 fn without_slots(ring: &Ring) -> Vec<Node> {

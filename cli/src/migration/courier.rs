@@ -3,48 +3,100 @@
 use std::collections::HashMap;
 use std::io::{self, BufRead};
 use std::thread::sleep;
-use std::time::{Instant, SystemTime};
+use std::time::SystemTime;
 
-use anyring_cache::{Action, Call, Outcome, Protocol, ServerId, Step, wire};
+use anyring_cache::{
+    Action, Answer, Call, Chore, Dialect, Failure, Outcome, Protocol, ServerId, Verb, wire,
+};
 
-use super::Servers;
+use super::servers::Servers;
+use super::vitals::Vitals;
+use crate::error;
 use crate::net::redis::{self, Reply};
 use crate::net::{self, Connection};
 
+/// Few enough that their values fit in memory.
+const KEYS_AT_ONCE: usize = 250;
+
 pub struct Courier<'a> {
     servers: &'a Servers,
-    /// The router's times count from this, which is the same for all its calls.
-    epoch: Instant,
     connections: HashMap<ServerId, Connection>,
-    /// Why a step of the last call failed, if one did.
-    pub cause: Option<String>,
+    /// Why a step of the last call failed on each server where one did.
+    causes: HashMap<ServerId, String>,
 }
 
 /// A step that was not done, and why.
 struct Fault(Outcome, io::Error);
 
 impl<'a> Courier<'a> {
-    pub fn new(servers: &'a Servers, epoch: Instant) -> Self {
-        Self { servers, epoch, connections: HashMap::new(), cause: None }
+    pub fn new(servers: &'a Servers) -> Self {
+        Self { servers, connections: HashMap::new(), causes: HashMap::new() }
     }
 
     pub fn run(&mut self, call: &mut Call) {
-        self.cause = None;
-        while let Some(step) = call.next(self.epoch.elapsed()) {
+        self.causes.clear();
+        while let Some(step) = call.next(self.servers.epoch.elapsed()) {
+            sleep(step.delay);
             let done = match step.action {
-                Action::Exchange => self.exchange(&step, call),
+                Action::Exchange => (self.exchange(step.server, &step.chores))
+                    .map(|answers| call.answer(step.server, answers)),
                 // A migration asks for nothing else but probes.
                 _ => self.probe(step.server),
             };
             let outcome = done.map_or_else(
                 |Fault(outcome, error)| {
-                    self.cause.get_or_insert_with(|| self.servers.access.explain(&error));
+                    self.causes.entry(step.server).or_insert(self.servers.logins.explain(&error));
                     outcome
                 },
                 |()| Outcome::Done,
             );
-            call.report(step.server, outcome, self.epoch.elapsed());
+            call.report(step.server, outcome, self.servers.epoch.elapsed());
         }
+    }
+
+    /// A failure of the last call, in words.
+    pub fn explain(&self, call: &Call, failure: Failure) -> String {
+        let cause = failure.server.and_then(|server| self.causes.get(&server));
+        call.describe(failure) + &cause.map_or(String::new(), |cause| format!(": {cause}"))
+    }
+
+    /// Has one thing done with each of these keys, under no lock.
+    pub fn ask(&mut self, server: ServerId, verb: Verb, keys: &[&[u8]]) -> io::Result<Vec<Answer>> {
+        let chore =
+            |&key: &&[u8]| Chore { verb: verb.clone(), key: key.into(), dialect: Dialect::Full };
+        let chores: Vec<_> = keys.iter().map(chore).collect();
+        self.exchange(server, &chores).map_err(|Fault(_, error)| error)
+    }
+
+    /// The same for any number of keys.
+    pub fn ask_each<'k>(
+        &mut self,
+        server: ServerId,
+        verb: Verb,
+        keys: impl Iterator<Item = &'k [u8]>,
+        mut take: impl FnMut(&[u8], Answer),
+    ) -> error::Result {
+        let mut keys = keys.peekable();
+        while keys.peek().is_some() {
+            let some: Vec<_> = keys.by_ref().take(KEYS_AT_ONCE).collect();
+            let answers = self.ask(server, verb.clone(), &some);
+            let answers = answers.map_err(|error| self.servers.blame(server, &error))?;
+            some.into_iter().zip(answers).for_each(|(key, answer)| take(key, answer));
+        }
+        Ok(())
+    }
+
+    pub fn vitals(&mut self, server: ServerId) -> error::Result<Vitals> {
+        let taken = self.take_connection(server);
+        let mut connection = taken.map_err(|Fault(_, error)| self.servers.blame(server, &error))?;
+        let vitals = self.servers.vitals(server, &mut connection)?;
+        self.connections.insert(server, connection);
+        Ok(vitals)
+    }
+
+    /// It is put back only if all its replies are read.
+    fn take_connection(&mut self, server: ServerId) -> Result<Connection, Fault> {
+        self.connections.remove(&server).map_or_else(|| self.connect(server), Ok)
     }
 
     fn connect(&self, server: ServerId) -> Result<Connection, Fault> {
@@ -53,21 +105,15 @@ impl<'a> Courier<'a> {
 
     fn probe(&mut self, server: ServerId) -> Result<(), Fault> {
         let mut connection = self.connect(server)?;
-        net::count_keys(self.servers.router.settings().protocol, &mut connection)
+        net::count_keys(self.servers.protocol(), &mut connection)
             .map_err(|error| Fault(Outcome::Lost, error))?;
         self.connections.insert(server, connection);
         Ok(())
     }
 
-    fn exchange(&mut self, step: &Step, call: &mut Call) -> Result<(), Fault> {
-        sleep(step.delay);
-        // It is put back only if all its replies are read.
-        let mut connection = match self.connections.remove(&step.server) {
-            Some(connection) => connection,
-            None => self.connect(step.server)?,
-        };
-        let protocol = self.servers.router.settings().protocol;
-        let (commands, mut requests) = (wire::commands(protocol, &step.chores), Vec::new());
+    fn exchange(&mut self, server: ServerId, chores: &[Chore]) -> Result<Vec<Answer>, Fault> {
+        let (mut connection, protocol) = (self.take_connection(server)?, self.servers.protocol());
+        let (commands, mut requests) = (wire::commands(protocol, chores), Vec::new());
         for words in &commands {
             match protocol {
                 Protocol::Redis => redis::push_command(&mut requests, words),
@@ -82,17 +128,17 @@ impl<'a> Courier<'a> {
             .exchange(&requests, read)
             .map_err(|error| Fault(Outcome::Lost, error))?;
         if let Some(error) = replies.refusal {
-            self.connections.insert(step.server, connection);
+            self.connections.insert(server, connection);
             return Err(Fault(Outcome::Refused, error));
         }
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
         let replies: Vec<_> = replies.each.iter().map(Vec::as_slice).collect();
-        let answers = wire::answers(protocol, &step.chores, &replies, now);
+        let answers = wire::answers(protocol, chores, &replies, now);
         let garbage =
             || Fault(Outcome::Lost, io::Error::other("its answer fits no command that was sent"));
-        call.answer(step.server, answers.ok_or_else(garbage)?);
-        self.connections.insert(step.server, connection);
-        Ok(())
+        let answers = answers.ok_or_else(garbage)?;
+        self.connections.insert(server, connection);
+        Ok(answers)
     }
 }
 

@@ -1,131 +1,275 @@
-//! Which keys on the old ring's servers have to move. It reads no value and changes nothing.
+//! Which keys on the servers are the ring's own, and which of those change place. It changes nothing.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::io;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::{Mutex, PoisonError};
 
-use anyring_cache::{Protocol, ServerId};
-use anyring_core::{Ring, hash_tag};
+use anyring_cache::{Answer, Found, Protocol, ServerId, Verb};
+use anyring_core::{Census, Owner, Shape, hash_tag};
 
-use super::Servers;
+use super::courier::Courier;
+use super::flow::{self, Entry, Flow, KeyList};
+use super::servers::Servers;
+use super::sessions;
 use crate::error::Result;
-use crate::net::{self, Connection, for_all, memcached, redis};
+use crate::net::{self, for_all};
 use crate::output::progress::Progress;
+use crate::output::text::printable;
 
-/// Many keys in little more memory than their bytes.
-#[derive(Default)]
-pub struct KeyList {
-    bytes: Vec<u8>,
-    lengths: Vec<u32>,
+/// How many made-up keys measure the share of each server.
+const SAMPLE: usize = 4096;
+/// Keys that the user has claimed are not in the census.
+const CLAIMED: Shape = Shape::MAX;
+
+/// What the user says of the keys' owners.
+pub struct Claims {
+    pub excluded: Vec<Vec<u8>>,
+    pub included: Vec<Vec<u8>>,
+    /// Whether a family with many strays counts as the ring's.
+    pub allows_strays: bool,
 }
 
-impl KeyList {
-    pub fn push(&mut self, key: &[u8]) {
-        self.bytes.extend_from_slice(key);
-        // Redis's longest key has 512 MiB.
-        self.lengths.push(key.len() as u32);
-    }
-
-    pub fn len(&self) -> usize {
-        self.lengths.len()
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
-        let mut rest = &self.bytes[..];
-        self.lengths.iter().map_while(move |&length| rest.split_off(..length as usize))
-    }
+/// Why some keys stay where they are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Ground {
+    Excluded,
+    Sessions,
+    AnotherOwner,
+    Unsure,
 }
 
-/// The keys that go from one server to another.
-pub struct Flow {
-    pub from: ServerId,
-    pub to: ServerId,
-    pub keys: KeyList,
+#[derive(serde::Serialize)]
+pub struct Spared {
+    pub pattern: String,
+    pub keys: u64,
+    #[serde(rename = "reason")]
+    pub ground: Ground,
+}
+
+/// Some of the ring's keys, by where they are.
+#[derive(Clone, Copy, Default)]
+pub struct Counts {
+    /// Both rings put them there.
+    pub staying: u64,
+    /// Only the old ring does.
+    pub leaving: u64,
+    /// Only the new ring does.
+    pub arrived: u64,
+}
+
+/// A family that is taken for the ring's.
+pub struct Own {
+    pub shapes: Vec<Shape>,
+    pub counts: Counts,
+    pub is_proven: bool,
 }
 
 #[derive(Default)]
 pub struct Survey {
-    pub flows: Vec<Flow>,
-    /// Keys that are where the new ring puts them.
-    pub in_place: u64,
-    /// Keys that are where neither ring puts them.
-    pub strays: u64,
-    /// Keys that a ring gives no place, or that are not the clients' own.
-    pub others: u64,
+    /// The ring's keys that are in their old places, and must move.
+    pub leaving: Vec<Flow>,
+    /// Its moving keys that are in their new places, if those were asked for.
+    pub arrived: Vec<Flow>,
+    pub own: Vec<Own>,
+    pub spared: Vec<Spared>,
+    /// How many keys were listed.
+    pub keys: u64,
+    /// How many of them lack the prefix, or have no place.
+    pub unplaced: u64,
     /// One of the keys that have a `{tag}`.
     pub tagged: Option<Vec<u8>>,
 }
 
+/// What the servers' lists are sorted into.
+#[derive(Default)]
+struct Sorter {
+    census: Census,
+    counts: HashMap<Shape, Counts>,
+    leaving: BTreeMap<[ServerId; 2], KeyList>,
+    arrived: Option<BTreeMap<[ServerId; 2], KeyList>>,
+    prefixed: BTreeMap<(Ground, Vec<u8>), u64>,
+    survey: Survey,
+}
+
 impl Survey {
-    /// Lists the keys of each live server of the old ring.
+    /// Lists the keys of these servers. With `keeps_arrived` it keeps those in their new places too.
     ///
     /// All are listed before any moves, as memcached holds up other work while its list is unread.
-    pub fn take(servers: &Servers, old: &Ring, progress: &Progress) -> Result<Self> {
-        let mut sources = servers.router.members();
-        sources.retain(|&id| old.index_of(&servers.name(id)).is_some_and(|at| old.is_live(at)));
-        let parts = for_all(&sources, net::AT_ONCE, |&id| {
-            let listed = servers.connect(id).and_then(|to| Self::of_one(servers, id, to, progress));
-            listed.map_err(|error| servers.blame(id, &error))
-        })?;
-        let mut whole = Self::default();
-        for part in parts {
-            whole.flows.extend(part.flows);
-            whole.in_place += part.in_place;
-            whole.strays += part.strays;
-            whole.others += part.others;
-            whole.tagged = whole.tagged.or(part.tagged);
-        }
-        Ok(whole)
-    }
-
-    fn of_one(
+    pub fn take(
         servers: &Servers,
-        from: ServerId,
-        mut connection: Connection,
+        listed: &[ServerId],
+        claims: &Claims,
+        keeps_arrived: bool,
         progress: &Progress,
-    ) -> io::Result<Self> {
-        let protocol = servers.router.settings().protocol;
-        let (mut survey, mut leaving) = (Self::default(), BTreeMap::<_, KeyList>::new());
-        let mut sort = |key: &[u8]| {
-            match servers.router.places(key) {
-                Some((_, new)) if new == from => survey.in_place += 1,
-                Some((old, new)) if old == from => leaving.entry(new).or_default().push(key),
-                Some(_) => survey.strays += 1,
-                None => survey.others += 1,
-            }
-            if survey.tagged.is_none() && hash_tag(key, *b"{}").len() != key.len() {
-                survey.tagged = Some(key.into());
-            }
-            progress.advance(1);
+    ) -> Result<Self> {
+        let shares = shares(servers);
+        let sorter = Sorter { arrived: keeps_arrived.then(BTreeMap::new), ..Sorter::default() };
+        let sorter = Mutex::new(sorter);
+        for_all(listed, net::AT_ONCE, |&id| {
+            let share = shares.get(&id).copied().unwrap_or_default();
+            let sort = |keys: &[Vec<u8>]| {
+                let mut sorter = sorter.lock().unwrap_or_else(PoisonError::into_inner);
+                keys.iter().for_each(|key| sorter.sort(key, id, share, servers, claims));
+                progress.advance(keys.len());
+            };
+            let listing = servers.connect(id).and_then(|mut connection| {
+                progress.expect(net::count_keys(servers.protocol(), &mut connection)?);
+                net::list_keys(servers.protocol(), &mut connection, sort)
+            });
+            listing.map_err(|error| servers.blame(id, &error))
+        })?;
+        sorter.into_inner().unwrap_or_else(PoisonError::into_inner).finish(servers, claims)
+    }
+
+    /// Of all the ring's keys.
+    pub fn counts(&self) -> Counts {
+        self.own.iter().map(|own| own.counts).fold(Counts::default(), Counts::plus)
+    }
+
+    pub fn spared_as(&self, ground: Ground) -> u64 {
+        self.spared.iter().filter(|spared| spared.ground == ground).map(|it| it.keys).sum()
+    }
+}
+
+impl Counts {
+    fn plus(self, other: Self) -> Self {
+        Self {
+            staying: self.staying + other.staying,
+            leaving: self.leaving + other.leaving,
+            arrived: self.arrived + other.arrived,
+        }
+    }
+}
+
+impl Sorter {
+    fn sort(&mut self, key: &[u8], at: ServerId, share: f64, servers: &Servers, claims: &Claims) {
+        let Found::Value(key) = Found::of(key) else { return };
+        self.survey.keys += 1;
+        let is_claimed = claims.included.iter().any(|prefix| key.starts_with(prefix));
+        let excluded = claims.excluded.iter().map(|prefix| (Ground::Excluded, &prefix[..]));
+        let sessions = sessions::PREFIXES.map(|prefix| (Ground::Sessions, prefix.as_bytes()));
+        let mut spared = excluded.chain(sessions.into_iter().filter(|_| !is_claimed));
+        if let Some((ground, prefix)) = spared.find(|(_, prefix)| key.starts_with(prefix)) {
+            *self.prefixed.entry((ground, prefix.into())).or_default() += 1;
+            return;
+        }
+        let Some(places @ [old, new]) = servers.places(key) else {
+            self.survey.unplaced += 1;
+            return;
         };
-        progress.expect(net::count_keys(protocol, &mut connection)?);
-        if protocol == Protocol::Redis {
-            let mut scan = redis::Scan::new();
-            while let Some(keys) = scan.next_keys(connection.renewed(), redis::SCAN_COUNT)? {
-                keys.iter().for_each(|key| sort(key));
+        if self.survey.tagged.is_none() && hash_tag(key, *b"{}").len() != key.len() {
+            self.survey.tagged = Some(key.into());
+        }
+        let is_placed = places.contains(&at);
+        let shape = if is_claimed { CLAIMED } else { self.census.count(key, is_placed, share) };
+        let (entry, counts) =
+            (Entry { key, shape, size: 0 }, self.counts.entry(shape).or_default());
+        match (old == at, new == at) {
+            (true, true) => counts.staying += 1,
+            (true, false) => {
+                counts.leaving += 1;
+                self.leaving.entry(places).or_default().push(entry);
             }
-        } else {
-            let mut dump = memcached::Dump::start(connection.renewed())?;
-            while let Some(key) = dump.next_key()? {
-                sort(&key);
-                dump.connection.renewed();
+            (false, true) => {
+                counts.arrived += 1;
+                self.arrived.iter_mut().for_each(|all| all.entry(places).or_default().push(entry));
+            }
+            (false, false) => {}
+        }
+    }
+
+    fn finish(self, servers: &Servers, claims: &Claims) -> Result<Survey> {
+        let Self { census, counts, leaving, arrived, prefixed, mut survey } = self;
+        let flow = |([from, to], keys): ([ServerId; 2], _)| Flow { from, to, keys };
+        survey.leaving = leaving.into_iter().map(flow).collect();
+        survey.arrived = arrived.into_iter().flatten().map(flow).collect();
+        for ((ground, prefix), keys) in prefixed {
+            survey.spared.push(Spared { pattern: printable(prefix) + "*", keys, ground });
+        }
+        let own = |shapes: Vec<Shape>, is_proven| {
+            let each = shapes.iter().filter_map(|shape| counts.get(shape)).copied();
+            Own { counts: each.fold(Counts::default(), Counts::plus), shapes, is_proven }
+        };
+        survey.own.push(own(vec![CLAIMED], true));
+
+        let mut unsure = Vec::new();
+        let mut foreign = HashSet::new();
+        for family in census.families() {
+            match family.owner {
+                Owner::Another => {
+                    foreign.extend(family.shapes);
+                    let (pattern, keys) = (printable(family.pattern), family.keys);
+                    survey.spared.push(Spared { pattern, keys, ground: Ground::AnotherOwner });
+                }
+                Owner::Unsure if !claims.allows_strays => unsure.push(family),
+                owner => survey.own.push(own(family.shapes, owner == Owner::Ring)),
             }
         }
-        let flows = leaving.into_iter().map(|(to, keys)| Flow { from, to, keys });
-        Ok(Self { flows: flows.collect(), ..survey })
+        survey.spare(|entry| foreign.contains(&entry.shape));
+        survey.spare_bare_sessions(servers)?;
+        for family in unsure {
+            // Where none of its keys would be touched, it does not matter whose it is.
+            let shapes: HashSet<_> = family.shapes.into_iter().collect();
+            let is_touched = survey.spare(|entry| shapes.contains(&entry.shape)) > 0;
+            let spared = Spared {
+                pattern: printable(family.pattern),
+                keys: family.keys,
+                ground: Ground::Unsure,
+            };
+            survey.spared.extend(is_touched.then_some(spared));
+        }
+        Ok(survey)
+    }
+}
+
+impl Survey {
+    /// Gives how many keys that were to be touched are now left alone.
+    fn spare(&mut self, is_spared: impl Fn(Entry) -> bool) -> u64 {
+        let lists = [&mut self.leaving, &mut self.arrived];
+        lists.into_iter().map(|flows| flow::count(&flow::extract(flows, &is_spared))).sum()
     }
 
-    pub fn to_move(&self) -> u64 {
-        self.flows.iter().map(|flow| flow.keys.len() as u64).sum()
+    fn spare_bare_sessions(&mut self, servers: &Servers) -> Result {
+        if servers.protocol() == Protocol::Redis {
+            return Ok(());
+        }
+        let leaving = self.leaving.iter().map(|flow| (flow.from, &flow.keys));
+        let lists: Vec<_> =
+            leaving.chain(self.arrived.iter().map(|it| (it.to, &it.keys))).collect();
+        let found = for_all(&lists, net::AT_ONCE, |&(id, keys)| {
+            let suspects =
+                keys.iter().filter(|it| it.shape != CLAIMED && sessions::is_bare_id(it.key));
+            let mut found = Vec::new();
+            Courier::new(servers).ask_each(
+                id,
+                Verb::Dump,
+                suspects.map(|it| it.key),
+                |key, answer| {
+                    let is_session =
+                        matches!(answer, Answer::Item(it) if sessions::is_session(key, &it));
+                    found.extend(is_session.then(|| key.to_vec()));
+                },
+            )?;
+            Ok(found)
+        })?;
+        let found: HashSet<_> = found.into_iter().flatten().collect();
+        let keys = self.spare(|entry| found.contains(entry.key));
+        let spared = Spared { pattern: "*".into(), keys, ground: Ground::Sessions };
+        self.spared.extend((keys > 0).then_some(spared));
+        Ok(())
     }
+}
 
-    /// Fails unless every server that is to get keys answers.
-    pub fn check_targets(&self, servers: &Servers) -> Result {
-        let targets: BTreeSet<_> = self.flows.iter().map(|flow| flow.to).collect();
-        let protocol = servers.router.settings().protocol;
-        let answers = for_all(&Vec::from_iter(targets), net::AT_ONCE, |&id| {
-            let counted = servers.connect(id).and_then(|mut to| net::count_keys(protocol, &mut to));
-            counted.map_err(|error| servers.blame(id, &error))
-        });
-        answers.map(drop)
+/// For each server, the chance that one of the rings puts a key there.
+fn shares(servers: &Servers) -> HashMap<ServerId, f64> {
+    let mut shares = HashMap::new();
+    let key = |number| {
+        [&servers.router.settings().prefix, format!("{number}:sample").as_bytes()].concat()
+    };
+    for [old, new] in (0..SAMPLE).filter_map(|number| servers.places(&key(number))) {
+        for id in [Some(old), (new != old).then_some(new)].into_iter().flatten() {
+            *shares.entry(id).or_default() += 1.0 / SAMPLE as f64;
+        }
     }
+    shares
 }

@@ -4,32 +4,44 @@ use std::io::{self, ErrorKind};
 use std::thread::sleep;
 use std::time::Duration;
 
-use super::connection::{Connection, line, number, refusal};
+use super::connection::{Connection, line, refusal};
+use super::fields::Fields;
 
 /// Some earlier releases crash when a client leaves in the middle of a dump, or never end one.
-const OLDEST_RELEASE: [u32; 2] = [1, 5];
+const OLDEST_RELEASE: [u64; 2] = [1, 5];
 /// How releases say that their crawler is doing something else.
 const BUSY: [&[u8]; 2] = [b"BUSY", b"ERROR locked"];
 
 pub fn count_keys(connection: &mut Connection) -> io::Result<u64> {
-    let (mut release, mut items, mut buffer) = (Vec::<u32>::new(), None, Vec::new());
-    connection.exchange(b"stats\r\n", |replies| {
+    let fields = stats(connection, "stats")?;
+    match fields.release("version")[..] >= OLDEST_RELEASE[..] && fields.has("curr_items") {
+        true => Ok(fields.number("curr_items")),
+        false => Err(io::Error::other("it is not memcached 1.5 or later")),
+    }
+}
+
+/// Its statistics, slabs and settings. Two of them are called `evictions`, so the setting is renamed.
+pub fn fields(connection: &mut Connection) -> io::Result<Fields> {
+    let mut fields = stats(connection, "stats settings")?;
+    fields.set("settings evictions", &String::from(fields.text("evictions")));
+    fields.extend(stats(connection, "stats slabs")?);
+    fields.extend(stats(connection, "stats")?);
+    Ok(fields)
+}
+
+fn stats(connection: &mut Connection, command: &str) -> io::Result<Fields> {
+    let (mut fields, mut buffer) = (Fields::default(), Vec::new());
+    connection.exchange(format!("{command}\r\n").as_bytes(), |replies| {
         loop {
             let line = line(replies, &mut buffer)?;
-            match line.split(|&byte| byte == b' ').collect::<Vec<_>>()[..] {
-                [b"END"] => return Ok(()),
-                [b"STAT", b"version", text, ..] => {
-                    release =
-                        text.split(|byte| !byte.is_ascii_digit()).filter_map(number).collect();
-                }
-                [b"STAT", b"curr_items", count] => items = number(count),
-                [b"STAT", ..] => {}
-                _ => return Err(refusal(line)),
+            match line.strip_prefix(b"STAT ") {
+                Some(field) => fields.read(field, ' '),
+                None if line == b"END" => return Ok(()),
+                None => return Err(refusal(line)),
             }
         }
     })?;
-    let items = items.filter(|_| release[..] >= OLDEST_RELEASE[..]);
-    items.ok_or(io::Error::other("it is not memcached 1.5 or later"))
+    Ok(fields)
 }
 
 /// The keys of a server, as its crawler lists them.

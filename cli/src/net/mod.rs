@@ -1,77 +1,58 @@
 //! Talking to memcached and Redis servers, on blocking sockets.
 
 mod connection;
+mod fields;
+mod logins;
 pub mod memcached;
 pub mod redis;
 mod sample;
 
-use std::io::{self, ErrorKind};
+use std::io;
 use std::sync::Mutex;
 use std::thread;
-use std::time::Duration;
 
-use anyring_cache::{Address, Protocol, RedisEndpoint};
+use anyring_cache::Protocol;
 pub use connection::{Connection, block, line};
+pub use fields::Fields;
+pub use logins::{Access, Logins};
 pub use sample::sample;
 
-use crate::error::{Result, reason};
-use crate::input::values;
+use crate::error::Result;
 
 /// How many servers to ask at a time.
 pub const AT_ONCE: usize = 32;
 
-// A password is no argument, since any user of the machine can read those.
-#[derive(clap::Args)]
-pub struct Access {
-    /// For each exchange with a server
-    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = values::seconds)]
-    pub timeout: Duration,
-    /// The Redis database [default: 0]
-    #[arg(long, value_name = "N")]
-    db: Option<u32>,
-    /// The Redis user. The password is taken from $REDISCLI_AUTH
-    #[arg(long, value_name = "NAME")]
-    user: Option<String>,
+/// All that a server says of itself.
+pub fn fields(protocol: Protocol, connection: &mut Connection) -> io::Result<Fields> {
+    match protocol {
+        Protocol::Redis => redis::fields(connection),
+        _ => memcached::fields(connection),
+    }
 }
 
-impl Access {
-    /// Connects to the server that a node's name stands for.
-    pub fn connect(&self, protocol: Protocol, name: &str) -> io::Result<Connection> {
-        if protocol != Protocol::Redis {
-            let address =
-                Address::parse(name, protocol.default_port()).map_err(io::Error::other)?;
-            return Connection::open(address, self.timeout);
+/// Gives all of a server's keys, some at a time. On Redis a key may come twice.
+pub fn list_keys(
+    protocol: Protocol,
+    connection: &mut Connection,
+    mut take: impl FnMut(&[Vec<u8>]),
+) -> io::Result<()> {
+    if protocol == Protocol::Redis {
+        let mut scan = redis::Scan::new();
+        while let Some(keys) = scan.next_keys(connection.renewed(), redis::SCAN_COUNT)? {
+            take(&keys);
         }
-        let endpoint = RedisEndpoint::parse(name).map_err(io::Error::other)?;
-        if endpoint.has_tls {
-            return Err(io::Error::other(
-                "the command has no TLS: reach the server through a tunnel",
-            ));
-        }
-        let secret = std::env::var_os("REDISCLI_AUTH").filter(|secret| !secret.is_empty());
-        let secret = secret.map(|secret| secret.into_encoded_bytes());
-        let login = redis::Login {
-            user: endpoint.username.or(self.user.clone()).map(String::into_bytes),
-            password: endpoint.password.map(String::into_bytes).or(secret),
-            db: endpoint.database.or(self.db),
-        };
-        let mut connection = Connection::open(endpoint.address, self.timeout)?;
-        login.perform(&mut connection)?;
-        Ok(connection)
+        return Ok(());
     }
-
-    /// Why an exchange failed, in words.
-    pub fn explain(&self, error: &io::Error) -> String {
-        match error.kind() {
-            ErrorKind::TimedOut | ErrorKind::WouldBlock => {
-                format!("no full answer within the --timeout of {} s", self.timeout.as_secs_f64())
-            }
-            ErrorKind::UnexpectedEof => {
-                "it closed the connection: is it a proxy, or another kind of server?".into()
-            }
-            _ => reason(error),
+    let (mut dump, mut keys) = (memcached::Dump::start(connection.renewed())?, Vec::new());
+    while let Some(key) = dump.next_key()? {
+        keys.push(key);
+        if keys.len() == redis::SCAN_COUNT {
+            take(&std::mem::take(&mut keys));
+            dump.connection.renewed();
         }
     }
+    take(&keys);
+    Ok(())
 }
 
 pub fn count_keys(protocol: Protocol, connection: &mut Connection) -> io::Result<u64> {

@@ -3,6 +3,7 @@
 use std::io::{self, BufRead};
 
 use super::connection::{Connection, block, line, number, refusal};
+use super::fields::Fields;
 
 /// The most keys to ask of one `SCAN`, so that it holds up no other client.
 pub const SCAN_COUNT: usize = 1000;
@@ -86,18 +87,20 @@ pub fn call(connection: &mut Connection, words: &[&[u8]]) -> io::Result<Reply> {
 
 pub struct Login {
     pub user: Option<Vec<u8>>,
-    pub password: Option<Vec<u8>>,
+    /// The first that the server accepts is used.
+    pub passwords: Vec<Vec<u8>>,
     pub db: Option<u32>,
 }
 
 impl Login {
     pub fn perform(&self, connection: &mut Connection) -> io::Result<()> {
-        if let Some(password) = &self.password {
+        for (tried, password) in self.passwords.iter().enumerate() {
             let words = [Some(&b"AUTH"[..]), self.user.as_deref(), Some(password)];
             let words: Vec<_> = words.into_iter().flatten().collect();
             // A server that does not know a command repeats its arguments, so no reply is shown.
             match call(connection, &words) {
-                Ok(Reply::Bytes(_)) => {}
+                Ok(Reply::Bytes(_)) => break,
+                Ok(Reply::Error(_)) if tried + 1 < self.passwords.len() => {}
                 Err(error) if error.kind() != io::ErrorKind::Other => return Err(error),
                 _ => return Err(io::Error::other("it did not accept the user and password")),
             }
@@ -117,6 +120,14 @@ pub fn count_keys(connection: &mut Connection) -> io::Result<u64> {
         Reply::Integer(count @ 0..) => Ok(count as u64),
         other => Err(other.unexpected()),
     }
+}
+
+pub fn fields(connection: &mut Connection) -> io::Result<Fields> {
+    let reply = call(connection, &[b"INFO"])?;
+    let Reply::Bytes(text) = reply else { return Err(reply.unexpected()) };
+    let mut fields = Fields::default();
+    text.split(|&byte| byte == b'\n').for_each(|line| fields.read(line.trim_ascii_end(), ':'));
+    Ok(fields)
 }
 
 /// A walk over a server's keys. They come in the order of their hashes, so any start is a fair

@@ -5,7 +5,7 @@ use std::io;
 use anyring_cache::Protocol;
 use anyring_core::hide_password;
 
-use super::{AT_ONCE, Access, Connection, argument, count_keys, for_all, memcached, redis};
+use super::{AT_ONCE, Connection, Logins, argument, count_keys, for_all, memcached, redis};
 use crate::error::{Result, failure};
 use crate::input::observations::Seen;
 use crate::output::text::counted;
@@ -18,14 +18,10 @@ struct Taken {
 
 /// About `size` keys, each with its server. A server gives keys in proportion to those that it
 /// holds, since that suggests its weight. All must answer, or the pool would look smaller than it is.
-pub fn sample(
-    protocol: Protocol,
-    access: &Access,
-    names: &[&str],
-    size: usize,
-) -> Result<Vec<Seen>> {
+pub fn sample(logins: &Logins, names: &[&str], size: usize) -> Result<Vec<Seen>> {
+    let protocol = logins.protocol;
     let blame = |name: &str, error: io::Error| {
-        let (name, reason) = (hide_password(name), access.explain(&error));
+        let (name, reason) = (hide_password(name), logins.explain(&error));
         match error.raw_os_error().is_some() && error.kind() != io::ErrorKind::WouldBlock {
             true => failure!(
                 "cannot sample {name}: {reason}. If it is down, name it in --nodes but not in {}",
@@ -38,8 +34,7 @@ pub fn sample(
         |_| format!("sampling {}", counted(names.len(), "server")),
         |_| {
             let held = for_all(names, AT_ONCE, |name| {
-                let counted =
-                    access.connect(protocol, name).and_then(|mut to| count_keys(protocol, &mut to));
+                let counted = logins.connect(name).and_then(|mut to| count_keys(protocol, &mut to));
                 counted.map_err(|error| blame(name, error))
             })?;
             let total = held.iter().map(|&count| u128::from(count)).sum::<u128>().max(size as u128);
@@ -49,9 +44,8 @@ pub fn sample(
                 &quotas.filter(|&(_, quota)| quota > 0).collect::<Vec<_>>(),
                 AT_ONCE,
                 |&(name, quota)| {
-                    let taken = access
-                        .connect(protocol, name)
-                        .and_then(|mut to| take(protocol, &mut to, quota));
+                    let taken =
+                        logins.connect(name).and_then(|mut to| take(protocol, &mut to, quota));
                     Ok((name, taken.map_err(|error| blame(name, error))?))
                 },
             )

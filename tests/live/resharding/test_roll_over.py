@@ -13,11 +13,13 @@ import pytest
 from anyring import Ring
 from outages import faces
 from outages.test_scenarios import stored
+from relay import Relay
+from resharding.changes import connect
 from servers import Memcached, Redis, wait_until
 
-KEYS = [f"user:{number}:profile" for number in range(1200)]
+KEYS = [f"user:{number}:profile" for number in range(2000)]
 COUNTERS = [f"counter:{number}" for number in range(6)]
-WORKERS = 3
+WORKERS = 4
 
 
 class Fleet:
@@ -78,11 +80,25 @@ class Fleet:
             self._calls[number] += 1
 
 
-def migrate(protocol, old, new, folder):
+def migrate(protocol, old, new, folder, *more):
     (folder / "old.json").write_text(old.to_json())
     (folder / "new.json").write_text(new.to_json())
     command = [sys.executable, "-m", "anyring", "migrate", f"--{protocol}", "--apply"]
-    subprocess.run([*command, "old.json", "new.json"], cwd=folder, check=True)
+    return subprocess.Popen([*command, "old.json", "new.json", *more], cwd=folder)
+
+
+def leave_a_failovers_copies(ring, dead, servers):
+    """While a server was down, its keys were written where the scheme then sent them."""
+    lost = ring.group(KEYS + COUNTERS)[dead]
+    for name, keys in ring.with_down([dead]).group(lost).items():
+        client = connect(servers[name])
+        assert all(client.set(key, "-1") for key in keys)
+
+
+def kill_in_a_batch(process, relay):
+    with process:
+        wait_until(relay.is_holding, "a batch")
+        process.kill()
 
 
 @pytest.mark.parametrize(
@@ -97,16 +113,29 @@ def migrate(protocol, old, new, folder):
     ],
     ids=["memcached", "redis"],
 )
-def test_four_grow_to_six_and_then_change_scheme(start, tmp_path, protocol, kind, fleet):
-    servers = [start(kind()) for _ in range(6)]
-    names = [server.name for server in servers]
-    rings = [Ring(names[:4], "php-memcache"), Ring(names, "php-memcache"), Ring(names, "balanced")]
+def test_a_pool_that_has_failed_over_changes_twice(start, tmp_path, protocol, kind, fleet):
+    relays = [start(Relay(server)) for server in [start(kind()) for _ in range(6)]]
+    servers = {relay.name: relay.server for relay in relays}
+    names = list(servers)
+    rings = [Ring(names[:4], "php-memcache"), Ring(names[1:], "php-memcache"), Ring(names[1:], "balanced")]
     clients = [start(face(dict.fromkeys(names[:4], 1), "php-memcache")) for face in fleet]
+    leave_a_failovers_copies(rings[0], names[0], servers)
+    # What only the migrator sends: a copy, and the delete after it.
+    signs = [[b" C", b" F0 T0"], [b"md user", b"\r\nmd user"]]
+    if kind is Redis:
+        signs = [[b"RESTORE", b"user:", b"$2\r\n50\r\n"], [b"#KEYS) end\nredis.call('DEL'", b"user:", b"$2\r\n50\r\n"]]
     with Fleet(clients) as running:
         for old, new in pairwise(rings):
+            assert migrate(protocol, old, new, tmp_path, "--prepare").wait() == 0
             running.step(old, previous=new)
             running.step(new, previous=old)
-            migrate(protocol, old, new, tmp_path)
+            for relay, sign in zip([relays[4], relays[0]], signs if old is rings[0] else [], strict=False):
+                relay.hold(*sign)
+                kill_in_a_batch(migrate(protocol, old, new, tmp_path), relay)
+            assert migrate(protocol, old, new, tmp_path).wait() == 0
+            for relay in relays:
+                if relay.is_holding():
+                    relay.release()
             running.step(new)
 
     counts = sum(running.counts, Counter())
@@ -115,6 +144,8 @@ def test_four_grow_to_six_and_then_change_scheme(start, tmp_path, protocol, kind
     values |= {counter: str(count) for counter, count in counts.items()}
     assert clients[0].call("get_many", KEYS + COUNTERS) == values
     places = {
-        (key, server.name) for server in servers for key in stored(server) if key in running.values
+        (key, name) for name in names for key in stored(servers[name]) if key in running.values
     }
-    assert places == {(key, rings[-1].get(key)) for key in values}
+    assert places >= {(key, rings[-1].get(key)) for key in values}
+    # A leftover that no key has moved to is still where the failover put it.
+    assert all(connect(servers[name]).get(key) == b"-1" for key, name in places if name != rings[-1].get(key))

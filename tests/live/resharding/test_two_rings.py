@@ -52,7 +52,8 @@ def test_each_command_finds_the_value(move):
     assert move.holders(deleted) == []
     assert sorted(client.call_each("incr", [[counted]] * 20)) == list(range(2, 22))
     assert client.call("get_many", [written, deleted, counted]) == {written: "new", counted: "21"}
-    assert not any(key.startswith("anyring") for s in move.servers.values() for key in stored(s))
+    own = {key for s in move.servers.values() for key in stored(s) if key.startswith("anyring")}
+    assert [key.split(":")[1] for key in own] == ["begun"]
 
     client.call("delete_many", KEYS[:100])
     assert client.call("get_many", KEYS[:100]) == {}

@@ -7,95 +7,17 @@ import subprocess
 import time
 from pathlib import Path
 
-import pymemcache
 import pytest
 import redis
 
 from anyring import Ring
 from cli.command import COMMAND, output, refusal, report, run
 from pages import blocks
-from servers import Memcached, Redis, wait_until
+from relay import Relay
+from resharding.changes import KEYS, MemcachedPool, RedisPool, change, only, placed
+from servers import Redis, wait_until
 
-KEYS = [f"user:{number}:profile" for number in range(2000)]
-LOCK = "anyring-lock:"
 YEAR = 365 * 24 * 3600
-
-
-class Pool:
-    """Six servers, of which the old ring has four."""
-
-    def __init__(self, servers):
-        self.servers = {server.name: server for server in servers}
-        # Of two servers, the one with the lesser address keeps a key's lock.
-        self.names = sorted(self.servers)
-        self.old, self.new = Ring(self.names[:4], "ketama"), Ring(self.names, "ketama")
-        self.clients = {server.name: self.connect(server) for server in servers}
-        ring = ["--scheme", "ketama", "--nodes", ",".join(self.names[:4])]
-        self.command = ["migrate", self.flag, *ring, "--add", ",".join(self.names[4:])]
-
-    def fill(self, keys=KEYS, ring=None):
-        for name, own in (ring or self.old).group(keys).items():
-            self.store(name, {key: key for key in own})
-
-    def moving(self, keys=KEYS):
-        return [move.key for move in self.old.moves(self.new, keys)]
-
-    def contents(self):
-        """Each (server, key) with its value, but for the locks of a killed run."""
-        items = ((name, *item) for name in self.names for item in self.items(name).items())
-        decoded = ((name, key.decode(), value.decode()) for name, key, value in items)
-        return {(name, key): value for name, key, value in decoded if not key.startswith(LOCK)}
-
-
-class RedisPool(Pool):
-    flag, server = "--redis", Redis
-
-    def connect(self, server):
-        return redis.Redis(server.host, server.port)
-
-    def store(self, name, values):
-        self.clients[name].mset(values)
-
-    def count(self):
-        return sum(client.dbsize() for client in self.clients.values())
-
-    def items(self, name):
-        keys = self.clients[name].keys()
-        return dict(zip(keys, self.clients[name].mget(keys), strict=True))
-
-
-class MemcachedPool(Pool):
-    flag, server = "--memcached", Memcached
-
-    def connect(self, server):
-        return pymemcache.Client(server.name, default_noreply=False)
-
-    def store(self, name, values):
-        assert not self.clients[name].set_many(values)
-
-    def count(self):
-        return sum(client.stats()[b"curr_items"] for client in self.clients.values())
-
-    def items(self, name):
-        return self.servers[name].items()
-
-    def ask(self, name, request):
-        with self.servers[name].connect() as connection, connection.makefile("rb") as replies:
-            connection.sendall(request + b"\r\n")
-            return replies.readline().split()
-
-
-@pytest.fixture(params=[RedisPool, MemcachedPool], ids=["Redis", "memcached"])
-def pool(request, start):
-    return request.param([start(request.param.server()) for _ in range(6)])
-
-
-def only(kind):
-    return pytest.mark.parametrize("pool", [kind], indirect=True, ids=[""])
-
-
-def placed(ring, keys=KEYS):
-    return {(ring.get(key), key): key for key in keys}
 
 
 def test_it_counts_then_moves_then_has_nothing_to_do(pool):
@@ -111,20 +33,26 @@ def test_it_counts_then_moves_then_has_nothing_to_do(pool):
     assert report(*pool.command)["to_move"] == 0
 
     ring = ["--scheme", "ketama", "--nodes", ",".join(pool.names)]
-    change = ["--new-scheme", "balanced", "--remove", pool.names[0]]
-    assert output("migrate", pool.flag, *ring, *change, "--apply").startswith("Moved 1,")
+    edits = ["--new-scheme", "balanced", "--remove", pool.names[0]]
+    assert output("migrate", pool.flag, *ring, *edits, "--apply").startswith("Moved 1,")
     assert pool.contents() == placed(Ring(pool.names[1:], "balanced"))
 
 
-def test_newer_values_and_strays_are_left_as_they_are(pool):
+def test_a_conflict_is_kept_until_it_is_settled_and_a_stray_for_good(pool):
     pool.fill()
-    newer, stray = pool.moving()[:2]
+    newer, equal, stray = pool.moving()[:3]
     elsewhere = next(name for name in pool.old if name != pool.old.get(stray))
     pool.store(pool.new.get(newer), {newer: "newer"})
+    pool.store(pool.new.get(equal), {equal: equal})
     pool.store(elsewhere, {stray: "stray"})
-    done = report(*pool.command, "--apply")
-    assert (done["gone"], done["left_alone"]) == (1, 1)
+    assert report(*pool.command, status=1)["conflicting_keys"] == [newer]
+    done = run(*pool.command, "--apply")
+    assert (done.returncode, b"--keep old" in done.stderr) == (1, True)
     changed = {(pool.new.get(newer), newer): "newer", (elsewhere, stray): "stray"}
+    assert pool.contents() == placed(pool.new) | changed | placed(pool.old, [newer])
+
+    done = report(*pool.command, "--apply", "--keep", "new")
+    assert (done["gone"], done["left_alone"]) == (1, 1)
     assert pool.contents() == placed(pool.new) | changed
 
 
@@ -172,16 +100,24 @@ def test_it_keeps_to_its_rate_shows_progress_and_can_be_killed(pool):
 
 
 @only(RedisPool)
-def test_a_second_run_outwaits_the_locks_of_one_that_was_killed_in_a_batch(pool):
-    pool.fill()
-    targets = [pool.clients[name] for name in pool.names[4:]]
-    assert all(target.client_pause(60_000, all=False) for target in targets)
-    with subprocess.Popen([*COMMAND, *pool.command, "--apply"]) as process:
-        wait_until(lambda: pool.count() > len(KEYS), "a lock")
+def test_a_second_run_outwaits_one_that_was_killed_with_its_copies_made(pool, start):
+    source, target = (pool.servers[name] for name in pool.names[:2])
+    relay, client = start(Relay(source)), pool.clients[source.name]
+    fields = {f"field {number}": number for number in range(600)}
+    client.hset("hash", mapping=fields)
+    client.sadd("set", *fields)
+    client.zadd("zset", {name: number / 10 for name, number in fields.items()})
+    client.rpush("list", *fields)
+    client.xadd("stream", fields)
+    client.set("text", "x", ex=YEAR)
+    command = [*change("--redis", [relay.name], [target.name]), "--apply"]
+    relay.hold(b"#KEYS) end\nredis.call('DEL'", b"zset")
+    with subprocess.Popen([*COMMAND, *command]) as process:
+        wait_until(relay.is_holding, "the delete")
         process.kill()
-    assert all(target.client_unpause() for target in targets)
-    assert report(*pool.command, "--apply")["moved"] == len(pool.moving())
-    assert pool.contents() == placed(pool.new)
+    assert pool.clients[target.name].exists("hash", "set", "zset", "list", "stream", "text") == 6
+    assert report(*command)["moved"] == 6
+    assert (client.dbsize(), pool.clients[target.name].hlen("hash")) == (0, 600)
 
 
 def test_nothing_moves_if_a_server_is_missing_or_the_old_ring_is_wrong(pool):
@@ -193,22 +129,6 @@ def test_nothing_moves_if_a_server_is_missing_or_the_old_ring_is_wrong(pool):
     message = refusal(*pool.command, "--apply", "--allow-strays")
     assert f"{missing}: Connection refused" in message
     assert pool.contents() == placed(wrong)
-
-
-@only(RedisPool)
-@pytest.mark.parametrize(
-    ("setting", "cause"),
-    [("config set maxmemory 1", "OOM"), ("acl setuser default -eval", "NOPERM")],
-    ids=["full", "no scripts"],
-)
-def test_keys_that_a_server_refuses_stay_where_they_were(pool, setting, cause):
-    pool.fill()
-    pool.clients[pool.names[5]].execute_command(*setting.split())
-    done = run(*pool.command, "--apply")
-    assert (done.returncode, cause in done.stderr.decode()) == (1, True), done
-    stuck = [key for key in KEYS if pool.new.get(key) == pool.names[5]]
-    assert f"when you run it again: {len(stuck)} keys" in done.stdout.decode()
-    assert pool.contents() == placed(pool.new, set(KEYS) - set(stuck)) | placed(pool.old, stuck)
 
 
 @only(RedisPool)
@@ -239,9 +159,9 @@ def test_a_url_gives_the_password_and_the_database(pool):
     for name in pool.names[:2]:
         pool.clients[name].config_set("requirepass", "ses@me")
     clients[0].mset(dict.fromkeys(KEYS, 1))
-    change = ["--scheme", "balanced", "--nodes", urls[0], "--add", urls[1]]
-    assert f"redis://:***@{pool.names[1]}/3" in output("migrate", "--redis", *change, "--apply")
-    shares = Ring(urls, "balanced").group(KEYS)
+    command = change("--redis", urls[:1], urls, "predis")
+    assert f"redis://:***@{pool.names[1]}/3" in output(*command, "--apply")
+    shares = Ring(urls, "predis").group(KEYS)
     assert [client.dbsize() for client in clients] == [len(shares[url]) for url in urls]
 
 
