@@ -16,6 +16,7 @@
 mod call;
 mod chore;
 mod copies;
+mod direct;
 mod failure;
 mod handover;
 mod health;
@@ -30,6 +31,7 @@ mod visit;
 
 pub use call::Call;
 pub use chore::{Answer, Chore, Dialect, Digest, Facts, Fence, Item, Verb};
+pub(crate) use direct::NO_SERVER;
 pub use failure::{Failure, Objection, Reason};
 pub use handover::{Purpose, Side};
 pub use names::{Found, OWN_PREFIX, ServerId, StoredKey, lock_key};
