@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..entries import ROOT
+from ..tables import scaled
 
 Command = Sequence[str | Path]
 
@@ -16,3 +17,19 @@ def nanoseconds(command: Command) -> float:
     start = time.perf_counter_ns()
     subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
     return time.perf_counter_ns() - start
+
+
+def peak_bytes(command: Command) -> int:
+    """By GNU time, since a child of this large process would start with its peak."""
+    timed: Command = ["time", "--format=%M", *command]
+    done = subprocess.run(timed, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
+    return 1024 * int(done.stderr)
+
+
+def verdict(is_met: bool) -> str:
+    return "yes" if is_met else "**missed**"
+
+
+def memory_row(large: int, beside: str, small: int, work: str = "Its peak memory") -> list[str]:
+    large_text, small_text = (scaled(peak, ("B", "kB", "MB")) for peak in (large, small))
+    return [work, large_text, beside, small_text, "", "the same", verdict(large < 1.2 * small)]

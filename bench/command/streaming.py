@@ -9,7 +9,7 @@ from pathlib import Path
 from ..entries import ROOT
 from ..report import beside
 from ..tables import scaled
-from .common import NATIVE, Command, nanoseconds
+from .common import NATIVE, Command, memory_row, nanoseconds, peak_bytes, verdict
 
 SCHEME, NODES = "libmemcached", ",".join(f"10.0.0.{number}:11211" for number in range(1, 6))
 WHERE = ["where", "--scheme", SCHEME, "--nodes", NODES]
@@ -31,23 +31,12 @@ def script(keys: Path) -> Command:
     return [sys.executable, Path(__file__).with_name("where_script.py"), SCHEME, NODES, keys]
 
 
-def peak_bytes(keys: Path) -> int:
-    """By GNU time, since a child of this large process would start with its peak."""
-    command: Command = ["time", "--format=%M", NATIVE, *WHERE, "--keys", keys]
-    done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
-    return 1024 * int(done.stderr)
-
-
 def start(program: Command) -> float:
     return min(nanoseconds([*program, *WHERE, "key"]) for _ in range(START_ROUNDS))
 
 
 def duration(time: float) -> str:
     return scaled(time, ("ns", "µs", "ms", "s"))
-
-
-def verdict(is_met: bool) -> str:
-    return "yes" if is_met else "**missed**"
 
 
 def rows() -> Iterator[list[str]]:
@@ -65,7 +54,5 @@ def rows() -> Iterator[list[str]]:
         rounds = [[nanoseconds(command) for command in commands] for _ in range(ROUNDS)]
         ours, theirs = map(min, zip(*rounds, strict=True))
         yield beside("`where`, ten million keys", ours, "0.1.0's Python loop", theirs, 8)
-        large, small = peak_bytes(many), peak_bytes(few)
-        large_text, small_text = (scaled(peak, ("B", "kB", "MB")) for peak in (large, small))
-        same = ["the same", verdict(large < 1.2 * small)]
-        yield ["Its peak memory", large_text, f"{FEW:,} keys", small_text, "", *same]
+        large, small = (peak_bytes([NATIVE, *WHERE, "--keys", keys]) for keys in (many, few))
+        yield memory_row(large, f"{FEW:,} keys", small)

@@ -288,3 +288,51 @@ fn other_names_are_tried() {
     assert_eq!(found.candidates[0].ring, ring);
     assert_eq!(found.candidates[0].observed_names["b"], addresses[1]);
 }
+
+#[test]
+fn a_second_ring_on_the_same_servers_is_named() {
+    let names = ["10.0.0.1:11211", "10.0.0.2:11211", "10.0.0.3:11211"];
+    let [cache, jobs] = ["nginx", "php-memcache"].map(|scheme| Ring::new(names, scheme).unwrap());
+    let pages: Vec<_> = (0..900).map(|number| format!("page:{number}")).collect();
+    for count in [100, 800] {
+        let queue: Vec<_> = (0..count).map(|number| format!("job:{number}:state")).collect();
+        let found = identified([seen_on(&cache, &pages), seen_on(&jobs, &queue)].concat(), &[]);
+        assert_eq!(prediction(&found, &cache), 1.0, "{}", found.message);
+        let [neighbour] = &found.neighbours[..] else { panic!("{}", found.message) };
+        assert_eq!((neighbour.pattern.as_str(), neighbour.keys), ("job:*:state*", count));
+        assert_eq!(neighbour.candidate.as_ref().unwrap().ring.scheme().name(), "php-memcache");
+        assert!(!found.message.contains("stale"), "{}", found.message);
+    }
+}
+
+/// Each family of a ring that has some stale keys is its own, and no family of another's is.
+#[test]
+fn a_census_finds_each_familys_owner() {
+    use anyring_core::{Census, Owner};
+    for seed in 0..200 {
+        let mut rng = Rng::with_seed(seed);
+        let (mut census, chance) = (Census::default(), 1.0 / rng.u8(2..20) as f64);
+        let (own, foreign) = (rng.usize(50..3000), rng.usize(100..1000));
+        let word = |rng: &mut Rng, length| (0..length).map(|_| rng.lowercase()).collect::<String>();
+        let mut shapes = Vec::new();
+        for _ in 0..own + foreign {
+            let is_own = rng.usize(..own + foreign) < own;
+            let key = match (is_own, rng.bool()) {
+                (true, true) => format!("app:user:{}", word(&mut rng, 6)),
+                (true, false) => format!("{}:{}", word(&mut rng, 2), rng.u32(..)),
+                (false, _) => format!("app:session:{}", word(&mut rng, 26)),
+            };
+            let is_placed = rng.f64() < if is_own { 0.95 } else { chance };
+            shapes.push((census.count(key.as_bytes(), is_placed, chance), is_own));
+        }
+        let families = census.families();
+        for (shape, is_own) in shapes {
+            let family = families.iter().find(|family| family.shapes.contains(&shape)).unwrap();
+            match family.owner {
+                Owner::Ring | Owner::PresumablyRing => assert!(is_own, "{seed}: {family:?}"),
+                Owner::Another => assert!(!is_own, "{seed}: {family:?}"),
+                Owner::Unsure => assert!(!is_own || family.keys < 20, "{seed}: {family:?}"),
+            }
+        }
+    }
+}
