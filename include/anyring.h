@@ -1062,6 +1062,10 @@ enum anyring_status anyring_call_missed(struct anyring_call *call,
 // In memcached's text protocol a reply is a line without its CRLF, and in the binary one the two
 // bytes of its status. From Redis it is a string, a number in decimal, or nothing for nil. If
 // Redis gives an error, report the step as refused instead.
+//
+// To tell whether two copies of a key are equal, the router needs more of memcached: after a line
+// that starts with VA or VALUE, all the rest of its reply but the last CRLF, and after a binary
+// status, the eight bytes of the CAS token and the body. Without that, such a key is not read.
 bool anyring_call_answer(struct anyring_call *call,
                          uint32_t server,
                          const struct anyring_key *replies,

@@ -289,6 +289,10 @@ pub unsafe extern "C" fn anyring_call_missed(
 /// In memcached's text protocol a reply is a line without its CRLF, and in the binary one the two
 /// bytes of its status. From Redis it is a string, a number in decimal, or nothing for nil. If
 /// Redis gives an error, report the step as refused instead.
+///
+/// To tell whether two copies of a key are equal, the router needs more of memcached: after a line
+/// that starts with VA or VALUE, all the rest of its reply but the last CRLF, and after a binary
+/// status, the eight bytes of the CAS token and the body. Without that, such a key is not read.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn anyring_call_answer(
     call: Option<&mut anyring_call>,
