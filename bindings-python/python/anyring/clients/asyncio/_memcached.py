@@ -13,8 +13,7 @@ from typing import Any
 from ..._anyring import router as native
 from .._failures import GarbledReplyError
 from .._hash_client import POOL_ARGUMENTS, StockConnection
-from .._memcached import data_length, whole_reply
-from .._memcached import PROBE, deletions, is_network_error
+from .._memcached import PROBE, data_length, deletions, is_network_error, whole_reply
 from .._router import Answer, Send
 from .._servers import address
 from ._router import AsyncServer
