@@ -36,8 +36,8 @@ pub mod wire;
 pub use address::Address;
 pub use endpoint::RedisEndpoint;
 pub use router::{
-    Action, Answer, Call, Chore, Dialect, Digest, Effect, Event, Facts, Failure, Fence, Found,
-    Health, Item, OWN_PREFIX, Objection, Outcome, Purpose, Reason, Router, ServerId, Side, Step,
-    StoredKey, Verb, lock_key,
+    Action, Answer, Call, Chore, Dialect, Digest, Effect, Event, Evicts, Facts, Failure, Fence,
+    Found, Health, Item, OWN_PREFIX, Objection, Outcome, Purpose, Reason, Router, ServerId, Side,
+    Step, StoredKey, Verb, lock_key,
 };
 pub use settings::{Protocol, Settings};

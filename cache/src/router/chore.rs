@@ -92,6 +92,8 @@ pub enum Answer {
     Item(Item),
     /// To `Look`: the key has what `Reserve` put there.
     Placeholder,
+    /// To a run of `Look`s: some of the keys exist. Each must be asked about by itself.
+    Mixed,
     /// To `Lock`: this memcached has no memory left, and may not evict.
     Full,
     /// An error, in the server's words.
@@ -105,8 +107,20 @@ pub struct Facts {
     pub clock: Option<u64>,
     /// Whether it copies another server.
     pub is_replica: bool,
-    /// Whether it makes room by evicting only keys that have an expiry, as a lock would.
-    pub evicts_expiring_keys: bool,
+    /// What it may evict.
+    pub evicts: Evicts,
+}
+
+/// What a server may evict to make room.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Evicts {
+    /// It refuses writes instead, or has no limit.
+    Nothing,
+    /// Those that have an expiry, as a lock would.
+    ExpiringKeys,
+    /// Any, for all that is known.
+    #[default]
+    AnyKey,
 }
 
 /// What is needed to tell whether two copies are the same.

@@ -30,7 +30,7 @@ mod step;
 mod visit;
 
 pub use call::Call;
-pub use chore::{Answer, Chore, Dialect, Digest, Facts, Fence, Item, Verb};
+pub use chore::{Answer, Chore, Dialect, Digest, Evicts, Facts, Fence, Item, Verb};
 pub(crate) use direct::NO_SERVER;
 pub use failure::{Failure, Objection, Reason};
 pub use handover::{Purpose, Side};

@@ -95,7 +95,8 @@ impl Router {
     /// in use. None if it lacks the prefix.
     pub fn places(&self, stored: &[u8]) -> Option<(ServerId, ServerId)> {
         let state = self.state();
-        stored.starts_with(&self.0.settings.prefix).then_some(())?;
+        let prefix = &self.0.settings.prefix;
+        (prefix.is_empty() || stored.starts_with(prefix)).then_some(())?;
         Some((state.previous.as_ref()?.place(stored)?, state.place(stored)?))
     }
 

@@ -6,7 +6,7 @@
 use std::mem::take;
 use std::time::Duration;
 
-use super::chore::{Answer, Chore};
+use super::chore::{Answer, Chore, Dialect};
 use super::copies::Hint;
 use super::failure::{Failure, Reason};
 use super::names::{ServerId, StoredKey};
@@ -290,10 +290,14 @@ impl Visit {
             if outcome == Outcome::Lost && chore.verb.changes_data() {
                 self.unanswered.push(number);
             }
+            let answer = answers.next();
             match outcome {
+                _ if answer == Some(Answer::Mixed) => {
+                    again.push((number, Chore { dialect: Dialect::Basic, ..chore }));
+                }
                 Outcome::Unsent => again.push((number, chore)),
                 Outcome::Lost if chore.verb.may_repeat() => again.push((number, chore)),
-                _ => self.results.push((number, answers.next().ok_or(Failure::at(id, reason)))),
+                _ => self.results.push((number, answer.ok_or(Failure::at(id, reason)))),
             }
         }
         self.chores.splice(..0, again);

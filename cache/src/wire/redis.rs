@@ -2,11 +2,12 @@
 //! for each of its keys, and then a token or the last error.
 
 use std::borrow::Cow;
+use std::iter::repeat_n;
 
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::memcached::number;
-use crate::{Answer, Chore, Dialect, Digest, Facts, Item, OWN_PREFIX, Verb};
+use crate::{Answer, Chore, Dialect, Digest, Evicts, Facts, Item, OWN_PREFIX, Verb};
 
 /// Lua can unpack about 8,000 values.
 const MOST_KEYS: usize = 2000;
@@ -23,7 +24,8 @@ if type(write) == 'table' then
   if not write.err:find('READONLY') then return write end
   role = 'replica'
 end
-local policy = info('memory', 'maxmemory:[1-9].-maxmemory_policy:(%a+)') or 'none'
+local limit = info('memory', '\\nmaxmemory:(%d)')
+local policy = limit == '0' and 'noeviction' or info('memory', 'maxmemory_policy:(%a+)') or 'unknown'
 local time = redis.call('TIME')
 return string.format('%s %s %.0f', role, policy, time[1] * 1000 + math.floor(time[2] / 1000))";
 
@@ -33,14 +35,12 @@ const LOCK: &str = "\
 local time = redis.call('TIME')
 local now = time[1] * 1000000 + time[2]
 local token, marks = string.format('%.0f', now + ARGV[1] * 1000000), {}
-local has_written = false
-for i, held in ipairs(redis.call('MGET', unpack(KEYS))) do
-  if held and (tonumber(held) or math.huge) > now then marks[i] = 'n' else
-    if not has_written then has_written = redis.call('DEL', KEYS[i]) end
-    if ARGV[2] == 'expires' then redis.call('SET', KEYS[i], token, 'EX', ARGV[1])
-    else redis.call('SET', KEYS[i], token) end
-    marks[i] = 'y'
-  end
+local call, expiry = redis.call, ARGV[2] == 'expires' and {'EX', ARGV[1]} or {}
+call('DEL', KEYS[1] .. ':none')
+for i, key in ipairs(KEYS) do
+  if call('SET', key, token, 'NX', unpack(expiry)) then marks[i] = 'y'
+  elseif (tonumber(call('GET', key)) or math.huge) > now then marks[i] = 'n'
+  else call('SET', key, token, unpack(expiry)) marks[i] = 'y' end
 end
 return table.concat(marks) .. token";
 
@@ -58,13 +58,6 @@ local marks = {}
 for i, held in ipairs(redis.call('MGET', unpack(KEYS))) do
   marks[i] = held == ARGV[1] and 'y' or 'n'
 end
-return table.concat(marks)";
-
-/// Mostly all of a batch is there, or none of it.
-const LOOK: &str = "\
-local count, marks = redis.call('EXISTS', unpack(KEYS)), {}
-if count == 0 or count == #KEYS then return string.rep(count == 0 and 'n' or 'y', #KEYS) end
-for i, key in ipairs(KEYS) do marks[i] = redis.call('EXISTS', key) == 1 and 'y' or 'n' end
 return table.concat(marks)";
 
 const MARK: &str = "\
@@ -139,7 +132,7 @@ pub fn commands(group: &[Chore]) -> Vec<Vec<Cow<'_, [u8]>>> {
     let keys = || group.iter().map(|chore| Cow::Borrowed(&*chore.key));
     let plain = |name: &'static str| name.split(' ').map(word).chain(keys()).collect();
     let (script, mut arguments) = match &group[0].verb {
-        Verb::Look if group.len() == 1 => return vec![plain("EXISTS")],
+        Verb::Look => return vec![plain("EXISTS")],
         Verb::Dump => return vec![plain("DUMP"), plain("PTTL")],
         Verb::Weigh => return vec![plain("MEMORY USAGE")],
         // Only memcached is asked these.
@@ -150,7 +143,6 @@ pub fn commands(group: &[Chore]) -> Vec<Vec<Cow<'_, [u8]>>> {
         }
         Verb::Unlock(Some(token)) => (UNLOCK, vec![digits(*token)]),
         Verb::Holds(token) => (HOLDS, vec![digits(*token)]),
-        Verb::Look => (LOOK, Vec::new()),
         Verb::Mark => (MARK, Vec::new()),
         Verb::Digest => (DIGEST, Vec::new()),
         Verb::Restore(deadline, _) => (RESTORE, vec![digits(*deadline)]),
@@ -174,11 +166,14 @@ pub fn answers<'a>(
     let reply = replies.next()?;
     let mut words = reply.split(|&byte| byte == b' ');
     answers.push(match (&group[0].verb, reply) {
-        (Verb::Look, b"1") if group.len() == 1 => Answer::Yes,
-        (Verb::Look, b"0") if group.len() == 1 => Answer::No,
+        (Verb::Look, _) => return counted(group, number(reply)?.try_into().ok()?, answers),
         (Verb::Describe, _) => Answer::Facts(Facts {
             is_replica: words.next()? != b"master",
-            evicts_expiring_keys: words.next()? == b"volatile",
+            evicts: match words.next()? {
+                b"noeviction" => Evicts::Nothing,
+                b"volatile" => Evicts::ExpiringKeys,
+                _ => Evicts::AnyKey,
+            },
             clock: Some(number(words.next()?)?),
         }),
         (Verb::Digest | Verb::Weigh, b"") => Answer::No,
@@ -195,6 +190,17 @@ pub fn answers<'a>(
         },
         _ => return marked(group, reply, answers),
     });
+    Some(())
+}
+
+/// Mostly all of a batch is there, or none of it.
+fn counted(group: &[Chore], count: usize, answers: &mut Vec<Answer>) -> Option<()> {
+    let answer = match group.len().checked_sub(count)? {
+        0 => Answer::Yes,
+        _ if count == 0 => Answer::No,
+        _ => Answer::Mixed,
+    };
+    answers.extend(repeat_n(answer, group.len()));
     Some(())
 }
 

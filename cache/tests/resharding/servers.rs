@@ -3,7 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
-use anyring_cache::{Answer, Chore, Digest, Facts, Item, StoredKey, Verb};
+use anyring_cache::{Answer, Chore, Digest, Evicts, Facts, Item, StoredKey, Verb};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Content {
@@ -31,8 +31,8 @@ pub struct Server {
     pub is_replica: bool,
     /// A memcached with no room for locks and marks.
     pub is_full: bool,
-    /// A Redis at its limit under `volatile-ttl`, which at once evicts whatever expires.
-    pub evicts_expiring_keys: bool,
+    /// With `ExpiringKeys` it is at its limit, and at once evicts whatever expires.
+    pub evicts: Evicts,
     /// It evicts the next copy that it is given.
     pub evicts_next_copy: bool,
     /// The changes that a replica has yet to get.
@@ -67,7 +67,7 @@ impl Server {
     }
 
     pub fn expire(&mut self, now: Duration) {
-        let evicts = self.evicts_expiring_keys;
+        let evicts = self.evicts == Evicts::ExpiringKeys;
         self.entries.retain(|_, entry| entry.expiry.is_none_or(|time| now < time && !evicts));
     }
 
@@ -84,7 +84,7 @@ impl Server {
             Verb::Describe => Answer::Facts(Facts {
                 clock: Some(clock.as_millis() as u64),
                 is_replica: self.is_replica,
-                evicts_expiring_keys: self.evicts_expiring_keys,
+                evicts: self.evicts,
             }),
             Verb::Lock { .. } if self.is_full => Answer::Full,
             Verb::Mark if self.is_full => Answer::Refusal("out of memory".into()),

@@ -1,6 +1,6 @@
 //! The pool with which a history begins: its servers, its keys, and its past.
 
-use anyring_cache::{Protocol, Settings, StoredKey};
+use anyring_cache::{Evicts, Protocol, Settings, StoredKey};
 use anyring_core::Ring;
 use fastrand::Rng;
 
@@ -79,9 +79,15 @@ impl<'a> World<'a> {
         };
 
         world.servers.iter_mut().for_each(|server| server.is_redis = protocol == Protocol::Redis);
+        if protocol == Protocol::Redis && !matches!(quirk, EvictsCopies | EvictsLocks) {
+            world.servers.iter_mut().for_each(|server| server.evicts = Evicts::Nothing);
+        }
         if quirk == Full {
             let server = &mut world.servers[rng.usize(..NAMES.len())];
-            (server.evicts_expiring_keys, server.is_full) = (server.is_redis, !server.is_redis);
+            match server.is_redis {
+                true => server.evicts = Evicts::ExpiringKeys,
+                false => server.is_full = true,
+            }
         }
         if quirk == Replica {
             (world.servers[0].stream, world.servers[3].is_replica) = (Some([].into()), true);

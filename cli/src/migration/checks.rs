@@ -86,10 +86,10 @@ fn rehearse(servers: &Servers, vitals: &AllVitals, flow: &Flow) -> Result {
             Err(with_rights(format!("cannot use {}: {words}", servers.shown(id))))
         }
     };
-    // Two keys make a script, for which the user needs the right to change them.
+    // To name a key to a script, the user needs the right to change it.
     if let Some(entry) = keys.iter().next() {
-        ask(*from, Verb::Look, &[entry.key; 2])?;
-        ask(*to, Verb::Look, &[entry.key; 2])?;
+        ask(*from, Verb::Holds(0), &[entry.key])?;
+        ask(*to, Verb::Holds(0), &[entry.key])?;
     }
     let name = format!("{from} {to} {} {:?}", std::process::id(), std::time::SystemTime::now());
     let key = [&*lock_key(name.as_bytes())];

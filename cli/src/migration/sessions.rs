@@ -27,10 +27,7 @@ pub fn is_session(key: &[u8], Item { data, flags, expiry }: &Item) -> bool {
 
 fn starts_serialized(text: &[u8]) -> bool {
     match text {
-        [b'N', b';', ..] => true,
-        [b's' | b'i' | b'b' | b'd' | b'a' | b'O' | b'C' | b'E', b':', b'0'..=b'9' | b'-', ..] => {
-            true
-        }
-        _ => false,
+        [kind, b':', b'0'..=b'9' | b'-', ..] => b"sibdaOCE".contains(kind),
+        _ => text.starts_with(b"N;"),
     }
 }

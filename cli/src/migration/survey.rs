@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Mutex, PoisonError};
 
 use anyring_cache::{Answer, Found, Protocol, ServerId, Verb};
-use anyring_core::{Census, Owner, Shape, hash_tag};
+use anyring_core::{Census, Family, Owner, Shape, hash_tag};
 
 use super::courier::Courier;
 use super::flow::{self, Entry, Flow, KeyList};
@@ -80,11 +80,13 @@ pub struct Survey {
     pub tagged: Option<Vec<u8>>,
 }
 
+type Shapes = HashMap<Shape, Counts>;
+
 /// What the servers' lists are sorted into.
 #[derive(Default)]
 struct Sorter {
     census: Census,
-    counts: HashMap<Shape, Counts>,
+    counts: Shapes,
     leaving: BTreeMap<[ServerId; 2], KeyList>,
     arrived: Option<BTreeMap<[ServerId; 2], KeyList>>,
     prefixed: BTreeMap<(Ground, Vec<u8>), u64>,
@@ -179,57 +181,59 @@ impl Sorter {
     }
 
     fn finish(self, servers: &Servers, claims: &Claims) -> Result<Survey> {
-        let Self { census, counts, leaving, arrived, prefixed, mut survey } = self;
+        let Self { census, mut counts, leaving, arrived, prefixed, mut survey } = self;
         let flow = |([from, to], keys): ([ServerId; 2], _)| Flow { from, to, keys };
         survey.leaving = leaving.into_iter().map(flow).collect();
         survey.arrived = arrived.into_iter().flatten().map(flow).collect();
         for ((ground, prefix), keys) in prefixed {
             survey.spared.push(Spared { pattern: printable(prefix) + "*", keys, ground });
         }
+        let families = census.families();
+        let shapes_of = |owner| {
+            let families = families.iter().filter(move |family| family.owner == owner);
+            families.flat_map(|family| family.shapes.iter().copied()).collect::<HashSet<_>>()
+        };
+        let foreign = shapes_of(Owner::Another);
+        survey.spare(&mut counts, |entry| foreign.contains(&entry.shape));
+        survey.spare_bare_sessions(&mut counts, servers)?;
+        let unsure = if claims.allows_strays { HashSet::new() } else { shapes_of(Owner::Unsure) };
+        let touched = survey.spare(&mut counts, |entry| unsure.contains(&entry.shape));
+        let touched: HashSet<_> = touched.into_iter().collect();
+
         let own = |shapes: Vec<Shape>, is_proven| {
             let each = shapes.iter().filter_map(|shape| counts.get(shape)).copied();
             Own { counts: each.fold(Counts::default(), Counts::plus), shapes, is_proven }
         };
         survey.own.push(own(vec![CLAIMED], true));
-
-        let mut unsure = Vec::new();
-        let mut foreign = HashSet::new();
-        for family in census.families() {
-            match family.owner {
-                Owner::Another => {
-                    foreign.extend(family.shapes);
-                    let (pattern, keys) = (printable(family.pattern), family.keys);
-                    survey.spared.push(Spared { pattern, keys, ground: Ground::AnotherOwner });
+        for Family { pattern, owner, keys, shapes, .. } in families {
+            let spared = |ground| Spared { pattern: printable(pattern), keys, ground };
+            match owner {
+                Owner::Another => survey.spared.push(spared(Ground::AnotherOwner)),
+                // Where none of its keys would be touched, it does not matter whose it is.
+                Owner::Unsure if !claims.allows_strays => {
+                    let is_touched = shapes.iter().any(|shape| touched.contains(shape));
+                    survey.spared.extend(is_touched.then(|| spared(Ground::Unsure)));
                 }
-                Owner::Unsure if !claims.allows_strays => unsure.push(family),
-                owner => survey.own.push(own(family.shapes, owner == Owner::Ring)),
+                owner => survey.own.push(own(shapes, owner == Owner::Ring)),
             }
-        }
-        survey.spare(|entry| foreign.contains(&entry.shape));
-        survey.spare_bare_sessions(servers)?;
-        for family in unsure {
-            // Where none of its keys would be touched, it does not matter whose it is.
-            let shapes: HashSet<_> = family.shapes.into_iter().collect();
-            let is_touched = survey.spare(|entry| shapes.contains(&entry.shape)) > 0;
-            let spared = Spared {
-                pattern: printable(family.pattern),
-                keys: family.keys,
-                ground: Ground::Unsure,
-            };
-            survey.spared.extend(is_touched.then_some(spared));
         }
         Ok(survey)
     }
 }
 
 impl Survey {
-    /// Gives how many keys that were to be touched are now left alone.
-    fn spare(&mut self, is_spared: impl Fn(Entry) -> bool) -> u64 {
-        let lists = [&mut self.leaving, &mut self.arrived];
-        lists.into_iter().map(|flows| flow::count(&flow::extract(flows, &is_spared))).sum()
+    /// Takes some keys off the lists and out of the counts. Gives the shape of each.
+    fn spare(&mut self, counts: &mut Shapes, is_spared: impl Fn(Entry) -> bool) -> Vec<Shape> {
+        let [leaving, arrived] = [&mut self.leaving, &mut self.arrived].map(|flows| {
+            let spared = flow::extract(flows, &is_spared);
+            spared.iter().flat_map(|flow| flow.keys.iter()).map(|it| it.shape).collect::<Vec<_>>()
+        });
+        leaving.iter().for_each(|&shape| counts.entry(shape).or_default().leaving -= 1);
+        arrived.iter().for_each(|&shape| counts.entry(shape).or_default().arrived -= 1);
+        [leaving, arrived].concat()
     }
 
-    fn spare_bare_sessions(&mut self, servers: &Servers) -> Result {
+    fn spare_bare_sessions(&mut self, counts: &mut Shapes, servers: &Servers) -> Result {
         if servers.protocol() == Protocol::Redis {
             return Ok(());
         }
@@ -253,7 +257,7 @@ impl Survey {
             Ok(found)
         })?;
         let found: HashSet<_> = found.into_iter().flatten().collect();
-        let keys = self.spare(|entry| found.contains(entry.key));
+        let keys = self.spare(counts, |entry| found.contains(entry.key)).len() as u64;
         let spared = Spared { pattern: "*".into(), keys, ground: Ground::Sessions };
         self.spared.extend((keys > 0).then_some(spared));
         Ok(())

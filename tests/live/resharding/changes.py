@@ -85,7 +85,6 @@ def placed(ring, keys=KEYS):
     return {(ring.get(key), key): key for key in keys}
 
 
-
 def change(flag, old, new, scheme="ketama"):
     """The command for a change between two lists of servers."""
     lists = ["--nodes", ",".join(old) + ",", "--new-nodes", ",".join(new) + ","]

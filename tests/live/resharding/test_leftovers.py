@@ -29,7 +29,10 @@ def test_retiring_a_server_that_php_once_failed_over(start, prepares):
     servers[2].start()
     site.store(dict.fromkeys(FEW, "new"))
     old, new = Ring(names, "php-memcache"), Ring(names[:2], "php-memcache")
-    command, held = change("--memcached", old, new, "php-memcache"), {s.name: s.items() for s in servers}
+    command, held = (
+        change("--memcached", old, new, "php-memcache"),
+        {s.name: s.items() for s in servers},
+    )
     moving = sum(key.encode() in held[new.get(key)] for key in old.group(FEW)[names[2]])
     assert moving > 30
 
@@ -70,7 +73,8 @@ def test_a_store_that_was_once_cut_over(start, prepares):
 @pytest.mark.parametrize("step", [1, 2])
 @pytest.mark.parametrize(
     ("face", "is_cache"),
-    [(face, True) for face in MEMCACHED_FACES + REDIS_FACES] + [(face, False) for face in REDIS_FACES],
+    [(face, True) for face in MEMCACHED_FACES + REDIS_FACES]
+    + [(face, False) for face in REDIS_FACES],
     ids=lambda value: getattr(value, "__name__", None),
 )
 def test_every_client_in_a_conflict(start, face, is_cache, step):

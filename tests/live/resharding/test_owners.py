@@ -57,6 +57,7 @@ def check_only_the_cache_moves(pool, old, new, keys):
     command = change(pool.flag, old, new)
     output(*command, "--prepare", "--apply")
     assert report(*command, "--apply")["families"]
+    run(*command, "--prepare", "--apply")
     assert pool.contents() == placed(new, keys) | others
 
 
@@ -95,12 +96,16 @@ def test_a_family_is_left_or_taken_on_the_users_word(pool):
     ]
     expected = placed(pool.new, KEYS + pages) | placed(pool.old, jobs) | placed(other, carts)
     assert pool.contents() == expected
-    assert report(*pool.command, "--include-prefix", "app:cart:")["to_move"] > len(pool.moving(jobs))
+    assert report(*pool.command, "--include-prefix", "app:cart:")["to_move"] > len(
+        pool.moving(jobs)
+    )
 
 
 def test_a_family_that_is_mostly_stale_is_not_guessed_at(pool):
     pool.fill()
-    pool.fill([f"user:{number}:profile" for number in range(2000, 6000)], Ring(pool.old.nodes, "nginx"))
+    pool.fill(
+        [f"user:{number}:profile" for number in range(2000, 6000)], Ring(pool.old.nodes, "nginx")
+    )
     before, done = pool.contents(), run(*pool.command, "--apply")
     assert (done.returncode, b"--allow-strays" in done.stderr, pool.contents()) == (1, True, before)
     output(*pool.command, "--apply", "--allow-strays")

@@ -117,19 +117,28 @@ def test_a_pool_that_has_failed_over_changes_twice(start, tmp_path, protocol, ki
     relays = [start(Relay(server)) for server in [start(kind()) for _ in range(6)]]
     servers = {relay.name: relay.server for relay in relays}
     names = list(servers)
-    rings = [Ring(names[:4], "php-memcache"), Ring(names[1:], "php-memcache"), Ring(names[1:], "balanced")]
+    rings = [
+        Ring(names[:4], "php-memcache"),
+        Ring(names[1:], "php-memcache"),
+        Ring(names[1:], "balanced"),
+    ]
     clients = [start(face(dict.fromkeys(names[:4], 1), "php-memcache")) for face in fleet]
     leave_a_failovers_copies(rings[0], names[0], servers)
     # What only the migrator sends: a copy, and the delete after it.
     signs = [[b" C", b" F0 T0"], [b"md user", b"\r\nmd user"]]
     if kind is Redis:
-        signs = [[b"RESTORE", b"user:", b"$2\r\n50\r\n"], [b"#KEYS) end\nredis.call('DEL'", b"user:", b"$2\r\n50\r\n"]]
+        signs = [
+            [b"RESTORE", b"user:", b"$2\r\n50\r\n"],
+            [b"#KEYS) end\nredis.call('DEL'", b"user:", b"$2\r\n50\r\n"],
+        ]
     with Fleet(clients) as running:
         for old, new in pairwise(rings):
             assert migrate(protocol, old, new, tmp_path, "--prepare").wait() == 0
             running.step(old, previous=new)
             running.step(new, previous=old)
-            for relay, sign in zip([relays[4], relays[0]], signs if old is rings[0] else [], strict=False):
+            for relay, sign in zip(
+                [relays[4], relays[0]], signs if old is rings[0] else [], strict=False
+            ):
                 relay.hold(*sign)
                 kill_in_a_batch(migrate(protocol, old, new, tmp_path), relay)
             assert migrate(protocol, old, new, tmp_path).wait() == 0
@@ -148,4 +157,8 @@ def test_a_pool_that_has_failed_over_changes_twice(start, tmp_path, protocol, ki
     }
     assert places >= {(key, rings[-1].get(key)) for key in values}
     # A leftover that no key has moved to is still where the failover put it.
-    assert all(connect(servers[name]).get(key) == b"-1" for key, name in places if name != rings[-1].get(key))
+    assert all(
+        connect(servers[name]).get(key) == b"-1"
+        for key, name in places
+        if name != rings[-1].get(key)
+    )

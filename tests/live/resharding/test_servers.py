@@ -1,6 +1,5 @@
 """Servers that are not what they seem, are full, or cannot do what a change needs."""
 
-
 import pytest
 import redis
 
@@ -42,7 +41,9 @@ def test_a_replica_is_refused(start, read_only, failover):
     wait_until(lambda: connect(replica).info()["master_link_status"] == "up", "the replica")
     names = [first.name, replica.name]
     for mode in MODES:
-        assert f"{replica.name} is a replica" in refusal(*change("--redis", names[:1], names), *mode)
+        assert f"{replica.name} is a replica" in refusal(
+            *change("--redis", names[:1], names), *mode
+        )
 
     old, new = Ring(names[:1], "ketama"), Ring(names, "ketama")
     moving = [move.key for move in old.moves(new, MANY[:50])]
@@ -73,7 +74,9 @@ def test_one_full_redis_under_two_names(start, policy):
 def test_two_databases_of_one_redis_are_two_places(start):
     server = start(Redis())
     fill(server, KEYS)
-    output(*change("--redis", [f"redis://{server.name}/0"], [f"redis://{server.name}/1"]), "--apply")
+    output(
+        *change("--redis", [f"redis://{server.name}/0"], [f"redis://{server.name}/1"]), "--apply"
+    )
     assert [connect(server, db=db).dbsize() for db in (0, 1)] == [0, len(KEYS)]
 
 
@@ -140,7 +143,9 @@ def test_a_target_that_fills_up_meanwhile_loses_nothing(start, kind):
     fill(source, keys, "x" * 1000)
     relay = start(Relay(source))
     # The checks are over when the command begins to lock, for 4 s.
-    relay.before(b"$1\r\n4\r\n" if kind is Redis else b" T4 ", lambda: fill(target, others, "y" * 1000))
+    relay.before(
+        b"$1\r\n4\r\n" if kind is Redis else b" T4 ", lambda: fill(target, others, "y" * 1000)
+    )
     name = f"localhost:{target.port}"
     done = run(*change(flag(source), [relay.name], [name]), "--apply")
     assert (done.returncode, b"out of memory" in done.stderr) == (1, True), done
@@ -190,7 +195,14 @@ def test_a_dry_run_names_what_a_target_lacks(start, server, cause):
 
 @pytest.mark.parametrize(
     ("side", "rule"),
-    [(0, "-eval"), (1, "-eval"), (0, "-dump"), (1, "-restore"), (0, "-del"), (1, "resetkeys ~user:*")],
+    [
+        (0, "-eval"),
+        (1, "-eval"),
+        (0, "-dump"),
+        (1, "-restore"),
+        (0, "-del"),
+        (1, "resetkeys ~user:*"),
+    ],
 )
 def test_a_dry_run_names_a_missing_right(start, side, rule):
     servers = [start(Redis()) for _ in range(2)]
@@ -215,8 +227,11 @@ def test_a_client_leaves_values_whole_without_cas(start, path):
 def test_clients_behind_twemproxy(start, tmp_path, kind):
     def proxy():
         port, servers = free_port(), [f"{start(kind()).name}:1" for _ in range(3)]
-        pool = f"pool:\n  listen: 127.0.0.1:{port}\n  redis: {str(kind is Redis).lower()}\n  servers:\n"
-        (path := tmp_path / f"{port}.yml").write_text(pool + "".join(f"   - {s}\n" for s in servers))
+        pool = f"pool:\n  listen: 127.0.0.1:{port}\n  redis: {str(kind is Redis).lower()}\n"
+        pool += "  servers:\n"
+        (path := tmp_path / f"{port}.yml").write_text(
+            pool + "".join(f"   - {s}\n" for s in servers)
+        )
         command = ["nutcracker", "-c", path, "-a", "127.0.0.1", "-s", free_port()]
         return [start(Server(command, port)).name]
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::driver::Driver;
 use crate::Protocol;
-use crate::router::chore::{Answer, Chore, Dialect, Verb};
+use crate::router::chore::{Answer, Chore, Dialect, Evicts, Verb};
 use crate::router::failure::{Failure, Objection, Reason};
 use crate::router::names::{ServerId, StoredKey, absent_key, lock_key};
 use crate::router::server::Profile;
@@ -157,8 +157,11 @@ impl<'d> Acquaintance<'d> {
 
     /// A lock that this server will not evict, if it evicts only some keys.
     pub fn lock(&self, id: ServerId, seconds: u64) -> Verb {
-        let is_at_risk = self.profiles[&id].facts.is_some_and(|(it, _)| it.evicts_expiring_keys);
-        Verb::Lock { seconds, expires: !is_at_risk }
+        Verb::Lock { seconds, expires: self.evicts(id) != Evicts::ExpiringKeys }
+    }
+
+    pub fn evicts(&self, id: ServerId) -> Evicts {
+        self.profiles[&id].facts.unwrap_or_default().0.evicts
     }
 
     /// The server's clock at this time of ours, in milliseconds. It errs on the early side.

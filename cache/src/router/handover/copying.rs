@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::moving::Side::{New, Old};
 use super::moving::{Held, Lock, Moving, Order, Side};
 use super::round::{Round, held};
-use crate::router::chore::{Answer, Fence, Item, Verb};
+use crate::router::chore::{Answer, Evicts, Fence, Item, Verb};
 use crate::router::failure::Objection;
 
 /// Where on a server a value is: [`Moving::on_value`] or [`Moving::on_aside`].
@@ -228,13 +228,15 @@ impl Round<'_> {
         let checks = |index, key: &Moving, round: &Self| {
             let transfer = copied.get(&index).and_then(|_| transfer(index, key, round));
             let Some(Transfer { to: (side, slot), .. }) = transfer else { return [None, None] };
+            let evicts = |side: Side| round.servers.evicts(key[side].server);
             let holds = match key.lock {
+                Lock::Held(side, _) if evicts(side) != Evicts::AnyKey => None,
                 Lock::Held(side, Held(Some(token))) if round.driver.is_redis() => {
                     Some(key.on_lock(side, Verb::Holds(token)))
                 }
                 _ => None,
             };
-            [Some(slot(key, side, Verb::Look)), holds]
+            [(evicts(side) != Evicts::Nothing).then(|| slot(key, side, Verb::Look)), holds]
         };
         for (index, answers) in self.ask(checks).await {
             if answers.contains(&Some(Answer::No)) {

@@ -42,6 +42,7 @@ pub async fn migrate(driver: Driver, purpose: Purpose, keys: Vec<StoredKey>) -> 
         Purpose::Move { keep } => move_keys(&mut round, keep).await,
     };
     round.unlock().await;
+    round.keys.retain(|key| !key.is_sound());
     let failures = keys.iter().map(|key| round.find(key).and_then(|key| key.failure));
     Summary { verdicts: (0..).zip(failures).collect(), moved, ..Summary::default() }
 }
