@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Effect, Router, ServerId};
+use super::names::ServerId;
+use super::parts::Effect;
+use super::shared::Router;
 use crate::keys::KeyRule;
 
 /// In place of a server: the key needs a [`Call`](super::Call).
