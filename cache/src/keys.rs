@@ -77,6 +77,8 @@ impl KeyRule {
     #[inline]
     pub fn hashed<'k>(&self, stored: &'k [u8]) -> &'k [u8] {
         let key = match self.protocol {
+            // Comparing with an empty vector's dangling pointer is very slow on some CPUs.
+            Protocol::Redis if self.unhashed == 0 => None,
             Protocol::Redis => stored.strip_prefix(&self.prefix[..self.unhashed]),
             // Mending may have cut the key inside its prefix, and then all such keys are one.
             _ => stored.get(self.unhashed..).filter(|key| !key.is_empty()),
