@@ -165,5 +165,6 @@ typings: $(NPM_TOOLS)
 clean:
 	rm -rf target build dist .venv node_modules bindings-node/*.node bindings-python/python/anyring/*.so
 
-include bindings-php/targets.mk bench/clients/targets.mk bench/php/targets.mk
+include bindings-php/targets.mk bench/clients/targets.mk bench/php/targets.mk bench/redis/targets.mk
 include bench/targets.mk bench/command/targets.mk bench/values/targets.mk fuzz/targets.mk packaging/targets.mk
+include tests/live/redis_clients/targets.mk

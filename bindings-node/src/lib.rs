@@ -13,6 +13,7 @@ mod errors;
 mod get;
 mod handles;
 mod lookup;
+mod redis;
 mod ring;
 mod routing;
 mod sessions;

@@ -9,6 +9,7 @@ mod columns;
 mod convert;
 mod get;
 mod keys;
+mod redis;
 mod ring;
 mod routing;
 mod sessions;
@@ -23,6 +24,7 @@ mod _anyring {
     #[pymodule_export]
     use crate::{
         client::router,
+        redis::dispatch,
         ring::Ring,
         routing::{Balancer, Chord, FlowTable, Lease},
         sessions::{SessionCall, Sessions},

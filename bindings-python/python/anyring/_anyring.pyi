@@ -4,13 +4,14 @@ from typing import Any, Final, TypeVar, final
 
 from typing_extensions import Self
 
-from . import _native_router
+from . import _native_dispatch, _native_router
 from ._columns import Column
 from ._diff import Diff
 from ._records import Hop, Key, Move, Node, Nodes, OptionValue, Preference
 
 _K = TypeVar("_K", bound=Key)
 
+dispatch = _native_dispatch
 router = _native_router
 
 VERSION: Final[str]

@@ -1,6 +1,8 @@
 //! What a cache client decides: which key to store, where to send it, and what to do on failure.
 
 mod call;
+mod dispatcher;
+mod progress;
 mod protocols;
 mod redis;
 mod router;
@@ -8,6 +10,8 @@ mod router;
 use std::time::Duration;
 
 pub use call::*;
+pub use dispatcher::*;
+pub use progress::*;
 pub use protocols::*;
 pub use redis::*;
 pub use router::*;

@@ -11,6 +11,8 @@ pub mod client;
 mod command;
 mod keys;
 mod lookup;
+#[cfg(feature = "cache")]
+pub mod redis;
 mod ring;
 mod routing;
 #[cfg(feature = "cache")]

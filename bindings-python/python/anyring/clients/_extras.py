@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 
-_OLDEST = {"memcache": (1, 62), "pymemcache": (4, 0), "redis": (8, 2)}
+_OLDEST = {"memcache": (1, 62), "pymemcache": (4, 0), "redis": (5, 0)}
 
 
 @contextmanager

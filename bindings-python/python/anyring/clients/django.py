@@ -1,7 +1,7 @@
 """A Django cache backend that places keys by a named scheme, and can share them with PHP."""
 
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ._extras import needs_extra
 from ._router import Routed, Router
@@ -12,13 +12,26 @@ with needs_extra("django"):
     from django.core.cache.backends.memcached import PyMemcacheCache
     from django.core.exceptions import ImproperlyConfigured
 
-from .pymemcache import HashClient
+# Each backend needs a stock client, so neither is imported before it is asked for.
+if TYPE_CHECKING:
+    from ._django_redis import RedisCache as RedisCache
+    from .pymemcache import HashClient
 
-_clients: list[tuple[tuple[Servers, dict[str, Any]], HashClient]] = []
+_clients: list[tuple[tuple[Servers, dict[str, Any]], "HashClient"]] = []
 
 
-def _shared_client(servers: Servers, options: dict[str, Any]) -> HashClient:
+def __getattr__(name: str) -> Any:
+    if name != "RedisCache":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from ._django_redis import RedisCache
+
+    return RedisCache
+
+
+def _shared_client(servers: Servers, options: dict[str, Any]) -> "HashClient":
     """Django makes a backend for each thread and async context. All must share health and hints."""
+    from .pymemcache import HashClient
+
     # Not a dictionary, since settings need not be hashable. If two threads race, the first wins.
     while True:
         for settings, client in _clients:
@@ -52,7 +65,7 @@ class MemcachedCache(Routed, PyMemcacheCache):
             del self._options["serde"]
 
     @cached_property
-    def _cache(self) -> HashClient:
+    def _cache(self) -> "HashClient":
         try:
             return _shared_client(self._servers, self._options)
         except (TypeError, ValueError) as error:
