@@ -68,7 +68,7 @@ pub mod router {
     }
 
     #[pyclass(frozen)]
-    struct Router(client::Router);
+    pub struct Router(pub client::Router);
 
     #[pymethods]
     impl Router {

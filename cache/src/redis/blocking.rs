@@ -6,22 +6,24 @@ use super::table::is_any;
 
 /// Where a blocking pop has its time in seconds. Only a pop can be sent again after it has timed
 /// out: an `XREAD` from `$` would miss what came in between.
-pub(super) fn wait_position(command: &[&[u8]]) -> Option<usize> {
-    let name = command.first()?;
-    if is_any(name, &["BLPOP", "BRPOP", "BRPOPLPUSH", "BLMOVE", "BZPOPMIN", "BZPOPMAX"]) {
-        return Some(command.len() - 1);
+pub(super) fn wait_position(name: &[u8], command: &[&[u8]]) -> Option<usize> {
+    match name {
+        b"BLPOP" | b"BRPOP" | b"BRPOPLPUSH" | b"BZPOPMIN" | b"BZPOPMAX" => Some(command.len() - 1),
+        b"BLMPOP" | b"BZMPOP" => Some(1),
+        b"BZMOVE" => Some(4),
+        b"BLMOVE" | b"BLMOVEM" => Some(5),
+        _ => None,
     }
-    is_any(name, &["BLMPOP", "BZMPOP"]).then_some(1)
 }
 
 /// How long a command may block by design, to add to the wait for its reply. None is for ever.
-pub(super) fn block_time(command: &[&[u8]]) -> Option<Duration> {
+pub(super) fn block_time(name: &[u8], command: &[&[u8]]) -> Option<Duration> {
     let is = |word: &[u8], name: &str| is_any(word, &[name]);
-    let (argument, unit) = if let Some(at) = wait_position(command) {
+    let (argument, unit) = if let Some(at) = wait_position(name, command) {
         (command.get(at), 1.0)
-    } else if command.first().is_some_and(|name| is_any(name, &["XREAD", "XREADGROUP"])) {
+    } else if matches!(name, b"XREAD" | b"XREADGROUP") {
         // The names of a group and a consumer may be any word.
-        let names = if is(command[0], "XREADGROUP") { 3 } else { 0 };
+        let names = if name == b"XREADGROUP" { 3 } else { 0 };
         let options = command.iter().skip(1 + names).take_while(|word| !is(word, "STREAMS"));
         (options.skip_while(|word| !is(word, "BLOCK")).nth(1), 0.001)
     } else {

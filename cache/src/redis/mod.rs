@@ -1,142 +1,31 @@
-//! How a Redis command is spread over servers: which arguments are keys, and how replies merge.
+//! All that a sharded Redis client decides. A stock client does the networking, and keeps the
+//! arguments and replies as its language's objects: only their positions pass through here.
+//!
+//! A [`Dispatcher`] takes a command, a pipeline or a transaction as a *job*. It says what to send
+//! to which server and when, and at the end how the replies merge. [`plan`] alone tells the keys
+//! of one command.
 
+mod batch;
 mod blocking;
+mod cursor;
+mod dispatcher;
+mod ending;
+mod inquiry;
+mod job;
+mod plan;
+mod resp;
+mod step;
 mod table;
+mod turns;
+mod url;
 
-use std::time::Duration;
+pub use batch::{Manner, Request};
+pub use dispatcher::{Dispatcher, Progress, Ticket};
+pub use ending::{Ending, Fault, FaultKind, Reply};
+pub use plan::{Merge, Plan, Spread, plan};
+pub use resp::pack;
+pub use step::{Share, Step, Word};
+pub use url::url_settings_json;
 
-use anyring_core::{Error, Result};
-use table::{Keys, Shape};
-
-use crate::Effect;
-
-/// Where a command goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Spread {
-    /// To the one server that has all its keys.
-    Together,
-    /// Its keys are independent. Each is a part, with this many words counted from the key.
-    Split(u32),
-    /// To every server.
-    Everywhere,
-    /// It cannot be sharded. The reason follows the command's name.
-    Nowhere(&'static str),
-    /// The command is not known here. Ask a server about it with `COMMAND INFO`, and plan again.
-    Unknown,
-}
-
-/// How the servers' replies become one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Merge {
-    /// Take the last.
-    Last,
-    /// Add them up.
-    Sum,
-    /// Join the lists.
-    Join,
-    /// Each is a list with an item for each of its parts. Put the items in the parts' order.
-    Items,
-    /// Each is a list of yes and no. An item is yes if it is so in all.
-    AllItems,
-}
-
-/// What to do with one command.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Plan {
-    /// What it does to its keys.
-    pub effect: Effect,
-    /// Where it goes.
-    pub spread: Spread,
-    /// How its replies merge.
-    pub merge: Merge,
-    /// The positions of its keys among its words.
-    pub keys: Vec<u32>,
-    /// How long it may block by design, to add to the wait for its reply. None is for ever.
-    pub block_time: Option<Duration>,
-    /// If it is a blocking pop, the position of its time. While there are two rings, send it for
-    /// a second at a time, since its list may be made on the key's other server.
-    pub wait_position: Option<usize>,
-    /// Whether it goes everywhere, and is good enough without the servers that are down.
-    pub may_skip: bool,
-    /// Whether every command of this name reads its first argument, and never blocks.
-    pub is_plain_read: bool,
-}
-
-const KEYLESS: &str = "has no key to choose a node by: send it to one of `clients`";
-const PATTERNED: &str = "has a pattern that may name keys on other nodes";
-const UNTOLD: &str = "has keys that cannot be told from its other arguments: send it to its node's \
-                      own client";
-
-/// Plans a command, given as its words. Only the name, options and counts are read, so a long word
-/// may be given as empty. `is_cache` says that the client fails over.
-///
-/// `info` is empty until [`Spread::Unknown`] asks for it. It is then the first key's position, the
-/// last one's and the step between them, in decimal, followed by the command's flags.
-pub fn plan(words: &[&[u8]], is_cache: bool, info: &[&[u8]]) -> Result<Plan> {
-    let upper = |at: usize| words.get(at).map(|word| word.to_ascii_uppercase()).unwrap_or_default();
-    let name = upper(0);
-    let bare = |effect, spread, merge| Plan {
-        effect,
-        spread,
-        merge,
-        keys: Vec::new(),
-        block_time: Some(Duration::ZERO),
-        wait_position: None,
-        may_skip: false,
-        is_plain_read: false,
-    };
-    let nowhere = |reason| Ok(bare(Effect::Read, Spread::Nowhere(reason), Merge::Last));
-    let survey =
-        |merge, may_skip| Ok(Plan { may_skip, ..bare(Effect::Read, Spread::Everywhere, merge) });
-    let subcommand = if table::has_subcommands(&name) { upper(1) } else { Vec::new() };
-
-    let (spread, merge) = match (&name[..], &subcommand[..]) {
-        (b"PING", _) => return survey(Merge::Last, is_cache),
-        (b"DBSIZE", _) => return survey(Merge::Sum, is_cache),
-        (b"KEYS", _) => return survey(Merge::Join, is_cache),
-        (b"SCRIPT", b"EXISTS") => return survey(Merge::AllItems, is_cache),
-        // A server that lacks a script is given it when it is next asked to run it.
-        (b"SCRIPT", b"LOAD") => return survey(Merge::Last, true),
-        (b"FLUSHDB" | b"FLUSHALL", _) | (b"SCRIPT", b"FLUSH") => {
-            return Ok(bare(Effect::Update, Spread::Everywhere, Merge::Last));
-        }
-        (b"SORT" | b"SORT_RO", _) if has_pattern(words) => return nowhere(PATTERNED),
-        (b"MGET", _) => (Spread::Split(1), Merge::Items),
-        (b"MSET", _) => (Spread::Split(2), Merge::Last),
-        (b"DEL" | b"UNLINK" | b"EXISTS" | b"TOUCH", _) => (Spread::Split(1), Merge::Sum),
-        _ => (Spread::Together, Merge::Last),
-    };
-    let Shape(effect, keys) = match table::shape(&name, &subcommand) {
-        Some(shape) => shape,
-        None if words.len() < 2 || !subcommand.is_empty() => return nowhere(KEYLESS),
-        None if info.is_empty() => return Ok(bare(Effect::Read, Spread::Unknown, merge)),
-        None if info.contains(&&b"movablekeys"[..]) => return nowhere(UNTOLD),
-        None => {
-            Shape::from_info(info).ok_or_else(|| Error::invalid("`COMMAND INFO` gave garbage"))?
-        }
-    };
-
-    let is_whole = spread != Spread::Split(2) || words.len() % 2 == 1;
-    let positions = keys.positions(words).filter(|_| is_whole).ok_or_else(|| {
-        Error::invalid(format!("{} has too few arguments", String::from_utf8_lossy(&name)))
-    })?;
-    // MGET of nothing is an empty list, and needs no server.
-    if positions.is_empty() && merge != Merge::Items {
-        return nowhere(KEYLESS);
-    }
-    let is_expiry = |word: &[u8]| table::is_any(word, &["EX", "PX", "EXAT", "PXAT"]);
-    let is_plain_set =
-        name == b"SET" && words.iter().skip(3).step_by(2).all(|word| is_expiry(word));
-    Ok(Plan {
-        keys: positions,
-        block_time: blocking::block_time(words),
-        wait_position: blocking::wait_position(words),
-        is_plain_read: effect == Effect::Read && keys == Keys::FIRST,
-        ..bare(if is_plain_set { Effect::OverwriteOnce } else { effect }, spread, merge)
-    })
-}
-
-fn has_pattern(words: &[&[u8]]) -> bool {
-    let mut pairs = words.windows(2).skip(2);
-    pairs.any(|pair| table::is_any(pair[0], &["BY", "GET"]) && pair[1].contains(&b'*'))
-}
+/// A list that mostly has one item, and then needs no allocation.
+type Few<T> = smallvec::SmallVec<[T; 1]>;

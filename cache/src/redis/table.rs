@@ -1,7 +1,8 @@
-//! The keys of Redis's own commands. A live test compares them with a real server's.
+//! The keys of Redis's and Valkey's own commands. A live test compares them with real servers'.
 
-use std::collections::BTreeMap;
 use std::sync::LazyLock;
+
+use foldhash::HashMap;
 
 use crate::Effect::{self, OverwriteOnce, Read, Signal, Update};
 
@@ -13,6 +14,8 @@ pub(super) enum Keys {
     Range(usize, isize, usize),
     /// The word at this position counts the keys that follow it.
     Counted(usize),
+    /// Word 1 counts the pairs that follow it, each of a key and a value.
+    CountedPairs,
     /// Word 1, and those that word 2 counts.
     TargetAndCounted,
     /// The first half of the words after `STREAMS`, which is at this position or later.
@@ -39,11 +42,14 @@ const COMMANDS: &[(Effect, Keys, &str)] = &[
         SISMEMBER SMEMBERS SMISMEMBER SORT_RO SRANDMEMBER SSCAN STRLEN SUBSTR TTL TYPE XLEN \
         XPENDING XRANGE XREVRANGE ZCARD ZCOUNT ZLEXCOUNT ZMSCORE ZRANDMEMBER ZRANGE ZRANGEBYLEX \
         ZRANGEBYSCORE ZRANK ZREVRANGE ZREVRANGEBYLEX ZREVRANGEBYSCORE ZREVRANK ZSCAN ZSCORE"),
+    (Read, Keys::FIRST, "ARCOUNT ARGET ARGETRANGE ARGREP ARINFO ARLASTITEMS ARLEN ARMGET ARNEXT \
+        AROP ARSCAN DIGEST HEXPIRETIME HPEXPIRETIME HPTTL HTTL VCARD VDIM VEMB VGETATTR VINFO \
+        VISMEMBER VLINKS VRANDMEMBER VRANGE VSIM"),
     (Read, ALL, "EXISTS MGET PFCOUNT SDIFF SINTER SUNION TOUCH WATCH"),
     (Read, TWO, "LCS"),
     (Read, SECOND, "MEMORY|USAGE OBJECT|ENCODING OBJECT|FREQ OBJECT|IDLETIME OBJECT|REFCOUNT \
         XINFO|CONSUMERS XINFO|GROUPS XINFO|STREAM"),
-    (Read, Keys::Counted(1), "SINTERCARD ZDIFF ZINTER ZINTERCARD ZUNION"),
+    (Read, Keys::Counted(1), "SDIFFCARD SINTERCARD SUNIONCARD ZDIFF ZINTER ZINTERCARD ZUNION"),
     (Read, Keys::Counted(2), "EVAL_RO EVALSHA_RO FCALL_RO"),
     (Read, Keys::Streams(1), "XREAD"),
     (OverwriteOnce, Keys::FIRST, "PSETEX SETEX"),
@@ -53,12 +59,16 @@ const COMMANDS: &[(Effect, Keys, &str)] = &[
         LPUSHX LREM LSET LTRIM MOVE PERSIST PEXPIRE PEXPIREAT PFADD RESTORE RPOP RPUSH RPUSHX SADD \
         SET SETBIT SETNX SETRANGE SPOP SREM XACK XADD XAUTOCLAIM XCLAIM XDEL XSETID XTRIM ZADD \
         ZINCRBY ZPOPMAX ZPOPMIN ZREM ZREMRANGEBYLEX ZREMRANGEBYRANK ZREMRANGEBYSCORE"),
+    (Update, Keys::FIRST, "ARDEL ARDELRANGE ARINSERT ARMSET ARRING ARSEEK ARSET DELEX DELIFEQ \
+        HEXPIRE HEXPIREAT HGETDEL HGETEX HPERSIST HPEXPIRE HPEXPIREAT HSETEX INCREX RESTORE-ASKING \
+        VADD VREM VSETATTR XACKDEL XCFGSET XDELEX XIDMPRECORD XNACK"),
     (Update, ALL, "DEL PFMERGE SDIFFSTORE SINTERSTORE SUNIONSTORE UNLINK"),
-    (Update, TWO, "BLMOVE BRPOPLPUSH COPY GEOSEARCHSTORE LMOVE RENAME RENAMENX RPOPLPUSH SMOVE \
-        ZRANGESTORE"),
-    (Update, SECOND, "XGROUP|CREATE XGROUP|CREATECONSUMER XGROUP|DELCONSUMER XGROUP|DESTROY \
-        XGROUP|SETID"),
+    (Update, TWO, "BLMOVE BLMOVEM BRPOPLPUSH BZMOVE COPY GEOSEARCHSTORE LMOVE LMOVEM RENAME \
+        RENAMENX RPOPLPUSH SMOVE ZMOVE ZMOVEMEMBER ZRANGESTORE"),
+    (Update, SECOND, "PFDEBUG XGROUP|CREATE XGROUP|CREATECONSUMER XGROUP|DELCONSUMER \
+        XGROUP|DESTROY XGROUP|SETID"),
     (Update, PAIRS, "MSETNX"),
+    (Update, Keys::CountedPairs, "MSETEX"),
     (Update, Keys::Range(2, -1, 1), "BITOP"),
     (Update, Keys::Range(1, -2, 1), "BLPOP BRPOP BZPOPMAX BZPOPMIN"),
     (Update, Keys::Counted(1), "LMPOP ZMPOP"),
@@ -71,26 +81,41 @@ const COMMANDS: &[(Effect, Keys, &str)] = &[
     // A channel is placed as a key is.
     (Signal, Keys::FIRST, "PUBLISH SPUBLISH"),
     (Signal, Keys::Range(2, -1, 1), "PUBSUB|NUMSUB PUBSUB|SHARDNUMSUB"),
-    // These would change a connection that other calls share.
-    (Signal, Keys::Range(0, 0, 1), "SSUBSCRIBE SUNSUBSCRIBE"),
+    // These have no key, or would change a connection that other calls share.
+    (Signal, Keys::Range(0, 0, 1), "ACL ASKING AUTH BGREWRITEAOF BGSAVE CLIENT CLUSTER CLUSTERSCAN \
+        COMMAND COMMANDLOG CONFIG DEBUG DISCARD ECHO EXEC FAILOVER FUNCTION HELLO HOTKEYS INFO \
+        LASTSAVE LATENCY LOLWUT MODULE MONITOR MULTI PFSELFTEST PSUBSCRIBE PSYNC PUNSUBSCRIBE QUIT \
+        RANDOMKEY READONLY READWRITE REPLCONF REPLICAOF RESET ROLE SAVE SCAN SELECT SHUTDOWN \
+        SLAVEOF SLOWLOG SSUBSCRIBE SUBSCRIBE SUNSUBSCRIBE SWAPDB SYNC TIME TRIMSLOTS UNSUBSCRIBE \
+        UNWATCH WAIT WAITAOF"),
 ];
 
-pub(super) fn has_subcommands(name: &[u8]) -> bool {
-    matches!(name, b"MEMORY" | b"OBJECT" | b"PUBSUB" | b"SCRIPT" | b"XGROUP" | b"XINFO")
+/// No name in the table is longer.
+pub(super) const LONGEST_NAME: usize = 32;
+
+/// A command's name in upper case, with any subcommand after a bar. A longer one is cut short.
+pub(super) fn full_name<'b>(words: &[&[u8]], buffer: &'b mut [u8; LONGEST_NAME]) -> &'b [u8] {
+    let name = words.first().copied().unwrap_or_default();
+    let subcommand = words.get(1).filter(|_| has_subcommands(name));
+    let rest = subcommand.into_iter().flat_map(|word| b"|".iter().chain(*word));
+    let letters = buffer.iter_mut().zip(name.iter().chain(rest));
+    let length = letters.map(|(place, letter)| *place = letter.to_ascii_uppercase()).count();
+    &buffer[..length]
 }
 
-/// Both are in upper case. The subcommand is empty for a command that has none.
-pub(super) fn shape(name: &[u8], subcommand: &[u8]) -> Option<Shape> {
-    type Name<'a> = (&'a [u8], &'a [u8]);
-    static SHAPES: LazyLock<BTreeMap<Name, Shape>> = LazyLock::new(|| {
+fn has_subcommands(name: &[u8]) -> bool {
+    is_any(name, &["MEMORY", "OBJECT", "PUBSUB", "SCRIPT", "XGROUP", "XINFO"])
+}
+
+/// Takes a [`full_name`].
+pub(super) fn shape(name: &[u8]) -> Option<Shape> {
+    static SHAPES: LazyLock<HashMap<&[u8], Shape>> = LazyLock::new(|| {
         let named = COMMANDS.iter().flat_map(|&(effect, keys, names)| {
-            let names = names.split(' ').map(|name| name.split_once('|').unwrap_or((name, "")));
-            names.map(move |(name, sub)| ((name.as_bytes(), sub.as_bytes()), Shape(effect, keys)))
+            names.split(' ').map(move |name| (name.as_bytes(), Shape(effect, keys)))
         });
         named.collect()
     });
-    let shapes: &BTreeMap<Name, Shape> = &SHAPES;
-    shapes.get(&(name, subcommand)).copied()
+    SHAPES.get(name).copied()
 }
 
 impl Shape {
@@ -117,6 +142,7 @@ impl Keys {
                 (None, first..count.checked_add_signed(last + 1)?, step)
             }
             Self::Counted(at) => (None, counted(at)?, 1),
+            Self::CountedPairs => (None, 2..counted(1)?.len().checked_mul(2)?.checked_add(2)?, 2),
             Self::TargetAndCounted => (Some(1), counted(2)?, 1),
             Self::Streams(from) => {
                 let first = find(from, &["STREAMS"])? + 1;
@@ -141,6 +167,6 @@ pub(super) fn is_any(word: &[u8], names: &[&str]) -> bool {
     names.iter().any(|name| word.eq_ignore_ascii_case(name.as_bytes()))
 }
 
-fn parse<T: std::str::FromStr>(digits: &[u8]) -> Option<T> {
+pub(super) fn parse<T: std::str::FromStr>(digits: &[u8]) -> Option<T> {
     str::from_utf8(digits).ok()?.parse().ok()
 }

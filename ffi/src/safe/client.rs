@@ -57,7 +57,7 @@ impl Router {
     }
 
     #[inline]
-    fn handle(&self) -> Option<&anyring_router> {
+    pub(super) fn handle(&self) -> Option<&anyring_router> {
         Some(&self.0)
     }
 

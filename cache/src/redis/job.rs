@@ -1,0 +1,306 @@
+//! Carries one batch from its first step to its ending.
+//!
+//! If the router says that every part needs nothing but to be sent, it is sent *directly*. Only
+//! the parts that then fail become a [`Call`]. Any other batch is a call from the start.
+
+use std::collections::BTreeMap;
+use std::mem::take;
+use std::time::Duration;
+
+use smallvec::smallvec;
+
+use super::batch::{Batch, is_cache};
+use super::ending::{Ending, Fate, Source, ending};
+use super::table::parse;
+use super::{Few, Manner, Step};
+use crate::{Action, Call, Outcome, Protocol, Reason, Router, ServerId, wire};
+
+/// A moving list may be made on its key's other server. So a pop waits this long, and looks again.
+const SLICE: Duration = Duration::from_secs(1);
+
+/// A step that has not been reported on.
+struct Running {
+    server: ServerId,
+    action: Action,
+    parts: Few<usize>,
+    first_slot: u32,
+    is_tentative: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Job {
+    pub batch: Batch,
+    /// A command of our own, to send in place of any of the caller's.
+    question: Option<Vec<Vec<u8>>>,
+    /// What was told of the last reply, beyond the checks for misses.
+    pub told: Vec<Vec<u8>>,
+    has_begun: bool,
+    /// With the batch's part behind each of its own.
+    call: Option<(Box<Call>, Vec<usize>)>,
+    running: Few<Running>,
+    /// The direct steps that failed.
+    failed: Vec<(Running, Outcome)>,
+    fates: Few<Fate>,
+    slot_count: u32,
+}
+
+impl Job {
+    pub fn new(batch: Batch) -> Self {
+        Self { fates: smallvec![Fate::default(); batch.parts.len()], batch, ..Self::default() }
+    }
+
+    /// A job that asks one server, and keeps the reply in `told`.
+    pub fn asking(server: ServerId, question: Vec<Vec<u8>>) -> Self {
+        Self { question: Some(question), ..Self::new(Batch::for_server(server)) }
+    }
+
+    pub fn repairing(router: &Router, server: ServerId) -> Self {
+        let call = Some((Box::new(Call::repair(router, server)), Vec::new()));
+        Self { call, has_begun: true, ..Self::default() }
+    }
+
+    pub fn has_begun(&self) -> bool {
+        self.has_begun
+    }
+
+    pub fn is_running(&self) -> bool {
+        !self.running.is_empty()
+    }
+
+    /// The server of a part that needs nothing but to be sent.
+    pub fn ready_server(&self, part: usize, router: &Router) -> Option<ServerId> {
+        if let Some(server) = self.batch.parts[part].server {
+            let is_ready = router.health(server).is_some_and(|health| health.up);
+            return is_ready.then_some(server);
+        }
+        let servers = self.batch.keys(part).map(|key| router.route(key));
+        servers.reduce(|first, next| first.filter(|_| first == next))?
+    }
+
+    pub fn is_ready(&self, router: &Router) -> bool {
+        (0..self.batch.parts.len()).all(|part| self.ready_server(part, router).is_some())
+    }
+
+    /// A write to a cache may have to delete copies, which only a call does.
+    pub fn may_go_directly(&self, router: &Router) -> bool {
+        let batch = &self.batch;
+        (batch.only_reads() || !is_cache(router)) && !batch.is_atomic() && batch.wait.is_none()
+    }
+
+    /// The steps that can begin now. The job is over if there are none, and none is running.
+    pub fn steps(&mut self, router: &Router, now: Duration) -> Vec<Step> {
+        if !std::mem::replace(&mut self.has_begun, true) {
+            self.slice(router);
+            if let Some(steps) = self.begin_directly(router) {
+                return steps;
+            }
+            self.add_to_call((0..self.batch.parts.len()).collect(), router);
+        }
+        if self.running.is_empty() {
+            self.resume(router, now);
+        }
+        let mut steps = Vec::new();
+        while let Some(step) = self.call.as_mut().and_then(|(call, _)| call.next(now)) {
+            steps.push(self.begin(&step));
+        }
+        if self.running.is_empty() {
+            self.end_call(router);
+            if self.waits_on() {
+                return self.steps(router, now);
+            }
+        }
+        steps
+    }
+
+    fn begin_directly(&mut self, router: &Router) -> Option<Vec<Step>> {
+        self.may_go_directly(router).then_some(())?;
+        let mut shares = BTreeMap::<_, Few<_>>::new();
+        for part in 0..self.batch.parts.len() {
+            shares.entry(self.ready_server(part, router)?).or_default().push(part);
+        }
+        Some(shares.into_iter().map(|(server, parts)| self.send(server, parts, false)).collect())
+    }
+
+    /// Notes that the driver sends a lone command by itself.
+    pub fn begin_alone(&mut self, server: ServerId) {
+        let (action, parts) = (Action::Send, smallvec![0]);
+        self.running.push(Running { server, action, parts, first_slot: 0, is_tentative: false });
+        (self.has_begun, self.slot_count) = (true, 1);
+    }
+
+    fn add_to_call(&mut self, parts: Few<usize>, router: &Router) {
+        let Self { batch, call, .. } = self;
+        let (call, numbers) = call.get_or_insert_with(|| {
+            let mut call = Call::new(router, batch.is_atomic());
+            if batch.blocks() {
+                call.set_blocking();
+            }
+            (Box::new(call), Vec::new())
+        });
+        for part in parts {
+            let effect = batch.parts[part].effect;
+            let added = match batch.parts[part].server {
+                Some(server) => {
+                    call.add_for_server(effect, server);
+                    Ok(())
+                }
+                None => call.add(effect, batch.keys(part)),
+            };
+            match added {
+                Ok(()) => numbers.push(part),
+                // The ring has changed since its keys were checked.
+                Err(error) => self.fates[part].fail(Reason::Unreachable, None, error.to_string()),
+            }
+        }
+    }
+
+    /// Makes a call of the parts that were sent directly, and failed.
+    fn resume(&mut self, router: &Router, now: Duration) {
+        for (Running { server, parts, .. }, outcome) in take(&mut self.failed) {
+            self.add_to_call(parts, router);
+            if let Some((call, _)) = &mut self.call {
+                call.resume(server);
+                call.report(server, outcome, now);
+            }
+        }
+    }
+
+    fn begin(&mut self, step: &crate::Step) -> Step {
+        let crate::Step { server, action, is_tentative, .. } = *step;
+        if action != Action::Send {
+            let parts = Few::new();
+            self.running.push(Running { server, action, parts, first_slot: 0, is_tentative });
+            return Step::of_router(step);
+        }
+        let numbers = self.call.as_ref().map_or(&[][..], |(_, numbers)| numbers);
+        let parts = step.parts.iter().map(|&at| numbers[at as usize]).collect();
+        self.send(server, parts, is_tentative)
+    }
+
+    fn send(&mut self, server: ServerId, parts: Few<usize>, is_tentative: bool) -> Step {
+        let first_slot = self.slot_count;
+        let mut step = self.batch.step(server, &parts, first_slot);
+        step.own.extend(self.question.clone());
+        if is_tentative {
+            // No reply tells a missing key from an empty value, so this asks, before and after.
+            let keys = parts.iter().flat_map(|&part| self.batch.keys(part));
+            step.own.extend(keys.map(|key| vec![b"EXISTS".into(), key.into()]));
+        }
+        self.slot_count += step.shares.len() as u32;
+        self.running.push(Running {
+            server,
+            action: Action::Send,
+            parts,
+            first_slot,
+            is_tentative,
+        });
+        step
+    }
+
+    /// Gives the outcome that counts, which is `Lost` if what was told is garbage.
+    pub fn report(
+        &mut self,
+        server: ServerId,
+        mut outcome: Outcome,
+        told: &[&[u8]],
+        now: Duration,
+    ) -> Outcome {
+        let Some(at) = self.running.iter().position(|step| step.server == server) else {
+            return outcome;
+        };
+        let step = self.running.swap_remove(at);
+        if outcome == Outcome::Done && self.take_replies(&step, told).is_none() {
+            outcome = Outcome::Lost;
+        }
+        match &mut self.call {
+            Some((call, _)) => call.report(server, outcome, now),
+            None if outcome == Outcome::Done => {}
+            None => self.failed.push((step, outcome)),
+        }
+        outcome
+    }
+
+    /// None if they are garbage.
+    fn take_replies(&mut self, step: &Running, mut told: &[&[u8]]) -> Option<()> {
+        let call = self.call.as_mut().map(|(call, _)| call);
+        match step.action {
+            Action::Exchange => {
+                let call = call?;
+                let answers = wire::answers(Protocol::Redis, call.chores(step.server), told, 0)?;
+                call.answer(step.server, answers);
+                return Some(());
+            }
+            Action::Send if step.is_tentative => {
+                let count = step.parts.iter().flat_map(|&part| self.batch.keys(part)).count();
+                let checks = told.split_off(..2 * count)?;
+                let is_missing = |&at: &usize| checks[at] != b"1" || checks[count + at] != b"1";
+                let misses: Vec<_> = (0..count).filter(is_missing).map(|at| at as u32).collect();
+                call?.missed(step.server, &misses);
+            }
+            Action::Send => {}
+            _ => return Some(()),
+        }
+        self.told = told.iter().map(|text| text.to_vec()).collect();
+        for (slot, (_, run)) in (step.first_slot..).zip(self.batch.runs(&step.parts)) {
+            for (item, &part) in (0..).zip(run) {
+                self.fates[part].source = Some(Source { slot, item, item_count: run.len() as u32 });
+            }
+        }
+        Some(())
+    }
+
+    fn end_call(&mut self, router: &Router) {
+        let Some((call, parts)) = self.call.take() else { return };
+        for (number, part) in parts.into_iter().enumerate() {
+            let Some(failure) = call.failure(number) else { continue };
+            self.fates[part].fail(failure.reason, failure.server, call.describe(failure));
+            // A `SET` or `DEL` that may not have arrived still says that the old value is out of
+            // date. The router cannot tell them from other commands that must run once.
+            let was_wanted =
+                !matches!(failure.reason, Reason::Refused | Reason::Busy | Reason::Spans);
+            let command = self.batch.parts[part].command.map(|at| &self.batch.commands[at]);
+            if was_wanted && command.is_some_and(|command| command.plan.outdates) {
+                self.batch.keys(part).for_each(|key| router.outdate(key));
+            }
+        }
+    }
+
+    /// Decides how long a lone blocking pop waits this time.
+    fn slice(&mut self, router: &Router) {
+        let [command] = &self.batch.commands[..] else { return };
+        if command.plan.wait_position.is_none() || self.batch.manner != Manner::Plain {
+            return;
+        }
+        let left = command.plan.block_time.unwrap_or(Step::FOR_EVER);
+        if left > SLICE && !self.is_ready(router) {
+            self.batch.wait = Some(SLICE);
+        } else if self.batch.wait.is_some() {
+            self.batch.wait = Some(left);
+        }
+    }
+
+    /// Whether it is a pop that found nothing, and has time left. If so, it begins afresh.
+    fn waits_on(&mut self) -> bool {
+        let Some(waited) = self.batch.wait else { return false };
+        let left = &mut self.batch.commands[0].plan.block_time;
+        *left = left.map(|left| left.saturating_sub(waited));
+        let is_empty = self.told.is_empty() && self.fates[0].failure.is_none();
+        self.has_begun = !is_empty || *left == Some(Duration::ZERO);
+        !self.has_begun
+    }
+
+    /// Whether it is a lone command that was sent directly, and so needs nothing after its reply.
+    pub fn is_direct(&self) -> bool {
+        self.call.is_none() && self.running.len() == 1 && self.fates.len() == 1
+    }
+
+    pub fn ending(&self) -> Ending {
+        ending(&self.batch, &self.fates, self.told.first().and_then(|cursor| parse(cursor)))
+    }
+
+    /// Whether it is over, and every part was done.
+    pub fn has_succeeded(&self) -> bool {
+        let is_over = self.running.is_empty() && self.failed.is_empty() && self.call.is_none();
+        is_over && self.fates.iter().all(|fate| fate.failure.is_none())
+    }
+}
