@@ -1,140 +1,95 @@
 // ioredis's commands over several standalone servers, with keys placed by a named scheme.
 'use strict';
 
-const { EventEmitter } = require('node:events');
-const { Readable } = require('node:stream');
-
-const { Redis } = require('ioredis');
+const { Redis, ReplyError } = require('ioredis');
 
 const check = require('../arguments');
-const { Ring } = require('../ring');
-const { schemes } = require('../schemes');
-const { checkedSettings, optionsObject } = require('./attachment');
-const { IoredisConnection } = require('./ioredis-connection');
-const { Commander, ShardedPipeline, settle, withCallback } = require('./ioredis-pipeline');
-const { constants, native } = require('./native');
-const { CrossNodeError, prefixed } = require('./redis-batch');
-const { Shards } = require('./redis-shards');
-const { RedisValues } = require('./redis-values');
-const { Router } = require('./router');
+const { Driver } = require('./redis/driver');
+const { dialerOf, resends } = require('./redis/ioredis-session');
+const { RedisValues } = require('./redis/ioredis-values');
+const { CrossNodeError, WatchEnded } = require('./redis/job');
+const { PER_NODE, endpointOf, readArguments, refuse } = require('./redis/settings');
 
-/** @import { ChainableCommander, Command, RedisCommander, RedisOptions } from 'ioredis' */
-/** @import { Health } from './attachment' */
-/** @typedef {ConstructorParameters<typeof Ring>[0] | string | Ring} Servers */
+/** @import { ChainableCommander, Command, RedisOptions } from 'ioredis' */
+/** @import { IoredisOrder } from './redis/ioredis-session' */
+/** @import { Finish } from './redis/job' */
+/** @import { Health } from './redis/pool' */
+/** @import { OwnOptions, Servers } from './redis/settings' */
 
 /**
- * @typedef {object} OwnOptions Any other field is the scheme's option, in camelCase, or ioredis's.
- * @property {string} [prefix] Is put before every key, and hashed if the scheme's program hashes it.
- * @property {string} [hashTag] `'{}'` places a key by the text in its first braces, and `''` by all of it.
- * @property {Servers} [previous] The ring or servers that are being left.
+ * @typedef {object} IoredisOptions
  * @property {import('./values').PhpRedis} [values] Reads and writes values as phpredis does.
- * @property {boolean} [failover] Says that the data is only a cache, so a dead node's keys go to others.
- * @property {number} [deadTimeout] The least number of seconds that a dead node stays out of use.
  * @property {(name: string) => Redis} [connect] Makes the client whose settings a node needs.
  */
-/** @typedef {OwnOptions & RedisOptions & Readonly<Record<string, unknown>>} ShardedOptions */
-/** @typedef {{ match?: string, type?: string, count?: number }} ScanOptions */
-/** @typedef {Pick<Redis, 'defineCommand' | 'options' | `${'h' | 's' | 'z'}scan${'' | 'Buffer'}Stream`>} Extras */
+/** @typedef {OwnOptions & IoredisOptions & RedisOptions & Readonly<Record<string, unknown>>} ShardedOptions */
 
-const PER_NODE_OPTIONS = ['host', 'port', 'path', 'sentinels'];
+/** The commands that concern this client, and go to no server as they are. */
+const LOCAL = /^(multi|exec|discard|watch|unwatch|quit)$/i;
 
-const Base =
-  /** @type {new () => Omit<RedisCommander, 'multi' | 'quit' | 'unwatch'> & Extras & EventEmitter} */ (
-    Commander
-  );
-
-/** It emits `down` (name, cause) and `up` (name). */
-class ShardedRedis extends Base {
-  #router;
-  #shards;
-  #connect;
-  #failover;
-  #prefix;
-  #hasAddresses;
+/** An ioredis client that never connects by itself. It emits `down` (name, cause) and `up` (name). */
+class ShardedRedis extends Redis {
+  #driver;
+  #clientOf;
+  #clients;
   #values;
-  /** @type {Map<string, Redis>} */
-  #clients = new Map();
+  #arguments;
+  /** @type {IoredisOrder[] | undefined} The commands since MULTI. */
+  #transaction;
+  /** @type {IoredisOrder[] | undefined} Those of the pipeline that is being given. */
+  #pipeline;
+  /** @type {((error: Error) => void) | undefined} Fails that pipeline as a whole. */
+  #failPipeline;
 
   /**
    * @param {Servers} servers Names, weights by name, a server list as text, or a Ring.
    * @param {string | ShardedOptions} [scheme] A Ring brings its own.
    * @param {ShardedOptions} [options]
    */
-  constructor(servers, scheme, options = typeof scheme === 'object' ? scheme : {}) {
-    super();
-    Reflect.apply(EventEmitter, this, []);
-    const name = typeof scheme === 'string' ? scheme : undefined;
-    const {
-      prefix,
-      hashTag,
-      previous,
-      values,
-      failover = false,
-      deadTimeout,
-      connect,
-      ...rest
-    } = optionsObject(options);
-    const [ringOptions, stock] = splitOptions(
-      servers instanceof Ring ? servers.scheme : name,
-      rest,
-    );
-    for (const field of PER_NODE_OPTIONS.filter((each) => each in stock)) {
-      throw new RangeError(`${field} cannot be given for all nodes: set it in connect`);
-    }
+  constructor(servers, scheme, options) {
+    const [setup, { values, connect, ...stock }] = readArguments(servers, scheme, options);
+    refuse(stock, connect ? Object.keys(stock) : ['host', 'port', 'path', 'sentinels'], PER_NODE);
+    refuse(stock, ['autoResendUnfulfilledCommands'], 'cannot be honoured: no write is sent twice');
+    /** @type {Map<string, Redis>} */
+    const clients = new Map();
+    /** @param {string} name */
+    const clientOf = (name) => {
+      const client = clients.get(name) ?? (connect ? connect(name) : defaultClient(name, stock));
+      if (!(client instanceof Redis))
+        throw check.wrongType("connect's result", "ioredis's Redis", client);
+      clients.set(name, client);
+      return client;
+    };
+    const { keyPrefix, scripts, showFriendlyErrorStack } = clientOf(setup.ring.names[0]).options;
+    super({ lazyConnect: true, keyPrefix, scripts, showFriendlyErrorStack });
+    this.status = 'ready';
+    this.#clients = clients;
+    this.#clientOf = clientOf;
+    this.#arguments = { ...(typeof scheme === 'object' ? scheme : options) };
+    this.#driver = new Driver(setup, { dial: (name) => dialerOf(clientOf(name)), emitter: this });
     if (values !== undefined) {
-      this.#values = new RedisValues(values, Commander.prototype.getBuiltinCommands());
+      this.#values = new RedisValues(values, this.getBuiltinCommands());
       this.#values.packOn(this);
     }
-    this.#failover = failover;
-    this.#hasAddresses = !connect;
-    this.#connect = connect ?? ((/** @type {string} */ node) => defaultClient(node, stock));
-    const ring = this.#ringOf(servers, name, ringOptions);
-    const { commandTimeout, socketTimeout, keyPrefix, scripts } = this.#client(
-      ring.names[0],
-    ).options;
-    const timeout = (commandTimeout ?? socketTimeout ?? 0) / 1000;
-    this.#router = new Router(
-      ring,
-      !(servers instanceof Ring),
-      checkedSettings({
-        protocol: constants.REDIS,
-        failover,
-        prefix,
-        hashTag,
-        timeout,
-        deadTime: deadTimeout,
-      }),
-      (node, limit) => new IoredisConnection(this.#client(node), limit),
-      (line) => console.warn(line),
-    );
-    this.#router.emitter = this;
-    this.#prefix = String(this.ring.options.prefix ?? prefix ?? '');
-    this.#shards = new Shards(this.#router, this.#prefix, failover);
-    if (previous !== undefined) this.#setRings(ring, !(servers instanceof Ring), previous);
-    this.options = { keyPrefix };
-    for (const [command, script] of Object.entries(scripts ?? {}))
-      this.defineCommand(command, script);
   }
 
   /** The ring in use, in which the nodes that have been failed over are down. */
   get ring() {
-    return this.#router.ring;
+    return this.#driver.pool.ring;
   }
 
   /** Each node's own client, by name. It connects when it is first used. */
   get clients() {
-    return new Map(Array.from(this.#router.members().keys(), (name) => [name, this.#client(name)]));
+    return new Map(this.#driver.pool.names().map((name) => [name, this.#clientOf(name)]));
   }
 
   /** The client of the node that has this key. @param {string | Buffer} key */
   clientFor(key) {
-    const stored = prefixed(this.#prefix + (this.options.keyPrefix ?? ''), key);
-    return this.#client(this.#router.place(stored));
+    return this.#clientOf(this.#driver.pool.place(this.options.keyPrefix ?? '', key));
   }
 
   /** How each node stands, by name. @returns {Map<string, Health>} */
   health() {
-    return this.#router.health();
+    return this.#driver.pool.health();
   }
 
   /**
@@ -142,20 +97,23 @@ class ShardedRedis extends Base {
    * @param {Servers} servers @param {{ previous?: Servers }} [options]
    */
   setServers(servers, options) {
-    const ring = this.#ringLike(servers, this.ring);
-    const previous = /** @type {Servers | undefined} */ (check.onlyOption('previous', options));
-    this.#setRings(ring, !(servers instanceof Ring), previous);
+    this.#driver.setServers(servers, options);
   }
 
-  /** @param {Command} command */
-  sendCommand(command) {
+  /** @param {Command} command @param {unknown} [stream] Given for a pipeline's commands. */
+  sendCommand(command, stream) {
     this.#values?.unpackOn(command);
-    if (this.#shards.read(command, settle)) return command.promise;
-    const manner = command.name.toLowerCase() === 'watch' ? 'watch' : 'alone';
-    this.#shards.run([command], manner).then(
-      (replies) => settle(command, replies?.[0]),
-      (error) => command.reject(error),
-    );
+    const { name, resolve, reject } = command;
+    const args = /** @type {(string | Buffer)[]} */ (command.args);
+    /** @type {IoredisOrder} */
+    const order = { name, args, queued: undefined, command, resolve, reject, trip: undefined };
+    if (LOCAL.test(name)) this.#runLocal(order, Boolean(stream));
+    else if (this.#transaction) {
+      this.#transaction.push(order);
+      // Its caller may wait for this before going on to EXEC.
+      if (!stream) resolve('QUEUED');
+    } else if (this.#pipeline) this.#pipeline.push(order);
+    else this.#driver.run([order], this.#settleOrResend);
     return command.promise;
   }
 
@@ -164,159 +122,149 @@ class ShardedRedis extends Base {
    * @param {unknown[][]} [commands] @returns {ChainableCommander}
    */
   pipeline(commands) {
-    return this.#queue('pipeline', commands);
+    const pipeline = this.#filled(super.pipeline(), commands);
+    const exec = pipeline.exec.bind(pipeline);
+    /** @type {ReturnType<typeof exec> | undefined} */
+    let results;
+    pipeline.exec = (callback) => {
+      // In a pipeline that has had MULTI, it only queues EXEC.
+      let own = results;
+      own ??= new Promise((resolve, reject) => {
+        [this.#pipeline, this.#failPipeline] = [[], reject];
+        try {
+          results = exec();
+          if (results instanceof Promise) results.then(resolve, reject);
+          this.#sendPipeline();
+        } finally {
+          this.#pipeline = undefined;
+        }
+      });
+      if (results && !(results instanceof Promise))
+        return ((results = undefined), /** @type {any} */ (pipeline));
+      return withCallback((results = own), callback);
+    };
+    return pipeline;
   }
 
   /**
-   * The same as one transaction, which must stay on one node.
-   * @param {unknown[][]} [commands] @returns {ChainableCommander}
+   * One transaction, which must stay on one node.
+   * @param {any} [commands] @param {{ pipeline: boolean }} [options] @returns {any}
    */
-  multi(commands) {
-    if (commands && !Array.isArray(commands))
-      throw check.wrongType('commands', 'an array', commands);
-    return this.#queue('transaction', commands);
+  multi(commands, options) {
+    const isBare = (Array.isArray(commands) ? options : (options ?? commands))?.pipeline === false;
+    if (!isBare) return this.#filled(super.multi(), Array.isArray(commands) ? commands : undefined);
+    if (this.#values) throw new RangeError('multi({ pipeline: false }) cannot be used with values');
+    return super.multi({ pipeline: false });
   }
 
-  /** @param {(error: Error | null, reply?: 'OK') => void} [callback] */
-  unwatch(callback) {
-    this.#shards.unwatch();
-    return withCallback(Promise.resolve(/** @type {const} */ ('OK')), callback);
+  /** Each node is connected to when it is first needed. @param {(error: Error | null) => void} [callback] */
+  connect(callback) {
+    return withCallback(Promise.resolve(), callback);
   }
 
-  /** Arrays of keys, from each node in turn. @param {ScanOptions} [options] */
-  scanStream(options) {
-    return Readable.from(this.#scan(options, String));
-  }
-
-  /** @param {ScanOptions} [options] */
-  scanBufferStream(options) {
-    return Readable.from(this.#scan(options, (key) => key));
-  }
-
-  /**
-   * Closes the connections once the commands so far are answered. A later command opens others.
-   * @param {(error: Error | null, reply?: 'OK') => void} [callback]
-   */
-  quit(callback) {
-    const closing = this.#shards.settled().then(() => this.disconnect());
-    return withCallback(
-      closing.then(() => /** @type {const} */ ('OK')),
-      callback,
-    );
-  }
-
-  /** The same without waiting. A command that blocks fails. */
+  /** Closes the connections once their commands are answered. A command that blocks fails. */
   disconnect() {
-    this.#shards.unwatch();
-    this.#shards.closeLoans(true);
-    this.#router.close();
+    this.#driver.close(new Error('Connection is closed.'));
     for (const client of this.#clients.values()) if (client.status !== 'wait') client.disconnect();
   }
 
-  /** @param {'pipeline' | 'transaction'} manner @param {unknown[][]} [commands] */
-  #queue(manner, commands) {
-    const run = (/** @type {Command[]} */ orders) => this.#shards.run(orders, manner);
-    return ShardedPipeline.of(this, run, this.#values, commands);
+  /** Another client of the ring in use. @param {any} [override] @returns {any} */
+  duplicate(override) {
+    return new ShardedRedis(this.ring, { ...this.#arguments, ...override });
   }
 
-  /** @param {ScanOptions} options @param {(key: Buffer) => unknown} convert */
-  async *#scan({ match, type, count } = {}, convert) {
-    const given = Object.entries({ match, type, count }).filter(([, value]) => value !== undefined);
-    for (const [name, server] of this.#router.members()) {
-      let [cursor, keys] = ['0', /** @type {Buffer[]} */ ([])];
-      try {
-        do {
-          [cursor, keys] = await this.#shards.ask(server, [
-            'scan',
-            cursor,
-            ...given.flat().map(String),
-          ]);
-          yield keys.map((key) => convert(key));
-        } while (String(cursor) !== '0');
-      } catch (error) {
-        if (!this.#failover || this.health().get(name)?.up) throw error;
-      }
+  /** @returns {Promise<never>} */
+  async monitor() {
+    throw new CrossNodeError('MONITOR has no key to choose a node by: send it to one of `clients`');
+  }
+
+  /** @param {ChainableCommander} pipeline @param {unknown[][]} [commands] */
+  #filled(pipeline, commands = []) {
+    this.#values?.packOn(pipeline);
+    for (const [name, ...args] of commands) /** @type {any} */ (pipeline)[String(name)](...args);
+    return pipeline;
+  }
+
+  #sendPipeline() {
+    const [orders, fail] = [this.#pipeline?.splice(0), this.#failPipeline];
+    if (!orders?.length) return;
+    this.#driver.run(orders, (_, replies, error) => {
+      if (error) fail?.(error);
+      settle(orders, replies, error);
+    });
+  }
+
+  /** @param {IoredisOrder} order @param {boolean} isPipelined */
+  #runLocal(order, isPipelined) {
+    this.#sendPipeline();
+    const [name, queued] = [order.name.toUpperCase(), this.#transaction];
+    const refusal = (/** @type {string} */ why) => order.reject(new ReplyError(`ERR ${why}`));
+    if (name === 'QUIT') {
+      return void this.#driver.idle().then(() => (this.disconnect(), order.resolve('OK')));
     }
+    if (name === 'WATCH') {
+      if (queued) return refusal('WATCH inside MULTI is not allowed');
+      return this.#driver.watch(order, settle);
+    }
+    if (name === 'UNWATCH' && queued) return refusal('UNWATCH inside MULTI is not allowed');
+    if (name === 'MULTI' && queued) return refusal('MULTI calls can not be nested');
+    if ((name === 'EXEC' || name === 'DISCARD') && !queued) return refusal(`${name} without MULTI`);
+    this.#transaction = name === 'MULTI' ? [] : undefined;
+    if (name === 'EXEC' && queued) {
+      return this.#driver.transact(queued, (_, replies, error) => {
+        if (isPipelined) settle(queued, queued.map(queueReply));
+        if (error instanceof WatchEnded) order.resolve(null);
+        else settle([order], [replies], error);
+      });
+    }
+    if (name !== 'MULTI') this.#driver.unwatch();
+    for (const each of queued ?? []) each.resolve('QUEUED');
+    order.resolve('OK');
   }
 
-  /** @param {Ring} ring @param {boolean} isList @param {Servers | undefined} previous */
-  #setRings(ring, isList, previous) {
-    const old = previous === undefined ? undefined : this.#ringLike(previous, ring);
-    this.#router.setServers(ring, isList, old, !(previous instanceof Ring));
-    this.#shards.closeLoans(false);
-  }
+  /** @type {Finish} */
+  #settleOrResend = (orders, replies, error) => {
+    const reply = replies?.[0];
+    if (reply instanceof Error && resends.has(reply)) this.#driver.run(orders, settle);
+    else settle(orders, replies, error);
+  };
+}
 
-  /** A list gets the model's scheme. A Ring brings its own. @param {Servers} servers @param {Ring} model */
-  #ringLike(servers, model) {
-    return servers instanceof Ring
-      ? this.#ringOf(servers)
-      : this.#ringOf(servers, model.scheme, model.options);
-  }
-
-  /** @param {Servers} servers @param {string} [scheme] @param {Record<string, any>} [options] */
-  #ringOf(servers, scheme, options = {}) {
-    let ring;
-    if (servers instanceof Ring) {
-      ring = servers;
-      /** @type {Record<string, unknown>} */
-      const own = { scheme: ring.scheme, ...ring.options };
-      for (const [name, value] of Object.entries({ scheme: scheme ?? ring.scheme, ...options })) {
-        if (own[name] !== value)
-          throw new RangeError(`${name} is ${value} here, but not in the ring that was given`);
-      }
-    } else if (typeof servers === 'string') ring = Ring.parse(servers, scheme, options);
-    else ring = new Ring(servers, /** @type {string} */ (scheme), options);
-    if (!ring.size) throw new RangeError('a client needs at least one server');
-    if (this.#hasAddresses) ring.names.forEach((name) => native.redisEndpointJson(name));
-    return ring;
-  }
-
-  /** @param {string} name */
-  #client(name) {
-    const client = this.#clients.get(name) ?? this.#connect(name);
-    if (!(client instanceof Redis))
-      throw check.wrongType("connect's result", "ioredis's Redis", client);
-    this.#clients.set(name, client);
-    return client;
+/** @param {IoredisOrder[]} orders @param {unknown[] | undefined} replies @param {Error} [error] */
+function settle(orders, replies, error) {
+  for (let at = 0; at < orders.length; at++) {
+    const { command, resolve, reject } = orders[at];
+    const reply = error ?? replies?.[at];
+    command.resolve = resolve;
+    command.reject = reject;
+    if (reply instanceof Error) reject(reply);
+    else resolve(reply);
   }
 }
 
-// ioredis mixes them in likewise.
-const scans = ['hscan', 'sscan', 'zscan'].flatMap((scan) => [
-  `${scan}Stream`,
-  `${scan}BufferStream`,
-]);
-for (const [source, names] of /** @type {[any, string[]][]} */ ([
-  [EventEmitter.prototype, Object.keys(EventEmitter.prototype)],
-  [Redis.prototype, [...scans, 'createScanStream']],
-])) {
-  Object.assign(
-    ShardedRedis.prototype,
-    Object.fromEntries(names.map((name) => [name, source[name]])),
-  );
-}
-
-/** @param {string} name @param {RedisOptions} options */
-function defaultClient(name, options) {
-  const { tls, ...endpoint } = JSON.parse(native.redisEndpointJson(name));
-  return new Redis({
-    ...(tls && { tls: {} }),
-    ...options,
-    ...endpoint,
-    lazyConnect: true,
-  });
-}
+/** As text, which `values` leaves alone. @param {IoredisOrder} order */
+const queueReply = ({ queued }) => (queued instanceof Error ? queued : 'QUEUED');
 
 /**
- * The scheme's options, and ioredis's.
- * @param {string | undefined} scheme @param {Record<string, unknown>} options
+ * @template T
+ * @param {Promise<T>} promise @param {(error: any, result?: any) => void} [callback]
  */
-function splitOptions(scheme, options) {
-  const known = schemes().find(({ name }) => name === scheme)?.options ?? {};
-  const entries = Object.entries(options);
-  return [true, false].map((isKnown) =>
-    Object.fromEntries(entries.filter(([name]) => Object.hasOwn(known, name) === isKnown)),
-  );
+function withCallback(promise, callback) {
+  if (callback) promise.then((result) => process.nextTick(callback, null, result), callback);
+  return promise;
+}
+
+/** What a URL says comes before the options for all nodes. @param {string} node @param {RedisOptions} options */
+function defaultClient(node, options) {
+  const { tls, name, timeout, ...endpoint } = endpointOf(node);
+  return new Redis({
+    ...options,
+    .../** @type {RedisOptions} */ (endpoint),
+    ...(tls && { tls: { ...options.tls, ...tls } }),
+    ...(name && { connectionName: name }),
+    ...(timeout && { commandTimeout: timeout }),
+    lazyConnect: true,
+  });
 }
 
 module.exports = { CrossNodeError, ShardedRedis };

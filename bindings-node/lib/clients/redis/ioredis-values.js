@@ -1,9 +1,9 @@
 // Puts a PhpRedis between the values that users hold and ioredis's commands.
 'use strict';
 
-const { addon } = require('../addon');
-const check = require('../arguments');
-const { PhpRedis } = require('./values');
+const { addon } = require('../../addon');
+const check = require('../../arguments');
+const { PhpRedis } = require('../values');
 
 /** @import { Command } from 'ioredis' */
 
@@ -50,20 +50,27 @@ class RedisValues {
 
   /** Makes a command read the values in its reply, unless it asks for Buffers. @param {Command} command */
   unpackOn(command) {
-    const own = /** @type {any} */ (command);
     const { name, args } = command;
     const { has, isEmpty } = places([name, ...args], true);
-    if (isEmpty || !own.replyEncoding) return;
-    const stock = own.transformReply;
-    own.replyEncoding = null;
-    own.transformReply = (/** @type {unknown} */ reply) => {
+    const shape = /** @type {(reply: unknown) => any} */ (command.transformReply.bind(command));
+    if (isEmpty || Buffer.isBuffer(shape(Buffer.alloc(0)))) return;
+    command.transformReply = (reply) => {
       let count = 0;
-      return mapped(stock.call(command, reply), (item) => {
+      /** @type {unknown[]} */
+      const values = [];
+      // ioredis makes text of every Buffer, so a symbol holds each value's place meanwhile.
+      const held = mapped(reply, (item) => {
         const at = count++;
-        if (!Buffer.isBuffer(item)) return item;
+        if (!Buffer.isBuffer(item) || !has(at)) return item;
         // Each of MGET's values has a key of its own.
-        return has(at) ? this.#format.deserialize(args[name === 'mget' ? at : 0], item) : `${item}`;
+        const value = this.#format.deserialize(args[name === 'mget' ? at : 0], item);
+        return Symbol(values.push(value) - 1);
       });
+      return /** @type {any} */ (
+        mapped(shape(held), (item) =>
+          typeof item === 'symbol' ? values[Number(item.description)] : item,
+        )
+      );
     };
   }
 

@@ -5,18 +5,18 @@ from contextlib import suppress
 from itertools import count
 from typing import Any
 
-from .._anyring import redis_values
-from .values import PhpRedis
+from ..._anyring import redis_values
+from ..values import PhpRedis
 
 
 class RedisValues:
-    def __init__(self, values: object, connection_kwargs: dict[str, Any]) -> None:
+    def __init__(self, values: object, settings: Sequence[dict[str, Any]]) -> None:
         if not isinstance(values, PhpRedis):
             raise TypeError(
                 f"`values` cannot be {values!r}: Redis has no flags, so it takes a PhpRedis with "
                 "the site's serializer and compression"
             )
-        if connection_kwargs.get("decode_responses"):
+        if any(node.get("decode_responses") for node in settings):
             raise ValueError("`values` needs the stored bytes, so leave out `decode_responses`")
         self._format = values
 

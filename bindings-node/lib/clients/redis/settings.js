@@ -1,0 +1,144 @@
+// What both Redis clients make of their arguments.
+'use strict';
+
+const { readFileSync } = require('node:fs');
+
+const check = require('../../arguments');
+const { Ring } = require('../../ring');
+const { schemes } = require('../../schemes');
+const { native } = require('./native');
+
+/** @typedef {ConstructorParameters<typeof Ring>[0] | string | Ring} Servers */
+/**
+ * @typedef {object} OwnOptions Any other field is the scheme's option, in camelCase, or the stock client's.
+ * @property {string} [prefix] Is put before every key, and hashed if the scheme's program hashes it.
+ * @property {string} [hashTag] `'{}'` places a key by the text in its first braces, and `''` by all of it.
+ * @property {Servers} [previous] The ring or servers that are being left.
+ * @property {boolean} [failover] Says that the data is only a cache, so a dead node's keys go to others.
+ * @property {number} [deadTimeout] The least number of seconds that a dead node stays out of use.
+ */
+/** @typedef {OwnOptions & { servers: Servers, ring: Ring }} Setup */
+/**
+ * What a node's name says. Times are in milliseconds.
+ * @typedef {object} Endpoint
+ * @property {string} [host]
+ * @property {number} [port]
+ * @property {string} [path]
+ * @property {number} [family]
+ * @property {import('node:tls').ConnectionOptions} [tls]
+ * @property {string} [username]
+ * @property {string} [password]
+ * @property {number} [db]
+ * @property {string} [name]
+ * @property {number} [protocol]
+ * @property {number} [timeout]
+ * @property {number} [connectTimeout]
+ */
+
+/** @param {string} text */
+function number(text) {
+  if (!(Number(text) >= 0)) throw new RangeError('it is not a number from 0 up');
+  return Number(text);
+}
+
+/**
+ * A URL's parameters, under redis-py's names and ioredis's.
+ * @type {Record<string, (text: string) => Endpoint>}
+ */
+const PARAMETERS = {
+  socket_timeout: (text) => ({ timeout: 1000 * number(text) }),
+  commandTimeout: (text) => ({ timeout: number(text) }),
+  socket_connect_timeout: (text) => ({ connectTimeout: 1000 * number(text) }),
+  connectTimeout: (text) => ({ connectTimeout: number(text) }),
+  client_name: (name) => ({ name }),
+  connectionName: (name) => ({ name }),
+  protocol: (text) => ({ protocol: number(text) }),
+  family: (text) => ({ family: number(text) }),
+  ssl_ca_certs: (path) => ({ tls: { ca: readFileSync(path) } }),
+  ssl_certfile: (path) => ({ tls: { cert: readFileSync(path) } }),
+  ssl_keyfile: (path) => ({ tls: { key: readFileSync(path) } }),
+  ssl_cert_reqs: (text) => ({ tls: { rejectUnauthorized: text !== 'none' } }),
+  // Here the method that is called decides between text and bytes.
+  decode_responses: () => ({}),
+};
+
+/** @param {string} name @returns {Endpoint} */
+function endpointOf(name) {
+  const { tls, ...given } = JSON.parse(native.redisEndpointJson(name));
+  /** @type {Endpoint} */
+  let endpoint = { ...given, ...(tls && { tls: {} }) };
+  for (const [field, text] of Object.entries(JSON.parse(native.redisUrlSettingsJson(name)))) {
+    try {
+      if (!Object.hasOwn(PARAMETERS, field)) throw new RangeError('there is no such setting');
+      const own = PARAMETERS[field](text);
+      endpoint = { ...endpoint, ...own, ...(own.tls && { tls: { ...endpoint.tls, ...own.tls } }) };
+    } catch (cause) {
+      const where = given.path ?? `${given.host}:${given.port}`;
+      const why = /** @type {Error} */ (cause).message;
+      const advice = "Correct it, or make each node's client in connect";
+      throw new RangeError(`${field} in the URL of ${where} cannot be honoured: ${why}. ${advice}`);
+    }
+  }
+  return endpoint;
+}
+
+/**
+ * Our own settings, and the options that are left.
+ * @param {Servers} servers @param {unknown} scheme A name, or with a Ring, the options.
+ * @param {unknown} given
+ * @returns {[Setup, Record<string, any>]}
+ */
+function readArguments(servers, scheme, given = typeof scheme === 'object' ? scheme : {}) {
+  const entries = check.entriesOf(given);
+  if (!entries) throw check.wrongType('the options', 'an object', given);
+  const { prefix, hashTag, previous, failover, deadTimeout, ...rest } = Object.fromEntries(entries);
+  if (failover !== undefined && typeof failover !== 'boolean') {
+    throw check.wrongType('failover', 'a boolean', failover);
+  }
+  if (deadTimeout !== undefined && typeof deadTimeout !== 'number') {
+    throw check.wrongType('deadTimeout', 'a number of seconds', deadTimeout);
+  }
+  check.text('the prefix', prefix ?? '');
+  check.text('hashTag', hashTag ?? '');
+
+  const name = typeof scheme === 'string' ? scheme : undefined;
+  const wanted = servers instanceof Ring ? servers.scheme : name;
+  const known = schemes().find((each) => each.name === wanted)?.options ?? {};
+  const [options, left] = [true, false].map((isKnown) =>
+    Object.fromEntries(
+      Object.entries(rest).filter(
+        ([field, value]) => value !== undefined && Object.hasOwn(known, field) === isKnown,
+      ),
+    ),
+  );
+  const ring = ringOf(servers, name, options);
+  return [{ servers, ring, prefix, hashTag, previous, failover, deadTimeout }, left];
+}
+
+/** @param {Servers} servers @param {string} [scheme] @param {Record<string, any>} [options] */
+function ringOf(servers, scheme, options = {}) {
+  let ring;
+  if (servers instanceof Ring) {
+    ring = servers;
+    /** @type {Record<string, unknown>} */
+    const own = { scheme: ring.scheme, ...ring.options };
+    for (const [name, value] of Object.entries({ scheme: scheme ?? ring.scheme, ...options })) {
+      if (own[name] !== value)
+        throw new RangeError(`${name} is ${value} here, but not in the ring that was given`);
+    }
+  } else if (typeof servers === 'string') ring = Ring.parse(servers, scheme, options);
+  else ring = new Ring(servers, /** @type {string} */ (scheme), options);
+  if (!ring.size) throw new RangeError('a client needs at least one server');
+  return ring;
+}
+
+/** @param {object} options @param {string[]} fields @param {string} why */
+function refuse(options, fields, why) {
+  const given = Object.entries(options).find(([field, value]) => value && fields.includes(field));
+  if (given) throw new RangeError(`${given[0]} ${why}`);
+}
+
+const PER_NODE = 'cannot be given for all nodes: set it in connect';
+const NOT_SHARDED = "cannot be honoured over shards: use it on a node's own client";
+
+module.exports = { NOT_SHARDED, PER_NODE, endpointOf, readArguments, refuse, ringOf };
