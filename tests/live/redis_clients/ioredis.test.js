@@ -1,4 +1,4 @@
-// ShardedRedis beside one plain Redis. test_ioredis.py starts the servers.
+// ShardedRedis beside one plain Redis. test_node.py starts the servers.
 'use strict';
 
 const assert = require('node:assert/strict');
@@ -151,7 +151,6 @@ test('no read overtakes WATCH, and another transaction does not end it', async (
       .exec(),
     null,
   );
-  await assert.rejects(own.pipeline().watch('stock').exec(), /cannot be queued/);
   await own.quit();
 });
 
@@ -182,4 +181,111 @@ test('with two rings a flush follows earlier writes, and a pop finds a job from 
   setTimeout(() => ahead.rpush('jobs', 'one'), 300);
   assert.deepEqual(await behind.blpop('jobs', 0), ['jobs', 'one']);
   await Promise.all([behind.quit(), ahead.quit()]);
+});
+
+test('commands on one key settle in order, whatever else they wait for', async () => {
+  const settled = [];
+  const calls = keys.flatMap((key) => [
+    () => client.incr(key),
+    () => client.get(key),
+    () => client.mget(keys),
+    () => client.multi().incr(key).exec(),
+    () => client.strlen(key),
+  ]);
+  await Promise.all(calls.map((call, at) => call().then(() => settled.push(at))));
+  // A transaction's promise is a few more steps away from its reply, as in ioredis.
+  for (let at = 0; at < calls.length; at += 5) {
+    const own = settled.filter((each) => [at, at + 1, at + 2, at + 4].includes(each));
+    assert.deepEqual(own, [at, at + 1, at + 2, at + 4]);
+  }
+  assert.deepEqual(await client.mget(keys), Array(30).fill('2'));
+});
+
+test("one turn's commands go to each node together, each with its own reply", async () => {
+  const node = client.clientFor('{a}');
+  const reads = async () => Number(/total_reads_processed:(\d+)/.exec(await node.info('stats'))[1]);
+  await client.rpush('{a}list', 1);
+  const before = await reads();
+  const all = keys.flatMap((key) => [client.incr(`{a}${key}`), client.get('{a}list')]);
+  const replies = (await Promise.allSettled(all)).map((each) => each.value ?? each.reason.name);
+  assert.deepEqual(
+    replies,
+    keys.flatMap(() => [1, 'ReplyError']),
+  );
+  assert((await reads()) - before <= 3);
+});
+
+test('each form of transaction answers as in ioredis', async () => {
+  const run = async (on) => [
+    await on.multi({ pipeline: false }),
+    await on.hset('{t}h', 'a', 1),
+    await on.incr('{t}h'),
+    (await on.exec()).map(plain),
+    await on.exec().catch(String),
+    await on.multi({ pipeline: false }),
+    await on.incr('{t}n'),
+    await on.discard(),
+    await on.pipeline().set('x', 1).multi().incr('{t}n').hgetall('{t}h').exec().get('x').exec(),
+    await on.pipeline().watch('{t}n').multi().incr('{t}n').exec().exec(),
+    await on.multi().exec(),
+    await on
+      .multi()
+      .get('{t}n', 'more')
+      .exec()
+      .catch((error) => error.previousErrors.map(String)),
+  ];
+  assert.deepEqual(await run(client), await run(single));
+});
+
+test('one cursor scans every node', async () => {
+  await client.mset(keys.flatMap((key) => [key, 1]));
+  const found = [];
+  let [cursor, page] = ['0', []];
+  do {
+    [cursor, page] = await client.scan(cursor, 'MATCH', 'key*', 'COUNT', 3);
+    found.push(...page);
+  } while (cursor !== '0');
+  assert.deepEqual(found.sort(), keys.toSorted());
+});
+
+test('reconnectOnError is honoured', async () => {
+  for (const [wish, calls] of [
+    [false, 1],
+    [true, 1],
+    [2, 2],
+  ]) {
+    const seen = [];
+    const reconnectOnError = (error) => (seen.push(error.message), wish);
+    const own = new ShardedRedis([nodes[0]], 'ketama', {
+      ...patient,
+      reconnectOnError,
+      connectionName: 'own',
+    });
+    const node = own.clients.get(nodes[0]).duplicate({ connectionName: 'other' });
+    const id = async () => /id=(\d+) .* name=own /.exec(await node.client('LIST'))[1];
+    await own.set('text', 'a');
+    const first = await id();
+    await assert.rejects(own.incr('text'), /not an integer/);
+    assert.equal(await own.get('text'), 'a');
+    assert.deepEqual([seen.length, (await id()) !== first], [calls, Boolean(wish)]);
+    await Promise.all([own.quit(), node.quit()]);
+  }
+});
+
+test('a setting that cannot be honoured is refused by name', () => {
+  for (const name of ['autoResendUnfulfilledCommands', 'monitor', 'blockingTimeout', 'host']) {
+    assert.throws(() => new ShardedRedis(nodes, 'ketama', { [name]: 1 }), new RegExp(name));
+  }
+  const connect = (name) => new Redis(`redis://${name}`, { lazyConnect: true });
+  assert.throws(() => new ShardedRedis(nodes, 'ketama', { connect, db: 1 }), /db cannot/);
+  assert.throws(() => new ShardedRedis([`redis://${alone}?colour=red`], 'ketama'), /colour/);
+});
+
+test('a program ends by itself once its client has quit, even amid a WATCH', async () => {
+  const program = `
+    const client = new (require('anyring/ioredis').ShardedRedis)(${JSON.stringify(nodes)}, 'ketama');
+    client.watch('a').then(() => client.blpop('b', 0.01)).then(() => client.quit());`;
+  require('node:child_process').execFileSync(process.execPath, ['-e', program], {
+    timeout: 30_000,
+  });
 });

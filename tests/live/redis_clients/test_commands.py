@@ -13,10 +13,10 @@ import redis
 from anyring import Ring
 from anyring.clients import OutcomeUnknownError
 from anyring.clients.redis import CrossNodeError, ShardedRedis
-from python_clients.adapters import KEYS
 from relay import Relay
 from servers import Redis, loopback
 
+KEYS = [f"user:{number}:profile" for number in range(5000)]
 VALUES = {key: key.encode() for key in KEYS[:300]}
 
 
@@ -132,7 +132,7 @@ def test_what_spans_nodes_is_refused_before_anything_is_written(client):
     ):
         with pytest.raises(CrossNodeError, match=r"spans the nodes 127.*hash tag"):
             call()
-    for call in (client.info, client.scan, client.randomkey, lambda: client.select(1)):
+    for call in (client.info, client.randomkey, lambda: client.select(1)):
         with pytest.raises(CrossNodeError, match="has no key"):
             call()
     with pytest.raises(CrossNodeError, match="pattern"):
@@ -230,9 +230,9 @@ def test_no_password_is_shown(servers, caplog):
 
 
 def test_an_old_redis_py_is_named():
-    code = "import redis; redis.__version__ = '5.2.1'; import anyring.clients.redis"
+    code = "import redis; redis.__version__ = '4.6.0'; import anyring.clients.redis"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert "redis 8.2 or later is needed, not 5.2.1" in done.stderr
+    assert "redis 5.0 or later is needed, not 4.6.0" in done.stderr
 
 
 def test_watch_and_transactions(client):
