@@ -11,13 +11,25 @@ const memjs = require('memjs');
 
 const { library, weights, settings, scheme, options } = JSON.parse(process.argv[2]);
 
+// The Redis clients may be given `connect` as its source, and then `servers` are its names.
+const { servers = weights, connect, ...others } = options;
+const sharding = {
+  ...others,
+  connect: connect && new Function('require', `return ${connect}`)(require),
+};
+
 const LIBRARIES = {
   ioredis() {
     const { ShardedRedis } = require('anyring/ioredis');
-    const client = new ShardedRedis(weights, scheme, {
+    const client = new ShardedRedis(servers, scheme, {
       commandTimeout: settings.timeout,
-      ...options,
+      ...sharding,
     });
+    const call = (method, ...rest) => client[method](...rest);
+    return { client, call, get: (key) => call('get', key), set: (...item) => call('set', ...item) };
+  },
+  redis() {
+    const client = require('anyring/redis').createShardedClient(servers, scheme, sharding);
     const call = (method, ...rest) => client[method](...rest);
     return { client, call, get: (key) => call('get', key), set: (...item) => call('set', ...item) };
   },
@@ -47,7 +59,7 @@ const LIBRARIES = {
 const { client, call, get, set } = LIBRARIES[library]();
 
 const events = [];
-const sharded = library === 'ioredis' ? client : client.anyring;
+const sharded = library.endsWith('redis') ? client : client.anyring;
 sharded?.on('down', (name) => events.push([name, false]));
 sharded?.on('up', (name) => events.push([name, true]));
 const log = [];

@@ -4,7 +4,8 @@ import pytest
 import redis
 
 from anyring import Ring
-from outages.faces import MEMCACHED_FACES, REDIS_FACES
+from outages.faces import MEMCACHED_FACES
+from outages.redis_faces import REDIS_FACES
 from php_site import PhpSite
 from relay import Relay
 from servers import Memcached, Redis, Server, free_port, wait_until

@@ -13,7 +13,6 @@ from anyring.clients import OutcomeUnknownError
 from anyring.clients import asyncio as awaited
 from anyring.clients.memcache import Client
 from anyring.clients.pymemcache import HashClient
-from anyring.clients.redis import ShardedRedis
 from node_clients.node_app import NodeApp, NodeError
 from python_clients.adapters import django_cache
 
@@ -162,22 +161,6 @@ class Django(Pymemcache):
         self.client.clear()
 
 
-class Redis(PythonFace):
-    from redis import RedisError as errors
-
-    make = ShardedRedis
-
-    def _get_many(self, keys):
-        pairs = zip(keys, self.client.mget(keys), strict=True)
-        return {key: text(value) for key, value in pairs if value is not None}
-
-    def _delete_many(self, keys):
-        self.client.delete(*keys)
-
-    def _flush(self):
-        self.client.flushall()
-
-
 class Blocking:
     """An asyncio client, on a loop in a thread of its own. A forked child starts another."""
 
@@ -214,12 +197,6 @@ class AsyncMemcached(AsyncFace, Pymemcache):
     @staticmethod
     def make(servers, **options):
         return Blocking(awaited.HashClient(servers, **options))
-
-
-class AsyncRedis(AsyncFace, Redis):
-    @staticmethod
-    def make(servers, **options):
-        return Blocking(awaited.ShardedRedis(servers, **options))
 
 
 class NodeFace(NodeApp):
@@ -284,15 +261,4 @@ class NpmMemcached(NodeFace):
         get_many: (keys) => new Promise((done) => client.getMulti(keys, (_, got) => done(got)))"""
 
 
-class Ioredis(NodeFace):
-    library = "ioredis"
-    own_calls = """incr: (key) => client.incr(key),
-        delete: (key) => client.del(key).then(() => null),
-        delete_many: (keys) => client.del(keys).then(() => null),
-        flush: () => client.flushall(),
-        get_many: async (keys) => Object.fromEntries(
-            (await client.mget(keys)).flatMap((value, at) => value ? [[keys[at], value]] : []))"""
-
-
 MEMCACHED_FACES = [Pymemcache, Memcache, Django, AsyncMemcached, Memjs, NpmMemcached]
-REDIS_FACES = [Redis, AsyncRedis, Ioredis]

@@ -11,7 +11,7 @@ from anyring.clients.asyncio import HashClient, ShardedRedis
 from anyring.clients.pymemcache import HashClient as BlockingHashClient
 from anyring.clients.redis import CrossNodeError
 from anyring.clients.values import PhpRedis
-from python_clients.test_redis import random_call
+from redis_clients.test_commands import random_call
 from servers import Memcached, Redis
 
 

@@ -165,6 +165,7 @@ def test_a_redis_with_too_many_clients_is_not_dead(start, protocol):
     node = start(Redis())
     with ShardedRedis([node.name], "balanced", failover=True, protocol=protocol) as shards:
         shards.get("key")
+        shards.close()
         own = shards.clients[node.name]
         own.config_set("maxclients", 1)
         own.connection_pool.get_connection()

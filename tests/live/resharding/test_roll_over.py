@@ -12,6 +12,7 @@ import pytest
 
 from anyring import Ring
 from outages import faces
+from outages.redis_faces import REDIS_FACES
 from outages.test_scenarios import stored
 from servers import Memcached, Redis, wait_until
 
@@ -93,7 +94,7 @@ def migrate(protocol, old, new, folder):
             Memcached,
             [faces.Pymemcache, faces.Memjs, faces.AsyncMemcached, faces.NpmMemcached],
         ),
-        ("redis", Redis, [faces.Redis, faces.Ioredis, faces.AsyncRedis]),
+        ("redis", Redis, REDIS_FACES),
     ],
     ids=["memcached", "redis"],
 )

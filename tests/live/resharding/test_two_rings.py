@@ -3,7 +3,8 @@
 import pytest
 
 from anyring import Ring
-from outages.faces import MEMCACHED_FACES, REDIS_FACES, Failed
+from outages.faces import MEMCACHED_FACES, Failed
+from outages.redis_faces import REDIS_FACES
 from outages.test_scenarios import ask, stored
 from servers import Memcached, Redis
 
