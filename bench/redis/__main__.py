@@ -14,6 +14,7 @@ import glide
 import redis
 import redis.asyncio
 
+from anyring import Ring
 from anyring.clients import asyncio as awaited
 from anyring.clients.redis import ShardedRedis
 from servers import Redis
@@ -25,7 +26,7 @@ COLUMNS = ("Client", "Work", "Ours, five servers", "Peer, one server", "Peer's t
 SCHEME = "ketama"
 KEYS = [f"user:{number}:profile" for number in range(100)]
 VALUE = b"v" * 100
-PASSES = 60
+PASSES = 200
 
 Work = Callable[[], Awaitable[int]]
 """One pass. It gives how many calls it made."""
@@ -52,12 +53,14 @@ def repeated(call: Callable[[Any], Any], arguments: list[Any], expected: Any) ->
     return work
 
 
-def in_tasks(call: Callable[[str], Awaitable[Any]], tasks: int, expected: Any) -> Work:
-    calls = 100 if tasks == 1 else 20
+def in_tasks(
+    call: Callable[[str], Awaitable[Any]], keys: list[str], tasks: int, expected: Any
+) -> Work:
+    calls = 20 if tasks == 1 else 10
 
     async def task(first: int) -> None:
         for at in range(first, first + calls):
-            assert await call(KEYS[at % len(KEYS)]) == expected
+            assert await call(keys[at % len(keys)]) == expected
 
     async def work() -> int:
         await asyncio.gather(*map(task, range(tasks)))
@@ -76,14 +79,14 @@ def pipelined(client: Any, transaction: bool | None) -> Callable[[list[str]], An
     return run
 
 
-async def in_python(names: list[str], alone: Redis) -> list[Row]:
+async def in_python(names: list[str], alone: Redis, own: list[str]) -> list[Row]:
     blocking = ShardedRedis(names, SCHEME), redis.Redis(alone.host, alone.port)
     for client in blocking:
         client.mset(dict.fromkeys(KEYS, VALUE))
-    lists, values = [KEYS] * 10, [VALUE] * len(KEYS)
+    lists, values = [KEYS] * 5, [VALUE] * len(KEYS)
     works: dict[str, Callable[[Any], Work]] = {
-        "`get`": lambda client: repeated(client.get, KEYS, VALUE),
-        "`set`": lambda client: repeated(lambda key: client.set(key, VALUE), KEYS, True),
+        "`get`": lambda client: repeated(client.get, own, VALUE),
+        "`set`": lambda client: repeated(lambda key: client.set(key, VALUE), own, True),
         "`mget` of 100": lambda client: repeated(client.mget, lists, values),
         "A pipeline of 100": lambda client: repeated(pipelined(client, False), lists, values),
         "The same in transactions": lambda client: repeated(pipelined(client, None), lists, values),
@@ -102,9 +105,14 @@ async def in_python(names: list[str], alone: Redis) -> list[Row]:
         glide.GlideClientConfiguration([address], request_timeout=5000)
     )
     pairs: list[tuple[str, str, Any, Callable[[Any], Work]]] = [
-        ("`get`", "redis-py", stock, lambda client: in_tasks(client.get, 1, VALUE)),
-        ("`set`", "redis-py", stock, lambda c: in_tasks(lambda key: c.set(key, VALUE), 1, True)),
-        ("`get`, 100 tasks", "valkey-glide", fastest, lambda c: in_tasks(c.get, 100, VALUE)),
+        ("`get`", "redis-py", stock, lambda client: in_tasks(client.get, own, 1, VALUE)),
+        (
+            "`set`",
+            "redis-py",
+            stock,
+            lambda c: in_tasks(lambda key: c.set(key, VALUE), own, 1, True),
+        ),
+        ("`get`, 100 tasks", "valkey-glide", fastest, lambda c: in_tasks(c.get, KEYS, 100, VALUE)),
     ]
     for name, peer_name, peer, work in pairs:
         ours, theirs = await compared(work(sharded), work(peer))
@@ -113,10 +121,10 @@ async def in_python(names: list[str], alone: Redis) -> list[Row]:
     return rows
 
 
-def in_node(names: list[str], alone: Redis) -> Iterator[Row]:
+def in_node(names: list[str], alone: Redis, own: list[str]) -> Iterator[Row]:
     for library in ("ioredis", "node-redis"):
         job = {"library": library, "scheme": SCHEME, "servers": names, "alone": alone.name}
-        given = json.dumps(job | {"keys": KEYS, "passes": PASSES})
+        given = json.dumps(job | {"keys": KEYS, "own": own, "passes": PASSES})
         printed = subprocess.check_output(
             ["node", str(Path(__file__).with_name("runner.js")), given]
         )
@@ -126,9 +134,11 @@ def in_node(names: list[str], alone: Redis) -> Iterator[Row]:
 
 def table() -> Iterator[list[str]]:
     with ExitStack() as stack:
-        alone, *servers = (stack.enter_context(Redis()) for _ in range(6))
-        names = [server.name for server in servers]
-        rows = [*asyncio.run(in_python(names, alone)), *in_node(names, alone)]
+        servers = [stack.enter_context(Redis()) for _ in range(5)]
+        alone, names = servers[0], [server.name for server in servers]
+        # A lone command goes to the same server from both clients.
+        own = Ring(names, SCHEME).group(KEYS)[alone.name]
+        rows = [*asyncio.run(in_python(names, alone, own)), *in_node(names, alone, own)]
     for client, work, peer, ours, theirs in rows:
         yield [client, work, f"{ours:.1f} µs", peer, f"{theirs:.1f} µs", f"{theirs / ours:.2f}×"]  # noqa: RUF001
 

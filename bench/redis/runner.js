@@ -3,7 +3,7 @@
 
 const assert = require('node:assert');
 
-const { library, scheme, servers, alone, keys, passes } = JSON.parse(process.argv[2]);
+const { library, scheme, servers, alone, keys, own, passes } = JSON.parse(process.argv[2]);
 const VALUE = 'v'.repeat(100);
 
 /** Ours, and the stock client. @returns {Promise<any[]>} */
@@ -23,10 +23,11 @@ async function clients() {
 
 /** @param {number} tasks @param {number} calls @param {(key: string) => Promise<unknown>} call @param {unknown} expected */
 async function inTasks(tasks, calls, call, expected) {
+  const all = tasks > 1 ? keys : own;
   /** @param {unknown} _ @param {number} first */
   const task = async (_, first) => {
     for (let at = first; at < first + calls; at++)
-      assert((await call(keys[at % keys.length])) === expected);
+      assert((await call(all[at % all.length])) === expected);
   };
   await Promise.all(Array.from({ length: tasks }, task));
   return tasks * calls;
@@ -37,10 +38,10 @@ const getAll = async (client) => (await (client.mget ?? client.mGet).call(client
 
 /** @type {Record<string, (client: any) => Promise<number>>} */
 const WORKS = {
-  '`get`': (client) => inTasks(1, 300, (key) => client.get(key), VALUE),
-  '`set`': (client) => inTasks(1, 300, (key) => client.set(key, VALUE), 'OK'),
-  '`get`, 100 in flight': (client) => inTasks(100, 40, (key) => client.get(key), VALUE),
-  '`mget` of 100': (client) => inTasks(1, 50, () => getAll(client), VALUE),
+  '`get`': (client) => inTasks(1, 100, (key) => client.get(key), VALUE),
+  '`set`': (client) => inTasks(1, 100, (key) => client.set(key, VALUE), 'OK'),
+  '`get`, 100 in flight': (client) => inTasks(100, 20, (key) => client.get(key), VALUE),
+  '`mget` of 100': (client) => inTasks(1, 20, () => getAll(client), VALUE),
 };
 
 async function main() {

@@ -8,7 +8,7 @@ const { Driver } = require('./redis/driver');
 const { dialerOf, resends } = require('./redis/ioredis-session');
 const { RedisValues } = require('./redis/ioredis-values');
 const { CrossNodeError, WatchEnded } = require('./redis/job');
-const { PER_NODE, endpointOf, readArguments, refuse } = require('./redis/settings');
+const { PER_NODE, endpointOf, overridden, readArguments, refuse } = require('./redis/settings');
 
 /** @import { ChainableCommander, Command, RedisOptions } from 'ioredis' */
 /** @import { IoredisOrder } from './redis/ioredis-session' */
@@ -61,10 +61,11 @@ class ShardedRedis extends Redis {
     };
     const { keyPrefix, scripts, showFriendlyErrorStack } = clientOf(setup.ring.names[0]).options;
     super({ lazyConnect: true, keyPrefix, scripts, showFriendlyErrorStack });
+    /** @type {Redis['status']} */
     this.status = 'ready';
     this.#clients = clients;
     this.#clientOf = clientOf;
-    this.#arguments = { ...(typeof scheme === 'object' ? scheme : options) };
+    this.#arguments = { servers, scheme, options };
     this.#driver = new Driver(setup, { dial: (name) => dialerOf(clientOf(name)), emitter: this });
     if (values !== undefined) {
       this.#values = new RedisValues(values, this.getBuiltinCommands());
@@ -168,9 +169,12 @@ class ShardedRedis extends Redis {
     for (const client of this.#clients.values()) if (client.status !== 'wait') client.disconnect();
   }
 
-  /** Another client of the ring in use. @param {any} [override] @returns {any} */
+  /** Another client of the same servers. @param {any} [override] @returns {any} */
   duplicate(override) {
-    return new ShardedRedis(this.ring, { ...this.#arguments, ...override });
+    const { servers, scheme, options } = this.#arguments;
+    const twin = new ShardedRedis(servers, ...overridden(scheme, options, override));
+    if (this.#driver.lastChange) twin.setServers(...this.#driver.lastChange);
+    return twin;
   }
 
   /** @returns {Promise<never>} */
@@ -260,7 +264,7 @@ function defaultClient(node, options) {
   return new Redis({
     ...options,
     .../** @type {RedisOptions} */ (endpoint),
-    ...(tls && { tls: { ...options.tls, ...tls } }),
+    ...(tls && { tls: { ...Object(options.tls), ...tls } }),
     ...(name && { connectionName: name }),
     ...(timeout && { commandTimeout: timeout }),
     lazyConnect: true,

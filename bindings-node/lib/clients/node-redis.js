@@ -11,7 +11,7 @@ const { Driver } = require('./redis/driver');
 const { CrossNodeError } = require('./redis/job');
 const { newMulti } = require('./redis/node-redis-multi');
 const { dialerOf } = require('./redis/node-redis-session');
-const { PER_NODE, endpointOf, readArguments, refuse } = require('./redis/settings');
+const { PER_NODE, endpointOf, overridden, readArguments, refuse } = require('./redis/settings');
 
 /** @import { RedisClientOptions, RedisClientType } from 'redis' */
 /** @import { Ring } from '../ring' */
@@ -117,8 +117,8 @@ class Nodes {
 }
 
 /** @type {Finish} */
-function settle([{ resolve, reject, objection }], replies, error) {
-  const reply = objection ?? error ?? replies?.[0];
+function settle([{ resolve, reject }], replies, error) {
+  const reply = error ?? replies?.[0];
   if (reply instanceof Error) reject(reply);
   else resolve(reply);
 }
@@ -258,11 +258,12 @@ function createShardedClient(servers, scheme, options) {
     withAbortSignal(abortSignal) {
       return this.withCommandOptions({ abortSignal });
     },
-    duplicate: (/** @type {ShardedOptions} */ more) =>
-      createShardedClient(driver.pool.ring, {
-        ...(typeof scheme === 'object' ? scheme : options),
-        ...more,
-      }),
+    /** @param {ShardedOptions} [more] */
+    duplicate(more) {
+      const twin = createShardedClient(servers, ...overridden(scheme, options, more));
+      if (driver.lastChange) twin.setServers(...driver.lastChange);
+      return twin;
+    },
     ref: () => driver.pool.keepProcessAlive(true),
     unref: () => driver.pool.keepProcessAlive(false),
     health: () => driver.pool.health(),

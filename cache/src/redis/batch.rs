@@ -63,7 +63,8 @@ pub(super) struct Part {
     pub effect: Effect,
     /// For a part with no key.
     pub server: Option<ServerId>,
-    keys: Range<usize>,
+    /// Their positions among all the keys.
+    pub keys: Range<usize>,
 }
 
 #[derive(Default)]
@@ -196,7 +197,7 @@ impl Batch {
         self.keys[self.parts[part].keys.clone()].iter().map(|key| &self.text[key.clone()])
     }
 
-    pub fn all_keys(&self) -> impl Iterator<Item = &[u8]> {
+    pub fn all_keys(&self) -> impl ExactSizeIterator<Item = &[u8]> + Clone {
         self.keys.iter().map(|key| &self.text[key.clone()])
     }
 

@@ -103,12 +103,14 @@ impl Dispatcher {
         let Self { router, turns, .. } = self;
         let job = &mut entry.job;
         (job.batch.is_lone() && !job.batch.blocks()).then_some(())?;
-        let server = job.ready_server(0, router)?;
-        let way = || Way { only_reads: job.batch.only_reads(), flows_at: Some(router.version()) };
+        let direct = job.direct_places(router);
+        (direct.is_some() || job.is_ready(router)).then_some(())?;
+        let version = direct.as_ref().map_or_else(|| router.version(), |(_, version)| *version);
+        let way = || Way { only_reads: job.batch.only_reads(), flows_at: Some(version) };
         turns.may_run(ticket, way).then_some(())?;
-        if job.may_go_directly(router) {
-            job.begin_alone(server);
-            return Some(server);
+        if let Some((places, _)) = direct {
+            job.begin_alone(places[0], version);
+            return Some(places[0]);
         }
         match &job.steps(router, now)[..] {
             [step] if step.is_plain() => return Some(step.server),
@@ -123,8 +125,8 @@ impl Dispatcher {
     pub fn finish(&mut self, ticket: Ticket, server: ServerId, now: Duration) -> bool {
         let Some(entry) = self.entries.get_mut(&ticket) else { return false };
         let is_next = !self.turns.is_awaited(ticket) && self.turns.may_end(ticket);
-        if !(is_next && entry.job.is_direct()) {
-            entry.job.report(server, Outcome::Done, &[], now);
+        if !(is_next && entry.job.is_direct(&self.router)) {
+            entry.job.report(server, Outcome::Done, &[], &self.router, now);
             entry.held = entry.job.steps(&self.router, now);
             if !(is_next && entry.job.has_succeeded()) {
                 return false;
@@ -145,7 +147,7 @@ impl Dispatcher {
         now: Duration,
     ) -> bool {
         let Some(entry) = self.entries.get_mut(&ticket) else { return true };
-        let counted = entry.job.report(server, outcome, told, now);
+        let counted = entry.job.report(server, outcome, told, &self.router, now);
         if counted != Outcome::Done {
             self.turns.hold(ticket);
         }

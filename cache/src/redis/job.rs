@@ -9,11 +9,12 @@ use std::time::Duration;
 
 use smallvec::smallvec;
 
-use super::batch::{Batch, is_cache};
+use super::batch::{Batch, Part, is_cache};
 use super::ending::{Ending, Fate, Source, ending};
 use super::table::parse;
 use super::{Few, Manner, Step};
-use crate::{Action, Call, Outcome, Protocol, Reason, Router, ServerId, wire};
+use crate::router::NO_SERVER;
+use crate::{Action, Call, Effect, Outcome, Protocol, Reason, Router, ServerId, wire};
 
 /// A moving list may be made on its key's other server. So a pop waits this long, and looks again.
 const SLICE: Duration = Duration::from_secs(1);
@@ -38,7 +39,9 @@ pub(super) struct Job {
     /// With the batch's part behind each of its own.
     call: Option<(Box<Call>, Vec<usize>)>,
     running: Few<Running>,
-    /// The direct steps that failed.
+    /// The router's version when it was sent directly.
+    version: u64,
+    /// The direct steps that failed, or were overtaken.
     failed: Vec<(Running, Outcome)>,
     fates: Few<Fate>,
     slot_count: u32,
@@ -67,24 +70,39 @@ impl Job {
         !self.running.is_empty()
     }
 
-    /// The server of a part that needs nothing but to be sent.
-    pub fn ready_server(&self, part: usize, router: &Router) -> Option<ServerId> {
-        if let Some(server) = self.batch.parts[part].server {
-            let is_ready = router.health(server).is_some_and(|health| health.up);
-            return is_ready.then_some(server);
-        }
-        let servers = self.batch.keys(part).map(|key| router.route(key));
-        servers.reduce(|first, next| first.filter(|_| first == next))?
-    }
-
-    pub fn is_ready(&self, router: &Router) -> bool {
-        (0..self.batch.parts.len()).all(|part| self.ready_server(part, router).is_some())
-    }
-
-    /// A write to a cache may have to delete copies, which only a call does.
-    pub fn may_go_directly(&self, router: &Router) -> bool {
+    /// Each part's server, if all need nothing but to be sent, and the router's version.
+    fn places(&self, router: &Router, effect: Effect) -> Option<(Few<ServerId>, u64)> {
         let batch = &self.batch;
-        (batch.only_reads() || !is_cache(router)) && !batch.is_atomic() && batch.wait.is_none()
+        let mut servers: Few<_> = smallvec![NO_SERVER; batch.all_keys().len()];
+        let version = router.place_directly(batch.all_keys(), effect, &mut servers);
+        let place = |part: &Part| match part.server {
+            Some(server) => router.health(server)?.up.then_some(server),
+            None => {
+                let (&first, rest) = servers[part.keys.clone()].split_first()?;
+                (first != NO_SERVER && rest.iter().all(|&next| next == first)).then_some(first)
+            }
+        };
+        Some((batch.parts.iter().map(place).collect::<Option<_>>()?, version))
+    }
+
+    /// Whether its first steps would only send it. A write may have copies to delete after that.
+    pub fn is_ready(&self, router: &Router) -> bool {
+        self.places(router, Effect::Read).is_some()
+    }
+
+    /// Its places, if it needs no call.
+    pub fn direct_places(&self, router: &Router) -> Option<(Few<ServerId>, u64)> {
+        (!self.batch.is_atomic() && self.batch.wait.is_none()).then_some(())?;
+        self.places(router, if self.leaves_copies(router) { Effect::Update } else { Effect::Read })
+    }
+
+    fn leaves_copies(&self, router: &Router) -> bool {
+        is_cache(router) && !self.batch.only_reads()
+    }
+
+    /// Whether keys may have moved while it wrote them directly, which only a call can see to.
+    fn is_overtaken(&self, router: &Router) -> bool {
+        self.leaves_copies(router) && self.version != router.version()
     }
 
     /// The steps that can begin now. The job is over if there are none, and none is running.
@@ -113,19 +131,20 @@ impl Job {
     }
 
     fn begin_directly(&mut self, router: &Router) -> Option<Vec<Step>> {
-        self.may_go_directly(router).then_some(())?;
+        let places;
+        (places, self.version) = self.direct_places(router)?;
         let mut shares = BTreeMap::<_, Few<_>>::new();
-        for part in 0..self.batch.parts.len() {
-            shares.entry(self.ready_server(part, router)?).or_default().push(part);
+        for (part, server) in places.into_iter().enumerate() {
+            shares.entry(server).or_default().push(part);
         }
         Some(shares.into_iter().map(|(server, parts)| self.send(server, parts, false)).collect())
     }
 
     /// Notes that the driver sends a lone command by itself.
-    pub fn begin_alone(&mut self, server: ServerId) {
+    pub fn begin_alone(&mut self, server: ServerId, version: u64) {
         let (action, parts) = (Action::Send, smallvec![0]);
         self.running.push(Running { server, action, parts, first_slot: 0, is_tentative: false });
-        (self.has_begun, self.slot_count) = (true, 1);
+        (self.has_begun, self.slot_count, self.version) = (true, 1, version);
     }
 
     fn add_to_call(&mut self, parts: Few<usize>, router: &Router) {
@@ -203,6 +222,7 @@ impl Job {
         server: ServerId,
         mut outcome: Outcome,
         told: &[&[u8]],
+        router: &Router,
         now: Duration,
     ) -> Outcome {
         let Some(at) = self.running.iter().position(|step| step.server == server) else {
@@ -212,10 +232,10 @@ impl Job {
         if outcome == Outcome::Done && self.take_replies(&step, told).is_none() {
             outcome = Outcome::Lost;
         }
-        match &mut self.call {
-            Some((call, _)) => call.report(server, outcome, now),
-            None if outcome == Outcome::Done => {}
-            None => self.failed.push((step, outcome)),
+        if let Some((call, _)) = &mut self.call {
+            call.report(server, outcome, now);
+        } else if outcome != Outcome::Done || self.is_overtaken(router) {
+            self.failed.push((step, outcome));
         }
         outcome
     }
@@ -290,8 +310,9 @@ impl Job {
     }
 
     /// Whether it is a lone command that was sent directly, and so needs nothing after its reply.
-    pub fn is_direct(&self) -> bool {
-        self.call.is_none() && self.running.len() == 1 && self.fates.len() == 1
+    pub fn is_direct(&self, router: &Router) -> bool {
+        let is_lone = self.running.len() == 1 && self.fates.len() == 1;
+        is_lone && self.call.is_none() && !self.is_overtaken(router)
     }
 
     pub fn ending(&self) -> Ending {

@@ -13,7 +13,6 @@ mod ending;
 mod inquiry;
 mod job;
 mod plan;
-mod resp;
 mod step;
 mod table;
 mod turns;
@@ -23,9 +22,10 @@ pub use batch::{Manner, Request};
 pub use dispatcher::{Dispatcher, Progress, Ticket};
 pub use ending::{Ending, Fault, FaultKind, Reply};
 pub use plan::{Merge, Plan, Spread, plan};
-pub use resp::pack;
 pub use step::{Share, Step, Word};
 pub use url::url_settings_json;
+
+pub use crate::engine::protocol::resp::write as pack;
 
 /// A list that mostly has one item, and then needs no allocation.
 type Few<T> = smallvec::SmallVec<[T; 1]>;

@@ -190,7 +190,7 @@ pub unsafe extern "C" fn anyring_redis_pack(
 ) -> usize {
     value_or(0, || unsafe {
         let mut packed = Vec::with_capacity(capacity.min(1 << 12));
-        redis::pack(&words(command, count)?, &mut packed);
+        redis::pack(&mut packed, &words(command, count)?);
         if packed.len() <= capacity {
             output(out, packed.len(), 0)?.copy_from_slice(&packed);
         }

@@ -98,7 +98,8 @@ async function compare(ours, theirs, run) {
     ];
     const [actual, expected] = await Promise.all([inTurn(ours), inTurn(theirs)]);
     assert.deepEqual(actual, expected, script.join(' | '));
-    if (!/^"(ERR|WRONG|NOGROUP|EXECABORT)/.test(JSON.stringify(expected.at(-2)))) answered.add(script.at(-2)[0]);
+    if (!/^"(ERR|WRONG|NOGROUP|EXECABORT)/.test(JSON.stringify(expected.at(-2))))
+      answered.add(script.at(-2)[0]);
   }
   assert(answered.size > 150, `only ${answered.size} commands had more than errors`);
 }

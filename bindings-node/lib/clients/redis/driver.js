@@ -23,6 +23,8 @@ const AS_GIVEN = [undefined];
 
 class Driver {
   pool;
+  /** @type {[Servers, { previous?: Servers } | undefined] | undefined} What `setServers` last got. */
+  lastChange;
   #dispatcher;
   #lastTicket = 0;
   /** @type {Map<number, Job>} Those that have left the short cut, or never took it. */
@@ -104,6 +106,7 @@ class Driver {
   /** @param {Servers} servers @param {{ previous?: Servers }} [options] */
   setServers(servers, options) {
     this.pool.setServers(servers, options);
+    this.lastChange = [servers, options];
     this.#takeEvents();
   }
 

@@ -54,7 +54,7 @@ class PlainConnector extends AbstractConnector {
   async connect() {
     const { path, host, port, family, tls: secure } = this.#options;
     const address = /** @type {any} */ (path ? { path } : { host, port, family });
-    return secure ? tls.connect({ ...address, ...secure }) : net.connect(address);
+    return secure ? tls.connect({ ...address, ...Object(secure) }) : net.connect(address);
   }
 }
 

@@ -13,6 +13,7 @@ const { DONE, MERGE_ALL, MERGE_JOIN, MERGE_PAGE, MERGE_PICK, MERGE_SUM, REFUSED 
  * @typedef {object} Order
  * @property {string} name
  * @property {Words} args
+ * @property {Error} [objection] Set if the caller no longer wants it sent.
  * @property {unknown} [queued] In a transaction, the reply to its being queued.
  */
 /**

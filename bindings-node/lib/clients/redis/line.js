@@ -18,7 +18,7 @@ const { Outlet } = require('./outlet');
 /**
  * What a session tells its line. Once it has been closed, it is not heard.
  * @typedef {object} Listener
- * @property {(socket: Socket, mayGather: boolean) => void} adopt
+ * @property {(socket: Socket, isWritten: boolean) => void} adopt A socket under TLS is not written to.
  * @property {() => void} ready
  * @property {(reply: unknown) => void} reply An error reply is an Error.
  * @property {() => void} renew Asks for a new connection, once this one's replies have come.
@@ -28,6 +28,7 @@ const { Outlet } = require('./outlet');
  * How to reach one node. Times are in milliseconds, and are missing unless the user has set them.
  * @typedef {object} Dialer
  * @property {(listener: Listener) => Session} open
+ * @property {boolean} [waitsForTurn] Whether the stock client holds its writes until the turn ends.
  * @property {number} [timeout]
  * @property {number} [connectTimeout]
  * @property {(attempts: number, cause: Error) => unknown} [retryDelay] A number asks to connect again.
@@ -119,6 +120,11 @@ class Line {
 
   /** @param {Trip} trip */
   #write(trip) {
+    const objection = trip.orders.find((order) => order?.objection)?.objection;
+    if (objection) {
+      trip.end(REFUSED, objection);
+      return queueMicrotask(() => this.#owner.take([trip], this));
+    }
     if (this.#sent.push(trip) === 1) this.#silentTicks = 0;
     this.#session?.send(trip);
   }
@@ -132,8 +138,8 @@ class Line {
         void (this.#listener === listener && act(...args));
     /** @type {Listener} */
     const listener = (this.#listener = {
-      adopt: (socket, mayGather) => {
-        if (this.#listener === listener) this.#adopt(socket, mayGather, listener);
+      adopt: (socket, isWritten) => {
+        if (this.#listener === listener) this.#adopt(socket, isWritten, listener);
         else socket.on('error', () => {}).destroy();
       },
       // A server that is loading is found out now, while nothing is on its way.
@@ -151,15 +157,16 @@ class Line {
     }
   }
 
-  /** @param {Socket} socket @param {boolean} mayGather @param {Listener} listener */
-  #adopt(socket, mayGather, listener) {
+  /** @param {Socket} socket @param {boolean} isWritten @param {Listener} listener */
+  #adopt(socket, isWritten, listener) {
     this.#socket = socket;
-    this.#outlet = mayGather ? new Outlet(socket, this.#owner.schedule) : undefined;
+    const schedule = this.#dialer.waitsForTurn ? process.nextTick : this.#owner.schedule;
+    this.#outlet = isWritten ? new Outlet(socket, schedule) : undefined;
     this.keepProcessAlive(this.#keepsProcessAlive);
     const cut = () =>
       listener.fail(withCode('the server closed the connection', 'ECONNRESET'), false);
     socket.on('error', (error) => listener.fail(error, false));
-    if (mayGather) socket.on('end', cut).on('close', cut);
+    if (isWritten) socket.on('end', cut).on('close', cut);
   }
 
   /** @param {unknown} reply */

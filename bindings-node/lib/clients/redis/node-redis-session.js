@@ -12,12 +12,10 @@ const { NOT_SHARDED, refuse } = require('./settings');
 /** @import { Order, Trip } from './job' */
 /** @import { Dialer, Listener } from './line' */
 /** @typedef {Record<string, any>} Options node-redis's, whose types differ between its releases. */
-/** @typedef {Order & { options: Options | undefined, isSent: boolean, objection?: Error }} NodeRedisOrder */
+/** @typedef {Order & { options: Options | undefined, isSent: boolean }} NodeRedisOrder */
 
 /** Our own commands' replies may be a value on its way to another server. */
 const AS_BYTES = { typeMapping: { [RESP_TYPES.BLOB_STRING]: Buffer } };
-/** Takes the place of a command that was aborted before it could be sent. */
-const NOTHING = ['PING'];
 
 class NodeRedisSession {
   /** @type {any} */
@@ -38,9 +36,8 @@ class NodeRedisSession {
     const orders = /** @type {(NodeRedisOrder | undefined)[]} */ (trip.orders);
     for (let at = 0; at < orders.length; at++) {
       const order = orders[at];
-      let words = trip.lines[at] ?? [order?.name, .../** @type {Order} */ (order).args];
-      if (order?.objection) words = NOTHING;
-      else if (order) order.isSent = true;
+      const words = trip.lines[at] ?? [order?.name, .../** @type {Order} */ (order).args];
+      if (order) order.isSent = true;
       // EXEC's reply holds those of the caller's commands.
       const { options } = order ??
         (words[0] === 'EXEC' ? orders[at - 1] : undefined) ?? { options: AS_BYTES };
@@ -110,6 +107,7 @@ function dialerOf(options, locate) {
     open: (listener) => new NodeRedisSession(locate?.().then(at) ?? options, listener),
     timeout: options.commandOptions?.timeout ?? socketTimeout,
     connectTimeout,
+    waitsForTurn: true,
     retryDelay: (attempts, cause) =>
       !options.disableOfflineQueue &&
       (typeof strategy === 'function' ? strategy(attempts - 1, cause) : strategy),

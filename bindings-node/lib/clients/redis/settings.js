@@ -115,6 +115,16 @@ function readArguments(servers, scheme, given = typeof scheme === 'object' ? sch
   return [{ servers, ring, prefix, hashTag, previous, failover, deadTimeout }, left];
 }
 
+/**
+ * A client's last two arguments, with more options.
+ * @template {object} T @param {string | T | undefined} scheme @param {T | undefined} options @param {T} [more]
+ * @returns {[string | undefined, T]}
+ */
+function overridden(scheme, options, more) {
+  const all = /** @type {T} */ ({ ...(typeof scheme === 'object' ? scheme : options), ...more });
+  return [typeof scheme === 'string' ? scheme : undefined, all];
+}
+
 /** @param {Servers} servers @param {string} [scheme] @param {Record<string, any>} [options] */
 function ringOf(servers, scheme, options = {}) {
   let ring;
@@ -141,4 +151,4 @@ function refuse(options, fields, why) {
 const PER_NODE = 'cannot be given for all nodes: set it in connect';
 const NOT_SHARDED = "cannot be honoured over shards: use it on a node's own client";
 
-module.exports = { NOT_SHARDED, PER_NODE, endpointOf, readArguments, refuse, ringOf };
+module.exports = { NOT_SHARDED, PER_NODE, endpointOf, overridden, readArguments, refuse, ringOf };

@@ -71,7 +71,8 @@ class BlockingNode(Node):
         try:
             if step := trip.step:
                 if step.is_probe:
-                    return self._probe(trip)
+                    self._probe(trip)
+                    return None
                 if step.delay:
                     sleep(step.delay)
                 if watch := trip.watch:

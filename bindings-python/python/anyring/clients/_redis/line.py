@@ -85,11 +85,19 @@ class Line:
         await self._disconnect()
 
     def interrupt(self, error: Exception) -> None:
-        """Fails every trip."""
-        if self._pump and not self._interruption:
-            self._interruption = error
+        """Fails every trip, unless the oldest is over by the next turn."""
+        if not self.is_idle:
             # Later, so that the task has begun, and can see to its trips.
-            self._loop.call_soon(self._pump.cancel)
+            self._loop.call_soon(self._cancel, (self._sent or self._queue)[0], error)
+
+    def _cancel(self, oldest: Trip, error: Exception) -> None:
+        if (
+            self._pump
+            and not self._interruption
+            and (oldest in self._sent or oldest in self._queue)
+        ):
+            self._interruption = error
+            self._pump.cancel()
 
     def _start(self) -> None:
         self._interruption, self._silent_ticks = None, 0

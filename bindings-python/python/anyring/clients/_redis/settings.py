@@ -66,6 +66,10 @@ def _url_setting(field: str, text: str, defaults: Mapping[str, Any]) -> Any:
     return int(text) if field == "protocol" else read.get(field, text)
 
 
+class _Ours(float):
+    """A timeout that we gave a client, which `connect` may hand us again."""
+
+
 class Timeouts(NamedTuple):
     """In seconds. Each is None unless the user has set it."""
 
@@ -75,15 +79,16 @@ class Timeouts(NamedTuple):
 
 def adopt(client: Any, given: Mapping[str, Any], timeout: float, retry_class: Any) -> Timeouts:
     """Gives a client our defaults in place of redis-py's. `given` are the user's for certain."""
-    settings, defaults = client.connection_pool.connection_kwargs, _defaults(type(client))
+    settings, defaults = client.connection_pool.connection_kwargs, _defaults(client.__class__)
 
     def own(name: str) -> Any:
         value = settings.get(name)
-        return value if name in given or value != defaults.get(name) else None
+        is_default = type(value) is _Ours or value == defaults.get(name)
+        return value if name in given or not is_default else None
 
     timeouts = Timeouts(own("socket_timeout"), own("socket_connect_timeout"))
-    settings["socket_timeout"] = timeouts.reply or timeout
-    settings["socket_connect_timeout"] = timeouts.connect or settings["socket_timeout"]
+    settings["socket_timeout"] = timeouts.reply or _Ours(timeout)
+    settings["socket_connect_timeout"] = timeouts.connect or _Ours(settings["socket_timeout"])
     # A connection's own `retry` can only connect again, since we never ask it to run a command.
     if own("retry") is None and not settings.get("retry_on_error"):
         client.set_retry(retry_class(NoBackoff(), 0))

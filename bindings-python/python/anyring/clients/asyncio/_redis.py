@@ -19,7 +19,7 @@ else:
     from redis.commands import AsyncCoreCommands as Commands
 
 
-class ShardedRedis(BaseShardedRedis, Commands):
+class ShardedRedis(BaseShardedRedis, Commands):  # type: ignore[misc]
     """`anyring.clients.redis.ShardedRedis` on `redis.asyncio`, with every command awaited."""
 
     __module__ = "anyring.clients.asyncio"
@@ -46,7 +46,7 @@ class ShardedRedis(BaseShardedRedis, Commands):
     async def close(self) -> None:
         await self._shards.close()
 
-    aclose = close
+    aclose = close  # type: ignore[assignment]
 
     def __await__(self) -> Generator[Any, None, "ShardedRedis"]:
         return self.__aenter__().__await__()
@@ -58,7 +58,7 @@ class ShardedRedis(BaseShardedRedis, Commands):
         await self.close()
 
 
-class ShardedPipeline(BasePipeline, Pipeline):
+class ShardedPipeline(BasePipeline, Pipeline):  # type: ignore[misc]
     """Queues commands, and sends all nodes their shares at once."""
 
     async def immediate_execute_command(self, *args: Any, **options: Any) -> Any:
