@@ -7,6 +7,7 @@ mod buffer;
 mod client;
 mod columns;
 mod convert;
+mod engine;
 mod get;
 mod keys;
 mod redis;
@@ -24,6 +25,7 @@ mod _anyring {
     #[pymodule_export]
     use crate::{
         client::router,
+        engine::engine,
         redis::dispatch,
         ring::Ring,
         routing::{Balancer, Chord, FlowTable, Lease},

@@ -3,13 +3,14 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use anyring_config::{Included, Includes, Pool};
+use anyring_config::{Accesses, Included, Includes, Pool};
 use anyring_core::{Node, Ring};
 use clap::{Args, ValueHint};
 
 use super::files::Input;
 use super::values::{self, Names};
 use crate::error::{Blame, Failure, Result, ensure, failure, reason};
+use crate::output::note;
 use crate::output::text::needed_options;
 
 /// The arguments that name the servers.
@@ -55,7 +56,7 @@ impl List {
         self.file.as_ref().map_or("the list of nodes".into(), Input::to_string)
     }
 
-    fn read(&self) -> Result<Pool> {
+    pub fn read(&self) -> Result<Pool> {
         ensure!(self.is_given(), "name the servers with --nodes LIST or --file FILE");
         let main = self.file.as_ref().and_then(|file| file.path().parent());
         let folder = Folder(main.unwrap_or(Path::new("")));
@@ -123,6 +124,8 @@ pub struct Loaded {
     pub ring: Ring,
     /// The setting, if any, under which the program leaves a dead node's keys where they are.
     pub no_failover: Option<&'static str>,
+    /// What the file says about reaching each node's data.
+    pub access: Accesses,
 }
 
 impl Loaded {
@@ -155,7 +158,11 @@ impl Source {
             None => self.settings(like)?,
         };
         let ring = pool.ring(scheme, &options).blame(self.list.place())?;
-        Ok(Loaded { ring, no_failover: pool.no_failover() })
+        let is_given = |option| options.iter().any(|&(name, _)| name == option);
+        if let Some(assumed) = pool.assumption().filter(|each| !each.option.is_some_and(is_given)) {
+            note(&format!("{}: {}", self.list.place(), assumed.message));
+        }
+        Ok(Loaded { access: pool.access_in(&ring), no_failover: pool.no_failover(), ring })
     }
 
     /// The scheme and its options, checked. Those that are left unsaid are `like`'s.
