@@ -42,4 +42,11 @@ impl Router {
         }
         state.version
     }
+
+    /// Says that a key's value is out of date, though no write may have arrived. In a cache, each
+    /// server that may have a copy gets a hint.
+    pub(crate) fn outdate(&self, stored: &[u8]) {
+        let state = &mut *self.state();
+        state.outdated(&stored.into()).into_iter().for_each(|id| state.ask_for_repair(id));
+    }
 }

@@ -154,13 +154,6 @@ impl Router {
         self.state().mark_down(server, time, now);
     }
 
-    /// Says that a key's value is out of date, though no write may have arrived. In a cache, each
-    /// server that may have a copy gets a hint.
-    pub fn outdate(&self, stored: &[u8]) {
-        let state = &mut *self.state();
-        state.outdated(&stored.into()).into_iter().for_each(|id| state.ask_for_repair(id));
-    }
-
     /// Lets every down server return as soon as it answers.
     pub fn end_waits(&self) {
         self.state().servers.values_mut().for_each(health::Server::end_wait);
