@@ -1,0 +1,69 @@
+export type Servers = ConstructorParameters<typeof Ring>[0] | string | Ring;
+/**
+ * Any other field is the scheme's option, in camelCase, or the stock client's.
+ */
+export type OwnOptions = {
+    /**
+     * Is put before every key, and hashed if the scheme's program hashes it.
+     */
+    prefix?: string | undefined;
+    /**
+     * `'{}'` places a key by the text in its first braces, and `''` by all of it.
+     */
+    hashTag?: string | undefined;
+    /**
+     * The ring or servers that are being left.
+     */
+    previous?: Servers | undefined;
+    /**
+     * Says that the data is only a cache, so a dead node's keys go to others.
+     */
+    failover?: boolean | undefined;
+    /**
+     * The least number of seconds that a dead node stays out of use.
+     */
+    deadTimeout?: number | undefined;
+};
+export type Setup = OwnOptions & {
+    servers: Servers;
+    ring: Ring;
+};
+/**
+ * What a node's name says. Times are in milliseconds.
+ */
+export type Endpoint = {
+    host?: string | undefined;
+    port?: number | undefined;
+    path?: string | undefined;
+    family?: number | undefined;
+    tls?: import("tls").ConnectionOptions | undefined;
+    username?: string | undefined;
+    password?: string | undefined;
+    db?: number | undefined;
+    name?: string | undefined;
+    protocol?: number | undefined;
+    timeout?: number | undefined;
+    connectTimeout?: number | undefined;
+};
+export const NOT_SHARDED: "cannot be honoured over shards: use it on a node's own client";
+export const PER_NODE: "cannot be given for all nodes: set it in connect";
+/** @param {string} name @returns {Endpoint} */
+export function endpointOf(name: string): Endpoint;
+/**
+ * A client's last two arguments, with more options.
+ * @template {object} T @param {string | T | undefined} scheme @param {T | undefined} options @param {T} [more]
+ * @returns {[string | undefined, T]}
+ */
+export function overridden<T extends object>(scheme: string | T | undefined, options: T | undefined, more?: T): [string | undefined, T];
+/**
+ * Our own settings, and the options that are left.
+ * @param {Servers} servers @param {unknown} scheme A name, or with a Ring, the options.
+ * @param {unknown} given
+ * @returns {[Setup, Record<string, any>]}
+ */
+export function readArguments(servers: Servers, scheme: unknown, given?: unknown): [Setup, Record<string, any>];
+/** @param {object} options @param {string[]} fields @param {string} why */
+export function refuse(options: object, fields: string[], why: string): void;
+/** @param {Servers} servers @param {string} [scheme] @param {Record<string, any>} [options] */
+export function ringOf(servers: Servers, scheme?: string, options?: Record<string, any>): Ring;
+import { Ring } from "../../ring";
