@@ -12,6 +12,7 @@ import pytest
 
 from anyring import Ring
 from outages import faces
+from outages.redis_faces import REDIS_FACES
 from outages.test_scenarios import stored
 from relay import Relay
 from resharding.changes import connect
@@ -109,7 +110,7 @@ def kill_in_a_batch(process, relay):
             Memcached,
             [faces.Pymemcache, faces.Memjs, faces.AsyncMemcached, faces.NpmMemcached],
         ),
-        ("redis", Redis, [faces.Redis, faces.Ioredis, faces.AsyncRedis]),
+        ("redis", Redis, REDIS_FACES),
     ],
     ids=["memcached", "redis"],
 )
