@@ -8,6 +8,6 @@
 """
 
 from ._failures import OutcomeUnknownError, ServerUnavailableError
-from ._router import Health
+from ._members import Health
 
 __all__ = ["Health", "OutcomeUnknownError", "ServerUnavailableError"]

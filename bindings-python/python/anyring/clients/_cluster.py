@@ -12,7 +12,7 @@ from typing import Any
 from .. import Ring
 from .._anyring import engine as native
 from ._format import encoded
-from ._router import Health, OnChange, log
+from ._members import Health, OnChange, log
 from ._servers import ServerList, Servers
 
 

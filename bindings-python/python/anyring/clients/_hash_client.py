@@ -12,7 +12,7 @@ from ._cluster import Cluster, Clustered, SocketOptions
 from ._extras import needs_extra
 from ._failures import Failure
 from ._format import Format
-from ._router import OnChange
+from ._members import OnChange
 from ._serdes import error_of, format_of, one_serde, token_of
 from ._servers import Server, ServerList, Servers, address, node, pop_prefix, split_arguments
 from .values import Fragment, PhpValues, php_values

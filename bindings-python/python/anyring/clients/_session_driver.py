@@ -18,7 +18,7 @@ from os import getpid
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from .._anyring import SessionCall, Sessions
-from ._router import OnChange
+from ._members import OnChange
 
 _T = TypeVar("_T")
 _log = logging.getLogger("anyring")

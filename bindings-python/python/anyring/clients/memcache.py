@@ -15,7 +15,7 @@ from ._extras import needs_extra
 from ._failures import Failure
 from ._format import Format, codec_of, encoded
 from ._pickles import deserialized, serialized
-from ._router import OnChange
+from ._members import OnChange
 from ._servers import (
     Address,
     ServerList,

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, TypeAlias
 
 from .._anyring import SessionCall, Sessions
 from .._php_types import UnreadableValueError
-from ._router import Health, OnChange
+from ._members import Health, OnChange
 from ._session_driver import READY, BlockingDriver, Driver, Step, finish
 
 __all__ = ["PhpSessions", "SessionError", "SessionLockedError"]

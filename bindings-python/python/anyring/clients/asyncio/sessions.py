@@ -8,7 +8,7 @@ from os import getpid
 from typing import Any, TypeVar
 
 from ..._anyring import SessionCall, Sessions
-from .._router import OnChange
+from .._members import OnChange
 from .._session_driver import CHUNK, READY, BlockingDriver, Connection, Driver, Step, is_quiet
 from ..sessions import BaseSessions, Session, SessionId
 

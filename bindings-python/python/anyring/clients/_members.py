@@ -1,0 +1,128 @@
+"""A client's servers and the news of them, whatever it speaks."""
+
+import logging
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from os import getpid
+from typing import NamedTuple, Protocol, TypeAlias
+
+from .. import Ring
+from ._servers import ServerList, Servers
+
+log = logging.getLogger("anyring")
+
+OnChange: TypeAlias = Callable[[str, bool], object]
+Adapted: TypeAlias = tuple[Ring, bool]
+"""A ring, and whether it is only a server list."""
+
+
+class Health(NamedTuple):
+    """How a server stands."""
+
+    up: bool
+    failures: int
+    """How many calls have failed on the way to it or back."""
+    hints: int
+    """How many keys it has yet to be told to delete."""
+
+
+class Router(Protocol):
+    def ring(self) -> Ring: ...
+    def version(self) -> int: ...
+    def members(self) -> list[int]: ...
+    def name(self, server: int, masked: bool) -> str: ...
+    def health(self, server: int) -> tuple[bool, int, int]: ...
+
+
+class Members(ABC):
+    """Threads may share it."""
+
+    router: Router
+
+    def __init__(self, servers: ServerList, on_change: OnChange | None) -> None:
+        if not (on_change is None or callable(on_change)):
+            raise TypeError(f"`on_change` must take a name and a bool, but is {on_change!r}")
+        self._list, self._on_change = servers, on_change
+        self._previous: ServerList | None = None
+        self._ring = -1, servers.ring
+        self._pid, self._lock, self._telling = getpid(), threading.RLock(), threading.Lock()
+
+    @property
+    def ring(self) -> Ring:
+        self.attend()
+        with self._lock:
+            if self._ring[0] != (version := self.router.version()):
+                self._ring = version, self.router.ring()
+            return self._ring[1]
+
+    def members(self) -> dict[str, int]:
+        """Each server's id, by name."""
+        self.attend()
+        return {self.router.name(each, False): each for each in self.router.members()}
+
+    def health(self) -> dict[str, Health]:
+        return {name: Health(*self.router.health(each)) for name, each in self.members().items()}
+
+    def set_servers(self, servers: Servers, previous: Servers | None) -> None:
+        self.notice_fork()
+        with self._lock:
+            self._set_lists(self._list.replaced(servers, self.router.ring()), previous)
+        self.refresh()
+
+    def change(self, change: Callable[[Ring], Ring]) -> None:
+        """Makes new members of the ring in use."""
+        self.notice_fork()
+        with self._lock:
+            self._set_members(self._list.changed(change(self.router.ring())), self._previous)
+        self.refresh()
+
+    def _set_lists(self, new: ServerList, previous: Servers | None) -> None:
+        self._set_members(new, None if previous is None else new.replaced(previous, new.ring))
+
+    def _set_members(self, new: ServerList, previous: ServerList | None) -> None:
+        old = (previous.ring, previous.adapt) if previous else None
+        self._set_rings((new.ring, new.adapt), old)
+        self._previous = previous
+
+    def refresh(self) -> None:
+        """Follows a change that no call has made."""
+        self.attend()
+
+    def attend(self) -> None:
+        """Tells of the servers that have gone or returned."""
+        self.notice_fork()
+        # A thread that is telling news takes ours too, and so keeps them in order.
+        while self._has_news() and self._telling.acquire(blocking=False):
+            try:
+                self._take_news()
+            finally:
+                self._telling.release()
+
+    def _tell(self, name: str, is_up: bool, line: str) -> None:
+        log.warning("%s", line)
+        try:
+            if self._on_change:
+                self._on_change(name, is_up)
+        except Exception:
+            log.exception("on_change failed")
+
+    def notice_fork(self) -> None:
+        # Not `os.register_at_fork`: servers that fork in C, such as uWSGI, skip its hooks.
+        if self._pid != getpid():
+            self._pid, self._lock, self._telling = getpid(), threading.RLock(), threading.Lock()
+            self._forked()
+
+    @abstractmethod
+    def _set_rings(self, new: Adapted, previous: Adapted | None) -> None: ...
+
+    @abstractmethod
+    def _has_news(self) -> bool: ...
+
+    @abstractmethod
+    def _take_news(self) -> None:
+        """Acts on the oldest piece of news."""
+
+    @abstractmethod
+    def _forked(self) -> None:
+        """Lets go of the parent process's connections and repairs."""
