@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use anyring_cache::engine::{self, Batch, Change, Cluster, Command, Engine, Item};
+use anyring_cache::engine::{self, Batch, Change, Cluster, Command, Engine, Item, Task};
 use anyring_cache::{Health, Router, Settings};
 use anyring_core::Ring;
 use rustls::ClientConfig;
@@ -65,7 +65,11 @@ impl Client {
 
     /// The same for a router of one's own, whose settings count in place of those in `options`.
     pub fn with_router(router: Router, options: Options) -> Result<Self> {
-        let cluster = Cluster::new(router, options.connections)?;
+        Self::with_cluster(Cluster::new(router, options.connections.clone())?, options)
+    }
+
+    /// The same for a cluster, whose options count in place of `options.connections` too.
+    pub fn with_cluster(cluster: Cluster, options: Options) -> Result<Self> {
         let tls = options.tls.as_ref().map(Tls::load).transpose()?;
         let process = Mutex::new(Process::new(&cluster, &tls));
         Ok(Self { cluster, tls, has_thread: !options.no_thread, wait: options.wait, process })
@@ -82,6 +86,14 @@ impl Client {
         replies: &mut Batch,
     ) -> Result<()> {
         self.drive(replies, |engine| engine.submit(command, items, now()).map(drop))
+    }
+
+    /// Runs a task, such as a request for a session, and puts what it ends with in `replies`.
+    pub fn run_task(&self, task: Task, replies: &mut Batch) -> Result<()> {
+        self.drive(replies, |engine| {
+            engine.spawn(task, now());
+            Ok(())
+        })
     }
 
     /// Changes the servers, at once for every thread. Values may still lie where `previous` puts them.

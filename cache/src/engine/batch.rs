@@ -35,7 +35,8 @@ pub enum Verb {
     /// An item's value is the argument, such as `slabs`.
     Stats,
     Version,
-    /// An item's value is a whole command, which has one reply. Only the engine makes these.
+    /// An item's value is a whole command, which has one reply. Only the engine and its tasks
+    /// make these.
     Raw,
 }
 
@@ -183,6 +184,24 @@ pub struct Fault {
     pub cause: Option<Cause>,
 }
 
+impl Fault {
+    /// A fault with no cause but its words.
+    pub fn new(reason: Reason, message: impl Into<String>) -> Self {
+        Self { reason, message: message.into(), cause: None }
+    }
+
+    pub(super) fn caused(reason: Reason, mut message: String, cause: Option<Cause>) -> Self {
+        message.extend(cause.iter().map(|cause| format!(" ({})", cause.text)));
+        Self { reason, message, cause }
+    }
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self::new(Reason::Refused, error.to_string())
+    }
+}
+
 /// A place in a batch's bytes.
 type Span = Range<usize>;
 
@@ -212,6 +231,22 @@ pub struct Batch {
 }
 
 impl Batch {
+    /// One for a [task](super::Port::send) to send.
+    pub fn new<'i>(command: Command, items: impl IntoIterator<Item = Item<'i>>) -> Result<Self> {
+        let mut batch = Self { command, ..Self::default() };
+        items.into_iter().try_for_each(|item| batch.push(item, None)).map(|()| batch)
+    }
+
+    /// Adds one of the replies that a task ends with.
+    pub fn push_reply(&mut self, reply: std::result::Result<Reply, Fault>) {
+        let part = self.parts.len() as u32;
+        self.parts.push(Part::default());
+        match reply {
+            Ok(reply) => self.set_reply(part, reply),
+            Err(fault) => self.fail(part, fault),
+        }
+    }
+
     /// How many replies it has.
     pub fn len(&self) -> usize {
         self.parts.len()

@@ -12,11 +12,12 @@ use anyring_core::{Error, Result};
 use super::network::Network;
 use super::route::Route;
 use super::slots::Slots;
+use super::tasks::{TaskId, Tasks};
 use super::trip::{Arrival, BatchId, Owner, StepKind, TripId};
 use super::turns::{Claim, Turns};
-use super::{Batch, CallId, Command, Item, Verb};
+use super::{Batch, CallId, Command, Item, Task, Verb};
 use crate::router::NO_SERVER;
-use crate::{Outcome, Router, ServerId};
+use crate::{Action, Outcome, Router, ServerId};
 
 /// A repair that is this late has no worker, so a call does it.
 const OVERDUE: Duration = Duration::from_millis(400);
@@ -29,6 +30,8 @@ enum Phase {
     Over,
     Waiting,
     Running,
+    /// Its task has begun. That holds no keys, and waits for no turn.
+    Polled,
 }
 
 #[derive(Default)]
@@ -43,6 +46,7 @@ struct Entry {
     routes: Vec<Route>,
     /// The engine made it, and nobody waits for its end.
     is_repair: bool,
+    task: Option<TaskId>,
 }
 
 pub(super) struct Calls {
@@ -52,6 +56,7 @@ pub(super) struct Calls {
     /// How many of the user's calls have not ended.
     pub open: usize,
     router: Router,
+    tasks: Tasks,
     entries: Slots<Entry>,
     turns: Turns,
     /// Those that may be able to go on.
@@ -73,6 +78,7 @@ impl Calls {
             ended: VecDeque::new(),
             open: 0,
             router,
+            tasks: Tasks::default(),
             entries: Slots::default(),
             turns: Turns::default(),
             ready: VecDeque::new(),
@@ -104,6 +110,21 @@ impl Calls {
         self.open += 1;
         self.start(id);
         Ok(id)
+    }
+
+    pub fn spawn(&mut self, task: Task) -> CallId {
+        if self.network.cluster.needs_repair() {
+            self.adopt_repairs();
+        }
+        let batch = self.network.traffic.new_batch(Command::default());
+        let id = self.new_entry(batch, false);
+        self.entries[id].task = Some(self.tasks.add(task, id, batch, &self.network));
+        self.open += 1;
+        if !self.turns.is_empty() {
+            self.hold(id);
+        }
+        self.ready.push_back(id);
+        id
     }
 
     #[inline]
@@ -143,6 +164,11 @@ impl Calls {
     /// Sends a call's keys on their way, if it is their turn.
     #[inline]
     fn start(&mut self, id: CallId) {
+        if let Some(task) = self.entries[id].task {
+            self.entries[id].phase = Phase::Polled;
+            self.release(id);
+            return self.tasks.wake(task);
+        }
         let batch_id = self.entries[id].batch;
         let batch = &self.network.traffic.batches[batch_id];
         let command = batch.command;
@@ -228,7 +254,8 @@ impl Calls {
 
     fn hold(&mut self, id: CallId) {
         let entry = &mut self.entries[id];
-        if entry.phase == Phase::Over || entry.claim.is_some() || entry.is_repair {
+        let is_free = matches!(entry.phase, Phase::Over | Phase::Polled);
+        if is_free || entry.claim.is_some() || entry.is_repair {
             return;
         }
         let batch = &self.network.traffic.batches[entry.batch];
@@ -260,6 +287,10 @@ impl Calls {
             while let Some(arrival) = self.network.next_arrival() {
                 self.arrived(arrival);
             }
+            if self.tasks.has_ready() {
+                self.tasks.poll(&mut self.network).into_iter().for_each(|id| self.end(id));
+                continue;
+            }
             let Some(id) = self.ready.pop_front() else { return };
             match self.entries[id].phase {
                 Phase::Waiting if !self.must_wait(id) => self.start(id),
@@ -285,6 +316,9 @@ impl Calls {
                 }
                 let route = self.hand_to_router(call, arrival.trip);
                 (call, route, StepKind::Send { is_tentative: false })
+            }
+            Owner::Task { task, wish } => {
+                return self.tasks.arrived(task, wish, arrival, &mut self.network);
             }
             Owner::Network => unreachable!("the network takes its own arrivals"),
         };
@@ -313,7 +347,10 @@ impl Calls {
         for (number, route) in entry.routes.iter_mut().enumerate().filter(|(_, it)| !it.is_over) {
             while let Some(step) = route.next_step(now) {
                 let delay = step.delay;
+                let restores =
+                    step.action == Action::Invalidate && network.cluster.restore().is_some();
                 match route.trip(step, (id, number), entry.batch, network) {
+                    Some(trip) if restores => self.tasks.restore_in_place_of(trip, network),
                     Some(trip) if delay.is_zero() => network.send(trip, entry.is_repair),
                     Some(trip) => {
                         self.delayed.insert((now + delay, trip));
@@ -328,9 +365,14 @@ impl Calls {
             }
             network.cluster.refresh(now);
         }
-        if entry.direct_trips > 0 || entry.routes.iter().any(|route| !route.is_over) {
-            return;
+        if entry.direct_trips == 0 && entry.routes.iter().all(|route| route.is_over) {
+            self.end(id);
         }
+    }
+
+    #[inline]
+    fn end(&mut self, id: CallId) {
+        let (entry, network) = (&mut self.entries[id], &mut self.network);
         entry.phase = Phase::Over;
         entry.routes.clear();
         if entry.is_repair {
@@ -353,8 +395,9 @@ impl Calls {
         self.entries.free(id);
     }
 
-    /// Sends the trips whose time has come.
+    /// Sends the trips, and wakes the tasks, whose time has come.
     pub fn send_delayed(&mut self) {
+        self.tasks.tick(&mut self.network);
         while let Some(&(time, trip)) = self.delayed.first() {
             if time > self.network.now {
                 return self.network.tick_by(time);

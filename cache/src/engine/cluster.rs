@@ -4,12 +4,12 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use anyring_core::{Error, Result, hide_password};
 
-use super::{Cause, Login};
+use super::{Cause, Login, Restore};
 use crate::{Address, Event, Protocol, RedisEndpoint, Router, ServerId};
 
 /// With many servers down, each is probed less often, so that all together cost little.
@@ -81,6 +81,7 @@ struct Shared {
     router: Router,
     options: Options,
     state: Mutex<State>,
+    restore: OnceLock<Restore>,
     // These two spare a call the lock.
     has_repairs: AtomicBool,
     has_changes: AtomicBool,
@@ -90,6 +91,8 @@ struct Shared {
 struct State {
     notes: BTreeMap<ServerId, Notes>,
     logins: BTreeMap<String, Login>,
+    /// Those that their names do not give.
+    endpoints: BTreeMap<ServerId, Endpoint>,
     /// When each server's next repair is due. None while an engine runs it.
     repairs: BTreeMap<ServerId, Option<Duration>>,
     changes: VecDeque<Change>,
@@ -99,8 +102,9 @@ impl Cluster {
     /// The router's servers. It must serve no other client, since engines take its events.
     pub fn new(router: Router, options: Options) -> Result<Self> {
         options.login.iter().try_for_each(|login| check(login, &router))?;
-        let (state, has_repairs, has_changes) = Default::default();
-        let cluster = Self(Arc::new(Shared { router, options, state, has_repairs, has_changes }));
+        let (state, restore, has_repairs, has_changes) = Default::default();
+        let shared = Shared { router, options, state, restore, has_repairs, has_changes };
+        let cluster = Self(Arc::new(shared));
         cluster.router().members().into_iter().try_for_each(|id| cluster.endpoint(id).map(drop))?;
         Ok(cluster)
     }
@@ -120,6 +124,29 @@ impl Cluster {
         check(&login, self.router())?;
         self.state().logins.insert(name.into(), login);
         Ok(())
+    }
+
+    /// Says of a server what its name does not. With no `login` it keeps the usual one.
+    pub(crate) fn set_access(
+        &self,
+        id: ServerId,
+        has_tls: bool,
+        login: Option<Login>,
+        database: Option<u32>,
+    ) -> Result<()> {
+        let usual = self.endpoint(id)?;
+        let endpoint = Endpoint { has_tls, login: login.or(usual.login), database, ..usual };
+        self.state().endpoints.insert(id, endpoint);
+        Ok(())
+    }
+
+    /// From now on hints are delivered by this, and their keys are not deleted.
+    pub(crate) fn restore_with(&self, restore: Restore) {
+        self.0.restore.get_or_init(|| restore);
+    }
+
+    pub(super) fn restore(&self) -> Option<&Restore> {
+        self.0.restore.get()
     }
 
     /// Whether some server is down or has hints, so that a worker should run the repairs.
@@ -167,6 +194,9 @@ impl Cluster {
     }
 
     pub(super) fn endpoint(&self, id: ServerId) -> Result<Endpoint> {
+        if let Some(endpoint) = self.state().endpoints.get(&id) {
+            return Ok(endpoint.clone());
+        }
         let health = self.router().health(id);
         let name = health.ok_or_else(|| Error::invalid("the server has left the pool"))?.name;
         let (options, protocol) = (self.options(), self.router().settings().protocol);

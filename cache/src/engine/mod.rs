@@ -43,9 +43,11 @@ mod connection;
 mod network;
 mod pipeline;
 mod pool;
+mod port;
 pub(crate) mod protocol;
 mod route;
 mod slots;
+mod tasks;
 mod trip;
 mod turns;
 
@@ -58,6 +60,7 @@ use calls::Calls;
 pub use cause::{Cause, CauseKind};
 pub use cluster::{Change, Cluster, Endpoint, Options};
 use network::{Io, Network};
+pub use port::{Port, Restore, Task, Work, join};
 pub use protocol::login::Login;
 
 /// A worker looks for new repairs at least this often.
@@ -139,6 +142,12 @@ impl Engine {
     ) -> Result<CallId> {
         self.calls.network.now = now;
         self.calls.submit(command, items)
+    }
+
+    /// Makes a call of many steps.
+    pub fn spawn(&mut self, task: Task, now: Duration) -> CallId {
+        self.calls.network.now = now;
+        self.calls.spawn(task)
     }
 
     /// The next order. Take them all after anything else that is said to the engine.

@@ -393,11 +393,11 @@ impl Pipeline {
     }
 }
 
-/// The empty item that keeps a moving key's new place counts as no value.
+/// The empty item that keeps a moving key's new place counts as no value. Its token is kept.
 #[inline]
 fn unless_placeholder(reply: Reply) -> Reply {
     match (reply.flags, reply.data) {
-        (PLACEHOLDER_FLAGS, []) => Reply::of(Status::Missing, b""),
+        (PLACEHOLDER_FLAGS, []) => Reply { status: Status::Missing, flags: 0, ..reply },
         _ => reply,
     }
 }

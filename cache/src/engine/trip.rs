@@ -20,6 +20,8 @@ pub(super) enum Owner {
     Direct { call: CallId, version: u64 },
     /// A step that the router asked for, in this one of the call's routes.
     Step { call: CallId, route: usize, kind: StepKind },
+    /// A wish of a task.
+    Task { task: u32, wish: u32 },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -109,7 +109,7 @@ impl State {
         self.settings.is_cache() && !homes.any(|view| view.place(key) == Some(id))
     }
 
-    fn hint(&mut self, id: ServerId, key: &StoredKey) {
+    pub fn hint(&mut self, id: ServerId, key: &StoredKey) {
         if let Some(server) = self.servers.get_mut(&id) {
             self.hint_count += 1;
             server.hints.insert(key.clone(), self.hint_count);
@@ -122,7 +122,7 @@ impl State {
         }
     }
 
-    fn has_room(&self, id: ServerId, key: &[u8]) -> bool {
+    pub fn has_room(&self, id: ServerId, key: &[u8]) -> bool {
         self.servers.get(&id).is_none_or(|server| {
             server.hints.len() + server.guests.len() < self.settings.max_hints()
                 || server.hints.contains_key(key)

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Effect, Router, ServerId};
+use super::{Effect, Router, ServerId, StoredKey};
 use crate::keys::KeyRule;
 
 /// In place of a server: the key needs a [`Call`](super::Call).
@@ -12,6 +12,24 @@ impl Router {
     #[inline]
     pub(crate) fn key_rule(&self) -> Arc<KeyRule> {
         self.state().homes.keys.clone()
+    }
+
+    /// For a caller that places its own keys: the server has missed a change to this one.
+    pub(crate) fn leave_hint(&self, server: ServerId, key: StoredKey) {
+        let mut state = self.state();
+        if state.has_room(server, &key) {
+            state.hint(server, &key);
+            state.ask_for_repair(server);
+        }
+    }
+
+    pub(crate) fn hint_number(&self, server: ServerId, key: &[u8]) -> Option<u64> {
+        self.state().servers.get(&server)?.hints.get(key).copied()
+    }
+
+    /// The hint of this number has been delivered.
+    pub(crate) fn drop_hint(&self, server: ServerId, key: StoredKey, number: u64) {
+        self.state().delivered(server, &[(key, number)]);
     }
 
     /// [`Router::route`] for many stored keys, and for writes too. Gives the router's version. If

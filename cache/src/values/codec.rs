@@ -149,6 +149,23 @@ impl Codec {
     ) -> Result<Stored> {
         let tape = import(tokens, text, self.format.map_or(Purpose::Write, Format::purpose))?;
         let (content, data) = self.write(&tape)?;
+        self.store(content, data)
+    }
+
+    /// What a session's handler stores for the bytes that PHP has serialized.
+    pub fn pack(&self, serialized: Vec<u8>) -> Result<Stored> {
+        self.store(Content::String, serialized)
+    }
+
+    /// What it gives PHP to unserialize.
+    pub fn unpack(&self, stored: Stored) -> Result<Vec<u8>> {
+        match self.meaning(&stored.data, stored.flags) {
+            Some((_, Some(method))) => method.expand(&stored.data, self.max_size),
+            _ => Ok(stored.data),
+        }
+    }
+
+    fn store(&self, content: Content, data: Vec<u8>) -> Result<Stored> {
         let table = match self.layout {
             Layout::Flagged(table) => table,
             Layout::Bare | Layout::Session => &flags::MEMCACHE,

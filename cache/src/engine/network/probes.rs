@@ -52,6 +52,23 @@ impl Network {
         }
     }
 
+    /// Sends a trip on a connection that carries only such trips, and closes when they are over.
+    pub fn send_aside(&mut self, trip: TripId) {
+        let server = self.traffic.trips[trip].server;
+        let for_calls = self.by_server.get(&server).map_or(&[][..], Vec::as_slice);
+        let mut others = self.connections.values().filter(|it| it.server == server && !it.is_probe);
+        let known = others.find(|it| !for_calls.contains(&it.id)).map(|it| it.id);
+        let limits = [self.cluster.router().settings().timeout(); 2];
+        match known.map_or_else(|| self.open(server, None, limits).map(|it| it.id), Ok) {
+            Ok(id) => self.update(id, |connection, traffic| {
+                connection.closes_when_idle = true;
+                connection.pipeline.push(trip, traffic);
+                Ok(())
+            }),
+            Err(cause) => self.traffic.arrive(trip, Outcome::Refused, Some(cause)),
+        }
+    }
+
     /// The end of a trip that somebody waits for.
     #[inline]
     pub fn next_arrival(&mut self) -> Option<Arrival> {
