@@ -170,84 +170,51 @@
 // The usual factor of bounded loads.
 #define ANYRING_DEFAULT_FACTOR 1.25
 
-// A request: read a session, with no lock.
-#define ANYRING_SESSION_GET 0
+// Reads a session, with no lock. For this and the verbs below, an item's key is the cookie's
+// value, which may be any bytes. Its value and flags are the session as it is stored. Its number is
+// a ticket: any number that is not in use, under which the lock is kept between two requests.
+#define ANYRING_SESSION_GET 100
 
-// Lock a session and, if there is one, ask for an EDIT and renew it.
-#define ANYRING_SESSION_EDIT 1
+// The same, and renews it as a request to PHP does.
+#define ANYRING_SESSION_RENEW 101
 
-// Delete every copy.
-#define ANYRING_SESSION_DESTROY 2
+// Stores a new session. The reply's data is its id.
+#define ANYRING_SESSION_CREATE 102
 
-// Watch a server until it is back, and restore the copies that it missed changes to.
-#define ANYRING_SESSION_REPAIR 3
+// Locks a session and reads it. Unless it is missing, SAVE or RELEASE the ticket.
+#define ANYRING_SESSION_EDIT 103
 
-// As GET, and renew the session as a request to PHP does.
-#define ANYRING_SESSION_RENEW 4
+// Stores the ticket's session, and unlocks it.
+#define ANYRING_SESSION_SAVE 104
 
-// Ask for an EDIT of an empty session, and store that under a new id. It takes no `id`.
-#define ANYRING_SESSION_CREATE 5
+// Renews the ticket's session, and unlocks it. An EDIT that is still waiting for the lock stops.
+#define ANYRING_SESSION_RELEASE 105
 
-// A step: take an idle connection to `server`, or open one and answer OPENED. That, and each
-// wait on the connection until it is let go, may take `seconds`.
-#define ANYRING_SESSION_STEP_CONNECT 0
+// Deletes every copy. It is missing if there was none.
+#define ANYRING_SESSION_DESTROY 106
 
-// The same, after closing that server's idle connections.
-#define ANYRING_SESSION_STEP_RECONNECT 1
+// Brings a session from the previous path to the one in use, with its copies and the time that it
+// has left. It is missing if there was nothing to move.
+#define ANYRING_SESSION_MOVE 107
 
-// Send `item`, which may be empty, and answer with the next bytes that are RECEIVED.
-#define ANYRING_SESSION_STEP_EXCHANGE 2
+// For a handler inside PHP: locks a session if the settings say so, even one that is missing, and
+// reads it. For this and the verbs below, the key is the id, and the value is what PHP serializes.
+#define ANYRING_HANDLER_READ 108
 
-// Keep the connection, as an idle one.
-#define ANYRING_SESSION_STEP_RELEASE 3
+// Stores every copy, and unlocks the ticket.
+#define ANYRING_HANDLER_WRITE 109
 
-// Close the connection.
-#define ANYRING_SESSION_STEP_CLOSE 4
+// Renews a session that has not changed, and unlocks the ticket. `memcache` stores the value.
+#define ANYRING_HANDLER_TOUCH 110
 
-// Wait for `seconds`. Answer CANCEL if the call is no longer wanted.
-#define ANYRING_SESSION_STEP_SLEEP 5
+// Deletes every copy, and unlocks the ticket.
+#define ANYRING_HANDLER_DESTROY 111
 
-// Tell the user that `server` has gone. `item` is a line for a log.
-#define ANYRING_SESSION_STEP_DOWN 6
+// Unlocks the ticket, if it holds a lock.
+#define ANYRING_HANDLER_CLOSE 112
 
-// The same, when it is back.
-#define ANYRING_SESSION_STEP_UP 7
-
-// Start a REPAIR of `server` in the background.
-#define ANYRING_SESSION_STEP_REPAIR 8
-
-// `item` is the session, now locked. Answer with what to SAVE, or READY to leave it as it is.
-#define ANYRING_SESSION_STEP_EDIT 9
-
-// The call is over, and `item` is the session that it read or destroyed, or the id that it created.
-#define ANYRING_SESSION_STEP_FOUND 10
-
-// The call is over.
-#define ANYRING_SESSION_STEP_DONE 11
-
-// The call is over, and `item` says why it failed.
-#define ANYRING_SESSION_STEP_FAILED 12
-
-// The same, because another has the lock or may have taken it from us.
-#define ANYRING_SESSION_STEP_LOCKED 13
-
-// An event: the step was done. This starts a call too.
-#define ANYRING_SESSION_EVENT_READY 0
-
-// A new connection is open.
-#define ANYRING_SESSION_EVENT_OPENED 1
-
-// The item's bytes came. None at all means that the server closed the connection.
-#define ANYRING_SESSION_EVENT_RECEIVED 2
-
-// Connecting, sending or receiving failed or timed out, and the item says why.
-#define ANYRING_SESSION_EVENT_FAILED 3
-
-// The item is the session's new content.
-#define ANYRING_SESSION_EVENT_SAVE 4
-
-// Wait for no lock any longer, let go of those that are held, and fail.
-#define ANYRING_SESSION_EVENT_CANCEL 5
+// Says whether there is such a session.
+#define ANYRING_HANDLER_VALIDATE 113
 
 // A token's kind: null.
 #define ANYRING_TOKEN_NULL 0
@@ -344,6 +311,8 @@ typedef enum anyring_status {
   ANYRING_ERROR_REFUSED = 9,
   // The client's `wait` function gave up the call.
   ANYRING_ERROR_INTERRUPTED = 10,
+  // Another request kept a session's lock for too long, or an edit outlasted its own.
+  ANYRING_ERROR_LOCKED = 11,
 } anyring_status;
 
 // What a step asks of the client.
@@ -529,12 +498,6 @@ typedef struct anyring_ring anyring_ring;
 // A client's servers, their health, and the keys that they must forget. It does no I/O, and
 // locks itself, so threads may share it. Each `now` is in seconds, by a clock that never runs back.
 typedef struct anyring_router anyring_router;
-
-// One request. It may outlive its sessions.
-typedef struct anyring_session_call anyring_session_call;
-
-// One PHP site's sessions, and the health of their servers.
-typedef struct anyring_sessions anyring_sessions;
 
 // Bytes and flags that the library made.
 typedef struct anyring_stored anyring_stored;
@@ -820,18 +783,6 @@ typedef struct anyring_setting {
   const char *value;
 } anyring_setting;
 
-// Where a server listens.
-typedef struct anyring_session_endpoint {
-  // `host:port`, or a socket's path. It lives as long as the sessions.
-  struct anyring_key name;
-  // The host alone, or that path.
-  struct anyring_key host;
-  // 0 for a socket.
-  uint16_t port;
-  // Whether it speaks TLS.
-  bool has_tls;
-} anyring_session_endpoint;
-
 // Bytes, and the flags that memcached keeps beside them. For Redis those are 0.
 typedef struct anyring_item {
   // The bytes.
@@ -841,18 +792,6 @@ typedef struct anyring_item {
   // The flags.
   uint32_t flags;
 } anyring_item;
-
-// What to do next. Answer READY unless its kind says otherwise.
-typedef struct anyring_session_step {
-  // An ANYRING_SESSION_STEP_*.
-  uint32_t kind;
-  // A server's number.
-  uint32_t server;
-  // A time.
-  double seconds;
-  // Bytes, which live until the call is resumed or freed.
-  struct anyring_item item;
-} anyring_session_step;
 
 // One step through a value.
 typedef struct anyring_token {
@@ -1712,61 +1651,33 @@ enum anyring_status anyring_chord_route(const struct anyring_chord *chord,
 // Frees a network.
 void anyring_chord_free(struct anyring_chord *chord);
 
-// Takes PHP's session.save_handler, session.save_path and any other ini settings by their full
-// names. `timeout` is the seconds to wait for a connection or a reply, or NULL for the default.
+// A client of a PHP site's sessions. It takes session.save_handler, session.save_path, the path
+// that is being left or NULL, and any other ini settings by their full names. `options` may be
+// NULL, and of its `settings` only the timeout counts.
+//
+// Its requests have the verbs ANYRING_SESSION_ and ANYRING_HANDLER_, and no others.
 enum anyring_status anyring_sessions_new(const char *save_handler,
                                          const char *save_path,
+                                         const char *previous,
                                          const struct anyring_setting *ini,
                                          size_t count,
-                                         const double *timeout,
-                                         struct anyring_sessions **out,
+                                         const struct anyring_client_options *options,
+                                         struct anyring_client **out,
                                          struct anyring_error **error);
 
-// A new codec for the items that calls give and take.
-enum anyring_status anyring_sessions_codec(const struct anyring_sessions *sessions,
+// A new codec for the sessions that the verbs ANYRING_SESSION_ give and take.
+enum anyring_status anyring_sessions_codec(const struct anyring_client *sessions,
                                            struct anyring_codec **out,
                                            struct anyring_error **error);
 
-// The server that steps name by this number.
-enum anyring_status anyring_sessions_endpoint(const struct anyring_sessions *sessions,
-                                              uint32_t server,
-                                              struct anyring_session_endpoint *out);
-
-// How that server stands.
-enum anyring_status anyring_sessions_health(const struct anyring_sessions *sessions,
-                                            uint32_t server,
-                                            struct anyring_health *out);
-
-// How many servers session.save_path lists. They are numbered from 0, in its order.
-uint32_t anyring_sessions_server_count(const struct anyring_sessions *sessions);
-
-// Call it in a new child process, where the threads that ran repairs are gone.
-void anyring_sessions_forked(const struct anyring_sessions *sessions);
-
-// Frees sessions.
-void anyring_sessions_free(struct anyring_sessions *sessions);
-
-// Starts an ANYRING_SESSION_* request. `id` is the cookie's value, and may be any bytes. A REPAIR
-// takes `server` in its place. `unix_time` is the seconds since 1970.
-enum anyring_status anyring_session_call_new(const struct anyring_sessions *sessions,
-                                             uint32_t request,
-                                             const void *id,
-                                             size_t len,
-                                             uint32_t server,
-                                             double unix_time,
-                                             struct anyring_session_call **out,
-                                             struct anyring_error **error);
-
-// Takes what came of the last step, as an ANYRING_SESSION_EVENT_*, and gives the next step.
-// `now` is the seconds since any fixed moment, by a clock that never runs back.
-enum anyring_status anyring_session_call_resume(struct anyring_session_call *call,
-                                                uint32_t event,
-                                                struct anyring_item item,
-                                                double now,
-                                                struct anyring_session_step *out);
-
-// Frees a call. If it was not over, a lock that it holds is left to expire.
-void anyring_session_call_free(struct anyring_session_call *call);
+// Runs one request for one session, and waits for it. The reply is done or missing, and its data
+// lasts until `room` is used again. No error holds the session's id.
+enum anyring_status anyring_sessions_run(const struct anyring_client *sessions,
+                                         uint32_t verb,
+                                         const struct anyring_operand *item,
+                                         struct anyring_replies *room,
+                                         struct anyring_reply *out,
+                                         struct anyring_error **error);
 
 // A codec for the writer "php-memcache", "php-memcached", "phpredis" or "session". The options
 // are "serializer", "compression", "compress_threshold", "max_size" and "max_entries".

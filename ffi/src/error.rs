@@ -30,6 +30,8 @@ pub enum anyring_status {
     ANYRING_ERROR_REFUSED = 9,
     /// The client's `wait` function gave up the call.
     ANYRING_ERROR_INTERRUPTED = 10,
+    /// Another request kept a session's lock for too long, or an edit outlasted its own.
+    ANYRING_ERROR_LOCKED = 11,
 }
 
 /// A failure, with a message that names the value and what is allowed.

@@ -9,10 +9,10 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use anyring_core::{Error, Node, Result, Ring};
 
-use super::call::Failure;
 use super::save_path::Entry;
-use crate::values::Framework;
-use crate::values::Stored;
+use crate::engine::Fault;
+use crate::values::{Framework, Stored};
+use crate::{Reason, ServerId};
 
 const SYMFONY_PREFIX: &str = "sf2s";
 /// What the class `Memcached` can be set to.
@@ -43,38 +43,37 @@ impl Elsewhere {
         Ok(Self { rings, is_ruled_out: false.into() })
     }
 
-    pub fn servers(&self, key: &[u8]) -> Vec<usize> {
+    pub fn servers(&self, key: &[u8]) -> Vec<ServerId> {
         if self.is_ruled_out.load(Relaxed) {
             return Vec::new();
         }
-        let mut servers = Vec::from_iter(self.rings.iter().filter_map(|ring| ring.get(key)));
+        // The entries of the path in use are the first servers.
+        let entries = self.rings.iter().filter_map(|ring| ring.get(key));
+        let mut servers = Vec::from_iter(entries.map(|entry| entry as ServerId));
         servers.sort_unstable();
         servers.dedup();
         servers
     }
 
     /// Takes note of a session that is where PHP's handler puts it.
-    pub fn found(&self, key: &[u8], server: usize) {
+    pub fn found(&self, key: &[u8], server: ServerId) {
         if !self.servers(key).contains(&server) {
             self.is_ruled_out.store(true, Relaxed);
         }
     }
 }
 
-/// The failure for a session that lies elsewhere, if it is a framework's.
-pub fn misplaced(stored: &Stored) -> Option<Failure> {
+/// The fault for a session that lies elsewhere, if it is a framework's.
+pub fn misplaced(stored: &Stored) -> Option<Fault> {
     let framework = Framework::of(&stored.data, stored.flags)?;
-    Some(Failure::Other(format!(
-        "the session is on another server than PHP's handler picks: {framework}"
-    )))
+    let why = format!("the session is on another server than PHP's handler picks: {framework}");
+    Some(Fault::new(Reason::Refused, why))
 }
 
 /// Adds the likely cause to Redis's refusal to read a key as a string.
-pub fn explained(failure: Failure) -> Failure {
-    match failure {
-        Failure::Other(why) if why.contains("WRONGTYPE") => {
-            Failure::Other(format!("{why}. {}", Framework::Magento))
-        }
-        other => other,
+pub fn explained(mut fault: Fault) -> Fault {
+    if fault.message.contains("WRONGTYPE") {
+        fault.message += &format!(". {}", Framework::Magento);
     }
+    fault
 }

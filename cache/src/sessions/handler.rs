@@ -8,13 +8,13 @@ use super::frameworks::Elsewhere;
 use super::id;
 use super::ini::{Ini, unquoted};
 use super::lifetime::Lifetime;
-use super::lock::{Locking, Method};
-use super::placement::{Placement, Places};
+use super::placement::Placement;
 use super::save_path::{self, Entry};
 use crate::Protocol;
+use crate::engine::Login;
 use crate::values::Codec;
 
-const MAX_MEMCACHED_KEY: usize = 250;
+pub const MAX_MEMCACHED_KEY: usize = 250;
 const MEMCACHED_PREFIX: &str = "memc.sess.key.";
 const REDIS_SCHEME: &str = "phpredis-session";
 const REDIS_PREFIX: &str = "PHPREDIS_SESSION:";
@@ -36,109 +36,137 @@ pub const RING_SETTINGS: [&str; 10] = [
     "memcached.sess_remove_failed_servers",
 ];
 
+/// One of PHP's handlers.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Memcached,
+    Memcache,
+    Redis,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Method {
+    /// `memcached`: whoever adds the key has the lock, and deletes it.
+    Add,
+    /// `memcache`: whoever adds the counter or brings it to 1 has the lock. PHP then sets it to 0.
+    Counter,
+    /// `redis`: as `Add`, with a value that shows whose it is.
+    Token,
+}
+
+#[derive(Clone, Copy)]
+pub struct Locking {
+    pub method: Method,
+    /// In seconds.
+    pub lifetime: u32,
+    /// How long to wait for another holder.
+    pub patience: Duration,
+}
+
+/// All that does not depend on the path.
 pub struct Handler {
     pub protocol: Protocol,
+    pub sasl: Option<Login>,
     pub codec: Codec,
     pub lifetime: Lifetime,
     pub new_ids: id::Shape,
     /// Only where the prefix could be a framework's.
     pub elsewhere: Option<Elsewhere>,
-    pub locking: Option<Locking>,
-    placement: Placement,
+    pub locking: Locking,
+    /// Whether PHP's own handler takes the lock.
+    pub php_locks: bool,
+    /// Whether it only renews a session that has not changed.
+    pub writes_lazily: bool,
 }
 
-impl Handler {
-    pub fn new(name: &str, save_path: &str, ini: &Ini) -> Result<(Self, Vec<Entry>)> {
-        let save_path = unquoted(save_path);
-        let encoding = ini.text("session.serialize_handler")?.unwrap_or("php");
-        let (protocol, entries, (placement, locking), compression) = match unquoted(name)
-            .to_ascii_lowercase()
-            .as_str()
-        {
-            "memcached" => {
-                let entries = save_path::memcached(save_path)?;
-                let rules = memcached(&entries, ini)?;
-                (Protocol::Memcached, entries, rules, ("compress_threshold", "0".into()))
-            }
-            "memcache" => {
-                let own_path =
-                    ini.text("memcache.session_save_path")?.filter(|path| !path.is_empty());
-                let entries = save_path::memcache(own_path.unwrap_or(save_path))?;
-                let rules = memcache(&entries, ini)?;
-                let threshold = ini.count("memcache.compress_threshold", 20_000)?.to_string();
-                (Protocol::Memcached, entries, rules, ("compress_threshold", threshold))
-            }
-            "redis" => {
-                let entries = save_path::redis(save_path)?;
-                let rules = redis(&entries, ini)?;
-                let method = ini.text("redis.session.compression")?.filter(|name| !name.is_empty());
-                (Protocol::Redis, entries, rules, ("compression", method.unwrap_or("none").into()))
-            }
-            _ => {
-                return Err(Error::invalid(format!(
-                    "session.save_handler cannot be {name:.80?}: it takes memcached, memcache, redis"
-                )));
-            }
-        };
-        let mut options = vec![("serializer", encoding), (compression.0, &compression.1)];
-        options.extend(ini.text("anyring.max_entries")?.map(|limit| ("max_entries", limit)));
-        let codec = Codec::new("session", &options);
-        let codec = codec.map_err(|error| {
-            let message = error.to_string().replace("`serializer`", "session.serialize_handler");
-            Error::invalid(message.replace("`compression`", "redis.session.compression"))
-        })?;
-        let lifetime = match placement {
-            Placement::Memcached { .. } => Lifetime::of_memcached(ini)?,
-            Placement::Memcache { .. } => Lifetime::of_memcache(ini)?,
-            Placement::Redis { .. } => Lifetime::of_redis(ini)?,
-        };
-        let elsewhere = match &placement {
-            Placement::Memcached { prefix, .. }
-                if prefix != MEMCACHED_PREFIX && entries.len() > 1 =>
-            {
-                Some(Elsewhere::new(&entries, prefix)?)
-            }
-            _ => None,
-        };
-        let new_ids = id::Shape::new(ini)?;
-        Ok((Self { protocol, codec, lifetime, new_ids, elsewhere, locking, placement }, entries))
-    }
-
-    pub fn ring(&self) -> &Ring {
-        let (Placement::Memcached { ring, .. }
-        | Placement::Memcache { ring, .. }
-        | Placement::Redis { ring, .. }) = &self.placement;
-        ring
-    }
-
-    pub fn never_ejects(&self) -> bool {
-        matches!(self.placement, Placement::Memcached { ejects: false, .. })
-    }
-
-    /// The id in a session's key, under the handlers that keep copies.
-    pub fn id<'k>(&self, key: &'k [u8]) -> Option<&'k [u8]> {
-        match &self.placement {
-            Placement::Memcached { prefix, .. } | Placement::Memcache { prefix, .. } => {
-                key.strip_prefix(prefix.as_bytes())
-            }
-            Placement::Redis { .. } => None,
+impl Kind {
+    pub fn named(name: &str) -> Result<Self> {
+        match unquoted(name).to_ascii_lowercase().as_str() {
+            "memcached" => Ok(Self::Memcached),
+            "memcache" => Ok(Self::Memcache),
+            "redis" => Ok(Self::Redis),
+            _ => Err(Error::invalid(format!(
+                "session.save_handler cannot be {name:.80?}: it takes memcached, memcache, redis"
+            ))),
         }
     }
 
-    /// `None` for an id that can name no session. It comes from a cookie, so it is never trusted.
-    pub fn places(&self, id: &[u8], is_down: impl Fn(usize) -> bool) -> Option<Places> {
-        let places = self.placement.places(id, is_down).filter(|_| id::is_allowed(id))?;
-        let longest = if self.locking.is_some() { &places.lock_key } else { &places.key };
-        (self.protocol == Protocol::Redis || longest.len() <= MAX_MEMCACHED_KEY).then_some(places)
+    pub fn path_in_use<'a>(self, save_path: &'a str, ini: &Ini<'a>) -> Result<&'a str> {
+        let own =
+            if self == Self::Memcache { ini.text("memcache.session_save_path")? } else { None };
+        Ok(own.filter(|path| !path.is_empty()).unwrap_or(save_path))
+    }
+
+    pub fn entries(self, path: &str) -> Result<Vec<Entry>> {
+        match self {
+            Self::Memcached => save_path::memcached(path),
+            Self::Memcache => save_path::memcache(path),
+            Self::Redis => save_path::redis(path),
+        }
+    }
+
+    pub fn placement(self, entries: &[Entry], ini: &Ini) -> Result<Placement> {
+        match self {
+            Self::Memcached => memcached(entries, ini),
+            Self::Memcache => memcache(entries, ini),
+            Self::Redis => redis(entries),
+        }
     }
 }
 
-fn memcached(entries: &[Entry], ini: &Ini) -> Result<(Placement, Option<Locking>)> {
-    if ini.text("memcached.sess_sasl_username")?.is_some_and(|user| !user.is_empty()) {
-        return Err(Error::invalid(
-            "memcached.sess_sasl_username is set, but SASL is not supported",
-        ));
+impl Handler {
+    /// `entries` are those of the path in use.
+    pub fn new(kind: Kind, entries: &[Entry], ini: &Ini) -> Result<Self> {
+        let (lifetime, (locking, php_locks)) = match kind {
+            Kind::Memcached => (Lifetime::of_memcached(ini)?, memcached_locking(ini)?),
+            Kind::Memcache => (Lifetime::of_memcache(ini)?, memcache_locking(ini)?),
+            Kind::Redis => (Lifetime::of_redis(ini)?, redis_locking(ini)?),
+        };
+        let (mut elsewhere, mut sasl) = (None, None);
+        if kind == Kind::Memcached {
+            let prefix = key_prefix(ini, "memcached.sess_prefix", MEMCACHED_PREFIX)?;
+            if prefix != MEMCACHED_PREFIX && entries.len() > 1 {
+                elsewhere = Some(Elsewhere::new(entries, &prefix)?);
+            }
+            let password = ini.text("memcached.sess_sasl_password")?.unwrap_or_default().into();
+            let user = ini.text("memcached.sess_sasl_username")?.filter(|user| !user.is_empty());
+            sasl = user.map(|user| Login { username: user.into(), password });
+        }
+        Ok(Self {
+            protocol: if kind == Kind::Redis { Protocol::Redis } else { Protocol::Memcached },
+            sasl,
+            codec: codec(kind, ini)?,
+            lifetime,
+            new_ids: id::Shape::new(ini)?,
+            elsewhere,
+            locking,
+            php_locks,
+            writes_lazily: kind != Kind::Memcache,
+        })
     }
+}
+
+fn codec(kind: Kind, ini: &Ini) -> Result<Codec> {
+    let compression = match kind {
+        Kind::Memcached => ("compress_threshold", "0".into()),
+        Kind::Memcache => {
+            ("compress_threshold", ini.count("memcache.compress_threshold", 20_000)?.to_string())
+        }
+        Kind::Redis => {
+            let method = ini.text("redis.session.compression")?.filter(|name| !name.is_empty());
+            ("compression", method.unwrap_or("none").into())
+        }
+    };
+    let encoding = ini.text("session.serialize_handler")?.unwrap_or("php");
+    let mut options = vec![("serializer", encoding), (compression.0, &compression.1)];
+    options.extend(ini.text("anyring.max_entries")?.map(|limit| ("max_entries", limit)));
+    Codec::new("session", &options).map_err(|error| {
+        let message = error.to_string().replace("`serializer`", "session.serialize_handler");
+        Error::invalid(message.replace("`compression`", "redis.session.compression"))
+    })
+}
+
+fn memcached(entries: &[Entry], ini: &Ini) -> Result<Placement> {
     // Despite its name, `ketama` is not libketama's ring, and takes no weights.
     let types = [("ketama", "libmemcached-consistent"), ("ketama_weighted", "libmemcached")];
     let scheme = match ini.flag("memcached.sess_consistent_hash", true)? {
@@ -149,10 +177,16 @@ fn memcached(entries: &[Entry], ini: &Ini) -> Result<(Placement, Option<Locking>
     let ring = Ring::new(nodes, scheme)?;
     // libmemcached makes replicas only in the binary protocol.
     let replicas = ini.count("memcached.sess_number_of_replicas", 0)? as usize;
-    let copies = 1 + if ini.flag("memcached.sess_binary_protocol", true)? { replicas } else { 0 };
+    let has_sasl = ini.text("memcached.sess_sasl_username")?.is_some_and(|user| !user.is_empty());
+    let is_binary = has_sasl || ini.flag("memcached.sess_binary_protocol", true)?;
+    let copies = 1 + if is_binary { replicas } else { 0 };
     let prefix = key_prefix(ini, "memcached.sess_prefix", MEMCACHED_PREFIX)?;
     let ejects = ini.flag("memcached.sess_remove_failed_servers", false)?;
+    Ok(Placement::Memcached { ring, prefix, copies, ejects })
+}
 
+/// The lock, and whether PHP takes it.
+fn memcached_locking(ini: &Ini) -> Result<(Locking, bool)> {
     // PHP's waits double from the least to the most.
     let least = u64::from(ini.count("memcached.sess_lock_wait_min", 150)?);
     let most = u64::from(ini.count("memcached.sess_lock_wait_max", 150)?);
@@ -163,11 +197,10 @@ fn memcached(entries: &[Entry], ini: &Ini) -> Result<(Placement, Option<Locking>
     });
     let lifetime = lock_lifetime(ini, "memcached.sess_lock_expire")?;
     let locking = Locking { method: Method::Add, lifetime, patience };
-    let locking = ini.flag("memcached.sess_locking", true)?.then_some(locking);
-    Ok((Placement::Memcached { ring, prefix, copies, ejects }, locking))
+    Ok((locking, ini.flag("memcached.sess_locking", true)?))
 }
 
-fn memcache(entries: &[Entry], ini: &Ini) -> Result<(Placement, Option<Locking>)> {
+fn memcache(entries: &[Entry], ini: &Ini) -> Result<Placement> {
     if ini.flag("memcache.session_prefix_host_key", false)? {
         return Err(Error::invalid(
             "memcache.session_prefix_host_key takes a name from each request: leave it out, and \
@@ -193,35 +226,39 @@ fn memcache(entries: &[Entry], ini: &Ini) -> Result<(Placement, Option<Locking>)
     ];
     let ring = Ring::with_options(nodes, scheme, &options)?;
     let copies = ini.positive("memcache.session_redundancy", 2)? as usize;
-
-    let lifetime = ini.positive("memcache.lock_timeout", 15)?;
-    let patience = Duration::from_secs(2 * u64::from(lifetime));
-    let locking = Locking { method: Method::Counter, lifetime, patience };
-    Ok((Placement::Memcache { ring, prefix, copies }, Some(locking)))
+    Ok(Placement::Memcache { ring, prefix, copies })
 }
 
-fn redis(entries: &[Entry], ini: &Ini) -> Result<(Placement, Option<Locking>)> {
+fn memcache_locking(ini: &Ini) -> Result<(Locking, bool)> {
+    let lifetime = ini.positive("memcache.lock_timeout", 15)?;
+    let patience = Duration::from_secs(2 * u64::from(lifetime));
+    Ok((Locking { method: Method::Counter, lifetime, patience }, true))
+}
+
+fn redis(entries: &[Entry]) -> Result<Placement> {
     let prefix = |entry: &Entry| entry.prefix.as_deref().unwrap_or(REDIS_PREFIX).into();
     let weights = entries.iter().map(|entry| f64::from(entry.weight));
-    let placement = Placement::Redis {
+    Ok(Placement::Redis {
         ring: Ring::new(
             entries.iter().map(|entry| &entry.name).zip(weights.clone()),
             REDIS_SCHEME,
         )?,
         by_entry: Ring::new((0_usize..).map(|at| at.to_string()).zip(weights), REDIS_SCHEME)?,
         prefixes: entries.iter().map(prefix).collect(),
-    };
+    })
+}
 
+fn redis_locking(ini: &Ini) -> Result<(Locking, bool)> {
     let wait = Duration::from_micros(ini.positive("redis.session.lock_wait_time", 20_000)?.into());
-    let php_locks = ini.flag("redis.session.locking_enabled", true)?;
-    let patience = match ini.integer("redis.session.lock_retries")?.filter(|_| php_locks) {
+    let (name, retries) = ("redis.session.locking_enabled", "redis.session.lock_retries");
+    let may_lock = ini.flag(name, true)?;
+    let patience = match ini.integer(retries)?.filter(|_| may_lock) {
         Some(-1) => Duration::MAX,
         Some(retries @ 1..) => wait * retries.unsigned_abs(),
         _ => PATIENCE,
     };
     let lifetime = lock_lifetime(ini, "redis.session.lock_expire")?;
-    // Even where PHP takes no lock, which is its default, ours keeps our own edits apart.
-    Ok((placement, Some(Locking { method: Method::Token, lifetime, patience })))
+    Ok((Locking { method: Method::Token, lifetime, patience }, ini.flag(name, false)?))
 }
 
 /// With neither setting PHP's lock never expires. Ours must, in case its holder dies.

@@ -1,238 +1,246 @@
-//! Sends commands to one server, under the same rules of health as any client.
-//!
-//! Each server has a router of its own, which says when to probe it, when a command may be sent
-//! again, and which of its copies are out of date because it missed a write.
+//! Sends a request's commands to a site's servers, and reads copies of sessions.
 
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, PoisonError};
+use std::collections::BTreeMap;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use anyring_core::{Result, Ring};
+use super::commands::{Command, Reply};
+use super::lifetime::{Lifetime, memcached_expiry};
+use super::site::{Site, Whereabouts};
+use crate::engine::{Batch, CauseKind, Fault, Port};
+use crate::values::Stored;
+use crate::{Effect, Protocol, Reason, ServerId};
 
-use super::call::{self, Driver, Event, Failure, Step};
-use super::save_path::Entry;
-use super::wire::{Command, Garbage, Reply};
-use super::{Endpoint, Shared};
-use crate::{Action, Address, Call, Effect, Health, Outcome, Protocol, Router, Settings};
+/// How long to believe that a server cannot say how long is left. It may only have been restarting.
+const SILENCE_KEPT: Duration = Duration::from_secs(60);
 
-const PROBE_KEY: &[u8] = b"anyring-probe";
-/// memcached takes 1,024 connections by default, and a burst of ours must leave PHP its share.
-const MOST_CONNECTIONS: usize = 32;
+/// A fault's words never hold a session's id, which is a secret.
+pub type Result<T> = std::result::Result<T, Fault>;
 
-pub struct Server {
-    entry: Entry,
-    router: Router,
-    /// Why it last failed.
-    cause: Mutex<String>,
-    /// How many calls are using it.
-    busy: AtomicUsize,
+/// What all of a site's requests share.
+pub struct Shared {
+    pub site: Site,
+    findings: Mutex<Findings>,
 }
 
-/// Counts as one of the calls that are using a server.
-struct Turn<'a>(&'a AtomicUsize);
-
-impl Drop for Turn<'_> {
-    fn drop(&mut self) {
-        // A fork may have reset the count.
-        let _ = self.0.fetch_update(Relaxed, Relaxed, |busy| busy.checked_sub(1));
-    }
+/// What requests have found out about the servers. Each counts until the time beside it.
+#[derive(Default)]
+pub struct Findings {
+    tells_time_left: BTreeMap<ServerId, (bool, Duration)>,
+    pub are_one: BTreeMap<[ServerId; 2], (bool, Duration)>,
 }
 
-/// How an exchange failed, and why.
-pub type Fault = (Outcome, String);
-
-impl Server {
-    pub fn new(entry: Entry, protocol: Protocol, timeout: Option<Duration>) -> Result<Self> {
-        // With one node any scheme would do. This one leaves keys as they are.
-        let ring = Ring::new([entry.name.as_str()], "libmemcached-modula")?;
-        let settings = Settings { protocol, timeout, failover: Some(false), ..Settings::default() };
-        let router = Router::new(&ring, settings)?;
-        Ok(Self { entry, router, cause: Mutex::default(), busy: 0.into() })
-    }
-
-    pub fn endpoint(&self) -> Endpoint<'_> {
-        let address =
-            Address::parse(&self.entry.name, 0).expect("the name was made from an address");
-        Endpoint { name: &self.entry.name, address, has_tls: self.entry.has_tls }
-    }
-
-    pub fn health(&self) -> Health {
-        self.router.health(self.router.members()[0]).expect("its one member never leaves")
-    }
-
-    /// Whether it is up, and has missed no change to this key.
-    pub fn is_current(&self, key: &[u8]) -> bool {
-        self.router.route(key).is_some()
-    }
-
-    pub fn forked(&self) {
-        self.busy.store(0, Relaxed);
-        self.router.forked();
-    }
-
-    fn take_turn(&self) -> Option<Turn<'_>> {
-        let one_more = |busy| (busy < MOST_CONNECTIONS).then_some(busy + 1);
-        self.busy.fetch_update(Relaxed, Relaxed, one_more).ok().map(|_| Turn(&self.busy))
+impl Shared {
+    pub fn new(site: Site) -> Self {
+        Self { site, findings: Mutex::default() }
     }
 }
 
-pub struct Link<'a> {
-    pub number: usize,
-    pub sessions: &'a Shared,
-    pub driver: &'a Driver,
+/// One copy of a session.
+#[derive(Clone)]
+pub struct Found {
+    pub server: ServerId,
+    pub stored: Stored,
+    /// memcached's, if it was asked for and the server has them. Otherwise 0.
+    pub token: u64,
+    /// If it was asked for. memcached before 1.6 cannot say, and nor can some proxies.
+    pub left: Option<Lifetime>,
 }
 
-impl Link<'_> {
-    /// Sends commands that have this effect on `key`, and gives a reply to each, none a refusal.
-    pub async fn send<const N: usize>(
+/// What a server has under a session's key.
+#[derive(Clone)]
+pub enum Sight {
+    Nothing,
+    /// With its token.
+    Placeholder(u64),
+    Copy(Found),
+}
+
+impl Sight {
+    pub fn copy(&self) -> Option<&Found> {
+        if let Self::Copy(found) = self { Some(found) } else { None }
+    }
+}
+
+/// How much to read.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Detail {
+    Value,
+    AndTimeLeft,
+    AndToken,
+}
+
+pub struct Link {
+    pub shared: Arc<Shared>,
+    pub port: Port,
+}
+
+impl Link {
+    pub fn site(&self) -> &Site {
+        &self.shared.site
+    }
+
+    pub fn is_redis(&self) -> bool {
+        self.site().handler.protocol == Protocol::Redis
+    }
+
+    pub fn is_up(&self, server: ServerId) -> bool {
+        self.port.router().health(server).is_some_and(|health| health.up)
+    }
+
+    /// `None` for an id that names no session.
+    pub fn whereabouts(&self, id: &[u8]) -> Option<Whereabouts> {
+        self.site().whereabouts(id, |server| !self.is_up(server))
+    }
+
+    /// The clock keeps apart processes that were forked with the same hash keys.
+    pub fn random(&self) -> u64 {
+        RandomState::new().hash_one(self.port.now())
+    }
+
+    pub fn findings(&self) -> MutexGuard<'_, Findings> {
+        self.shared.findings.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The site's lifetime, or as much of it as its servers can be told.
+    pub fn lifetime(&self) -> Lifetime {
+        let lifetime = self.site().handler.lifetime;
+        if self.is_redis() { lifetime } else { lifetime.within_memcached(self.port.now()) }
+    }
+
+    pub fn expiry(&self, lifetime: Lifetime) -> u64 {
+        let seconds = lifetime.seconds();
+        if self.is_redis() { seconds } else { memcached_expiry(seconds, self.port.now()) }
+    }
+
+    /// Sends commands together, once the server has missed no change to `key`. Gives what came of each.
+    pub async fn send_all(
         &self,
+        server: ServerId,
         effect: Effect,
         key: &[u8],
-        commands: [Command<'_>; N],
-    ) -> call::Outcome<[Reply; N]> {
-        let _turn = self.turn().await;
-        let mut call = Call::new(&self.server().router, false);
-        call.add(effect, [key]).map_err(|error| Failure::Other(error.to_string()))?;
-        let replies = self.run(&mut call, &commands).await;
-        match call.failure(0) {
-            None => Ok(replies.try_into().expect("each command has its reply")),
-            Some(failure) => {
-                Err(Failure::Other(format!("{}: {}", call.describe(failure), self.cause())))
+        commands: &[Command<'_>],
+    ) -> Vec<Result<Reply>> {
+        let send = async {
+            self.port.deliver(server, key).await?;
+            self.port.send(server, effect, self.batches(commands)?).await
+        };
+        match send.await {
+            Ok(batches) => self.replies(server, commands, &batches),
+            Err(fault) => {
+                // A proxy may have taken its place.
+                self.findings().tells_time_left.remove(&server);
+                vec![Err(fault); commands.len()]
             }
         }
     }
 
-    /// Sends a read that the server may not know. A proxy then hangs up, and is none the less healthy.
-    pub async fn inquire(&self, command: Command<'_>) -> Option<Reply> {
-        let _turn = self.turn().await;
-        self.exchange(&[command], false).await.ok()?.pop()
-    }
-
-    /// Each turn ends within the timeouts, and on a server that is down it ends at once.
-    async fn turn(&self) -> Turn<'_> {
-        let start = self.driver.now();
-        loop {
-            match self.server().take_turn() {
-                Some(turn) => return turn,
-                None => self.driver.pause(start).await,
-            };
-        }
-    }
-
-    pub async fn repair(&self) {
-        let router = &self.server().router;
-        for id in router.members() {
-            while let Some(delay) = router.repair_delay(id) {
-                self.driver.ask(Step::Sleep(delay)).await;
-                self.run(&mut Call::repair(router, id), &[]).await;
-            }
-        }
-    }
-
-    async fn run(&self, call: &mut Call, commands: &[Command<'_>]) -> Vec<Reply> {
-        let mut answers = Vec::new();
-        while let Some(step) = call.next(self.driver.now()) {
-            let result = match step.action {
-                Action::Send => {
-                    self.exchange(commands, false).await.map(|replies| answers = replies)
-                }
-                Action::Invalidate => self.restore(&step.keys).await,
-                Action::Exchange => unreachable!("its router has no previous ring"),
-                // A refusal is an answer too.
-                Action::Probe => match self.exchange(&[Command::Get(PROBE_KEY)], true).await {
-                    Err((Outcome::Refused, _)) => Ok(()),
-                    result => result.map(drop),
-                },
-            };
-            let outcome = result.map_or_else(|fault| self.note(fault), |()| Outcome::Done);
-            call.report(step.server, outcome, self.driver.now());
-        }
-        while let Some(event) = self.server().router.next_event() {
-            let name = &self.server().entry.name;
-            let change = |is_up, line| Step::Change { server: self.number, is_up, line };
-            let step = match event {
-                crate::Event::Down(_) => change(false, format!("{name} is down: {}", self.cause())),
-                crate::Event::Up(_) => change(true, format!("{name} is up again")),
-                crate::Event::NeedsRepair(_) => Step::Repair(self.number),
-            };
-            self.driver.ask(step).await;
-        }
-        answers
+    pub async fn send(
+        &self,
+        server: ServerId,
+        effect: Effect,
+        key: &[u8],
+        command: Command<'_>,
+    ) -> Result<Reply> {
+        self.send_all(server, effect, key, &[command]).await.remove(0)
     }
 
     /// Sends commands with no regard to the server's health or hints.
     pub async fn exchange(
         &self,
+        server: ServerId,
         commands: &[Command<'_>],
-        is_probe: bool,
-    ) -> std::result::Result<Vec<Reply>, Fault> {
-        let settings = self.server().router.settings();
-        let timeout = if is_probe { settings.probe_timeout() } else { settings.timeout() };
-        let greeted = match self
-            .driver
-            .ask(Step::Connect { server: self.number, timeout, is_fresh: is_probe })
-            .await
-        {
-            Event::Failed(reason) => return Err((Outcome::Unsent, reason)),
-            Event::Opened => self.greet().await,
-            _ => Ok(()),
-        };
-        let result = match greeted {
-            Ok(()) => self.converse(commands).await,
-            Err((Outcome::Lost, reason)) => Err((Outcome::Unsent, reason)),
-            Err(refusal) => Err(refusal),
-        };
-        self.driver.ask(if result.is_ok() { Step::Release } else { Step::Close }).await;
-        result
+    ) -> Result<Vec<Result<Reply>>> {
+        let batches = self.port.exchange(server, self.batches(commands)?).await?;
+        Ok(self.replies(server, commands, &batches))
     }
 
-    /// Logs a new connection in, and selects its database.
-    async fn greet(&self) -> std::result::Result<(), Fault> {
-        let Entry { auth, database, .. } = &self.server().entry;
-        let login: Vec<_> =
-            [&b"AUTH"[..]].into_iter().chain(auth.iter().map(String::as_bytes)).collect();
-        let number = database.unwrap_or(0).to_string();
-        let select = [b"SELECT", number.as_bytes()];
-        let mut commands = Vec::from_iter((!auth.is_empty()).then_some(Command::Other(&login)));
-        commands.extend(database.map(|_| Command::Other(&select)));
-        self.converse(&commands).await.map(drop)
+    pub async fn look(&self, server: ServerId, key: &[u8], detail: Detail) -> Result<Sight> {
+        let reads = self.reads(server, key, detail);
+        let replies = self.send_all(server, Effect::Read, key, &reads).await;
+        self.sight(server, key, detail, replies).await
     }
 
-    async fn converse(&self, commands: &[Command<'_>]) -> std::result::Result<Vec<Reply>, Fault> {
-        let protocol = self.server().router.settings().protocol;
-        let lost = |reason: &str| (Outcome::Lost, reason.into());
-        let garbage = || lost("it gave a reply that no such server gives");
-        let (mut request, mut unread, mut at, mut replies) =
-            (Vec::new(), Vec::new(), 0, Vec::new());
-        commands.iter().for_each(|command| command.write(protocol, &mut request));
-        while let Some(command) = commands.get(replies.len()) {
-            match command.read(protocol, &unread[at..]).map_err(|Garbage| garbage())? {
-                Some((Reply::Refusal(reason), _)) => return Err((Outcome::Refused, reason)),
-                Some((reply, len)) => {
-                    replies.push(reply);
-                    at += len;
-                }
-                None => match self.driver.ask(Step::Exchange(std::mem::take(&mut request))).await {
-                    Event::Received(bytes) if !bytes.is_empty() => unread.extend(bytes),
-                    Event::Failed(reason) => return Err(lost(&reason)),
-                    _ => return Err(lost("it closed the connection")),
-                },
-            }
+    /// The commands of a look, for a caller who sends them behind others.
+    pub fn reads<'k>(&self, server: ServerId, key: &'k [u8], detail: Detail) -> Vec<Command<'k>> {
+        let get = if detail == Detail::AndToken { Command::Gets(key) } else { Command::Get(key) };
+        match detail > Detail::Value && self.tells_time_left(server) == Some(true) {
+            true => vec![get, Command::TimeLeft(key)],
+            false => vec![get],
         }
-        if at == unread.len() { Ok(replies) } else { Err(garbage()) }
     }
 
-    fn server(&self) -> &Server {
-        &self.sessions.servers[self.number]
+    /// What the replies to [`Self::reads`] show.
+    pub async fn sight(
+        &self,
+        server: ServerId,
+        key: &[u8],
+        detail: Detail,
+        replies: Vec<Result<Reply>>,
+    ) -> Result<Sight> {
+        let mut replies = replies.into_iter();
+        let (stored, token) = match replies.next().transpose()? {
+            Some(Reply::Item(stored, token)) => (stored, token),
+            Some(Reply::Placeholder(token)) => return Ok(Sight::Placeholder(token)),
+            _ => return Ok(Sight::Nothing),
+        };
+        let left = match replies.next() {
+            None if detail > Detail::Value => self.inquire(server, key).await,
+            reply => reply.and_then(Result::ok),
+        };
+        let left = match left {
+            Some(Reply::Number(seconds)) => Some(Lifetime::from_seconds(seconds)),
+            _ => None,
+        };
+        Ok(Sight::Copy(Found { server, stored, token, left }))
     }
 
-    fn note(&self, (outcome, reason): Fault) -> Outcome {
-        *self.server().cause.lock().unwrap_or_else(PoisonError::into_inner) = reason;
-        outcome
+    /// Asks how long is left, of a server that may not know the command. A proxy then hangs up,
+    /// and is none the less healthy.
+    async fn inquire(&self, server: ServerId, key: &[u8]) -> Option<Reply> {
+        if self.tells_time_left(server) == Some(false)
+            || self.port.protocol(server) == Protocol::MemcachedBinary
+        {
+            return None;
+        }
+        let command = [Command::TimeLeft(key)];
+        let reply = match self.port.inquire(server, self.batches(&command).ok()?).await {
+            Ok(batches) => self.replies(server, &command, &batches).remove(0).ok(),
+            Err(fault) if fault.cause.as_ref()?.kind == CauseKind::Shortage => return None,
+            Err(_) => None,
+        };
+        let until = if reply.is_some() { Duration::MAX } else { self.port.now() + SILENCE_KEPT };
+        self.findings().tells_time_left.insert(server, (reply.is_some(), until));
+        reply
     }
 
-    fn cause(&self) -> String {
-        self.server().cause.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    fn tells_time_left(&self, server: ServerId) -> Option<bool> {
+        if self.is_redis() {
+            return Some(true);
+        }
+        let (tells, until) = self.findings().tells_time_left.get(&server).copied()?;
+        (self.port.now() < until).then_some(tells)
     }
+
+    fn batches(&self, commands: &[Command<'_>]) -> Result<Vec<Batch>> {
+        let spell = if self.is_redis() { Command::for_redis } else { Command::for_memcached };
+        Ok(commands.iter().copied().map(spell).collect::<anyring_core::Result<_>>()?)
+    }
+
+    fn replies(
+        &self,
+        server: ServerId,
+        commands: &[Command<'_>],
+        batches: &[Batch],
+    ) -> Vec<Result<Reply>> {
+        let refusal =
+            |why| refused(format!("{} refused the command: {why}", self.port.name(server)));
+        let read = |(command, batch): (&Command, &Batch)| command.read(batch.reply(0));
+        commands.iter().zip(batches).map(read).map(|reply| reply.map_err(refusal)).collect()
+    }
+}
+
+pub fn refused(why: impl Into<String>) -> Fault {
+    Fault::new(Reason::Refused, why)
 }

@@ -2,115 +2,158 @@
 
 use std::time::Duration;
 
-use super::call::{Event, Failure, Outcome};
+use super::commands::{Command, Reply, When};
+use super::handler::{Locking, Method};
 use super::lifetime::memcached_expiry;
-use super::link::Link;
-use super::wire::{Command, Reply, When};
-use crate::Effect;
+use super::link::{Link, Result};
+use crate::engine::{Fault, join};
+use crate::{Effect, Reason, ServerId};
 
 /// The flags of an integer under PHP's `memcache`.
 const COUNTER_FLAGS: u32 = 0x300;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Method {
-    /// `memcached`: whoever adds the key has the lock, and deletes it.
-    Add,
-    /// `memcache`: whoever adds the counter or brings it to 1 has the lock. PHP then sets it to 0.
-    Counter,
-    /// `redis`: as `Add`, with a value that shows whose it is.
-    Token,
-}
-
-#[derive(Clone, Copy)]
-pub struct Locking {
-    pub method: Method,
-    /// In seconds.
-    pub lifetime: u32,
-    /// How long to wait for another holder.
-    pub patience: Duration,
-}
+const FIRST_PAUSE: Duration = Duration::from_millis(2);
+const LONGEST_PAUSE: Duration = Duration::from_millis(64);
 
 /// A lock that we hold.
-pub struct Lock<'a> {
-    link: Link<'a>,
+pub struct Lock {
+    pub server: ServerId,
     key: Vec<u8>,
     method: Method,
     /// What the key holds.
     value: String,
-    expiry: u64,
     /// From this time on the server may have let it expire.
     sure_until: Duration,
 }
 
-impl Locking {
-    pub async fn acquire<'a>(self, link: Link<'a>, key: &[u8]) -> Outcome<Lock<'a>> {
-        let (driver, method) = (link.driver, self.method);
+impl Lock {
+    /// Tries once. The reads follow in the same round trip, and their replies come with the lock.
+    /// `key` is the session's.
+    pub async fn try_with(
+        link: &Link,
+        (server, lock_key): (ServerId, &[u8]),
+        key: &[u8],
+        reads: &[Command<'_>],
+    ) -> Result<Option<(Self, Vec<Result<Reply>>)>> {
+        let (Locking { method, lifetime, .. }, now) =
+            (link.site().handler.locking, link.port.now());
         // memcached's clock ticks once a second, so a key may go up to a second early.
-        let (seconds, sure) = match method {
-            Method::Token => (self.lifetime, self.lifetime),
-            Method::Add | Method::Counter => (self.lifetime.max(2), self.lifetime.max(2) - 1),
-        };
-        let (value, expiry) = match method {
-            Method::Token => (format!("anyring|{:x}", driver.random()), seconds.into()),
+        let (value, expiry, sure) = match method {
+            Method::Token => (format!("anyring|{:x}", link.random()), lifetime.into(), lifetime),
             Method::Add | Method::Counter => {
-                ("1".into(), memcached_expiry(seconds.into(), driver.unix_time))
+                ("1".into(), memcached_expiry(lifetime.max(2).into(), now), lifetime.max(2) - 1)
             }
         };
-        let start = driver.now();
-        let mut lock = Lock { link, key: key.into(), method, value, expiry, sure_until: start };
-        loop {
-            lock.sure_until = driver.now() + Duration::from_secs(sure.into());
-            if lock.try_once().await? {
-                return Ok(lock);
+        let data = value.as_bytes();
+        let add = |flags, when| Command::Store { key: lock_key, data, flags, expiry, when };
+        let send = async |mut commands: Vec<Command<'_>>| {
+            let own = commands.len();
+            commands.extend(reads);
+            let mut replies = link.send_all(server, Effect::Update, key, &commands).await;
+            let read = replies.split_off(own);
+            (replies.into_iter().collect::<Result<Vec<_>>>(), read)
+        };
+        let (mut replies, mut read) = match method {
+            Method::Counter => {
+                send(vec![Command::Increment(lock_key), add(COUNTER_FLAGS, When::Absent)]).await
             }
-            let waited = driver.now().saturating_sub(start);
-            if waited >= self.patience || driver.pause(start).await == Event::Cancel {
-                return Err(Failure::Locked(format!(
-                    "another request holds the session's lock, and has for over {waited:.1?}"
-                )));
-            }
+            Method::Add | Method::Token => send(vec![add(0, When::Absent)]).await,
+        };
+        // A full server is the very one that sessions must be able to leave.
+        if replies.as_ref().is_err_and(|fault| fault.message.contains(": OOM ")) {
+            (replies, read) = send(vec![add(0, When::AbsentEvenIfFull)]).await;
         }
+        let is_won = match replies?[..] {
+            [.., Reply::Yes] => true,
+            // A counter that PHP left at 0 may be about to expire.
+            [Reply::Number(1), _] => {
+                let touch = Command::Touch { key: lock_key, expiry };
+                link.send(server, Effect::Update, lock_key, touch).await? == Reply::Yes
+            }
+            _ => false,
+        };
+        let sure_until = now + Duration::from_secs(sure.into());
+        Ok(is_won.then(|| (Self { server, key: lock_key.into(), method, value, sure_until }, read)))
+    }
+
+    /// The same with no reads.
+    pub async fn try_once(link: &Link, server: ServerId, key: &[u8]) -> Result<Option<Self>> {
+        Ok(Self::try_with(link, (server, key), key, &[]).await?.map(|(lock, _)| lock))
+    }
+
+    pub fn is_at(&self, server: ServerId, key: &[u8]) -> bool {
+        self.server == server && self.key == key
+    }
+
+    pub fn is_sure(&self, link: &Link) -> bool {
+        link.port.now() < self.sure_until
+    }
+
+    /// Under `redis`, the condition that it is still ours.
+    pub fn is_ours(&self) -> When<'_> {
+        When::Holding(&self.key, self.value.as_bytes())
+    }
+
+    /// The command that frees it. There is none for a lock that may by now be another's.
+    pub fn unlocking(&self, link: &Link) -> Option<Command<'_>> {
+        match self.method {
+            Method::Token => Some(Command::Delete(&self.key, self.is_ours())),
+            // To PHP's `memcache`, no counter is as good as 0.
+            _ => self.is_sure(link).then_some(Command::Delete(&self.key, When::Always)),
+        }
+    }
+
+    /// Follows up what came of that command. Redis may let this user run no script.
+    pub async fn unlocked(&self, link: &Link, reply: Result<Reply>) {
+        let send = |effect, command| link.send(self.server, effect, &self.key, command);
+        if self.method == Method::Token
+            && reply.is_err()
+            && self.is_sure(link)
+            && let Ok(Reply::Item(item, _)) = send(Effect::Read, Command::Get(&self.key)).await
+            && item.data == self.value.as_bytes()
+        {
+            let _ = send(Effect::Update, Command::Delete(&self.key, When::Always)).await;
+        }
+    }
+
+    async fn release(self, link: &Link, is_awaited: bool) {
+        let command = match self.unlocking(link) {
+            None => return,
+            Some(Command::Delete(key, When::Always)) if !is_awaited => Command::Discard(key),
+            Some(command) => command,
+        };
+        self.unlocked(link, link.send(self.server, Effect::Update, &self.key, command).await).await;
     }
 }
 
-impl Lock<'_> {
-    pub fn is_sure(&self) -> bool {
-        self.link.driver.now() < self.sure_until
+/// A lock that cannot be freed is left to expire. Unless `is_awaited`, memcached's reply is not.
+pub async fn release(link: &Link, locks: Vec<Lock>, is_awaited: bool) {
+    join(locks.into_iter().map(|lock| lock.release(link, is_awaited))).await;
+}
+
+/// A wait for a lock that another holds.
+pub struct Patience<'a> {
+    start: Duration,
+    is_wanted: &'a (dyn Fn() -> bool + Sync),
+}
+
+impl<'a> Patience<'a> {
+    pub fn new(link: &Link, is_wanted: &'a (dyn Fn() -> bool + Sync)) -> Self {
+        Self { start: link.port.now(), is_wanted }
     }
 
-    /// If that fails the lock is left to expire. So is one that may by now be another's.
-    pub async fn release(self) {
-        let (key, data) = (&self.key[..], self.value.as_bytes());
-        let send = |command| self.link.send(Effect::Update, key, [command]);
-        if self.method == Method::Token && send(Command::DeleteIf { key, data }).await.is_ok() {
-            return;
-        }
-        // Redis may let this user run no script. To PHP's `memcache`, no counter is as good as 0.
-        if self.is_sure() && (self.method != Method::Token || self.is_held().await) {
-            let _ = send(Command::Delete(key)).await;
-        }
-    }
-
-    async fn is_held(&self) -> bool {
-        let found = self.link.send(Effect::Read, &self.key, [Command::Get(&self.key)]).await;
-        matches!(found, Ok([Reply::Item(item)]) if item.data == self.value.as_bytes())
-    }
-
-    async fn try_once(&self) -> Outcome<bool> {
-        let (key, data, expiry) = (&self.key[..], self.value.as_bytes(), self.expiry);
-        let add = |flags| Command::Store { key, data, flags, expiry, when: When::Absent };
-        if self.method != Method::Counter {
-            return Ok(self.link.send(Effect::Update, &self.key, [add(0)]).await? == [Reply::Yes]);
-        }
-        let commands = [Command::Increment(key), add(COUNTER_FLAGS)];
-        match self.link.send(Effect::Update, &self.key, commands).await? {
-            [_, Reply::Yes] => Ok(true),
-            // A counter that PHP left at 0 may be about to expire.
-            [Reply::Number(1), _] => {
-                let touch = Command::Touch { key, expiry };
-                Ok(self.link.send(Effect::Update, &self.key, [touch]).await? == [Reply::Yes])
+    /// Sleeps before another try. The pauses grow, and vary, since waiters that keep in step would
+    /// collide each time.
+    pub async fn pause(&self, link: &Link) -> Result<()> {
+        let waited = link.port.now().saturating_sub(self.start);
+        if waited < link.site().handler.locking.patience {
+            let pause = (waited / 8).clamp(FIRST_PAUSE, LONGEST_PAUSE);
+            link.port.sleep(pause / 2 + pause * (link.random() % 64) as u32 / 128).await;
+            if (self.is_wanted)() {
+                return Ok(());
             }
-            _ => Ok(false),
         }
+        let why =
+            format!("another request holds the session's lock, and has for over {waited:.1?}");
+        Err(Fault::new(Reason::Busy, why))
     }
 }

@@ -1,25 +1,35 @@
 //! PHP's sessions, as its handlers `memcached`, `memcache` and `redis` keep them.
 //!
-//! [`Sessions`] is made from PHP's own settings. Each request is a [`Call`], which asks its
-//! driver for one [`Step`] at a time: to connect, to move some bytes, or to sleep. Keys, placement,
-//! copies, locks, expiry and the commands themselves are all decided here.
+//! A [`Site`] is what PHP's own settings say. [`Sessions`] adds its servers' health, and makes each
+//! [`Request`] a task for an [engine](crate::engine). Keys, placement, copies, locks and expiry are
+//! all decided here.
 //!
 //! ```
 //! use std::time::Duration;
 //!
-//! use anyring_cache::sessions::{Call, Event, Request, Sessions, Step};
+//! use anyring_cache::engine::{Engine, Item, Options, Order, Status};
+//! use anyring_cache::sessions::{Request, Sessions, Site};
 //!
-//! let sessions = Sessions::new("memcached", "127.0.0.1:11211", &[], None)?;
-//! let mut call = Call::new(&sessions, Request::Get(b"4ca7d3"), Duration::ZERO);
-//! let mut resume = |event| call.resume(event, Duration::ZERO);
-//! assert!(matches!(resume(Event::Ready), Step::Connect { server: 0, .. }));
-//! assert_eq!(resume(Event::Opened), Step::Exchange(b"get memc.sess.key.4ca7d3\r\n".into()));
-//! assert_eq!(resume(Event::Received(b"END\r\n".into())), Step::Release);
-//! assert_eq!(resume(Event::Ready), Step::Done(None));
+//! let site = Site::new("memcached", "127.0.0.1:11211", None, &[])?;
+//! let sessions = Sessions::new(site, None, Options::default())?;
+//! let (mut engine, now) = (Engine::new(sessions.cluster()), Duration::ZERO);
+//! engine.spawn(sessions.task(Request::Get, [Item::key(b"4ca7d3")]), now);
+//! while let Some(order) = engine.next(now) {
+//!     match order {
+//!         Order::Open { connection, .. } => engine.opened(connection),
+//!         Order::Write { connection, bytes } => {
+//!             assert_eq!(bytes, b"get memc.sess.key.4ca7d3\r\n");
+//!             engine.received(connection, b"END\r\n");
+//!         }
+//!         Order::Done { replies, .. } => assert_eq!(replies.reply(0).status, Status::Missing),
+//!         _ => {}
+//!     }
+//! }
 //! # Ok::<(), anyring_core::Error>(())
 //! ```
 
-mod call;
+mod aliases;
+mod commands;
 mod frameworks;
 mod handler;
 mod id;
@@ -27,103 +37,98 @@ mod ini;
 mod lifetime;
 mod link;
 mod lock;
+mod moving;
 mod placement;
 mod requests;
 mod restore;
 mod save_path;
-mod wire;
+mod site;
+mod tickets;
+mod visitor;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyring_core::{Error, Result, Ring};
-pub use call::{Call, Event, Failure, Request, Step};
-use handler::Handler;
 pub use handler::RING_SETTINGS;
-use link::Server;
-use placement::Places;
+use link::{Link, Shared};
+pub use requests::Request;
+pub use site::{Belonging, Site};
+use tickets::Tickets;
 
-use crate::values::Codec;
-use crate::{Address, Health};
+use crate::engine::{Batch, Cluster, Item, Options, Reply, Task, join};
+use crate::values::Stored;
+use crate::{Protocol, Router, Settings};
 
 /// One PHP site's sessions, and the health of their servers. Clones share them.
 #[derive(Clone)]
-pub struct Sessions(Arc<Shared>);
-
-struct Shared {
-    handler: Handler,
-    servers: Vec<Server>,
-}
-
-impl Shared {
-    /// `None` for an id that names no session.
-    fn places(&self, id: &[u8]) -> Option<Places> {
-        self.handler.places(id, |server| !self.servers[server].health().up)
-    }
-}
-
-/// Where a server listens.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Endpoint<'a> {
-    /// `host:port`, or a socket's path.
-    pub name: &'a str,
-    /// The same, in its parts.
-    pub address: Address<'a>,
-    /// Whether it speaks TLS.
-    pub has_tls: bool,
+pub struct Sessions {
+    shared: Arc<Shared>,
+    tickets: Arc<Tickets>,
+    cluster: Cluster,
 }
 
 impl Sessions {
-    /// Takes `session.save_handler`, `session.save_path` and any other ini settings by their full
-    /// names. `timeout` is how long to wait for a connection or a reply.
-    pub fn new(
-        save_handler: &str,
-        save_path: &str,
-        ini: &[(&str, &str)],
-        timeout: Option<Duration>,
-    ) -> Result<Self> {
+    /// `timeout` is how long to wait for a connection or a reply. A login in the site's settings
+    /// counts in place of one in `options`.
+    pub fn new(site: Site, timeout: Option<Duration>, mut options: Options) -> Result<Self> {
         if timeout.is_some_and(|timeout| timeout.is_zero()) {
             return Err(Error::invalid("`timeout` must be above 0"));
         }
-        let (handler, entries) = Handler::new(save_handler, save_path, &ini::Ini::new(ini))?;
-        let servers =
-            entries.into_iter().map(|entry| Server::new(entry, handler.protocol, timeout));
-        let servers = servers.collect::<Result<_>>()?;
-        Ok(Self(Arc::new(Shared { handler, servers })))
+        let mut protocol = site.handler.protocol;
+        if let Some(login) = &site.handler.sasl {
+            (protocol, options.login) = (Protocol::MemcachedBinary, Some(login.clone()));
+        }
+        // The router only keeps the servers' health, so any scheme would do.
+        let ring = Ring::new(site.names(), "libmemcached-modula")?;
+        let settings = Settings { protocol, timeout, failover: Some(false), ..Settings::default() };
+        let cluster = Cluster::new(Router::new(&ring, settings)?, options)?;
+        for (id, entry) in (0..).zip(&site.servers) {
+            cluster.set_access(id, entry.has_tls, entry.login(), entry.database)?;
+        }
+        let shared = Arc::new(Shared::new(site));
+        let kept = shared.clone();
+        cluster.restore_with(Arc::new(move |port, server, keys| {
+            let link = Link { shared: kept.clone(), port };
+            Box::pin(async move { restore::restore(&link, server, &keys).await })
+        }));
+        Ok(Self { shared, tickets: Arc::default(), cluster })
     }
 
-    /// Reads the bytes that a call gives, and writes those that it takes.
-    pub fn codec(&self) -> &Codec {
-        &self.0.handler.codec
+    /// What PHP's settings say.
+    pub fn site(&self) -> &Site {
+        &self.shared.site
     }
 
-    /// The server that steps name by this number.
-    pub fn endpoint(&self, server: usize) -> Option<Endpoint<'_>> {
-        self.0.servers.get(server).map(Server::endpoint)
+    /// The servers of both paths, for the engines that run its tasks. Make no other calls on it.
+    pub fn cluster(&self) -> &Cluster {
+        &self.cluster
     }
 
-    /// How that server stands.
-    pub fn health(&self, server: usize) -> Option<Health> {
-        self.0.servers.get(server).map(Server::health)
-    }
-
-    /// How many servers `session.save_path` lists. They are numbered from 0, in its order.
-    pub fn server_count(&self) -> usize {
-        self.0.servers.len()
-    }
-
-    /// The ring that places ids.
-    pub fn ring(&self) -> &Ring {
-        self.0.handler.ring()
-    }
-
-    /// Whether the ring would move a down server's ids, but the handler is set never to eject one.
-    pub fn never_ejects(&self) -> bool {
-        self.0.handler.never_ejects()
-    }
-
-    /// Call it in a new child process, where the threads that ran repairs are gone.
-    pub fn forked(&self) {
-        self.0.servers.iter().for_each(Server::forked);
+    /// Makes the request for each item, side by side, and ends with a reply for each. An item's
+    /// key is a session's id, its value and flags are the session, and its number is a *ticket*:
+    /// any number that is not in use, under which locks are kept from one request to the next.
+    pub fn task<'i>(&self, request: Request, items: impl IntoIterator<Item = Item<'i>>) -> Task {
+        let own = |Item { key, value, flags, number }: Item| {
+            (key.to_vec(), Stored { data: value.into(), flags }, number)
+        };
+        let items = Vec::from_iter(items.into_iter().map(own));
+        let (shared, tickets) = (self.shared.clone(), self.tickets.clone());
+        Box::new(move |port| {
+            Box::pin(async move {
+                let link = Link { shared, port };
+                let run = |(id, stored, ticket)| request.run(&link, id, stored, tickets.at(ticket));
+                let mut replies = Batch::default();
+                for answer in join(items.into_iter().map(run)).await {
+                    replies.push_reply(match &answer {
+                        Ok((status, Stored { data, flags })) => {
+                            Ok(Reply { status: *status, data, flags: *flags, number: 0 })
+                        }
+                        Err(fault) => Err(fault.clone()),
+                    });
+                }
+                replies
+            })
+        })
     }
 }

@@ -1,261 +1,309 @@
-//! Creating, reading, renewing, editing and destroying a session.
-//!
-//! A session is read from the first of its copies that is there. A change goes to that copy first,
-//! and only if it is still there, so that a session which was destroyed stays so. Then it goes to
-//! the others. A server that misses it gets a hint, and its copy is restored later.
+//! What a service beside PHP, PHP's own handler, or a migration asks of one session.
 
-use std::sync::Arc;
-
-use super::call::{Driver, Event, Failure, Outcome, Step};
-use super::lifetime::{Lifetime, memcached_expiry};
-use super::link::Link;
-use super::lock::Lock;
-use super::placement::Places;
-use super::wire::{Command, Reply, When};
-use super::{Shared, frameworks, id};
+use super::id;
+use super::link::{Detail, Link, Result, refused};
+use super::lock::{self, Patience};
+use super::moving::{self, Moving, Verdict};
+use super::tickets::Ticket;
+use super::visitor::{Opened, Visitor};
+use crate::Reason;
+use crate::engine::{Fault, Status};
 use crate::values::Stored;
-use crate::{Effect, Protocol};
 
-pub struct Visitor {
-    pub sessions: Arc<Shared>,
-    pub driver: Driver,
+/// What to do. A reply is [`Status::Missing`] if there is no such session. A wait for a lock that
+/// ends in vain fails as [`Reason::Busy`].
+///
+/// A service gives the cookie's value for the id, which may be any bytes, and has the session as
+/// it is stored. PHP's handler gives the id itself, and has the bytes that PHP serializes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Request {
+    /// Reads a session, with no lock.
+    Get,
+    /// The same, and renews it as a request to PHP does.
+    Renew,
+    /// Stores a new session, and gives its id.
+    Create,
+    /// Locks a session and reads it. If there is one, `Save` or `Release` the ticket.
+    Edit,
+    /// Stores the ticket's session, and unlocks it.
+    Save,
+    /// Renews the ticket's session, and unlocks it. An `Edit` that is still waiting stops.
+    Release,
+    /// Deletes every copy, and gives the session.
+    Destroy,
+    /// Brings a session from the previous path to the one in use, with its copies and the time that
+    /// it has left. It is `Missing` if there was nothing to move, and `NotStored` if the site's
+    /// keys have no prefix and this one holds no session. The id is taken as it is.
+    Move,
+    /// For PHP: locks a session if the settings say so, even one that is missing, and reads it.
+    HandlerRead,
+    /// Stores it whatever is there, and unlocks the ticket.
+    HandlerWrite,
+    /// Renews it, and unlocks the ticket. `memcache` has no such thing, and stores it.
+    HandlerTouch,
+    /// Deletes it, and unlocks the ticket.
+    HandlerDestroy,
+    /// Unlocks the ticket.
+    HandlerClose,
+    /// Says whether there is such a session.
+    HandlerValidate,
 }
 
-/// A copy of a session, and its server.
-type Found = (Stored, usize);
+impl Request {
+    /// In the order in which the C interface numbers them.
+    pub const ALL: [Self; 14] = {
+        use Request::*;
+        [
+            Get,
+            Renew,
+            Create,
+            Edit,
+            Save,
+            Release,
+            Destroy,
+            Move,
+            HandlerRead,
+            HandlerWrite,
+            HandlerTouch,
+            HandlerDestroy,
+            HandlerClose,
+            HandlerValidate,
+        ]
+    };
 
-impl Visitor {
-    pub async fn get(self, cookie: Vec<u8>) -> Outcome<Option<Stored>> {
-        let opened = self.open(&self.id(cookie).await, None).await?;
-        Ok(opened.map(|(_, (stored, _))| stored))
-    }
-
-    pub async fn renew(self, cookie: Vec<u8>) -> Outcome<Option<Stored>> {
-        let opened = self.open(&self.id(cookie).await, None).await?;
-        let Some((places, (stored, source))) = opened else { return Ok(None) };
-        self.touch(&places, source).await;
-        Ok(Some(stored))
-    }
-
-    pub async fn edit(self, cookie: Vec<u8>) -> Outcome<Option<Stored>> {
-        let mut locks = Vec::new();
-        let outcome = self.edit_under(&self.id(cookie).await, &mut locks).await;
-        release(locks).await;
-        outcome.map(|()| None)
-    }
-
-    /// It takes no lock, since nobody else knows the id yet.
-    pub async fn create(self) -> Outcome<Option<Stored>> {
-        let empty = Stored { data: Vec::new(), flags: 0 };
-        let Event::Save(Stored { data, flags }) = self.driver.ask(Step::Edit(empty)).await else {
-            return Ok(None);
+    pub(super) async fn run(
+        self,
+        link: &Link,
+        id: Vec<u8>,
+        stored: Stored,
+        ticket: Ticket<'_>,
+    ) -> Result<(Status, Stored)> {
+        let is_wanted = &|| true;
+        let service = Visitor { link, is_handler: false, detail: Detail::Value, is_wanted };
+        let renewing = Visitor { detail: Detail::AndTimeLeft, ..service };
+        let handler = Visitor { is_handler: true, ..service };
+        // Each is boxed, so that a request has room only for its own steps.
+        let found = match self {
+            Self::Get => Box::pin(get(service, id, false)).await?,
+            Self::Renew => Box::pin(get(renewing, id, true)).await?,
+            Self::Create => Box::pin(create(service, stored)).await?,
+            Self::Edit => Box::pin(edit(renewing, id, ticket)).await?,
+            Self::Save => Box::pin(save(service, stored, ticket)).await?,
+            Self::Release => Box::pin(release(service, ticket)).await,
+            Self::Destroy => Box::pin(destroy(service, id)).await?,
+            Self::Move => return Ok((Box::pin(relocate(link, &id)).await?, EMPTY)),
+            Self::HandlerRead => Box::pin(read(handler, &id, ticket)).await?,
+            Self::HandlerWrite | Self::HandlerTouch | Self::HandlerDestroy => {
+                Box::pin(conclude(handler, self, &id, stored.data, ticket)).await?
+            }
+            Self::HandlerClose => Box::pin(close(handler, ticket.take())).await,
+            Self::HandlerValidate => first(Box::pin(handler.open(&id, false)).await?).and(DONE),
         };
-        let id = self.sessions.handler.new_ids.draw();
-        let id =
-            id.map_err(|why| Failure::Other(format!("the system gave no random bytes: {why}")))?;
-        let too_long = "the prefix and session.sid_length make too long a key for memcached";
-        let places = self.sessions.places(&id).ok_or_else(|| Failure::Other(too_long.into()))?;
-        let (key, expiry) = (&places.key, self.expiry(self.lifetime()));
-        let store = Command::Store { key, data: &data, flags, expiry, when: When::Always };
-        self.overwrite(&places, None, store).await?;
-        Ok(Some(Stored { data: id, flags: 0 }))
+        Ok(found.map_or((Status::Missing, EMPTY), |stored| (Status::Done, stored)))
     }
+}
 
-    pub async fn destroy(self, cookie: Vec<u8>) -> Outcome<Option<Stored>> {
-        let id = self.id(cookie).await;
-        // A request of PHP's that has the lock would write the session back.
-        let mut locks = Vec::new();
-        let opened = self.open(&id, Some(&mut locks)).await;
+const EMPTY: Stored = Stored { data: Vec::new(), flags: 0 };
+const DONE: Option<Stored> = Some(EMPTY);
+
+fn first(opened: Option<Opened>) -> Option<Stored> {
+    Some(opened?.copies.into_iter().next()?.stored)
+}
+
+/// PHP escapes an id in its cookie, and some frameworks undo that. So a `%` is taken for an
+/// escape, unless only the id that has it as it stands names a session.
+async fn id_in(visitor: Visitor<'_>, cookie: Vec<u8>) -> Vec<u8> {
+    let unescaped = id::unescaped(&cookie);
+    if unescaped == cookie {
+        return cookie;
+    }
+    match Box::pin(visitor.open(&unescaped, false)).await {
+        Ok(Some(opened)) if opened.copies.is_empty() => cookie,
+        _ => unescaped,
+    }
+}
+
+/// Even where PHP takes no lock, ours keeps our own edits apart on Redis, and a move from all else.
+async fn open_to_change(visitor: Visitor<'_>, id: &[u8]) -> Result<Option<Opened>> {
+    let link = visitor.link;
+    let is_locked = link.site().handler.php_locks
+        || link.is_redis()
+        || visitor.unread(id).is_some_and(|it| it.is_moving());
+    visitor.open(id, is_locked).await
+}
+
+/// Unless the session has longer left. What was read is good even if this fails, as it does for a
+/// user of Redis who may only read.
+async fn renew(visitor: Visitor<'_>, opened: &mut Opened) {
+    if opened.copies.first().is_some_and(|copy| copy.left < Some(visitor.link.lifetime())) {
+        let _ = visitor.touch(opened).await;
+    }
+}
+
+async fn get(visitor: Visitor<'_>, cookie: Vec<u8>, renews: bool) -> Result<Option<Stored>> {
+    let mut opened = visitor.open(&id_in(visitor, cookie).await, false).await?;
+    if let Some(opened) = opened.as_mut().filter(|_| renews) {
+        renew(visitor, opened).await;
+    }
+    Ok(first(opened))
+}
+
+/// It takes no lock, since nobody else knows the id yet.
+async fn create(visitor: Visitor<'_>, stored: Stored) -> Result<Option<Stored>> {
+    let id = visitor.link.site().handler.new_ids.draw();
+    let id = id.map_err(|why| refused(format!("the system gave no random bytes: {why}")))?;
+    let too_long = "the prefix and session.sid_length make too long a key for memcached";
+    let mut opened = visitor.unread(&id).ok_or_else(|| refused(too_long))?;
+    visitor.write(&mut opened, &stored, visitor.link.lifetime(), false).await?;
+    Ok(Some(Stored { data: id, flags: 0 }))
+}
+
+async fn edit(visitor: Visitor<'_>, cookie: Vec<u8>, ticket: Ticket<'_>) -> Result<Option<Stored>> {
+    let (earlier, claim) = (ticket.take(), ticket.claim());
+    close(visitor, earlier).await;
+    let waiting = Visitor { is_wanted: &|| claim.is_wanted(), ..visitor };
+    let id = id_in(waiting, cookie).await;
+    let Some(opened) = open_to_change(waiting, &id).await? else { return Ok(None) };
+    let found = opened.copies.first().map(|copy| copy.stored.clone());
+    close(visitor, if found.is_some() { claim.keep(opened) } else { Some(opened) }).await;
+    Ok(found)
+}
+
+async fn save(visitor: Visitor<'_>, stored: Stored, ticket: Ticket<'_>) -> Result<Option<Stored>> {
+    let link = visitor.link;
+    let mut opened = ticket.take().ok_or_else(|| refused("no session is being edited"))?;
+    let left = opened.copies.first().and_then(|copy| copy.left);
+    let lifetime = left.map_or(link.lifetime(), |left| left.max(link.lifetime()));
+    let saved = match opened.locks.iter().all(|lock| lock.is_sure(link)) {
+        true => visitor.write(&mut opened, &stored, lifetime, true).await,
+        false => Err(Fault::new(
+            Reason::Busy,
+            "the edit was not saved: it took longer than the session's lock lasts",
+        )),
+    };
+    visitor.unlock(&mut opened).await;
+    saved.map(|()| DONE)
+}
+
+async fn release(visitor: Visitor<'_>, ticket: Ticket<'_>) -> Option<Stored> {
+    let mut opened = ticket.take()?;
+    renew(visitor, &mut opened).await;
+    close(visitor, Some(opened)).await
+}
+
+async fn close(visitor: Visitor<'_>, opened: Option<Opened>) -> Option<Stored> {
+    visitor.unlock(&mut opened?).await;
+    DONE
+}
+
+async fn destroy(visitor: Visitor<'_>, cookie: Vec<u8>) -> Result<Option<Stored>> {
+    let id = id_in(visitor, cookie).await;
+    // A request of PHP's that has the lock would write the session back.
+    let (opened, failure) = match open_to_change(visitor, &id).await {
+        Ok(opened) => (opened, None),
         // Whatever came of that, the user has asked to be logged out.
-        let Some(places) = self.sessions.places(&id) else { return Ok(None) };
-        let deleted = self.overwrite(&places, None, Command::Delete(&places.key)).await;
-        release(locks).await;
-        let found = opened?.map(|(_, (stored, _))| stored);
-        deleted.map(|()| found)
-    }
-
-    pub async fn repair(self, server: usize) -> Outcome<Option<Stored>> {
-        if server < self.sessions.servers.len() {
-            self.link(server).repair().await;
-        }
-        Ok(None)
-    }
-
-    async fn edit_under<'a>(&'a self, id: &[u8], locks: &mut Vec<Lock<'a>>) -> Outcome<()> {
-        let Some((places, (stored, source))) = self.open(id, Some(locks)).await? else {
-            return Ok(());
-        };
-        let Event::Save(Stored { data, flags }) = self.driver.ask(Step::Edit(stored.clone())).await
-        else {
-            self.touch(&places, source).await;
-            return Ok(());
-        };
-        if !locks.iter().all(Lock::is_sure) {
-            let why = "the edit was not saved: it took longer than the session's lock lasts";
-            return Err(Failure::Locked(why.into()));
-        }
-        let key = &places.key;
-        let left = self.time_left(key, source).await;
-        let expiry = self.expiry(left.map_or(self.lifetime(), |left| left.max(self.lifetime())));
-        let first = match self.sessions.handler.protocol {
-            // By default phpredis takes no lock, so it may have written meanwhile.
-            Protocol::Redis => When::Holding(&stored.data),
-            _ => When::Present,
-        };
-        let store = |when| Command::Store { key, data: &data, flags, expiry, when };
-        if self.link(source).send(Effect::Update, &places.key, [store(first)]).await?
-            != [Reply::Yes]
-        {
-            let why = "the edit was not saved: the session expired, or was destroyed or changed meanwhile";
-            return Err(Failure::Other(why.into()));
-        }
-        self.overwrite(&places, Some(source), store(When::Always)).await
-    }
-
-    /// Renews every copy, unless the session has longer left. What was read is good even if this
-    /// fails, as it does for a user of Redis who may only read.
-    async fn touch(&self, places: &Places, source: usize) {
-        let (key, lifetime) = (&places.key, self.lifetime());
-        if self.time_left(key, source).await.is_some_and(|left| left >= lifetime) {
-            return;
-        }
-        let touch = Command::Touch { key, expiry: self.expiry(lifetime) };
-        for &server in &places.copies {
-            // A copy that misses it is not out of date, so it needs no hint.
-            let _ = self.link(server).send(Effect::Read, key, [touch]).await;
-        }
-    }
-
-    /// memcached before 1.6 cannot say, and nor can some proxies.
-    async fn time_left(&self, key: &[u8], server: usize) -> Option<Lifetime> {
-        match self.link(server).inquire(Command::TimeLeft(key)).await? {
-            Reply::Number(seconds) => Some(Lifetime::from_seconds(seconds)),
-            _ => None,
-        }
-    }
-
-    fn lifetime(&self) -> Lifetime {
-        match self.sessions.handler.protocol {
-            Protocol::Redis => self.sessions.handler.lifetime,
-            _ => self.sessions.handler.lifetime.within_memcached(self.driver.unix_time),
-        }
-    }
-
-    fn expiry(&self, lifetime: Lifetime) -> u64 {
-        match self.sessions.handler.protocol {
-            Protocol::Redis => lifetime.seconds(),
-            _ => memcached_expiry(lifetime.seconds(), self.driver.unix_time),
-        }
-    }
-
-    /// PHP escapes an id in its cookie, and some frameworks undo that. So a `%` is taken for an
-    /// escape, unless only the id that has it as it stands names a session.
-    async fn id(&self, cookie: Vec<u8>) -> Vec<u8> {
-        let unescaped = id::unescaped(&cookie);
-        let is_verbatim = unescaped != cookie
-            && self.sessions.places(&unescaped).is_some()
-            && matches!(self.open(&unescaped, None).await, Ok(None));
-        if is_verbatim { cookie } else { unescaped }
-    }
-
-    /// Finds the session, under its lock if there is somewhere to keep that.
-    async fn open<'a>(
-        &'a self,
-        id: &[u8],
-        mut locks: Option<&mut Vec<Lock<'a>>>,
-    ) -> Outcome<Option<(Places, Found)>> {
-        let Some(mut places) = self.sessions.places(id) else { return Ok(None) };
-        let found = match self.find(&places, locks.as_deref_mut()).await {
-            Ok(found) => found,
-            // The failure may have ejected a server, and so moved the session or its lock.
-            Err(failure) => {
-                let moved = self.sessions.places(id).filter(|moved| *moved != places);
-                places = moved.ok_or_else(|| frameworks::explained(failure))?;
-                release(locks.as_deref_mut().map(std::mem::take).unwrap_or_default()).await;
-                self.find(&places, locks).await?
-            }
-        };
-        self.rule_out_frameworks(&places, found.as_ref()).await?;
-        Ok(found.map(|found| (places, found)))
-    }
-
-    /// It fails if a session that was not found is where a framework would put it.
-    async fn rule_out_frameworks(&self, places: &Places, found: Option<&Found>) -> Outcome<()> {
-        let Some(elsewhere) = &self.sessions.handler.elsewhere else { return Ok(()) };
-        let key = &places.key;
-        if let Some(&(_, server)) = found {
-            elsewhere.found(key, server);
-            return Ok(());
-        }
-        for server in elsewhere.servers(key) {
-            if !places.copies.contains(&server)
-                && !places.homes.contains(&server)
-                && let Ok([Reply::Item(stored)]) =
-                    self.link(server).send(Effect::Read, key, [Command::Get(key)]).await
-                && let Some(failure) = frameworks::misplaced(&stored)
-            {
-                return Err(failure);
-            }
-        }
-        Ok(())
-    }
-
-    /// It fails if no copy's server answers.
-    async fn find<'a>(
-        &'a self,
-        places: &Places,
-        locks: Option<&mut Vec<Lock<'a>>>,
-    ) -> Outcome<Option<Found>> {
-        let mut locking = self.sessions.handler.locking.zip(locks);
-        if let Some(server) = places.lock_server
-            && let Some((locking, locks)) = locking.take()
-        {
-            locks.push(locking.acquire(self.link(server), &places.lock_key).await?);
-        }
-        let (mut is_answered, mut failure) = (false, None);
-        for &server in &places.copies {
-            let read = async {
-                if let Some((locking, locks)) = &mut locking {
-                    locks.push(locking.acquire(self.link(server), &places.lock_key).await?);
-                }
-                self.link(server).send(Effect::Read, &places.key, [Command::Get(&places.key)]).await
-            };
-            match read.await {
-                Ok([Reply::Item(stored)]) => return Ok(Some((stored, server))),
-                Ok(_) => is_answered = true,
-                // PHP still reads that copy, under that lock, unless its server is dead.
-                Err(other) if self.sessions.servers[server].health().up => return Err(other),
-                Err(other) => failure = failure.or(Some(other)),
-            }
-        }
-        failure.filter(|_| !is_answered).map_or(Ok(None), Err)
-    }
-
-    /// Sends a change to each copy that does not have it yet. It fails if no copy has it then.
-    async fn overwrite(
-        &self,
-        places: &Places,
-        done: Option<usize>,
-        command: Command<'_>,
-    ) -> Outcome<()> {
-        let (mut is_stored, mut failure) = (done.is_some(), None);
-        for &server in places.copies.iter().chain(&places.homes).filter(|&&each| Some(each) != done)
-        {
-            match self.link(server).send(Effect::Overwrite, &places.key, [command]).await {
-                Ok(_) => is_stored = true,
-                Err(other) => failure = failure.or(Some(other)),
-            }
-        }
-        failure.filter(|_| !is_stored).map_or(Ok(()), Err)
-    }
-
-    fn link(&self, number: usize) -> Link<'_> {
-        Link { number, sessions: &self.sessions, driver: &self.driver }
+        Err(fault) => (visitor.unread(&id), Some(fault)),
+    };
+    let Some(mut opened) = opened else { return Ok(None) };
+    let deleted = visitor.delete(&mut opened).await;
+    visitor.unlock(&mut opened).await;
+    match failure {
+        Some(fault) if fault == moving::conflict() => deleted.map(|()| DONE),
+        Some(fault) => Err(fault),
+        None => deleted.map(|()| first(Some(opened))),
     }
 }
 
-async fn release(locks: Vec<Lock<'_>>) {
-    for lock in locks.into_iter().rev() {
-        lock.release().await;
+/// Every server must answer, since a migration does not stay to deliver hints.
+async fn relocate(link: &Link, id: &[u8]) -> Result<Status> {
+    let Some(at) = link.site().whereabouts(id, |_| false) else { return Ok(Status::Missing) };
+    let Some(previous) = at.previous else { return Ok(Status::Missing) };
+    let mut moving = Moving { link, places: &at.places, previous };
+    if link.site().has_bare_keys()
+        && let Verdict::Present(found) = moving.survey(Detail::Value).await.verdict()?
+        && link.site().codec().decode(&found.stored.data, found.stored.flags).is_err()
+    {
+        return Ok(Status::NotStored);
     }
+    let locks = moving.lock(&Patience::new(link, &|| true)).await?;
+    let settle = async {
+        let survey = moving.survey(Detail::AndToken).await;
+        survey.faults().next().map_or(Ok(()), |(_, fault)| Err(fault.clone()))?;
+        match survey.verdict()? {
+            Verdict::Conflict => Err(moving::conflict()),
+            Verdict::Present(found) if !moving.is_settled(&survey, found) => {
+                let mut copies = moving.settle(&locks, &survey, found).await?.into_iter();
+                copies.try_for_each(|(_, sight)| sight.map(drop)).map(|()| Status::Done)
+            }
+            Verdict::Present(_) | Verdict::Absent => Ok(Status::Missing),
+        }
+    };
+    let status = settle.await;
+    lock::release(link, locks, true).await;
+    status
+}
+
+fn no_such_id() -> Fault {
+    refused("the session's id is too long, or has characters that its handler does not take")
+}
+
+async fn read(visitor: Visitor<'_>, id: &[u8], ticket: Ticket<'_>) -> Result<Option<Stored>> {
+    let (link, mut earlier, claim) = (visitor.link, ticket.take(), ticket.claim());
+    // `session_reset` reads again under the same lock.
+    let is_held = |it: &mut Opened| {
+        it.id == id && !it.locks.is_empty() && it.locks.iter().all(|lock| lock.is_sure(link))
+    };
+    let opened = match earlier.take_if(is_held) {
+        Some(opened) => opened,
+        None => {
+            close(visitor, earlier).await;
+            visitor.open(id, link.site().handler.php_locks).await?.ok_or_else(no_such_id)?
+        }
+    };
+    let found = opened.copies.first().map(|copy| copy.stored.clone());
+    close(visitor, claim.keep(opened)).await;
+    let data = found.map(|stored| link.site().codec().unpack(stored)).transpose();
+    let data = data.map_err(|error| refused(format!("cannot read the session: {error}")))?;
+    Ok(data.map(|data| Stored { data, flags: 0 }))
+}
+
+/// The last thing that a request to PHP does to its session.
+async fn conclude(
+    visitor: Visitor<'_>,
+    request: Request,
+    id: &[u8],
+    serialized: Vec<u8>,
+    ticket: Ticket<'_>,
+) -> Result<Option<Stored>> {
+    let (link, mut earlier) = (visitor.link, ticket.take());
+    let opened = earlier.take_if(|it| it.id == id).or_else(|| visitor.unread(id));
+    close(visitor, earlier).await;
+    let mut opened = opened.ok_or_else(no_such_id)?;
+    if opened.is_moving() && opened.locks.is_empty() {
+        opened = visitor.open(id, true).await?.ok_or_else(no_such_id)?;
+    }
+    let change = async {
+        if request == Request::HandlerDestroy {
+            return visitor.delete(&mut opened).await;
+        }
+        if request == Request::HandlerTouch && link.site().handler.writes_lazily {
+            return visitor.touch(&mut opened).await;
+        }
+        let stored = link.site().codec().pack(serialized);
+        let stored = stored.map_err(|error| refused(error.to_string()))?;
+        // Only phpredis minds that its lock has expired.
+        let has_expired = !opened.locks.iter().all(|lock| lock.is_sure(link));
+        let is_checked = opened.is_moving() || has_expired && link.is_redis();
+        let written = visitor.write(&mut opened, &stored, link.lifetime(), is_checked).await;
+        // The failure may have ejected a server.
+        match link.whereabouts(id).filter(|at| written.is_err() && !is_checked && *at != opened.at)
+        {
+            Some(at) => opened.at = at,
+            None => return written,
+        }
+        visitor.write(&mut opened, &stored, link.lifetime(), false).await
+    };
+    let changed = change.await;
+    visitor.unlock(&mut opened).await;
+    changed.map(|()| DONE)
 }

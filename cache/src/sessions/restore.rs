@@ -3,63 +3,56 @@
 //! To delete them would log their users out: PHP reads a later copy only if the first one's server
 //! is dead, and takes a missing copy for an empty session.
 
-use std::collections::BTreeMap;
+use super::commands::{Command, When};
+use super::link::{Detail, Found, Link, Result, Sight};
+use super::site::Whereabouts;
+use crate::engine::join;
+use crate::{ServerId, StoredKey};
 
-use super::lifetime::memcached_expiry;
-use super::link::{Fault, Link};
-use super::wire::{Command, Reply, When};
-use crate::{Outcome, StoredKey};
-
-/// Few enough that their commands, or else their replies, fit in a socket's buffer.
+/// Their values are all held at once.
 const AT_ONCE: usize = 100;
 
-impl Link<'_> {
-    /// Gives each key the value that another copy has, or deletes it if there is none.
-    pub async fn restore(&self, keys: &[StoredKey]) -> Result<(), Fault> {
-        let mut by_source: BTreeMap<_, Vec<&[u8]>> = BTreeMap::new();
-        keys.iter().for_each(|key| by_source.entry(self.source(key)).or_default().push(key));
-        for (mut source, keys) in by_source {
-            for keys in keys.chunks(AT_ONCE) {
-                let mut replies = Vec::new();
-                if let Some(number) = source {
-                    let reads =
-                        keys.iter().flat_map(|key| [Command::Get(key), Command::TimeLeft(key)]);
-                    match (Link { number, ..*self }).exchange(&Vec::from_iter(reads), false).await {
-                        Ok(found) => replies = found,
-                        Err(_) => source = None,
-                    }
-                }
-                let mut found = replies.chunks(2);
-                let writes = keys.iter().map(|&key| match found.next() {
-                    Some([Reply::Item(item), Reply::Number(left)]) => {
-                        let expiry = memcached_expiry(*left, self.driver.unix_time);
-                        Command::Store {
-                            key,
-                            data: &item.data,
-                            flags: item.flags,
-                            expiry,
-                            when: When::Always,
-                        }
-                    }
-                    _ => Command::Delete(key),
-                });
-                let writes = Vec::from_iter(writes);
-                let mut written = self.exchange(&writes, false).await;
-                // A server that has no room for a value must still lose the old one.
-                if let Err((Outcome::Refused, _)) = written {
-                    let deletes = Vec::from_iter(keys.iter().map(|key| Command::Delete(key)));
-                    written = self.exchange(&deletes, false).await;
-                }
-                written?;
+/// Gives each key the value that another copy has, or deletes it if there is none.
+pub async fn restore(link: &Link, server: ServerId, keys: &[StoredKey]) -> Result<()> {
+    for keys in keys.chunks(AT_ONCE) {
+        let found = join(Vec::from_iter(keys.iter().map(|key| source(link, server, key)))).await;
+        let writes = keys.iter().zip(&found).map(|(key, found)| match found {
+            Some(Found { stored, left, .. }) => {
+                let expiry = link.expiry(left.unwrap_or(link.lifetime()));
+                let (data, flags) = (&stored.data[..], stored.flags);
+                Command::Store { key, data, flags, expiry, when: When::Always }
             }
-        }
-        Ok(())
+            None => Command::Delete(key, When::Always),
+        });
+        let replies = link.exchange(server, &Vec::from_iter(writes)).await?;
+        // A server that has no room for a value must still lose the old one.
+        let refused = keys.iter().zip(replies).filter(|(_, reply)| reply.is_err());
+        let deletes = Vec::from_iter(refused.map(|(key, _)| Command::Delete(key, When::Always)));
+        link.exchange(server, &deletes).await?.into_iter().try_for_each(|it| it.map(drop))?;
     }
+    Ok(())
+}
 
-    /// Another server with a copy of this key, which is up and has missed no change to it.
-    fn source(&self, key: &[u8]) -> Option<usize> {
-        let places = self.sessions.places(self.sessions.handler.id(key)?)?;
-        let mut others = places.copies.into_iter().filter(|&server| server != self.number);
-        others.find(|&server| self.sessions.servers[server].is_current(key))
+/// A copy on another server of the same path, which is up and has missed no change to it.
+async fn source(link: &Link, server: ServerId, key: &[u8]) -> Option<Found> {
+    let id = link.site().belonging(server, key)?.id;
+    let Whereabouts { places, previous } = link.whereabouts(&id)?;
+    let mut others = Vec::new();
+    for path in [&places].into_iter().chain(&previous) {
+        if path.holders().any(|each| each == server) {
+            others.extend(path.copies.iter().filter(|&&other| other != server));
+        }
     }
+    for other in others {
+        if link.is_up(other)
+            && link.port.router().hint_number(other, key).is_none()
+            && let reads = link.reads(other, key, Detail::AndTimeLeft)
+            && let Ok(replies) = link.exchange(other, &reads).await
+            && let Ok(Sight::Copy(found)) =
+                link.sight(other, key, Detail::AndTimeLeft, replies).await
+        {
+            return Some(found);
+        }
+    }
+    None
 }

@@ -4,6 +4,7 @@ use anyring_core::{Error, Result, hide_password};
 
 use super::ini::leading_integer;
 use crate::Address;
+use crate::engine::Login;
 
 const MEMCACHED_PORT: u16 = 11211;
 const REDIS_PORT: u16 = 6379;
@@ -25,6 +26,18 @@ pub struct Entry {
 }
 
 impl Entry {
+    pub fn login(&self) -> Option<Login> {
+        let (password, before) = self.auth.split_last()?;
+        let username = before.first().cloned().unwrap_or_default().into();
+        Some(Login { username, password: password.clone().into() })
+    }
+
+    /// Whether one connection would do for both.
+    pub fn is_reached_as(&self, other: &Self) -> bool {
+        (&self.name, self.has_tls, &self.auth, self.database)
+            == (&other.name, other.has_tls, &other.auth, other.database)
+    }
+
     /// Of libmemcached's schemes, only one takes weights.
     pub fn weight_in(&self, scheme: &str) -> f64 {
         if scheme == "libmemcached" { self.weight.into() } else { 1.0 }
@@ -100,7 +113,7 @@ fn url(word: &str, default_port: u16) -> Result<(String, Entry)> {
     for (parameter, value) in form_urlencoded::parse(query.as_bytes()) {
         match &*parameter {
             "weight" => entry.weight = count(&value),
-            "database" => entry.database = leading_integer(&value).try_into().ok(),
+            "database" => entry.database = Some(count(&value)).filter(|&number| number != 0),
             "prefix" => entry.prefix = Some(value.into()),
             "auth" => entry.auth = Vec::from_iter((!value.is_empty()).then(|| value.into())),
             "auth[user]" | "auth[0]" => entry.auth.insert(0, value.into()),

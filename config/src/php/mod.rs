@@ -4,7 +4,7 @@ mod apache;
 mod ini;
 mod scopes;
 
-use anyring_cache::sessions::{RING_SETTINGS, Sessions};
+use anyring_cache::sessions::{RING_SETTINGS, Site};
 use anyring_core::{Result, excerpt};
 
 use crate::error::{at, bail, ensure};
@@ -57,7 +57,7 @@ fn sessions(handler: &Setting, path: Option<&Setting>, settings: &[&Setting]) ->
         settings.iter().copied().filter(|setting| RING_SETTINGS.contains(&&*setting.name));
     let ini = settings.clone().map(|setting| Ok((&*setting.name, setting.value()?)));
     let ini = ini.collect::<Result<Vec<_>>>()?;
-    let found = Sessions::new(name, path.map_or(Ok(""), Setting::value)?, &ini, None);
+    let found = Site::new(name, path.map_or(Ok(""), Setting::value)?, None, &ini);
     let sessions = found.map_err(|error| {
         // A refusal starts with the name of the setting at fault.
         let is_named =
@@ -83,6 +83,6 @@ fn path_alone(path: &Setting) -> Result<Pool> {
     })?;
     let list = list::read_lines(value.lines().map(|line| (path.place.line, line)))?;
     // The handler `memcached` has a rule of its own for weights.
-    let handlers_own = Sessions::new("memcached", value, &[], None).ok();
+    let handlers_own = Site::new("memcached", value, None, &[]).ok();
     Ok(Pool::list(list.or_under_its_scheme(handlers_own.map(|sessions| sessions.ring().clone()))))
 }

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use std::ptr::null_mut;
 
 use anyring_cache::engine::{self, Login};
+use anyring_cache::sessions::Sessions;
 use anyring_cache::{Protocol, Reason, Router};
 use anyring_net::{Client, Error, Options, Tls, now};
 
-use super::request::read_request;
+use super::request::{read_request, read_task};
 use crate::anyring_status::*;
 use crate::boundary::{
     Failure, Outcome, bytes, c_string, free, give, needed, report, status, text, value_or, write,
@@ -67,7 +68,22 @@ pub struct anyring_client_options {
 }
 
 /// A memcached client. Threads may share it, and a forked process opens its own connections.
-pub struct anyring_client(pub(super) Client);
+pub struct anyring_client(pub(crate) Client, pub(crate) Option<Sessions>);
+
+impl anyring_client {
+    pub(crate) fn sessions(&self) -> Outcome<&Sessions> {
+        let other_kind =
+            || Failure(ANYRING_ERROR_INVALID, "this client is not for sessions".into());
+        self.1.as_ref().ok_or_else(other_kind)
+    }
+
+    /// A site's sessions are placed by its own settings.
+    #[inline]
+    pub(super) fn cache(&self) -> Outcome<&Client> {
+        let other_kind = || Failure(ANYRING_ERROR_INVALID, "this client is for sessions".into());
+        self.1.is_none().then_some(&self.0).ok_or_else(other_kind)
+    }
+}
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
@@ -89,7 +105,7 @@ unsafe fn read_login(username: anyring_key, password: anyring_key) -> Outcome<Lo
     Ok(Login { username: read(username)?, password: read(password)? })
 }
 
-unsafe fn read_options(given: &anyring_client_options) -> Outcome<Options> {
+pub(crate) unsafe fn read_options(given: &anyring_client_options) -> Outcome<Options> {
     let time = |what, time| seconds(what, time).map(|time| (!time.is_zero()).then_some(time));
     let path = |path: *const c_char| {
         (!path.is_null()).then(|| unsafe { text(path) }.map(PathBuf::from)).transpose()
@@ -145,7 +161,7 @@ pub unsafe extern "C" fn anyring_client_new(
             }
             let make = if adapt { Router::from_list } else { Router::new };
             let router = make(core(ring)?, options.settings.clone())?;
-            Ok(anyring_client(Client::with_router(router, options)?))
+            Ok(anyring_client(Client::with_router(router, options)?, None))
         })
     }
 }
@@ -162,6 +178,9 @@ pub unsafe extern "C" fn anyring_client_run(
     unsafe {
         report(error, || {
             let (client, replies) = (needed(client)?, &mut needed(replies)?.0);
+            if let Some(sessions) = &client.1 {
+                return Ok(client.0.run_task(read_task(sessions, request)?, replies)?);
+            }
             let (command, items) = read_request(request)?;
             Ok(client
                 .0
@@ -183,7 +202,7 @@ pub unsafe extern "C" fn anyring_client_set_servers(
 ) -> anyring_status {
     unsafe {
         report(error, || {
-            let client = &needed(client)?.0;
+            let client = needed(client)?.cache()?;
             let router = client.cluster().router();
             let ring = adapted(router, needed(ring)?, adapt)?;
             let previous =

@@ -16,7 +16,8 @@ fn run<'i>(
     items: impl IntoIterator<Item = Item<'i>>,
     replies: &mut Batch,
 ) -> Outcome {
-    needed(client)?.0.run(command, items, replies).inspect_err(|_| *replies = Batch::default())?;
+    let client = needed(client)?.cache()?;
+    client.run(command, items, replies).inspect_err(|_| *replies = Batch::default())?;
     Ok(Error::check(replies)?)
 }
 

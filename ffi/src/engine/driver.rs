@@ -4,9 +4,10 @@ use std::ffi::{c_char, c_void};
 use std::ptr::null;
 
 use anyring_cache::engine::{Engine, Order};
+use anyring_cache::sessions::Sessions;
 use anyring_net::{now, system_cause};
 
-use super::request::read_request;
+use super::request::{read_request, read_task};
 use crate::boundary::{Outcome, bytes, free, give, needed, report, status, text, value_or, write};
 use crate::client::word;
 use crate::{
@@ -17,6 +18,7 @@ use crate::{
 /// is told what the sockets do. After telling it anything, take its orders until there is none.
 pub struct anyring_engine {
     engine: Engine,
+    sessions: Option<Sessions>,
     replies: anyring_replies,
 }
 
@@ -59,8 +61,8 @@ pub struct anyring_order {
     pub replies: *const anyring_replies,
 }
 
-fn wrap(engine: Engine) -> Outcome<anyring_engine> {
-    Ok(anyring_engine { engine, replies: anyring_replies::default() })
+fn wrap(engine: Engine, sessions: &Option<Sessions>) -> Outcome<anyring_engine> {
+    Ok(anyring_engine { engine, sessions: sessions.clone(), replies: anyring_replies::default() })
 }
 
 #[inline]
@@ -78,7 +80,7 @@ pub unsafe extern "C" fn anyring_engine_new(
     error: *mut *mut anyring_error,
 ) -> anyring_status {
     let make = if worker { Engine::worker } else { Engine::new };
-    unsafe { give(out, error, || wrap(make(needed(client)?.0.cluster()))) }
+    unsafe { give(out, error, || needed(client).and_then(|it| wrap(make(it.0.cluster()), &it.1))) }
 }
 
 /// An engine for another thread, which takes up the connections that its siblings have parked.
@@ -88,7 +90,9 @@ pub unsafe extern "C" fn anyring_engine_new_sibling(
     out: *mut *mut anyring_engine,
     error: *mut *mut anyring_error,
 ) -> anyring_status {
-    unsafe { give(out, error, || wrap(needed(engine)?.engine.sibling())) }
+    unsafe {
+        give(out, error, || needed(engine).and_then(|it| wrap(it.engine.sibling(), &it.sessions)))
+    }
 }
 
 /// Makes a call, and writes its id: a small number, which is used again once the call is done.
@@ -103,8 +107,12 @@ pub unsafe extern "C" fn anyring_engine_submit(
     unsafe {
         report(error, || {
             write(call, u32::MAX)?;
+            let anyring_engine { engine, sessions, .. } = needed(engine)?;
+            if let Some(sessions) = sessions {
+                return write(call, engine.spawn(read_task(sessions, request)?, now()));
+            }
             let (command, items) = read_request(request)?;
-            write(call, needed(engine)?.engine.submit(command, items, now())?)
+            write(call, engine.submit(command, items, now())?)
         })
     }
 }
@@ -126,7 +134,7 @@ pub unsafe extern "C" fn anyring_engine_next(
             replies: null(),
         };
         unsafe { write(out, blank()) }?;
-        let anyring_engine { engine, replies: kept } = needed(engine)?;
+        let anyring_engine { engine, replies: kept, .. } = needed(engine)?;
         let (kind, order) = match engine.next(now()) {
             None => return Ok(ANYRING_ORDER_NONE),
             Some(Order::Open { connection: id, endpoint }) => {

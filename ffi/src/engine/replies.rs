@@ -8,7 +8,7 @@ use crate::{ANYRING_NO_SERVER, anyring_error, anyring_key, anyring_reason, anyri
 
 /// A reply for each item of the last call that was given it, in order. Use it again and again.
 #[derive(Default)]
-pub struct anyring_replies(pub(super) Batch);
+pub struct anyring_replies(pub(crate) Batch);
 
 /// What came of one item.
 #[repr(C)]

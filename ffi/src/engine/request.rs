@@ -1,10 +1,11 @@
 //! What a call asks for.
 
-use anyring_cache::engine::{Command, Item, Verb};
+use anyring_cache::engine::{Command, Item, Task, Verb};
+use anyring_cache::sessions::{Request, Sessions};
 
-use crate::anyring_key;
 use crate::boundary::{Outcome, bytes, needed, slice};
 use crate::client::choice;
+use crate::{ANYRING_SESSION_GET, anyring_key};
 
 /// Reads values. This and the verbs below are memcached's commands of those names.
 pub const ANYRING_VERB_GET: u32 = 0;
@@ -81,11 +82,28 @@ pub(super) unsafe fn read_request<'a>(
     let anyring_request { verb, items, count, expiry, has_initial, initial, no_reply } =
         *needed(request)?;
     let (verb, initial) = (choice(&Verb::ALL, verb)?, has_initial.then_some(initial));
+    Ok((Command { verb, expiry, initial, no_reply }, unsafe { read_items(items, count) }?))
+}
+
+pub(crate) unsafe fn read_task(
+    sessions: &Sessions,
+    request: Option<&anyring_request>,
+) -> Outcome<Task> {
+    let anyring_request { verb, items, count, .. } = *needed(request)?;
+    let request = choice(&Request::ALL, verb.wrapping_sub(ANYRING_SESSION_GET))?;
+    Ok(sessions.task(request, unsafe { read_items(items, count) }?))
+}
+
+#[inline]
+unsafe fn read_items<'a>(
+    items: *const anyring_operand,
+    count: usize,
+) -> Outcome<impl Iterator<Item = Item<'a>> + use<'a>> {
     let read = |&anyring_operand { key, value, flags, number }| -> Outcome<Item<'a>> {
         let (key, value) = unsafe { (bytes(key.data, key.len)?, bytes(value.data, value.len)?) };
         Ok(Item { key, value, flags, number })
     };
     let items: &'a [anyring_operand] = unsafe { slice(items, count) }?;
     items.iter().try_for_each(|item| read(item).map(drop))?;
-    Ok((Command { verb, expiry, initial, no_reply }, items.iter().flat_map(read)))
+    Ok(items.iter().flat_map(read))
 }

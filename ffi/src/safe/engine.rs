@@ -28,6 +28,34 @@ pub struct Options<'a> {
     pub wait: Option<Wait>,
 }
 
+impl Options<'_> {
+    pub(super) fn lend<T>(
+        &self,
+        work: impl FnOnce(&anyring_client_options) -> Result<T>,
+    ) -> Result<T> {
+        self.settings.lend(|settings| {
+            let options = anyring_client_options {
+                settings,
+                adapt: self.adapt,
+                username: Key::new(self.username).raw,
+                password: Key::new(self.password).raw,
+                tls: false,
+                cacert: null(),
+                cert: null(),
+                key: null(),
+                connect_timeout: self.connect_timeout,
+                idle_timeout: self.idle_timeout,
+                max_idle: self.max_idle,
+                flush_on_return: self.flush_on_return,
+                no_thread: true,
+                wait: self.wait.map(|_| wait_with as _),
+                wait_context: self.wait.map_or(null_mut(), |wait| wait as *mut c_void),
+            };
+            work(&options)
+        })
+    }
+}
+
 /// One key and what goes with it, laid out as C takes them.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
@@ -141,7 +169,7 @@ impl Room {
 }
 
 /// A memcached client. It starts no thread.
-pub struct Client(Box<anyring_client>);
+pub struct Client(pub(super) Box<anyring_client>);
 
 unsafe extern "C" fn wait_with(
     context: *mut c_void,
@@ -156,26 +184,9 @@ unsafe extern "C" fn wait_with(
 impl Client {
     /// A client of the ring's nodes.
     pub fn new(ring: &Ring, options: &Options) -> Result<Self> {
-        options.settings.lend(|settings| {
-            let options = anyring_client_options {
-                settings,
-                adapt: options.adapt,
-                username: Key::new(options.username).raw,
-                password: Key::new(options.password).raw,
-                tls: false,
-                cacert: null(),
-                cert: null(),
-                key: null(),
-                connect_timeout: options.connect_timeout,
-                idle_timeout: options.idle_timeout,
-                max_idle: options.max_idle,
-                flush_on_return: options.flush_on_return,
-                no_thread: true,
-                wait: options.wait.map(|_| wait_with as _),
-                wait_context: options.wait.map_or(null_mut(), |wait| wait as *mut c_void),
-            };
+        options.lend(|options| {
             take(|out, error| unsafe {
-                anyring_client_new(ring.handle(), Some(&options), out, error)
+                anyring_client_new(ring.handle(), Some(options), out, error)
             })
             .map(Self)
         })
