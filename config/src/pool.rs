@@ -2,8 +2,9 @@
 
 use anyring_core::{Node, Result, Ring, Value, excerpt, find_scheme};
 
+use crate::access::{Access, Accesses};
 use crate::error::{bail, ensure};
-use crate::list::List;
+use crate::list::{self, List};
 
 /// Whether a text leaves it to the caller to give an option this value.
 pub type IsOpen = fn(&str, &Value) -> bool;
@@ -12,8 +13,20 @@ pub type IsOpen = fn(&str, &Value) -> bool;
 #[derive(Clone, Debug)]
 pub struct Pool {
     nodes: Vec<Node>,
+    /// One for each node.
+    access: Vec<Result<Access>>,
     source: Source,
     no_failover: Option<&'static str>,
+    assumption: Option<Assumption>,
+}
+
+/// What was taken for granted about the program, since its file does not tell.
+#[derive(Clone, Copy, Debug)]
+pub struct Assumption {
+    /// What was assumed, and what to do if it is not so.
+    pub message: &'static str,
+    /// The option by which the caller can settle it, if there is one.
+    pub option: Option<&'static str>,
 }
 
 #[derive(Clone, Debug)]
@@ -24,7 +37,8 @@ enum Source {
 
 impl Pool {
     pub(crate) fn list(list: List) -> Self {
-        Self { nodes: list.nodes(), source: Source::List(list), no_failover: None }
+        let (nodes, access) = (list.nodes(), list.access());
+        Self { nodes, access, source: Source::List(list), no_failover: None, assumption: None }
     }
 
     pub(crate) fn document(ring: Ring) -> Self {
@@ -38,11 +52,46 @@ impl Pool {
 
     fn described(ring: Ring, noun: &'static str, is_open: IsOpen) -> Self {
         let nodes = ring.nodes().iter().map(|node| Node::clone(node)).collect();
-        Self { nodes, source: Source::Ring { ring, noun, is_open }, no_failover: None }
+        let access = ring.nodes().iter().map(|node| list::access_in(&node.name)).collect();
+        Self {
+            nodes,
+            access,
+            source: Source::Ring { ring, noun, is_open },
+            no_failover: None,
+            assumption: None,
+        }
     }
 
     pub(crate) fn without_failover(self, no_failover: Option<&'static str>) -> Self {
         Self { no_failover, ..self }
+    }
+
+    pub(crate) fn assuming(self, assumption: Assumption) -> Self {
+        Self { assumption: Some(assumption), ..self }
+    }
+
+    pub(crate) fn reached_by(self, access: Vec<Result<Access>>) -> Self {
+        debug_assert_eq!(access.len(), self.nodes.len());
+        Self { access, ..self }
+    }
+
+    pub(crate) fn all_reached_by(self, access: Result<Access>) -> Self {
+        Self { access: vec![access; self.nodes.len()], ..self }
+    }
+
+    pub(crate) fn holding_sessions(mut self) -> Self {
+        self.access.iter_mut().flatten().for_each(|access| access.holds_sessions = true);
+        self
+    }
+
+    /// What the text says about reaching each server's data, by the names of [`Self::nodes`].
+    pub fn access(&self) -> Accesses {
+        Accesses::new(self.nodes.iter().map(|node| &*node.name).zip(&self.access))
+    }
+
+    /// The same by the names in a ring that [`Self::ring`] gave, whose scheme may respell URLs.
+    pub fn access_in(&self, ring: &Ring) -> Accesses {
+        Accesses::new(ring.nodes().iter().map(|node| &*node.name).zip(&self.access))
     }
 
     /// The nodes, under no scheme in particular.
@@ -61,6 +110,11 @@ impl Pool {
     /// The setting, if any, under which the program leaves a dead node's keys where they are.
     pub fn no_failover(&self) -> Option<&'static str> {
         self.no_failover
+    }
+
+    /// What the ring takes for granted, where the program's releases differ.
+    pub fn assumption(&self) -> Option<Assumption> {
+        self.assumption
     }
 
     /// The ring. `scheme` may be empty if the text names one. What contradicts the text is refused.

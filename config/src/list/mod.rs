@@ -2,6 +2,7 @@
 
 mod columns;
 mod plain;
+mod settings;
 mod url;
 mod words;
 
@@ -9,6 +10,7 @@ use std::collections::HashSet;
 
 use anyring_core::{Node, Result, Ring, Scheme};
 
+use crate::access::Access;
 use crate::error::{at, ensure};
 use url::Url;
 
@@ -27,8 +29,16 @@ struct Entry {
     /// JSON has none.
     line: Option<usize>,
     node: Node,
+    /// Whether a weight was written for it.
+    has_weight: bool,
     /// If the server was written as one, since the name to hash then depends on the scheme.
     url: Option<Url>,
+    access: Result<Access>,
+}
+
+/// What a node's name says about reaching it, which is nothing unless it is a URL.
+pub fn access_in(name: &str) -> Result<Access> {
+    Url::read(name)?.map_or(Ok(Access::default()), |(url, _)| url.access())
 }
 
 pub fn is_json(text: &str) -> bool {
@@ -38,7 +48,13 @@ pub fn is_json(text: &str) -> bool {
 }
 
 pub fn from_json(text: &str) -> Result<List> {
-    let entry = |node| Entry { line: None, node, url: None };
+    let entry = |node: Node| Entry {
+        line: None,
+        url: None,
+        has_weight: true,
+        access: access_in(&node.name),
+        node,
+    };
     Ok(List {
         entries: Node::list_from_json(text)?.into_iter().map(entry).collect(),
         ..List::default()
@@ -70,6 +86,10 @@ impl List {
 
     pub fn nodes(&self) -> Vec<Node> {
         self.entries.iter().map(|entry| entry.node.clone()).collect()
+    }
+
+    pub fn access(&self) -> Vec<Result<Access>> {
+        self.entries.iter().map(|entry| entry.access.clone()).collect()
     }
 
     pub fn ring(

@@ -2,15 +2,23 @@
 
 use std::fmt;
 
+use anyring_cache::Protocol;
 use anyring_core::{Result, Scheme, excerpt, hide_password, limits, split_port};
+use percent_encoding::percent_decode_str;
 
+use crate::access::Access;
 use crate::error::{ensure, invalid};
 
 /// The starts of the names of the schemes whose programs never hash a URL.
-const HASH_ADDRESSES: [&str; 10] = [
+const HASH_ADDRESSES: [&str; 16] = [
+    "caddy",
     "dalli",
+    "enyim",
     "gomemcache",
     "libmemcached",
+    "mcrouter",
+    "memcached-proxy",
+    "memjs",
     "nginx",
     "php-memcache",
     "phpredis-session",
@@ -18,6 +26,7 @@ const HASH_ADDRESSES: [&str; 10] = [
     "python-memcached",
     "spymemcached",
     "twemproxy",
+    "xmemcached",
 ];
 /// The same for those that are given URLs, and have their own rules for them.
 const TAKE_URLS: [&str; 4] = ["django-redis", "phpredis", "predis", "redis-rb"];
@@ -25,6 +34,8 @@ const TAKE_URLS: [&str; 4] = ["django-redis", "phpredis", "predis", "redis-rb"];
 const ADDRESS_PROTOCOLS: [&str; 3] = ["tcp", "memcache", "memcached"];
 const DEFAULT_PORTS: [(&str, &str); 4] =
     [("memcache", "11211"), ("memcached", "11211"), ("redis", "6379"), ("rediss", "6379")];
+/// Caddy adds these to the name that it hashes. nginx would not.
+const WEB_PORTS: [(&str, &str); 3] = [("http", "80"), ("h2c", "80"), ("https", "443")];
 
 #[derive(Clone)]
 pub struct Url {
@@ -35,6 +46,11 @@ pub struct Url {
     protocol: String,
     /// With any port, but no credentials, path or query.
     host: String,
+    /// What stands before the `@`.
+    credentials: String,
+    /// What follows the host and its slash.
+    path: String,
+    query: String,
 }
 
 impl Url {
@@ -64,8 +80,8 @@ impl Url {
                 None => others.push(parameter),
             }
         }
-        let is_known =
-            matches!(&*protocol, "tcp" | "tls" | "unix") || default_port(&protocol).is_some();
+        let is_known = matches!(&*protocol, "tcp" | "tls" | "unix")
+            || default_port(&DEFAULT_PORTS, &protocol).is_some();
         ensure!(
             query.is_empty() || is_known,
             "{:?} holds a question mark: if that is its name, give the nodes as a JSON list",
@@ -80,12 +96,34 @@ impl Url {
         if !others.is_empty() {
             unweighted = format!("{unweighted}?{}", others.join("&"));
         }
-        let place = location.rsplit('@').next().unwrap_or(location);
+        let (credentials, place) = location.rsplit_once('@').unwrap_or(("", location));
         // A socket's path stands where a host would.
-        let host =
-            if place.starts_with('/') { place } else { place.split('/').next().unwrap_or(place) };
+        let (host, path) =
+            place.split_once('/').filter(|_| !place.starts_with('/')).unwrap_or((place, ""));
         ensure!(!host.is_empty(), "{:?} has no host", excerpt(word));
-        Ok(Some((Self { written: word.into(), unweighted, protocol, host: host.into() }, weight)))
+        let [written, host, credentials, path, query] =
+            [word, host, credentials, path, &others.join("&")].map(String::from);
+        Ok(Some((Self { written, unweighted, protocol, host, credentials, path, query }, weight)))
+    }
+
+    pub fn access(&self) -> Result<Access> {
+        let mut access = match &*self.protocol {
+            "redis" | "rediss" | "valkey" | "valkeys" => Access::speaking(Protocol::Redis),
+            "memcache" | "memcached" => Access::speaking(Protocol::Memcached),
+            _ => Access::default(),
+        };
+        access.has_tls = matches!(&*self.protocol, "rediss" | "valkeys" | "tls" | "ssl");
+        // Redis's clients take a lone credential as the password.
+        let (user, password) = self.credentials.split_once(':').unwrap_or(("", &self.credentials));
+        for (name, value) in [("user", user), ("password", password)] {
+            let value = percent_decode_str(value).decode_utf8();
+            access.set(name, &value.map_err(|_| invalid!("its {name} is not UTF-8"))?)?;
+        }
+        access.set("database", self.path.trim_end_matches('/'))?;
+        for (name, value) in form_urlencoded::parse(self.query.as_bytes()) {
+            access.set(&name, &value)?;
+        }
+        Ok(access)
     }
 
     pub fn written(&self) -> &str {
@@ -117,6 +155,7 @@ impl Url {
         }
         Ok(match (is_among(&HASH_ADDRESSES), self.host.starts_with('/')) {
             (true, true) => format!("{}{}", scheme.conventions().socket_mark, self.host),
+            (true, false) if scheme.name() == "caddy" => self.address_among(&WEB_PORTS),
             (true, false) => self.address(),
             _ if is_among(&TAKE_URLS) => self.written.clone(),
             _ => self.name(),
@@ -124,15 +163,19 @@ impl Url {
     }
 
     fn address(&self) -> String {
-        match (split_port(&self.host), default_port(&self.protocol)) {
+        self.address_among(&DEFAULT_PORTS)
+    }
+
+    fn address_among(&self, ports: &[(&str, &'static str)]) -> String {
+        match (split_port(&self.host), default_port(ports, &self.protocol)) {
             ((host, None), Some(port)) if !host.starts_with('/') => format!("{host}:{port}"),
             _ => self.host.clone(),
         }
     }
 }
 
-fn default_port(protocol: &str) -> Option<&'static str> {
-    DEFAULT_PORTS.iter().find(|(name, _)| *name == protocol).map(|&(_, port)| port)
+fn default_port(ports: &[(&str, &'static str)], protocol: &str) -> Option<&'static str> {
+    ports.iter().find(|(name, _)| *name == protocol).map(|&(_, port)| port)
 }
 
 /// Refuses a line in which a separator has cut a password, whose halves would become nodes.
