@@ -8,7 +8,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 
 use anyring::anyring_cause::*;
-use anyring::anyring_reason::ANYRING_REASON_UNKNOWN;
+use anyring::anyring_reason::*;
 use anyring::anyring_result::*;
 use anyring::safe::engine::{Engine, Order, Replies, Reply};
 use anyring::safe::values;
@@ -31,7 +31,7 @@ enum Kind {
     /// Each reply is six words and its data: the result, the flags (high byte first, as memjs
     /// shows them), the number's low and high halves, the server and the data's length.
     ///
-    /// A failed one has whether its outcome is unknown, and its cause, in place of the number. Its
+    /// A failed one has its reason and its cause in place of the number. Its
     /// data is the message, a NUL, and the cause in words.
     Done,
     /// The JSON of `anyring_client_next_change`.
@@ -75,6 +75,8 @@ fn engine_constants() -> HashMap<&'static str, u32> {
         ("REFUSED", ANYRING_RESULT_REFUSED as u32),
         ("FAILED", ANYRING_RESULT_FAILED as u32),
         ("UNREADABLE", UNREADABLE),
+        ("REASON_BUSY", ANYRING_REASON_BUSY as u32),
+        ("REASON_UNKNOWN", ANYRING_REASON_UNKNOWN as u32),
         ("CAUSE_NONE", ANYRING_CAUSE_NONE as u32),
         ("CAUSE_TIMEOUT", ANYRING_CAUSE_TIMEOUT as u32),
         ("CAUSE_CLOSED", ANYRING_CAUSE_CLOSED as u32),
@@ -197,7 +199,7 @@ fn write_replies(out: &mut impl Out, replies: Replies, obstacles: &[Obstacle]) {
         } else if reply.result == ANYRING_RESULT_FAILED
             && let Some(fault) = replies.fault(at)
         {
-            let about = [u32::from(fault.reason == ANYRING_REASON_UNKNOWN), fault.cause as u32];
+            let about = [fault.reason as u32, fault.cause as u32];
             let words = [fault.message, fault.cause_text].join("\0");
             put(reply.result as u32, about, words.as_bytes());
         } else {

@@ -23,6 +23,13 @@ pub struct Memcached {
     router: Router,
 }
 
+impl Memcached {
+    pub fn handle(env: &Env, client: Client) -> Result<NewHandle> {
+        let router = client.router().throw(env)?;
+        Ok(NewHandle::new(Self { client: Rc::new(client), router }))
+    }
+}
+
 /// An array to write to. Spelled out, the macro would take it for an instance of a class.
 type Ids<'a> = &'a mut [u32];
 
@@ -89,9 +96,7 @@ fn memcached_new(env: &Env, ring: Held<Ring>, given: MemcachedSettings) -> Resul
         max_idle: given.max_connections.unwrap_or_default() as usize,
         ..Options::default()
     };
-    let client = Rc::new(Client::new(&ring, &options).throw(env)?);
-    let router = client.router().throw(env)?;
-    Ok(NewHandle::new(Memcached { client, router }))
+    Memcached::handle(env, Client::new(&ring, &options).throw(env)?)
 }
 
 /// The client's one engine, which also runs its repairs.

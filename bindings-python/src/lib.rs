@@ -27,7 +27,7 @@ mod _anyring {
         engine::engine,
         ring::Ring,
         routing::{Balancer, Chord, FlowTable, Lease},
-        sessions::{SessionCall, Sessions},
+        sessions::sessions,
         values::{Codec, inflate, redis_values, value_obstacle},
     };
 

@@ -18,7 +18,7 @@ const KEPT_BYTES: usize = 1 << 18;
 thread_local!(static ROOM: Cell<Option<Room>> = const { Cell::new(None) });
 
 /// Other threads run meanwhile. If a signal's handler raises, its exception is left set.
-fn wait(block: &mut (dyn FnMut() + Send)) -> bool {
+pub fn wait(block: &mut (dyn FnMut() + Send)) -> bool {
     Python::attach(|py| {
         py.detach(block);
         py.check_signals().map_err(|error| error.restore(py)).is_ok()
@@ -29,6 +29,12 @@ fn wait(block: &mut (dyn FnMut() + Send)) -> bool {
 pub struct Client {
     pub inner: engine::Client,
     router: Router,
+}
+
+impl Client {
+    pub fn wrap(inner: engine::Client) -> PyResult<Self> {
+        Ok(Self { router: inner.router().raise()?, inner })
+    }
 }
 
 #[pymethods]
@@ -76,8 +82,7 @@ impl Client {
             flush_on_return,
             wait: Some(wait),
         };
-        let inner = engine::Client::new(&ring.inner, &options).raise()?;
-        Ok(Self { router: inner.router().raise()?, inner })
+        Self::wrap(engine::Client::new(&ring.inner, &options).raise()?)
     }
 
     fn run<'py>(

@@ -2,7 +2,7 @@
 //!
 //! The GIL is let go only while a call waits, so no thread holds a client's lock when another forks.
 
-mod client;
+pub mod client;
 mod driver;
 mod request;
 mod results;
@@ -42,6 +42,7 @@ pub mod engine {
             ("WRITE", ANYRING_ORDER_WRITE as u32),
             ("CLOSE", ANYRING_ORDER_CLOSE as u32),
             ("WAKE", ANYRING_ORDER_WAKE as u32),
+            ("REASON_BUSY", ANYRING_REASON_BUSY as u32),
             ("REASON_DOWN", ANYRING_REASON_DOWN as u32),
             ("REASON_REFUSED", ANYRING_REASON_REFUSED as u32),
             ("REASON_UNKNOWN", ANYRING_REASON_UNKNOWN as u32),
@@ -51,7 +52,8 @@ pub mod engine {
             ("CAUSE_SYSTEM", ANYRING_CAUSE_SYSTEM as u32),
             ("CAUSE_REFUSAL", ANYRING_CAUSE_REFUSAL as u32),
         ];
-        constants.into_iter().try_for_each(|(name, value)| module.add(name, value))?;
+        let mut constants = constants.into_iter().chain(safe::sessions::VERBS);
+        constants.try_for_each(|(name, value)| module.add(name, value))?;
         module.add("MISSING", super::results::missing(module.py())?)
     }
 }

@@ -1,7 +1,7 @@
 //! A request as Python gives it, which `_native_engine.pyi` describes, made ready for the C layer.
 
 use anyring::safe::engine::{self, Item};
-use anyring::{ANYRING_VERB_CAS, ANYRING_VERB_FLUSH_ALL, ANYRING_VERB_SET};
+use anyring::{ANYRING_SESSION_GET, ANYRING_VERB_CAS, ANYRING_VERB_FLUSH_ALL, ANYRING_VERB_SET};
 use pyo3::exceptions::{PyException, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyString, PyTuple};
@@ -89,7 +89,7 @@ impl<'a, 'py> Request<'a, 'py> {
     }
 
     pub fn goes_everywhere(&self) -> bool {
-        self.verb >= ANYRING_VERB_FLUSH_ALL
+        (ANYRING_VERB_FLUSH_ALL..ANYRING_SESSION_GET).contains(&self.verb)
     }
 
     /// The keys, unless there is one by itself.
@@ -119,7 +119,9 @@ impl<'a, 'py> Request<'a, 'py> {
             (request.expiry, request.no_reply) =
                 (self.checked(expiry.extract())?, no_reply.is_truthy()?);
             number = self.checked(amount.extract())?;
-            if (ANYRING_VERB_SET..=ANYRING_VERB_CAS).contains(&self.verb) {
+            if (ANYRING_VERB_SET..=ANYRING_VERB_CAS).contains(&self.verb)
+                || self.verb >= ANYRING_SESSION_GET
+            {
                 values = match self.encode(given, flags) {
                     Ok(values) => values,
                     Err(error) if error.is_instance_of::<PyException>(self.keys.py()) => {

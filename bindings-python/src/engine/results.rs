@@ -85,7 +85,9 @@ fn answer<'py>(
     let py = key.py();
     let value = || request.format.decode(key, reply.data, reply.flags);
     match (reply.result, request.verb) {
-        (ANYRING_RESULT_DONE, ANYRING_VERB_GET | ANYRING_VERB_GAT) => value(),
+        (ANYRING_RESULT_DONE, ANYRING_VERB_GET | ANYRING_VERB_GAT | ANYRING_SESSION_GET..) => {
+            value()
+        }
         (ANYRING_RESULT_DONE, ANYRING_VERB_GETS | ANYRING_VERB_GATS) => {
             let token = PyBytes::new(py, reply.number.to_string().as_bytes());
             PyTuple::new(py, [value()?, token.into_any()]).map(Bound::into_any)

@@ -121,6 +121,11 @@ class Replies {
     return this.#page.bytes.toString('utf8', start, start + this.#word(LENGTH));
   }
 
+  /** Why a reply has FAILED. */
+  get reason() {
+    return this.#word(LOW);
+  }
+
   /** The error of a reply that has FAILED, with `cause`, `code` and `outcomeUnknown`. */
   failure() {
     const text = this.text();
@@ -128,7 +133,7 @@ class Replies {
     if (error) return /** @type {Error} */ (error);
     const [message, words] = text.split('\0');
     const cause = this.#causes.find(this.#word(HIGH), words);
-    const about = { code: cause?.code, outcomeUnknown: this.#word(LOW) === 1 };
+    const about = { code: cause?.code, outcomeUnknown: this.reason === constants.REASON_UNKNOWN };
     error = Object.assign(new Error(message, { cause }), about);
     this.#errors.set(text, error);
     return /** @type {Error} */ (error);

@@ -7,13 +7,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from os import getpid
 from ssl import SSLContext
-from typing import Any
+from typing import Any, TypeVar
 
 from .. import Ring
 from .._anyring import engine as native
 from ._format import encoded
 from ._router import Health, OnChange, log
 from ._servers import ServerList, Servers
+
+_Self = TypeVar("_Self", bound="Cluster")
 
 
 @dataclass(frozen=True)
@@ -50,18 +52,31 @@ class Cluster:
         sockets: SocketOptions,
         **settings: Any,
     ) -> None:
-        if not (on_change is None or callable(on_change)):
-            raise TypeError(f"`on_change` must take a name and a bool, but is {on_change!r}")
         for name in ("prefix", "username", "password"):
             settings[name] = encoded(settings.get(name))
-        self.native = native.Client(servers.ring, servers.adapt, **settings)
-        self.sockets = sockets
-        self._list, self._on_change = servers, on_change
+        self._begin(native.Client(servers.ring, servers.adapt, **settings), on_change, sockets)
+        self._list = servers
         self._ring = -1, servers.ring
         self._previous: ServerList | None = None
-        self._start_afresh()
         if previous is not None:
             self._set_members(servers, servers.replaced(previous, servers.ring))
+
+    @classmethod
+    def of(
+        cls: type[_Self], client: native.Client, on_change: OnChange | None, sockets: SocketOptions
+    ) -> _Self:
+        """For a client that places its own keys, and so has no ring to show or change."""
+        cluster = cls.__new__(cls)
+        cluster._begin(client, on_change, sockets)
+        return cluster
+
+    def _begin(
+        self, client: native.Client, on_change: OnChange | None, sockets: SocketOptions
+    ) -> None:
+        if not (on_change is None or callable(on_change)):
+            raise TypeError(f"`on_change` must take a name and a bool, but is {on_change!r}")
+        self.native, self.sockets, self._on_change = client, sockets, on_change
+        self._start_afresh()
 
     @property
     def ring(self) -> Ring:
