@@ -69,12 +69,9 @@ const path = require('node:path');
  * @property {(codec: Handle, data: Uint8Array, flags: number, room: Buffer) => Buffer | null} codecDecode
  * @property {(codec: Handle, tape: Buffer, text: Buffer) => Buffer | null} codecEncode
  * @property {(words: string[], inReply: boolean) => [first: number, end: number, step: number]} redisValues
- * @property {(handler: string, path: string, ini: Texts, timeout: number | undefined) => Handle} sessionsNew
- * @property {(sessions: Handle) => Handle} sessionsCodec
- * @property {(sessions: Handle) => [name: string, host: string, port: number, hasTls: boolean][]} sessionsEndpoints
- * @property {(sessions: Handle, server: number) => [up: boolean, failures: number, hints: number]} sessionsHealth
- * @property {(sessions: Handle, request: string, id: Uint8Array, server: number, unixTime: number) => Handle} sessionCallNew
- * @property {(call: Handle, event: string, data: Uint8Array, flags: number, now: number) => [step: string, server: number, seconds: number, data: Buffer | null, flags: number]} sessionCallResume
+ * @property {() => Record<string, number>} sessionsVerbs
+ * @property {(handler: string, path: string, ini: Texts, options: object) => [client: Handle, codec: Handle]} sessionsNew
+ * @property {(engine: Handle, verb: number, id: Uint8Array, data: Uint8Array, flags: number, ticket: number) => number} sessionsSubmit
  */
 
 /** This platform, as the addons in the npm package are named. */

@@ -1,66 +1,62 @@
-//! PHP's sessions. `lib/clients/sessions.js` carries out the steps that a call asks for.
+//! PHP's sessions. They have the handle, the engine and the driver of a memcached client.
 
-use std::cell::RefCell;
+use std::collections::HashMap;
 
-use anyring::safe::sessions::{Call, Endpoint, Sessions};
+use anyring::safe::client::Settings;
+use anyring::safe::engine::{Client, Item, Options, Request};
+use anyring::safe::sessions::{Site, VERBS};
 use napi::bindgen_prelude::*;
 use napi_derive::napi;
 
+use crate::engine::Driven;
 use crate::errors::Throw;
 use crate::handles::{Held, NewHandle};
+use crate::memcached::Memcached;
 
-type Step<'e> = (&'static str, u32, f64, Option<BufferSlice<'e>>, u32);
+#[napi(object)]
+pub struct SessionOptions {
+    pub previous: Option<String>,
+    pub timeout: Option<f64>,
+    pub username: Option<String>,
+    pub password: Option<String>,
+}
 
+#[napi(catch_unwind)]
+fn sessions_verbs() -> HashMap<&'static str, u32> {
+    VERBS.into()
+}
+
+/// The client, and the codec of its sessions.
 #[napi(catch_unwind)]
 fn sessions_new(
     env: &Env,
     handler: String,
     path: String,
     ini: Vec<(String, String)>,
-    timeout: Option<f64>,
-) -> Result<NewHandle> {
-    Sessions::new(&handler, &path, &ini, timeout).throw(env).map(NewHandle::new)
+    given: SessionOptions,
+) -> Result<(NewHandle, NewHandle)> {
+    let previous = given.previous.as_deref();
+    let site = Site { save_handler: &handler, save_path: &path, previous, ini: &ini };
+    let [username, password] = [&given.username, &given.password]
+        .map(|text| text.as_deref().unwrap_or_default().as_bytes());
+    let settings = Settings { timeout: given.timeout, ..Settings::default() };
+    let options = Options { settings, username, password, ..Options::default() };
+    let client = Client::of_sessions(&site, &options).throw(env)?;
+    let codec = NewHandle::new(client.session_codec().throw(env)?);
+    Ok((Memcached::handle(env, client)?, codec))
 }
 
+/// Makes a call, and gives its id.
 #[napi(catch_unwind)]
-fn sessions_codec(env: &Env, sessions: Held<Sessions>) -> Result<NewHandle> {
-    sessions.codec().throw(env).map(NewHandle::new)
-}
-
-#[napi(catch_unwind)]
-fn sessions_endpoints(env: &Env, sessions: Held<Sessions>) -> Result<Vec<Endpoint>> {
-    sessions.endpoints().throw(env)
-}
-
-#[napi(catch_unwind)]
-fn sessions_health(env: &Env, sessions: Held<Sessions>, server: u32) -> Result<(bool, f64, f64)> {
-    let health = sessions.health(server).throw(env)?;
-    Ok((health.up, health.failures as f64, health.hints as f64))
-}
-
-#[napi(catch_unwind)]
-fn session_call_new(
+fn sessions_submit(
     env: &Env,
-    sessions: Held<Sessions>,
-    request: String,
+    driven: Held<Driven>,
+    verb: u32,
     id: &[u8],
-    server: u32,
-    unix_time: f64,
-) -> Result<NewHandle> {
-    sessions.call(&request, id, server, unix_time).throw(env).map(RefCell::new).map(NewHandle::new)
-}
-
-#[napi(catch_unwind)]
-fn session_call_resume<'e>(
-    env: &'e Env,
-    call: Held<RefCell<Call>>,
-    event: String,
     data: &[u8],
     flags: u32,
-    now: f64,
-) -> Result<Step<'e>> {
-    let mut call = call.borrow_mut();
-    let (step, server, seconds, data, flags) = call.resume(&event, data, flags, now).throw(env)?;
-    let data = (!data.is_empty()).then(|| BufferSlice::copy_from(env, data)).transpose()?;
-    Ok((step, server, seconds, data, flags))
+    ticket: i64,
+) -> Result<u32> {
+    let items = &[Item::new(id, data, flags, ticket as u64)];
+    driven.engine.borrow_mut().submit(Request { verb, items, ..Request::default() }).throw(env)
 }

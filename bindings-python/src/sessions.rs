@@ -1,74 +1,29 @@
-//! PHP's sessions. `anyring.clients.sessions` carries out the steps that a call asks for.
+//! PHP's sessions. Their requests go the way of any client's.
 
-use std::sync::{Mutex, PoisonError};
-
-use anyring::safe::sessions;
-use pyo3::exceptions::PyValueError;
+use anyring::safe::client::Settings;
+use anyring::safe::engine::{self, Options};
+use anyring::safe::sessions::Site;
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
 
 use crate::convert::Raise;
+use crate::engine::client::{Client, wait};
 use crate::values::Codec;
 
-#[pyclass(frozen, module = "anyring._anyring")]
-pub struct Sessions(sessions::Sessions);
-
-#[pymethods]
-impl Sessions {
-    #[new]
-    fn new(
-        handler: &str,
-        path: &str,
-        ini: Vec<(String, String)>,
-        timeout: Option<f64>,
-    ) -> PyResult<Self> {
-        sessions::Sessions::new(handler, path, &ini, timeout).raise().map(Self)
-    }
-
-    fn codec(&self, text: bool) -> PyResult<Codec> {
-        Ok(Codec { inner: self.0.codec().raise()?, text })
-    }
-
-    fn endpoints(&self) -> PyResult<Vec<sessions::Endpoint>> {
-        self.0.endpoints().raise()
-    }
-
-    fn health(&self, server: u32) -> PyResult<(bool, u64, usize)> {
-        self.0.health(server).raise().map(|health| (health.up, health.failures, health.hints))
-    }
-
-    fn forked(&self) {
-        self.0.forked();
-    }
-
-    fn call(&self, request: &str, id: &[u8], server: u32, unix_time: f64) -> PyResult<SessionCall> {
-        self.0
-            .call(request, id, server, unix_time)
-            .raise()
-            .map(|call| SessionCall(Some(call).into()))
-    }
-}
-
-#[pyclass(frozen, module = "anyring._anyring")]
-pub struct SessionCall(Mutex<Option<sessions::Call>>);
-
-#[pymethods]
-impl SessionCall {
-    fn resume<'py>(
-        &self,
-        py: Python<'py>,
-        event: &str,
-        data: &[u8],
-        flags: u32,
-        now: f64,
-    ) -> PyResult<Bound<'py, PyTuple>> {
-        let mut call = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let call = call.as_mut().ok_or_else(|| PyValueError::new_err("the call is closed"))?;
-        call.resume(event, data, flags, now).raise()?.into_pyobject(py)
-    }
-
-    /// Gives up its turn at a server now. A traceback may keep the object for long.
-    fn close(&self) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).take();
-    }
+/// The client, and the codec of its sessions. `paths` are the one in use and the previous one.
+#[pyfunction]
+pub fn sessions(
+    save_handler: &str,
+    paths: (String, Option<String>),
+    ini: Vec<(String, String)>,
+    text: bool,
+    timeout: Option<f64>,
+    username: &[u8],
+    password: &[u8],
+) -> PyResult<(Client, Codec)> {
+    let site = Site { save_handler, save_path: &paths.0, previous: paths.1.as_deref(), ini: &ini };
+    let settings = Settings { timeout, ..Settings::default() };
+    let options = Options { settings, username, password, wait: Some(wait), ..Options::default() };
+    let client = engine::Client::of_sessions(&site, &options).raise()?;
+    let codec = Codec { inner: client.session_codec().raise()?, text };
+    Ok((Client::wrap(client)?, codec))
 }

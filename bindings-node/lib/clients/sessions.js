@@ -5,19 +5,24 @@ const { EventEmitter } = require('node:events');
 
 const { addon } = require('../addon');
 const check = require('../arguments');
+const { Driver } = require('./engine/driver');
+const { constants, native } = require('./engine/native');
 const { decode } = require('./php-decode');
 const { encode } = require('./php-encode');
-const { Sockets } = require('./session-sockets');
 const { UnreadableValueError } = require('./values');
 
 /** @typedef {string | Uint8Array | null | undefined} SessionId The cookie's value, if there is one. */
 /** @typedef {Record<string, any>} Session Its variables. It is a Map if one's name is a number. */
 /** @typedef {Readonly<Record<string, string | number | boolean | null | undefined>>} Ini */
+/** @typedef {{ data: Buffer, flags: number }} Stored */
 
 /**
  * @typedef {object} SessionOptions
+ * @property {string} [previous] A path on which sessions may still lie.
  * @property {number} [timeout] The seconds to wait for a connection or a reply. 1 by default.
- * @property {import('node:tls').ConnectionOptions} [tls] For `tls://` servers.
+ * @property {import('node:tls').ConnectionOptions} [tls] With it, every connection has TLS.
+ * @property {string} [username] For the servers that PHP's settings give no login.
+ * @property {string} [password]
  */
 
 /** A session's servers could not be reached or refused, or a change was not saved. */
@@ -30,18 +35,17 @@ class SessionLockedError extends SessionError {
   name = 'SessionLockedError';
 }
 
-/** @param {[string, Buffer, number]} step */
-function hasSession([step, data]) {
-  if (step === 'failed') throw new SessionError(data.toString());
-  if (step === 'locked') throw new SessionLockedError(data.toString());
-  return step !== 'done';
-}
+const verbs = addon.sessionsVerbs();
+const NOTHING = { data: Buffer.alloc(0), flags: 0 };
 
 /** One PHP site's sessions. Its events `down` and `up` give a server's name. */
 class PhpSessions extends EventEmitter {
-  #native;
+  #client;
   #codec;
-  #sockets;
+  #engine;
+  #driver;
+  #lastTicket = 0;
+  #isClosed = false;
 
   /**
    * @param {string} saveHandler PHP's `session.save_handler`: memcached, memcache or redis.
@@ -51,9 +55,12 @@ class PhpSessions extends EventEmitter {
    */
   constructor(saveHandler, savePath, ini = {}, options = {}) {
     super();
-    const { timeout, tls = {}, ...rest } = options;
+    const { previous, timeout, tls, username, password, ...rest } = options;
     const [unknown] = Object.keys(rest);
-    if (unknown) throw new TypeError(`unknown option ${unknown}: there are timeout and tls`);
+    if (unknown) {
+      const known = 'previous, timeout, tls, username and password';
+      throw new TypeError(`unknown option ${unknown}: there are ${known}`);
+    }
     if (!['number', 'undefined'].includes(typeof timeout)) {
       throw check.wrongType('timeout', 'a number', timeout);
     }
@@ -70,11 +77,20 @@ class PhpSessions extends EventEmitter {
       check.text('saveHandler', saveHandler),
       check.text('savePath', savePath),
     ];
-    this.#native = addon.sessionsNew(handler, path, texts, timeout);
-    this.#codec = addon.sessionsCodec(this.#native);
-    this.#sockets = new Sockets(this.#native, tls, (name, isUp) =>
-      this.emit(isUp ? 'up' : 'down', name),
-    );
+    for (const [name, value] of Object.entries({ previous, username, password })) {
+      if (value !== undefined) check.text(name, value);
+    }
+    const given = { previous, timeout, username, password };
+    [this.#client, this.#codec] = addon.sessionsNew(handler, path, texts, given);
+    this.#engine = native.memcachedEngine(this.#client);
+    this.#driver = new Driver(this.#engine, {
+      tls: tls || undefined,
+      needsTls: Boolean(tls),
+      onChange: ({ name, isUp, line }) => {
+        console.warn(`anyring: ${line}`);
+        this.emit(isUp ? 'up' : 'down', name);
+      },
+    });
   }
 
   /**
@@ -89,8 +105,7 @@ class PhpSessions extends EventEmitter {
     if (unknown) throw new TypeError(`unknown option ${unknown}: there is only renew`);
     if (typeof options === 'boolean') throw check.wrongType('options', 'an object', options);
     if (typeof renew !== 'boolean') throw check.wrongType('renew', 'a boolean', renew);
-    const step = await this.#sockets.run(this.#call(renew ? 'renew' : 'get', id));
-    return hasSession(step) ? this.#session(step) : null;
+    return this.#session(await this.#begin(renew ? verbs.SESSION_RENEW : verbs.SESSION_GET, id));
   }
 
   /**
@@ -99,12 +114,8 @@ class PhpSessions extends EventEmitter {
    * @returns {Promise<string>}
    */
   async create(data) {
-    const stored = encode(this.#codec, data);
-    const call = this.#call('create', null);
-    await this.#sockets.run(call);
-    const step = await this.#sockets.run(call, ['save', stored.data, stored.flags]);
-    hasSession(step);
-    return step[1].toString();
+    const created = await this.#begin(verbs.SESSION_CREATE, null, encode(this.#codec, data));
+    return String(created?.data);
   }
 
   /**
@@ -116,19 +127,19 @@ class PhpSessions extends EventEmitter {
    */
   async edit(id, change) {
     if (typeof change !== 'function') throw check.wrongType('change', 'a function', change);
-    const call = this.#call('edit', id);
-    const step = await this.#sockets.run(call);
-    if (!hasSession(step)) return change(null);
+    const ticket = ++this.#lastTicket;
+    const found = await this.#begin(verbs.SESSION_EDIT, id, NOTHING, ticket);
+    if (!found) return change(null);
     let result, stored;
     try {
-      const session = this.#session(step);
+      const session = this.#session(found);
       result = await change(session);
       stored = encode(this.#codec, session);
     } catch (error) {
-      await this.#sockets.run(call);
+      await this.#run(verbs.SESSION_RELEASE, null, NOTHING, ticket);
       throw error;
     }
-    hasSession(await this.#sockets.run(call, ['save', stored.data, stored.flags]));
+    await this.#run(verbs.SESSION_SAVE, null, stored, ticket);
     return result;
   }
 
@@ -137,14 +148,14 @@ class PhpSessions extends EventEmitter {
    * @param {SessionId} id
    */
   async destroy(id) {
-    return hasSession(await this.#sockets.run(this.#call('destroy', id)));
+    return (await this.#begin(verbs.SESSION_DESTROY, id)) !== null;
   }
 
   /** How each server stands, by name. */
   health() {
     return new Map(
-      this.#sockets.endpoints.map(([name], server) => {
-        const [up, failures, hints] = addon.sessionsHealth(this.#native, server);
+      native.memcachedMembers(this.#client).map(([server, name]) => {
+        const [up, failures, hints] = native.memcachedHealth(this.#client, server);
         return [name, { up, failures, hints }];
       }),
     );
@@ -152,21 +163,44 @@ class PhpSessions extends EventEmitter {
 
   /** Closes the connections for good. Calls in flight finish. Idle ones never keep Node running. */
   close() {
-    this.#sockets.close();
+    this.#isClosed = true;
+    this.#driver.close();
   }
 
-  /** @param {string} request @param {SessionId} id */
-  #call(request, id) {
-    if (this.#sockets.isClosed) throw new SessionError('the sessions have been closed');
+  /** @param {number} verb @param {SessionId} id @param {Stored} [stored] @param {number} [ticket] */
+  #begin(verb, id, stored = NOTHING, ticket = 0) {
+    if (this.#isClosed) throw new SessionError('the sessions have been closed');
+    return this.#run(verb, id, stored, ticket);
+  }
+
+  /**
+   * @param {number} verb @param {SessionId} id @param {Stored} stored @param {number} ticket
+   * @returns {Promise<Stored | null>}
+   */
+  #run(verb, id, { data, flags }, ticket) {
     // A cookie's parser may make anything of it, and none of that names a session.
-    const bytes = typeof id === 'string' || id instanceof Uint8Array ? id : '';
-    return addon.sessionCallNew(this.#native, request, Buffer.from(bytes), 0, Date.now() / 1000);
+    const bytes = Buffer.from(typeof id === 'string' || id instanceof Uint8Array ? id : '');
+    const call = addon.sessionsSubmit(this.#engine, verb, bytes, data, flags, ticket);
+    return new Promise((resolve, reject) => {
+      this.#driver.expect(call, {
+        settle: (replies) => {
+          if (this.#isClosed) this.#driver.close();
+          const { result, flags } = replies;
+          if (result === constants.DONE) return resolve({ data: replies.data(), flags });
+          if (result === constants.MISSING) return resolve(null);
+          const { message, cause } = replies.failure();
+          const isLocked = replies.reason === constants.REASON_BUSY;
+          reject(new (isLocked ? SessionLockedError : SessionError)(message, { cause }));
+        },
+      });
+      this.#driver.schedule();
+    });
   }
 
-  /** @param {[string, Buffer, number]} step @returns {Session} */
-  #session([, data, flags]) {
+  /** @param {Stored | null} stored @returns {Session | null} */
+  #session(stored) {
     try {
-      return decode(this.#codec, data, flags);
+      return stored && decode(this.#codec, stored.data, stored.flags);
     } catch (cause) {
       throw UnreadableValueError.of('the session', cause);
     }

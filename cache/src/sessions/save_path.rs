@@ -68,14 +68,16 @@ pub fn memcached(path: &str) -> Result<Vec<Entry>> {
     non_empty(path.split(',').map(str::trim).filter(|word| !word.is_empty()).map(entry))
 }
 
-/// URLs, as the extension `memcache` reads them. It speaks TCP whatever their protocol.
+/// URLs, as the extension `memcache` reads them. It speaks plain TCP whatever their protocol, but
+/// we send no id in the clear to a server that is said to have TLS.
 pub fn memcache(path: &str) -> Result<Vec<Entry>> {
     non_empty(words(path).map(|word| {
-        let (_, entry) = url(word, 0)?;
+        let (protocol, entry) = url(word, 0)?;
         if entry.name.ends_with(":0") {
             return Err(refusal(word, "it has no port, and PHP could not reach it"));
         }
-        Ok(Entry { name: entry.name, weight: entry.weight, ..Entry::default() })
+        let has_tls = TLS_PROTOCOLS.contains(&&*protocol);
+        Ok(Entry { name: entry.name, weight: entry.weight, has_tls, ..Entry::default() })
     }))
 }
 

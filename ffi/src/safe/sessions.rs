@@ -9,13 +9,13 @@ use crate::*;
 
 /// What a service asks of a session, by the names that its language's binding gives it.
 pub const VERBS: [(&str, u32); 7] = [
-    ("get", ANYRING_SESSION_GET),
-    ("renew", ANYRING_SESSION_RENEW),
-    ("create", ANYRING_SESSION_CREATE),
-    ("edit", ANYRING_SESSION_EDIT),
-    ("save", ANYRING_SESSION_SAVE),
-    ("release", ANYRING_SESSION_RELEASE),
-    ("destroy", ANYRING_SESSION_DESTROY),
+    ("SESSION_GET", ANYRING_SESSION_GET),
+    ("SESSION_RENEW", ANYRING_SESSION_RENEW),
+    ("SESSION_CREATE", ANYRING_SESSION_CREATE),
+    ("SESSION_EDIT", ANYRING_SESSION_EDIT),
+    ("SESSION_SAVE", ANYRING_SESSION_SAVE),
+    ("SESSION_RELEASE", ANYRING_SESSION_RELEASE),
+    ("SESSION_DESTROY", ANYRING_SESSION_DESTROY),
 ];
 
 /// PHP's settings, as [`anyring_sessions_new`] takes them.

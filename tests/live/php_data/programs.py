@@ -69,9 +69,9 @@ class Site:
         own = {"session.save_handler": self.handler, "session.save_path": self.path}
         return self._start(Php(own | self.ini))
 
-    def service(self, face, timeout=10):
+    def service(self, face, timeout=10, **options):
         """Only the tests of outages should depend on how busy the machine is."""
-        return self._start(face(self.handler, self.path, self.ini, timeout))
+        return self._start(face(self.handler, self.path, self.ini, timeout, **options))
 
     def keys(self):
         """Each server's keys."""
@@ -172,14 +172,20 @@ class Asyncio(Blocking):
     def destroy(self, id):
         return self.wait(self.sessions.destroy(id))
 
+    def health(self):
+        # Repairs run on the loop.
+        self.wait(asyncio.sleep(0.01))
+        return super().health()
+
     def changes(self):
         self.wait(asyncio.sleep(0))
         return self.events
 
 
 class Node(Program):
-    def __init__(self, handler=None, path=None, ini=None, timeout=None):
-        settings = handler and [handler, path, ini, {"timeout": timeout} if timeout else {}]
+    def __init__(self, handler=None, path=None, ini=None, timeout=None, **options):
+        options |= {"timeout": timeout} if timeout else {}
+        settings = handler and [handler, path, ini, options]
         super().__init__(program("node"), HERE / "service.js", json.dumps(settings))
 
     def get(self, id, **options):

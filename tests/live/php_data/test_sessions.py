@@ -275,7 +275,7 @@ def test_redis_with_a_password_a_database_and_a_prefix(start, face):
     assert site.service(face).increment(ID) == 1
     assert php.fetch([ID]) == counters([ID], 1)
     site.path = f"tcp://{server.name}?auth=guess"
-    with pytest.raises(SessionError, match="WRONGPASS") as error:
+    with pytest.raises(SessionError, match="did not accept the user and password") as error:
         site.service(face).get(ID)
     assert "guess" not in str(error.value)
 

@@ -1,21 +1,34 @@
 """The sessions of a PHP site, read and changed as its own handler would."""
 
+import itertools
 import ssl
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, ClassVar, TypeAlias
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 
-from .._anyring import SessionCall, Sessions
+from .._anyring import engine as native
+from .._anyring import sessions
 from .._php_types import UnreadableValueError
+from ._cluster import SocketOptions
+from ._failures import Failure
+from ._format import Format, encoded
 from ._router import Health, OnChange
-from ._session_driver import READY, BlockingDriver, Driver, Step, finish
+from ._threads import BlockingCluster
+
+if TYPE_CHECKING:
+    from .asyncio._driver import AsyncCluster
 
 __all__ = ["PhpSessions", "SessionError", "SessionLockedError"]
 
 SessionId: TypeAlias = str | bytes | None
 """The cookie's value, if there is one."""
 Session: TypeAlias = dict[Any, Any]
+_Stored: TypeAlias = tuple[bytes, int]
+"""A session's bytes and flags."""
+_Cluster = TypeVar("_Cluster", BlockingCluster, "AsyncCluster")
+
+# A session is decoded apart, so that one which cannot be read is still unlocked and destroyed.
+_AS_STORED = Format(None, None, lambda _id, *stored: stored, False, False, lambda _id, error: error)
 
 
 class SessionError(OSError):
@@ -33,10 +46,10 @@ def _id_bytes(session_id: str) -> bytes:
         return b""
 
 
-class BaseSessions:
+class BaseSessions(Generic[_Cluster]):
     """All of `PhpSessions` that does not wait."""
 
-    _driver_class: ClassVar[type[Driver]]
+    _cluster_class: type[_Cluster]
 
     def __init__(
         self,
@@ -44,105 +57,105 @@ class BaseSessions:
         save_path: str,
         ini: Mapping[str, object] | None = None,
         *,
+        previous: str | None = None,
         text: bool = True,
         timeout: float | None = None,
         tls: ssl.SSLContext | None = None,
+        username: str | bytes | None = None,
+        password: str | bytes | None = None,
         on_change: OnChange | None = None,
     ) -> None:
         """Takes PHP's `session.save_handler` and `session.save_path`, and in `ini` its other
         settings, by their full names.
 
-        `text` says whether strings are read as `str`. `timeout` is the seconds to wait for a
-        server, and `tls` the context for `tls://` ones. `on_change` is called with a server's name
-        and whether it is up.
+        `previous` is a path on which sessions may still lie. `text` says whether strings are read
+        as `str`. `timeout` is the seconds to wait for a server. With `tls`, every connection has
+        TLS. The login is for servers that PHP's settings give none. `on_change` is called with a
+        server's name and whether it is up.
         """
         settings = [(name, str(value)) for name, value in (ini or {}).items() if value is not None]
-        self._native = Sessions(save_handler, save_path, settings, timeout)
-        self._codec = self._native.codec(text)
-        self._driver = self._driver_class(self._native, tls, on_change)
+        paths, login = (save_path, previous), (encoded(username), encoded(password))
+        client, self._codec = sessions(save_handler, paths, settings, text, timeout, *login)
+        self._cluster: _Cluster = self._cluster_class.of(client, on_change, SocketOptions(tls))
+        self._tickets = itertools.count()
 
     def health(self) -> dict[str, Health]:
         """How each server stands, by name."""
-        names = (name for name, *_ in self._native.endpoints())
-        return {name: Health(*self._native.health(server)) for server, name in enumerate(names)}
+        return self._cluster.health()
 
-    def _call(self, request: str, session_id: SessionId) -> SessionCall:
+    def _run(
+        self, verb: int, session_id: SessionId, stored: _Stored = (b"", 0), ticket: int = 0
+    ) -> Any:
+        """Gives the result, or under asyncio its future."""
         if isinstance(session_id, str):
             session_id = _id_bytes(session_id)
         if not isinstance(session_id, bytes | None):
             raise TypeError(f"a session's id must be a str, not a {type(session_id).__name__}")
-        return self._native.call(request, session_id or b"", 0, time.time())
+        request = verb, session_id or b"", stored, 0, ticket, None, False
+        return self._cluster.run(request, _AS_STORED)
 
-    def _has_session(self, step: Step) -> bool:
-        if step.name in ("failed", "locked"):
-            raise (SessionError if step.name == "failed" else SessionLockedError)(
-                step.data.decode()
-            )
-        return step.name != "done"
+    def _found(self, result: Any) -> _Stored | None:
+        if isinstance(result, Failure):
+            is_locked = result.reason == native.REASON_BUSY
+            raise (SessionLockedError if is_locked else SessionError)(result.message)
+        return None if result is native.MISSING else result
 
-    def _session(self, step: Step) -> Session | None:
-        if not self._has_session(step):
+    def _session(self, result: Any) -> Session | None:
+        if (stored := self._found(result)) is None:
             return None
         try:
-            session: Session = self._codec.decode(step.data, step.flags)
+            session: Session = self._codec.decode(*stored)
         except UnreadableValueError as error:
             raise UnreadableValueError(f"cannot read the session: {error}") from None
         return session
 
-    def _new_id(self, step: Step) -> str:
-        self._has_session(step)
-        return step.data.decode()
-
-    def _saving(self, session: Mapping[Any, Any] | None) -> Step:
-        return Step("save", *self._codec.encode(session))
+    def _new_id(self, result: Any) -> str:
+        new_id, _ = self._found(result) or (b"", 0)
+        return new_id.decode()
 
 
-class PhpSessions(BaseSessions):
+class PhpSessions(BaseSessions[BlockingCluster]):
     """One PHP site's sessions. Threads may share it."""
 
-    _driver_class = BlockingDriver
+    _cluster_class = BlockingCluster
 
     def get(self, session_id: SessionId, *, renew: bool = True) -> Session | None:
         """The session's variables, or None if there is no such session. It takes no lock.
 
         It renews the session as a request to PHP does, unless `renew` is false.
         """
-        return self._session(self._run(self._call("renew" if renew else "get", session_id)))
+        verb = native.SESSION_RENEW if renew else native.SESSION_GET
+        return self._session(self._run(verb, session_id))
 
     def create(self, data: Mapping[str, Any]) -> str:
         """Stores a new session with these variables, and gives its id, for the cookie."""
-        saving, call = self._saving(data), self._call("create", None)
-        self._run(call)
-        return self._new_id(self._run(call, saving))
+        return self._new_id(self._run(native.SESSION_CREATE, None, self._codec.encode(data)))
 
     @contextmanager
     def edit(self, session_id: SessionId) -> Iterator[Session | None]:
         """Gives what `get` would, under PHP's lock, and saves it unless the block raises."""
-        call = self._call("edit", session_id)
-        if not self._has_session(step := self._run(call)):
-            yield None
-            return
+        ticket = next(self._tickets)
         try:
-            yield (session := self._session(step))
-            saving = self._saving(session)
+            session = self._session(self._run(native.SESSION_EDIT, session_id, ticket=ticket))
+            yield session
+            if session is None:
+                return
+            stored = self._codec.encode(session)
         except BaseException:
-            self._run(call)
+            self._run(native.SESSION_RELEASE, None, ticket=ticket)
             raise
-        self._has_session(self._run(call, saving))
+        self._found(self._run(native.SESSION_SAVE, None, stored, ticket))
 
     def destroy(self, session_id: SessionId) -> bool:
         """Deletes every copy of the session, and says whether there was one."""
-        return self._has_session(self._run(self._call("destroy", session_id)))
+        return self._found(self._run(native.SESSION_DESTROY, session_id)) is not None
 
     def close(self) -> None:
-        """Closes the idle connections. A later call opens new ones."""
-        self._driver.close()
+        """Closes the connections, each once it is idle. A later call opens new ones."""
+        self._cluster.close()
 
     def __enter__(self) -> "PhpSessions":
         return self
 
     def __exit__(self, *_exception: object) -> None:
         self.close()
-
-    def _run(self, call: SessionCall, event: Step = READY) -> Step:
-        return finish(self._driver.run(call, event))
