@@ -29,7 +29,7 @@ mod _anyring {
         redis::dispatch,
         ring::Ring,
         routing::{Balancer, Chord, FlowTable, Lease},
-        sessions::{SessionCall, Sessions},
+        sessions::sessions,
         values::{Codec, inflate, redis_values, value_obstacle},
     };
 
