@@ -171,5 +171,5 @@ fn redis_url_settings_json(env: &Env, name: String) -> Result<String> {
 /// The server that a new key goes to now. Nothing is sent.
 #[napi(catch_unwind)]
 fn router_place(env: &Env, router: Held<Router>, key: &[u8], now: f64) -> Result<u32> {
-    redis::place(&router, key, now).throw(env)?.map_err(Error::from_reason)
+    anyring::safe::client::place(&router, key, now).throw(env)?.map_err(Error::from_reason)
 }

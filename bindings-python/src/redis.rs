@@ -176,7 +176,7 @@ pub mod dispatch {
     /// A server, or why there is none.
     #[pyfunction]
     fn place<'py>(py: Python<'py>, router: &Router, key: &[u8], now: f64) -> PyResult<Object<'py>> {
-        match redis::place(&router.0, key, now).raise()? {
+        match anyring::safe::client::place(&router.0, key, now).raise()? {
             Ok(server) => server.into_bound_py_any(py),
             Err(message) => message.into_bound_py_any(py),
         }

@@ -25,5 +25,5 @@ pub fn sessions(
     let options = Options { settings, username, password, wait: Some(wait), ..Options::default() };
     let client = engine::Client::of_sessions(&site, &options).raise()?;
     let codec = Codec { inner: client.session_codec().raise()?, text };
-    Ok((Client::wrap(client)?, codec))
+    Ok((Client { inner: client }, codec))
 }

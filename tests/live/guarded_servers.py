@@ -45,7 +45,7 @@ def with_sasl(directory):
 
 
 class SlowLink:
-    """Stands for `server`, and carries at most `rate` bytes a second each way on each connection."""
+    """Stands for `server`, and carries `rate` bytes a second each way on each connection."""
 
     def __init__(self, server, rate):
         self._server, self._rate = server, rate

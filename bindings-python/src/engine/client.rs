@@ -2,13 +2,14 @@
 
 use std::cell::Cell;
 
-use anyring::safe::client::{Router, Settings};
+use anyring::safe::client::Settings;
 use anyring::safe::engine::{self, Options, Room};
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyTuple};
+use pyo3::types::PyTuple;
 
 use super::request::Request;
 use super::results::{results, unsent};
+use crate::client::router::Router;
 use crate::convert::Raise;
 use crate::ring::Ring;
 
@@ -28,13 +29,6 @@ pub fn wait(block: &mut (dyn FnMut() + Send)) -> bool {
 #[pyclass(frozen)]
 pub struct Client {
     pub inner: engine::Client,
-    router: Router,
-}
-
-impl Client {
-    pub fn wrap(inner: engine::Client) -> PyResult<Self> {
-        Ok(Self { router: inner.router().raise()?, inner })
-    }
 }
 
 #[pymethods]
@@ -82,7 +76,7 @@ impl Client {
             flush_on_return,
             wait: Some(wait),
         };
-        Self::wrap(engine::Client::new(&ring.inner, &options).raise()?)
+        Ok(Self { inner: engine::Client::new(&ring.inner, &options).raise()? })
     }
 
     fn run<'py>(
@@ -102,6 +96,10 @@ impl Client {
             ROOM.set(Some(room));
         }
         results
+    }
+
+    fn router(&self) -> PyResult<Router> {
+        self.inner.router().raise().map(Router)
     }
 
     fn has_news(&self) -> bool {
@@ -129,37 +127,8 @@ impl Client {
         self.inner.set_servers((&members.0.inner, members.1), previous).raise()
     }
 
-    fn ring(&self, py: Python<'_>) -> PyResult<Ring> {
-        Ok(Ring::wrap(py, self.router.ring().raise()?))
-    }
-
-    fn version(&self) -> u64 {
-        self.router.version()
-    }
-
-    fn timeout(&self) -> f64 {
-        self.router.timeout(false)
-    }
-
-    /// Each member's id, name and health.
-    fn members(&self) -> PyResult<Vec<(u32, String, bool, u64, usize)>> {
-        let member = |id| {
-            let health = self.router.health(id)?;
-            Ok((id, self.router.name(id, false)?, health.up, health.failures, health.hints))
-        };
-        self.router.members().into_iter().map(member).collect::<anyring::safe::Result<_>>().raise()
-    }
-
-    fn stored_key<'py>(&self, py: Python<'py>, key: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
-        Ok(PyBytes::new(py, &self.router.stored_key(key).raise()?))
-    }
-
     fn mark_down(&self, server: u32, time: f64) -> PyResult<()> {
         self.inner.mark_down(server, time).raise()
-    }
-
-    fn end_waits(&self) -> PyResult<()> {
-        self.router.end_waits().raise()
     }
 
     fn notice_fork(&self) -> PyResult<()> {

@@ -113,7 +113,7 @@ impl<'a, 'py> Request<'a, 'py> {
                 Object,
                 Object,
                 Object,
-                Option<u32>,
+                Object,
                 Object,
             ) = self.fields.extract()?;
             (request.expiry, request.no_reply) =

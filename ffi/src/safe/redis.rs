@@ -4,7 +4,7 @@
 use std::mem::MaybeUninit;
 use std::ptr::null;
 
-use super::client::{Call, Router};
+use super::client::Router;
 use super::{Key, Result, c_text, call, check, take, take_text};
 use crate::*;
 
@@ -210,16 +210,6 @@ impl Dispatcher {
 
     pub fn cancel(&mut self, ticket: u64) -> Result<()> {
         check(anyring_dispatcher_cancel(Some(&mut self.0), ticket))
-    }
-}
-
-/// The server that a new stored key goes to now, or why there is none. Nothing is sent.
-pub fn place(router: &Router, key: &[u8], now: f64) -> Result<std::result::Result<u32, String>> {
-    let mut call = Call::new(router, false)?;
-    call.add(ANYRING_EFFECT_SIGNAL, &[Key::new(key)])?;
-    match call.next_step(now)? {
-        Some(step) => Ok(Ok(step.server)),
-        None => call.message(0).map(Err),
     }
 }
 

@@ -1,6 +1,7 @@
 """PHP and every memcached adapter find each other's keys, with servers up and down."""
 
 import contextlib
+import time
 
 import pytest
 

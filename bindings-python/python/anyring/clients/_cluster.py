@@ -2,17 +2,14 @@
 
 import json
 import socket
-import threading
-from collections.abc import Callable
+from abc import abstractmethod
 from dataclasses import dataclass
-from os import getpid
 from ssl import SSLContext
 from typing import Any, TypeVar
 
-from .. import Ring
 from .._anyring import engine as native
 from ._format import encoded
-from ._members import Health, OnChange, log
+from ._members import Adapted, Members, OnChange, Routed
 from ._servers import ServerList, Servers
 
 _Self = TypeVar("_Self", bound="Cluster")
@@ -41,128 +38,54 @@ class SocketOptions:
                 stream.setsockopt(socket.IPPROTO_TCP, option, value)
 
 
-class Cluster:
-    """`settings` are the native client's."""
-
+class Cluster(Members):
     def __init__(
-        self,
+        self, client: native.Client, on_change: OnChange | None, sockets: SocketOptions
+    ) -> None:
+        super().__init__(client.router(), on_change)
+        self.native, self.sockets = client, sockets
+        self._start_afresh()
+
+    @classmethod
+    def of(
+        cls: type[_Self],
         servers: ServerList,
         previous: Servers | None,
         on_change: OnChange | None,
         sockets: SocketOptions,
         **settings: Any,
-    ) -> None:
+    ) -> _Self:
+        """`settings` are the native client's."""
         for name in ("prefix", "username", "password"):
             settings[name] = encoded(settings.get(name))
-        self._begin(native.Client(servers.ring, servers.adapt, **settings), on_change, sockets)
-        self._list = servers
-        self._ring = -1, servers.ring
-        self._previous: ServerList | None = None
-        if previous is not None:
-            self._set_members(servers, servers.replaced(previous, servers.ring))
-
-    @classmethod
-    def of(
-        cls: type[_Self], client: native.Client, on_change: OnChange | None, sockets: SocketOptions
-    ) -> _Self:
-        """For a client that places its own keys, and so has no ring to show or change."""
-        cluster = cls.__new__(cls)
-        cluster._begin(client, on_change, sockets)
+        cluster = cls(native.Client(servers.ring, servers.adapt, **settings), on_change, sockets)
+        cluster._begin(servers, previous)
         return cluster
 
-    def _begin(
-        self, client: native.Client, on_change: OnChange | None, sockets: SocketOptions
-    ) -> None:
-        if not (on_change is None or callable(on_change)):
-            raise TypeError(f"`on_change` must take a name and a bool, but is {on_change!r}")
-        self.native, self.sockets, self._on_change = client, sockets, on_change
+    def _set_rings(self, new: Adapted, previous: Adapted | None) -> None:
+        self.native.set_servers(new, previous)
+
+    def _has_news(self) -> bool:
+        return self.native.has_changes()
+
+    def _take_news(self) -> None:
+        if text := self.native.next_change():
+            change = json.loads(text)
+            self._tell(change["name"], change["up"], change["line"])
+
+    def _forked(self) -> None:
         self._start_afresh()
+        self.native.notice_fork()
 
-    @property
-    def ring(self) -> Ring:
-        self.attend()
-        with self._lock:
-            if self._ring[0] != (version := self.native.version()):
-                self._ring = version, self.native.ring()
-            return self._ring[1]
-
-    def health(self) -> dict[str, Health]:
-        self.attend()
-        return {name: Health(*health) for _, name, *health in self.native.members()}  # type: ignore[arg-type]
-
-    def set_servers(self, servers: Servers, previous: Servers | None) -> None:
-        self.notice_fork()
-        with self._lock:
-            new = self._list.replaced(servers, self.native.ring())
-            self._set_members(new, None if previous is None else new.replaced(previous, new.ring))
-        self.refresh()
-
-    def change(self, change: Callable[[Ring], Ring]) -> None:
-        """Makes new members of the ring in use."""
-        self.notice_fork()
-        with self._lock:
-            self._set_members(self._list.changed(change(self.native.ring())), self._previous)
-        self.refresh()
-
-    def _set_members(self, new: ServerList, previous: ServerList | None) -> None:
-        old = (previous.ring, previous.adapt) if previous else None
-        self.native.set_servers((new.ring, new.adapt), old)
-        self._previous = previous
-
-    def refresh(self) -> None:
-        """Follows a change that no call has made."""
-        self.attend()
-
-    def attend(self) -> None:
-        """Tells of the servers that have gone or returned."""
-        self.notice_fork()
-        # A thread that is telling changes takes ours too, and so keeps them in order.
-        while self._telling.acquire(blocking=False):
-            try:
-                for change in iter(self.native.next_change, None):
-                    self._tell(**json.loads(change))
-            finally:
-                self._telling.release()
-            if not self.native.has_changes():
-                break
-
-    def _tell(self, name: str, up: bool, line: str, **_cause: object) -> None:
-        log.warning("%s", line)
-        try:
-            if self._on_change:
-                self._on_change(name, up)
-        except Exception:
-            log.exception("on_change failed")
-
-    def notice_fork(self) -> None:
-        # Not `os.register_at_fork`: servers that fork in C, such as uWSGI, skip its hooks.
-        if self._pid != getpid():
-            self._start_afresh()
-            self.native.notice_fork()
-
+    @abstractmethod
     def _start_afresh(self) -> None:
         """Makes all that a forked child cannot use."""
-        self._pid, self._lock, self._telling = getpid(), threading.RLock(), threading.Lock()
 
 
-class Clustered:
-    """What every memcached client offers beside its stock client's methods."""
-
+class Clustered(Routed):
     __slots__ = ()
     _cluster: Cluster
 
     @property
-    def ring(self) -> Ring:
-        """The ring in use, in which the servers that have been failed over are down."""
-        return self._cluster.ring
-
-    def health(self) -> dict[str, Health]:
-        """How each server stands, by name."""
-        return self._cluster.health()
-
-    def set_servers(self, servers: Servers, previous: Servers | None = None) -> None:
-        """Changes the servers, at once for every thread. Calls in flight finish.
-
-        `previous` is a ring, or servers under the same scheme, on which values may still lie.
-        """
-        self._cluster.set_servers(servers, previous)
+    def _members(self) -> Members:
+        return self._cluster

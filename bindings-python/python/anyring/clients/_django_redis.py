@@ -6,9 +6,8 @@ from enum import Enum
 from functools import cached_property
 from typing import Any
 
-from .. import Ring
-from . import Health
 from ._extras import needs_extra
+from ._members import Members, Routed
 from ._servers import Servers
 from .redis import ShardedRedis
 
@@ -153,7 +152,7 @@ class _Client:
         return bool(self.redis.flushdb())
 
 
-class RedisCache(stock.RedisCache):
+class RedisCache(Routed, stock.RedisCache):
     """`LOCATION` and `OPTIONS` are the arguments of `anyring.clients.redis.ShardedRedis`.
 
     `OPTIONS` may also have Django's `serializer`, and django-redis's options for values and
@@ -189,14 +188,5 @@ class RedisCache(stock.RedisCache):
         return self._cache.redis
 
     @property
-    def ring(self) -> Ring:
-        """The ring in use, in which the servers that have been failed over are down."""
-        return self.client.ring
-
-    def health(self) -> dict[str, Health]:
-        """How each server stands, by name."""
-        return self.client.health()
-
-    def set_servers(self, servers: Servers, previous: Servers | None = None) -> None:
-        """Changes the servers, at once for every thread."""
-        self.client.set_servers(servers, previous)
+    def _members(self) -> Members:
+        return self.client._members

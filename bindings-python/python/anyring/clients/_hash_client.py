@@ -100,7 +100,7 @@ class BaseHashClient(Clustered, pymemcache.HashClient, ABC):
         vars(self).update({name: arguments[name] for name in _ATTRIBUTES})
         self._values, self._noreply = php_values(values), arguments["default_noreply"]
         serde, alive = one_serde(self._values, arguments), arguments["socket_keepalive"]
-        self._cluster = self._cluster_class(
+        self._cluster = self._cluster_class.of(
             ServerList.of(servers, scheme, options, pairs_have_ports=True),
             previous,
             on_change,
@@ -121,7 +121,7 @@ class BaseHashClient(Clustered, pymemcache.HashClient, ABC):
             idle_timeout=arguments["pool_idle_timeout"],
             max_idle=arguments["max_pool_size"],
         )
-        self._format = format_of(serde, arguments, self._cluster.native)
+        self._format = format_of(serde, arguments, self._cluster.router.stored_key)
         self._arguments = arguments | {"serde": serde}
 
     def add_server(self, server: Server, port: int | None = None, weight: float = 1) -> None:

@@ -5,10 +5,13 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from os import getpid
-from typing import NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from .. import Ring
 from ._servers import ServerList, Servers
+
+if TYPE_CHECKING:
+    from .._native_router import Router
 
 log = logging.getLogger("anyring")
 
@@ -27,32 +30,26 @@ class Health(NamedTuple):
     """How many keys it has yet to be told to delete."""
 
 
-class Router(Protocol):
-    def ring(self) -> Ring: ...
-    def version(self) -> int: ...
-    def members(self) -> list[int]: ...
-    def name(self, server: int, masked: bool) -> str: ...
-    def health(self, server: int) -> tuple[bool, int, int]: ...
-
-
 class Members(ABC):
     """Threads may share it."""
 
-    router: Router
+    _list: ServerList
+    """How it reads a list of servers. Sessions, which place their own ids, have none."""
 
-    def __init__(self, servers: ServerList, on_change: OnChange | None) -> None:
+    def __init__(self, router: "Router", on_change: OnChange | None) -> None:
         if not (on_change is None or callable(on_change)):
             raise TypeError(f"`on_change` must take a name and a bool, but is {on_change!r}")
-        self._list, self._on_change = servers, on_change
+        self.router, self._on_change = router, on_change
         self._previous: ServerList | None = None
-        self._ring = -1, servers.ring
+        self._ring: tuple[int, Ring] | None = None
         self._pid, self._lock, self._telling = getpid(), threading.RLock(), threading.Lock()
 
     @property
     def ring(self) -> Ring:
         self.attend()
         with self._lock:
-            if self._ring[0] != (version := self.router.version()):
+            version = self.router.version()
+            if not self._ring or self._ring[0] != version:
                 self._ring = version, self.router.ring()
             return self._ring[1]
 
@@ -76,6 +73,12 @@ class Members(ABC):
         with self._lock:
             self._set_members(self._list.changed(change(self.router.ring())), self._previous)
         self.refresh()
+
+    def _begin(self, servers: ServerList, previous: Servers | None) -> None:
+        """Takes the servers that the router was made of."""
+        self._list = servers
+        if previous is not None:
+            self._set_lists(servers, previous)
 
     def _set_lists(self, new: ServerList, previous: Servers | None) -> None:
         self._set_members(new, None if previous is None else new.replaced(previous, new.ring))
@@ -126,3 +129,29 @@ class Members(ABC):
     @abstractmethod
     def _forked(self) -> None:
         """Lets go of the parent process's connections and repairs."""
+
+
+class Routed:
+    """What every client offers beside its stock client's methods."""
+
+    __slots__ = ()
+
+    @property
+    def _members(self) -> Members:
+        raise NotImplementedError
+
+    @property
+    def ring(self) -> Ring:
+        """The ring in use, in which the servers that have been failed over are down."""
+        return self._members.ring
+
+    def health(self) -> dict[str, Health]:
+        """How each server stands, by name."""
+        return self._members.health()
+
+    def set_servers(self, servers: Servers, previous: Servers | None = None) -> None:
+        """Changes the servers, at once for every thread. Calls in flight finish.
+
+        `previous` is a ring, or servers under the same scheme, on which values may still lie.
+        """
+        self._members.set_servers(servers, previous)

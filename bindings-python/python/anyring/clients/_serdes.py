@@ -8,7 +8,7 @@ from .._anyring import engine as native
 from ._extras import needs_extra
 from ._failures import Failure
 from ._foreign import require_python_value, require_uncompressed
-from ._format import Format, codec_of, encoded
+from ._format import Format, codec_of
 from .values import PhpValues
 
 with needs_extra("pymemcache"):
@@ -52,15 +52,17 @@ def one_serde(values: PhpValues | None, arguments: dict[str, Any]) -> Any:
     return serde if own or deserializer else _CheckedSerde(serde, require_uncompressed)
 
 
-def format_of(serde: Any, arguments: dict[str, Any], client: native.Client) -> Format:
+def format_of(
+    serde: Any, arguments: dict[str, Any], stored_key: Callable[[str | bytes], bytes]
+) -> Format:
     """`arguments` are those that the user gave, from which `serde` was made."""
     is_plain = not any(arguments[name] for name in ("serde", "serializer", "deserializer"))
     is_pickle = type(arguments["serde"]) is serdes.PickleSerde
-    encoding, stored_key = arguments["encoding"], client.stored_key
+    encoding = arguments["encoding"]
 
     def serialize(key: str | bytes, value: object) -> tuple[bytes, int]:
         # pymemcache shows a serde the stored key. Its own serdes do not look at it.
-        shown = key if is_plain or is_pickle else stored_key(encoded(key))
+        shown = key if is_plain or is_pickle else stored_key(key)
         data, flags = serde.serialize(shown, value)
         try:
             return data if isinstance(data, bytes) else str(data).encode(encoding), flags
@@ -80,13 +82,10 @@ def format_of(serde: Any, arguments: dict[str, Any], client: native.Client) -> F
 
 
 def token_of(cas: object) -> int:
-    if isinstance(cas, int | str | bytes) and (digits := encoded(_text(cas))).isdigit():
+    digits = str(cas) if isinstance(cas, int) else cas
+    if isinstance(digits, str | bytes) and digits.isascii() and digits.isdigit():
         return int(digits)
     raise exceptions.MemcacheIllegalInputError(f"cas must be a token's digits, not {cas!r}")
-
-
-def _text(cas: int | str | bytes) -> str | bytes:
-    return str(cas) if isinstance(cas, int) else cas
 
 
 def error_of(failure: Failure) -> Exception:

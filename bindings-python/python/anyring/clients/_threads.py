@@ -67,7 +67,6 @@ class BlockingCluster(Cluster):
         return results
 
     def _start_afresh(self) -> None:
-        super()._start_afresh()
         self._is_plain = self.sockets == SocketOptions()
         self._first = native.Engine(self.native, False)
         self._drivers: list[Driver] = []

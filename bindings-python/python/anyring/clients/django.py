@@ -76,8 +76,8 @@ class MemcachedCache(Clustered, PyMemcacheCache):
         return self._cache._cluster
 
     def validate_key(self, key: str) -> None:
-        stored_key = self._cluster.native.stored_key
+        stored_key = self._cluster.router.stored_key
         try:
-            stored_key(key.encode())
+            stored_key(key)
         except ValueError as error:
             raise InvalidCacheKey(str(error)) from None

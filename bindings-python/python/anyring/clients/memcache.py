@@ -14,8 +14,8 @@ from ._cluster import Clustered, SocketOptions
 from ._extras import needs_extra
 from ._failures import Failure
 from ._format import Format, codec_of, encoded
-from ._pickles import deserialized, serialized
 from ._members import OnChange
+from ._pickles import deserialized, serialized
 from ._servers import (
     Address,
     ServerList,
@@ -128,7 +128,7 @@ class Client(Clustered, memcache.Client):
         if self._values and (clash := next((n for n in _FORMAT_ARGUMENTS if n in arguments), None)):
             raise ValueError(f"`{clash}` cannot be used with `values`, which sets the format")
         if not hasattr(self, "_cluster"):
-            self._cluster = BlockingCluster(
+            self._cluster = BlockingCluster.of(
                 ServerList.of(servers, scheme, options, pairs_have_ports=False),
                 previous,
                 on_change,
@@ -156,7 +156,7 @@ class Client(Clustered, memcache.Client):
 
     @property
     def servers(self) -> list[_Member]:
-        ids = {name: each for each, name, *_ in self._cluster.native.members()}
+        ids = self._cluster.members()
         nodes = [node for node in self.ring.nodes if node.name in ids]
         return [_Member(address(node.name), node.weight, ids[node.name], self) for node in nodes]
 
@@ -165,7 +165,7 @@ class Client(Clustered, memcache.Client):
             super().set_servers(servers, previous)
 
     def forget_dead_hosts(self) -> None:
-        self._cluster.native.end_waits()
+        self._cluster.router.end_waits()
         self._cluster.repair()
 
     def disconnect_all(self) -> None:
@@ -334,11 +334,9 @@ class Client(Clustered, memcache.Client):
         """The stock check raises a class of its own for each kind of bad key."""
         for key in keys if type(keys) is tuple else [keys]:
             try:
-                self._cluster.native.stored_key(
-                    key := key.encode() if isinstance(key, str) else key
-                )
+                self._cluster.router.stored_key(key)
             except (TypeError, ValueError):
-                self.check_key(key)
+                self.check_key(key.encode() if isinstance(key, str) else key)
                 refusal: Exception = self.MemcachedKeyError(str(error))
                 return refusal
         return ValueError(str(error))

@@ -44,7 +44,7 @@ class HashClient(BaseHashClient):
     def clients(self) -> dict[str, Any]:
         """A stock client for each server, by name, for commands such as `stats`."""
         kind = pymemcache.PooledClient if self._arguments["use_pooling"] else pymemcache.Client
-        timeout, known = self._cluster.native.timeout(), self._clients
+        timeout, known = self._cluster.router.timeout(False), self._clients
         arguments = {name: self._arguments[name] for name in _CLIENT_ARGUMENTS}
         arguments |= {"timeout": timeout, "connect_timeout": timeout}
         self._clients = {

@@ -76,7 +76,7 @@ class BaseSessions(Generic[_Cluster]):
         settings = [(name, str(value)) for name, value in (ini or {}).items() if value is not None]
         paths, login = (save_path, previous), (encoded(username), encoded(password))
         client, self._codec = sessions(save_handler, paths, settings, text, timeout, *login)
-        self._cluster: _Cluster = self._cluster_class.of(client, on_change, SocketOptions(tls))
+        self._cluster: _Cluster = self._cluster_class(client, on_change, SocketOptions(tls))
         self._tickets = itertools.count()
 
     def health(self) -> dict[str, Health]:

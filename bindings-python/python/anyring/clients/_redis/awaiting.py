@@ -13,9 +13,10 @@ import redis.asyncio
 from redis.asyncio.retry import Retry
 
 from ..._anyring import dispatch
+from .._members import log
 from .job import PING, Job, Trip, Watch
 from .line import Done, Line, spawn
-from .shards import Node, Shards, log
+from .shards import Node, Shards
 
 _inherited: list[object] = []
 """A parent process's connections. Closing one here would take it out of the parent's loop."""
@@ -211,7 +212,7 @@ class AsyncShards(Shards[AsyncNode]):
                         self._make(trip)
                 if ending is not None and self._jobs.pop(ticket) and not job.future.done():
                     job.future.set_result(ending)
-        self._take_events()
+        self.attend()
 
     def _make(self, trip: Trip) -> None:
         try:
@@ -274,4 +275,4 @@ class AsyncShards(Shards[AsyncNode]):
     def _forked(self) -> None:
         _inherited.append(self._nodes)
         self._nodes, self._loop = {}, None
-        self._start_afresh()
+        super()._forked()

@@ -7,9 +7,10 @@ from collections import deque
 from contextlib import suppress
 from typing import Any
 
+from .._members import log
 from .blocking_node import BlockingNode, Loan
 from .job import Job, Trip
-from .shards import Shards, log
+from .shards import Shards
 
 _MOST_HELPERS = 64
 
@@ -54,7 +55,7 @@ class BlockingShards(Shards[BlockingNode]):
                 wave += trips
                 if ending is not None:
                     endings.append(ending)
-            self._take_events()
+            self.attend()
             self._make_all(wave)
             for trip in wave:
                 self._report(trip)
@@ -128,7 +129,7 @@ class BlockingShards(Shards[BlockingNode]):
         for node in self._nodes.values():
             node.kept = []
         self._has_worker = False
-        self._start_afresh()
+        super()._forked()
 
 
 def _thread(target: Any, argument: Any) -> threading.Thread:

@@ -11,17 +11,17 @@ from redis import ResponseError
 
 from ... import Ring
 from ..._anyring import dispatch
-from .. import Health
+from .._members import Members, OnChange, Routed
 from .._servers import ServerList, Servers, scheme_options
 from ..values import PhpRedis
 from .job import Command, Job, Watch, Words
 from .modules import Modules
 from .settings import arguments_for, check_arguments
-from .shards import OnChange, Shards
+from .shards import Shards
 from .values import RedisValues
 
 
-class BaseShardedRedis(Modules):
+class BaseShardedRedis(Routed, Modules):
     """redis-py's commands over several standalone servers.
 
     Keyword arguments are the scheme's options, and `Redis` arguments for every node. Where nodes
@@ -81,20 +81,8 @@ class BaseShardedRedis(Modules):
         self._is_utf8 = codecs.lookup(self.get_encoder().encoding).name == "utf-8"
 
     @property
-    def ring(self) -> Ring:
-        """The ring in use, in which the servers that have been failed over are down."""
-        return self._shards.ring
-
-    def health(self) -> dict[str, Health]:
-        """How each server stands, by name."""
-        return self._shards.health()
-
-    def set_servers(self, servers: Servers, previous: Servers | None = None) -> None:
-        """Changes the servers, at once for every thread. Calls in flight finish.
-
-        `previous` is a ring, or servers under the same scheme, on which values may still lie.
-        """
-        self._shards.set_servers(servers, previous)
+    def _members(self) -> Members:
+        return self._shards
 
     @property
     def clients(self) -> Mapping[str, Any]:

@@ -1,21 +1,16 @@
 """A client's nodes and their health, and its jobs' way through the dispatcher."""
 
-import logging
-import threading
 import time
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Mapping
 from itertools import count
-from os import getpid
 from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 
 import redis
 
-from ... import Ring
 from ..._anyring import dispatch
 from ..._anyring import router as native
-from .. import Health
 from .._failures import (
     Cause,
     GarbledReplyError,
@@ -23,14 +18,12 @@ from .._failures import (
     ServerUnavailableError,
     marked,
 )
+from .._members import Adapted, Members, OnChange
 from .._servers import ServerList, Servers
 from .errors import CrossNodeError
 from .job import Job, Step, Trip, Watch, Words
 from .settings import adopt
 
-log = logging.getLogger("anyring")
-
-OnChange: TypeAlias = Callable[[str, bool], object]
 Opener: TypeAlias = Callable[[str], tuple[Any, Mapping[str, Any]]]
 """Gives a node's client, and those of its arguments that are known to be the user's."""
 
@@ -79,7 +72,7 @@ class Node(ABC):
 _N = TypeVar("_N", bound=Node)
 
 
-class Shards(ABC, Generic[_N]):
+class Shards(Members, Generic[_N]):
     node_class: type[_N]
     is_ordered: ClassVar[bool]
 
@@ -91,52 +84,21 @@ class Shards(ABC, Generic[_N]):
         on_change: OnChange | None,
         **settings: Any,
     ) -> None:
-        if not (on_change is None or callable(on_change)):
-            raise TypeError(f"`on_change` must take a name and a bool, but is {on_change!r}")
-        self.router = native.Router(
-            servers.ring, servers.adapt, protocol=dispatch.REDIS, **settings
-        )
-        self._dispatcher = dispatch.Dispatcher(self.router, self.is_ordered)
-        self._list, self._open_client, self._on_change = servers, open_client, on_change
-        self._tickets = count()
+        router = native.Router(servers.ring, servers.adapt, protocol=dispatch.REDIS, **settings)
+        super().__init__(router, on_change)
+        self._dispatcher = dispatch.Dispatcher(router, self.is_ordered)
+        self._open_client, self._tickets = open_client, count()
         self._nodes: dict[int, _N] = {}
-        self._ring = -1, servers.ring
-        self._pid, self._lock, self._telling = getpid(), threading.RLock(), threading.Lock()
         self._events: deque[tuple[int, int]] = deque()
         self._needy: set[int] = set()
         """The servers that are down or have hints."""
         self._repaired_at = -_REPAIR_GAP
-        if previous is not None:
-            self._set_members(servers, servers.replaced(previous, servers.ring))
+        self._begin(servers, previous)
         self.prefix = str(self.ring.options.get("prefix", settings["prefix"] or "")).encode()
         self.encoder = self.node(self.router.members()[0]).client.get_encoder()
 
-    @property
-    def ring(self) -> Ring:
-        self.notice_fork()
-        with self._lock:
-            if self._ring[0] != (version := self.router.version()):
-                self._ring = version, self.router.ring()
-            return self._ring[1]
-
-    def members(self) -> dict[str, int]:
-        """Each server's id, by name."""
-        self.notice_fork()
-        return {self.router.name(each, False): each for each in self.router.members()}
-
-    def health(self) -> dict[str, Health]:
-        return {name: Health(*self.router.health(each)) for name, each in self.members().items()}
-
-    def set_servers(self, servers: Servers, previous: Servers | None) -> None:
-        self.notice_fork()
-        with self._lock:
-            new = self._list.replaced(servers, self.ring)
-            self._set_members(new, None if previous is None else new.replaced(previous, new.ring))
-        self._take_events()
-
-    def _set_members(self, new: ServerList, previous: ServerList | None) -> None:
-        old = (previous.ring, previous.adapt) if previous else None
-        self.router.set_servers((new.ring, new.adapt), old, time.monotonic())
+    def _set_rings(self, new: Adapted, previous: Adapted | None) -> None:
+        self.router.set_servers(new, previous, time.monotonic())
         members, nodes = set(self.router.members()), self._nodes
         self._nodes = {each: node for each, node in nodes.items() if each in members}
         for each in nodes.keys() - members:
@@ -258,55 +220,38 @@ class Shards(ABC, Generic[_N]):
     def _is_repair_overdue(self) -> bool:
         return bool(self._needy) and time.monotonic() - self._repaired_at > _REPAIR_GAP
 
-    def _take_events(self) -> None:
+    def _has_news(self) -> bool:
         self._events.extend(iter(self.router.next_event, None))
-        # A thread that is telling events takes ours too, and so keeps them in order.
-        while self._events and self._telling.acquire(blocking=False):
-            try:
-                while self._events:
-                    self._tell(*self._events.popleft())
-            finally:
-                self._telling.release()
+        return bool(self._events)
 
-    def _tell(self, event: int, server: int) -> None:
+    def _take_news(self) -> None:
+        if not self._events:
+            return
+        event, server = self._events.popleft()
         if event == dispatch.EVENT_NEEDS_REPAIR:
             with self._lock:
                 self._needy = self._needy | {server}
                 self._start_worker()
             return
-        is_up, shown = event == dispatch.EVENT_UP, self.router.name(server, True)
-        if is_up:
-            log.warning("%s is up again", shown)
-        else:
-            cause = getattr(self._nodes.get(server), "cause", None)
-            log.warning("%s is down: %s", shown, cause.text if cause else "it gave no answer")
-        try:
-            if self._on_change:
-                self._on_change(self.router.name(server, False), is_up)
-        except Exception:
-            log.exception("on_change failed")
+        is_up, cause = event == dispatch.EVENT_UP, getattr(self._nodes.get(server), "cause", None)
+        news = "up again" if is_up else f"down: {cause.text if cause else 'it gave no answer'}"
+        self._tell(
+            self.router.name(server, False), is_up, f"{self.router.name(server, True)} is {news}"
+        )
 
-    def notice_fork(self) -> None:
-        # Not `os.register_at_fork`: servers that fork in C, such as uWSGI, skip its hooks.
-        if self._pid != getpid():
-            self._lock, self._telling = threading.RLock(), threading.Lock()
-            self._pid = getpid()
-            self._events.clear()
-            self._forked()
+    def _forked(self) -> None:
+        self._events.clear()
+        self._start_afresh()
 
     def _start_afresh(self) -> None:
         """Whatever ran the jobs and repairs so far is gone."""
         self._dispatcher = dispatch.Dispatcher(self.router, self.is_ordered)
         self.router.forked()
-        self._take_events()
+        self.attend()
 
     @abstractmethod
     def _start_worker(self) -> None:
         """Sees to it that the needy servers are repaired in the background, if that can be."""
-
-    @abstractmethod
-    def _forked(self) -> None:
-        """Lets go of the parent process's connections, and starts afresh."""
 
     @abstractmethod
     def run(self, job: Job, manner: int) -> Any:

@@ -225,7 +225,6 @@ class AsyncCluster(Cluster):
         return driver
 
     def _start_afresh(self) -> None:
-        super()._start_afresh()
         if hasattr(self, "_drivers"):
             _inherited.append(self._drivers)
         self._drivers: dict[asyncio.AbstractEventLoop, tuple[Driver, object]] = {}
