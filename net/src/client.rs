@@ -5,9 +5,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use anyring_cache::engine::{self, Batch, Change, Cluster, Command, Engine, Item, Task};
 use anyring_cache::{Health, Router, Settings};
 use anyring_core::Ring;
-use rustls::ClientConfig;
 
 use crate::driver::{Driver, Sockets};
+use crate::tls::Choice;
 use crate::worker::Worker;
 use crate::{Result, Tls, Wait, now};
 
@@ -23,6 +23,8 @@ pub struct Options {
     pub connections: engine::Options,
     /// Every connection has TLS if this is set.
     pub tls: Option<Tls>,
+    /// Use `tls` only for the servers whose names or settings ask for it.
+    pub tls_only_where_asked: bool,
     /// Start no thread to watch a server that is down. Calls then look for its return.
     pub no_thread: bool,
     /// For an interpreter that has a lock or signals of its own.
@@ -33,7 +35,7 @@ pub struct Options {
 /// connections.
 pub struct Client {
     cluster: Cluster,
-    tls: Option<Arc<ClientConfig>>,
+    tls: Choice,
     has_thread: bool,
     wait: Option<Box<Wait>>,
     process: Mutex<Process>,
@@ -51,7 +53,7 @@ struct Process {
 }
 
 impl Process {
-    fn new(cluster: &Cluster, tls: &Option<Arc<ClientConfig>>) -> Self {
+    fn new(cluster: &Cluster, tls: &Choice) -> Self {
         let (first, sockets) = (Engine::new(cluster), Sockets::new(tls.clone()));
         Self { id: std::process::id(), first, sockets, idle: Vec::new(), worker: None }
     }
@@ -70,7 +72,8 @@ impl Client {
 
     /// The same for a cluster, whose options count in place of `options.connections` too.
     pub fn with_cluster(cluster: Cluster, options: Options) -> Result<Self> {
-        let tls = options.tls.as_ref().map(Tls::load).transpose()?;
+        let config = options.tls.as_ref().map(Tls::load).transpose()?;
+        let tls = Choice { is_for_all: config.is_some() && !options.tls_only_where_asked, config };
         let process = Mutex::new(Process::new(&cluster, &tls));
         Ok(Self { cluster, tls, has_thread: !options.no_thread, wait: options.wait, process })
     }

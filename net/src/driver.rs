@@ -34,8 +34,8 @@ pub(crate) struct Sockets {
 }
 
 impl Sockets {
-    pub fn new(tls: Option<Arc<ClientConfig>>) -> Arc<Self> {
-        let (has_tls, parked) = (tls.is_some(), Mutex::default());
+    pub fn new(choice: tls::Choice) -> Arc<Self> {
+        let (has_tls, tls, parked) = (choice.is_for_all, choice.config, Mutex::default());
         Arc::new(Self { has_tls, tls: tls.map(Ok).map_or_else(OnceLock::new, Into::into), parked })
     }
 

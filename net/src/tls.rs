@@ -21,6 +21,14 @@ pub struct Tls {
     pub key: Option<PathBuf>,
 }
 
+/// A client's settings, once they are loaded.
+#[derive(Clone)]
+pub(crate) struct Choice {
+    pub config: Option<Arc<ClientConfig>>,
+    /// If not, only the servers that ask for TLS have it.
+    pub is_for_all: bool,
+}
+
 impl Tls {
     pub(crate) fn load(&self) -> Result<Arc<ClientConfig>> {
         let authorities = self.cacert.clone().or_else(|| openssl_probe::probe().cert_file);

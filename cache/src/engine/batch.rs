@@ -221,6 +221,15 @@ pub(super) struct Part {
     reply_number: u64,
 }
 
+/// Takes some of the keys that memcached lists, and says whether it wants more.
+pub(super) struct Listener(pub Box<dyn FnMut(Vec<Vec<u8>>) -> bool + Send + Sync>);
+
+impl std::fmt::Debug for Listener {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("Listener")
+    }
+}
+
 /// A call's items, and once it is done, a reply for each in the same order.
 #[derive(Debug, Default)]
 pub struct Batch {
@@ -228,6 +237,7 @@ pub struct Batch {
     pub(super) parts: Vec<Part>,
     bytes: Vec<u8>,
     faults: Vec<Fault>,
+    pub(super) listener: Option<Listener>,
 }
 
 impl Batch {
@@ -235,6 +245,19 @@ impl Batch {
     pub fn new<'i>(command: Command, items: impl IntoIterator<Item = Item<'i>>) -> Result<Self> {
         let mut batch = Self { command, ..Self::default() };
         items.into_iter().try_for_each(|item| batch.push(item, None)).map(|()| batch)
+    }
+
+    /// memcached's `lru_crawler metadump` of these classes, in the text protocol. The keys go to
+    /// `take` as they come, and none is kept. If it wants no more, the connection is closed and the
+    /// batch fails. The one reply is the line that ends the list.
+    pub fn dump(
+        classes: &str,
+        take: impl FnMut(Vec<Vec<u8>>) -> bool + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let command = format!("lru_crawler metadump {classes}\r\n");
+        let item = Item { value: command.as_bytes(), ..Item::default() };
+        let listener = Some(Listener(Box::new(take)));
+        Ok(Self { listener, ..Self::new(Verb::Raw.into(), [item])? })
     }
 
     /// Adds one of the replies that a task ends with.

@@ -51,6 +51,13 @@ impl Cause {
         Self::new(CauseKind::Garbage, "its reply is garbage: no such server answers so")
     }
 
+    /// It shows only the start of the first line, since any value would follow that.
+    pub(super) fn quoted_garbage(bytes: &[u8]) -> Self {
+        const SHOWN: usize = 60;
+        let length = bytes.iter().take(SHOWN).take_while(|byte| !b"\r\n".contains(byte)).count();
+        Self::new(CauseKind::Garbage, format!("it answered '{}'", bytes[..length].escape_ascii()))
+    }
+
     pub(super) fn quoting(kind: CauseKind, words: &[u8]) -> Self {
         Self::new(kind, String::from_utf8_lossy(words))
     }

@@ -27,6 +27,11 @@ pub struct Options {
     pub database: Option<u32>,
     /// How long to wait for a connection. By default, as long as for a reply.
     pub connect_timeout: Option<Duration>,
+    /// How long to wait for a reply, if not for the router's timeout, which also times its locks.
+    pub reply_timeout: Option<Duration>,
+    /// Whether a cause shows the first line of a reply that no server gives. That is for a person
+    /// at a terminal, and not for a log.
+    pub quotes_garbage: bool,
     /// How long a connection may lie unused.
     pub idle_timeout: Option<Duration>,
     /// The most unused connections to keep to one server.
@@ -134,13 +139,14 @@ impl Cluster {
     }
 
     /// Says of a server what its name does not. With no `login` it keeps the usual one.
-    pub(crate) fn set_access(
+    pub fn set_access(
         &self,
         id: ServerId,
         has_tls: bool,
         login: Option<Login>,
         database: Option<u32>,
     ) -> Result<()> {
+        login.iter().try_for_each(|login| check(login, self.router()))?;
         let usual = self.endpoint(id)?;
         let endpoint = Endpoint { has_tls, login: login.or(usual.login), database, ..usual };
         self.state().endpoints.insert(id, endpoint);

@@ -52,6 +52,7 @@ pub(super) struct Connection {
     /// The driver must look for such an end before the next write.
     pub needs_check: bool,
     pub is_probe: bool,
+    pub quotes_garbage: bool,
     /// It replaces one whose server did not speak the first protocol.
     pub is_second_try: bool,
     pub closes_when_idle: bool,
@@ -91,6 +92,7 @@ impl Connection {
             may_be_stale: false,
             needs_check: false,
             is_probe: false,
+            quotes_garbage: false,
             is_second_try: false,
             closes_when_idle: false,
             awaits_probe: false,
@@ -193,6 +195,12 @@ impl Connection {
             };
             match piece {
                 Ok(length) => taken += length,
+                // The reply to a greeting may repeat the password.
+                Err(Stop::Broken(Cause { kind: CauseKind::Garbage, .. }))
+                    if self.quotes_garbage && self.is_ready() =>
+                {
+                    return Err(Cause::quoted_garbage(&bytes[taken..]));
+                }
                 Err(Stop::Broken(cause)) => return Err(cause),
                 Err(Stop::Short(needed)) => {
                     self.needed = needed;

@@ -38,6 +38,7 @@
 mod batch;
 mod calls;
 mod cause;
+mod chores;
 mod cluster;
 mod connection;
 mod network;
@@ -62,6 +63,7 @@ pub use cluster::{Change, Cluster, Endpoint, Options};
 use network::{Io, Network};
 pub use port::{Port, Restore, Task, Work, join};
 pub use protocol::login::Login;
+pub use protocol::resp;
 
 /// A worker looks for new repairs at least this often.
 const REPAIR_WATCH: Duration = Duration::from_millis(100);

@@ -339,6 +339,12 @@ impl Pipeline {
             self.statistics.extend([statistic, b"\n"].concat());
             return Ok(length);
         }
+        if verb == Verb::Raw
+            && let Some(take) = &mut traffic.batches[traffic.trips[first.trip].batch].listener
+            && let (keys, length @ 1..) = text::listed_keys(bytes)?
+        {
+            return if take.0(keys) { Ok(length) } else { Err(refusal(b"its list was cut short")) };
+        }
         let (reply, length) = text::reply(verb, bytes)?;
         if reply.status == Status::Refused && text::is_misunderstanding(reply.data) {
             let sent = traffic.batches[traffic.trips[first.trip].batch].item(first.part as usize);

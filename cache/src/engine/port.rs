@@ -178,7 +178,7 @@ impl Port {
         Err(Fault::caused(reason, format!("{} is not available", self.name(server)), grant.cause))
     }
 
-    async fn wish(&self, wish: Wish) -> Grant {
+    pub(super) async fn wish(&self, wish: Wish) -> Grant {
         let number = {
             let mut mailbox = self.mailbox();
             let number = mailbox.last_wish.wrapping_add(1);

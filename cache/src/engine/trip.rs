@@ -1,11 +1,12 @@
 //! A *trip* takes some parts of a batch to one server, once, and brings back their replies.
 
 use std::collections::VecDeque;
+use std::convert::Infallible;
 
-use super::protocol::resp;
+use super::chores::spell;
 use super::slots::Slots;
 use super::{Batch, CallId, Cause, Command, Item, Verb};
-use crate::{Chore, Outcome, Protocol, ServerId, wire};
+use crate::{Chore, Outcome, Protocol, ServerId};
 
 pub(super) type TripId = u32;
 pub(super) type BatchId = u32;
@@ -112,15 +113,10 @@ impl Traffic {
             return;
         }
         let chores = std::mem::take(&mut self.trips[id].chores);
-        let mut value = Vec::new();
-        for words in wire::commands(protocol, &chores) {
-            value.clear();
-            match protocol {
-                Protocol::Redis => resp::write(&mut value, &words),
-                _ => words.iter().for_each(|word| value.extend_from_slice(word)),
-            }
-            self.push(id, Item { value: &value, ..Item::default() });
-        }
+        let Ok(()) = spell::<Infallible>(protocol, &chores, |value| {
+            self.push(id, Item { value, ..Item::default() });
+            Ok(())
+        });
     }
 
     pub fn command(&self, id: TripId) -> Command {

@@ -119,12 +119,13 @@ pub(crate) unsafe fn read_options(given: &anyring_client_options) -> Outcome<Opt
         settings: unsafe { read_settings(&given.settings) }?,
         connections: engine::Options {
             login: Some(login).filter(|login| *login != Login::default()),
-            database: None,
             connect_timeout: time("the timeout of a connection", given.connect_timeout)?,
             idle_timeout: time("the time that a connection is idle", given.idle_timeout)?,
             max_idle: Some(given.max_idle).filter(|&most| most > 0),
             flushes_on_return: given.flush_on_return,
+            ..engine::Options::default()
         },
+        tls_only_where_asked: false,
         tls: has_tls.then_some(tls),
         no_thread: given.no_thread,
         wait: given.wait.map(|wait| -> Box<anyring_net::Wait> {

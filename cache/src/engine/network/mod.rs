@@ -155,6 +155,7 @@ impl Network {
         is_passing: bool,
     ) -> Result<ConnectionId, Cause> {
         let timeout = self.cluster.router().settings().timeout();
+        let timeout = self.cluster.options().reply_timeout.unwrap_or(timeout);
         let limits = [self.cluster.options().connect_timeout.unwrap_or(timeout), timeout];
         let connection = self.open(server, None, limits)?;
         connection.closes_when_idle = is_passing;
@@ -181,6 +182,7 @@ impl Network {
         let id = self.pool.new_id();
         let mut connection = Box::new(Connection::new(id, server, endpoint, pipeline, limits));
         connection.opened_at = Some(self.now);
+        connection.quotes_garbage = self.cluster.options().quotes_garbage;
         self.pending.push_back(Io::Open(id));
         list(&mut connection, &mut self.listed);
         Ok(self.connections.entry(id).or_insert(connection))

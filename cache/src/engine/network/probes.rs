@@ -25,6 +25,7 @@ impl Network {
         }
         let settings = self.cluster.router().settings();
         let (protocol, usual) = (settings.protocol, settings.probe_timeout());
+        let usual = self.cluster.options().reply_timeout.unwrap_or(usual);
         let brief = brief.filter(|&limit| limit < usual);
         let connect = brief.or(self.cluster.options().connect_timeout).unwrap_or(usual);
         let probe = Probe { waiting: waiting.into_iter().collect(), is_brief: brief.is_some() };

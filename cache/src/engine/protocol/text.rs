@@ -1,6 +1,6 @@
 //! memcached's text protocol.
 
-use super::{Parsed, Unread, block, line, number, push_number};
+use super::{LONGEST_LINE, Parsed, Unread, block, line, number, push_number};
 use crate::engine::batch::LONGEST_VALUE;
 use crate::engine::{Command, Item, Reply, Status, Verb};
 use crate::wire::data_length;
@@ -118,6 +118,24 @@ fn first_word(line: &[u8]) -> &[u8] {
 /// What a line of the reply to `stats` says, if it is not the last.
 pub fn statistic(line: &[u8]) -> Option<&[u8]> {
     line.strip_prefix(b"STAT ").or_else(|| line.strip_prefix(b"ITEM "))
+}
+
+/// The keys on all the whole lines of a crawler's list that the bytes start with. They take up
+/// nothing if the list ends here. Its lines end with a bare LF.
+pub fn listed_keys(bytes: &[u8]) -> Parsed<Vec<Vec<u8>>> {
+    let (mut keys, mut taken) = (Vec::new(), 0);
+    for end in memchr::memchr_iter(b'\n', bytes) {
+        let word = first_word(bytes[taken..end].trim_ascii_end());
+        match word.strip_prefix(b"key=") {
+            _ if end - taken >= LONGEST_LINE => return Err(Unread::Garbage),
+            Some(key) => keys.push(percent_encoding::percent_decode(key).collect()),
+            // Some releases say this first.
+            None if word == b"OK" => {}
+            None => break,
+        }
+        taken = end + 1;
+    }
+    Ok((keys, taken))
 }
 
 /// The reply to a command that does not fetch. For `stats` it is the last line.
