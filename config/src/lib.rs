@@ -37,6 +37,7 @@ use anyring_core::{Result, Ring};
 pub use access::{Access, Accesses, Password};
 use includes::Follower;
 pub use includes::{Included, Includes};
+pub use php::SiteSettings;
 pub use pool::{Assumption, Pool};
 pub use text::MAX_TEXT_BYTES;
 

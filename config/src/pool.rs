@@ -5,6 +5,7 @@ use anyring_core::{Node, Result, Ring, Value, excerpt, find_scheme};
 use crate::access::{Access, Accesses};
 use crate::error::{bail, ensure};
 use crate::list::{self, List};
+use crate::php::SiteSettings;
 
 /// Whether a text leaves it to the caller to give an option this value.
 pub type IsOpen = fn(&str, &Value) -> bool;
@@ -18,6 +19,7 @@ pub struct Pool {
     source: Source,
     no_failover: Option<&'static str>,
     assumption: Option<Assumption>,
+    site: Option<Result<SiteSettings>>,
 }
 
 /// What was taken for granted about the program, since its file does not tell.
@@ -38,7 +40,14 @@ enum Source {
 impl Pool {
     pub(crate) fn list(list: List) -> Self {
         let (nodes, access) = (list.nodes(), list.access());
-        Self { nodes, access, source: Source::List(list), no_failover: None, assumption: None }
+        Self {
+            nodes,
+            access,
+            source: Source::List(list),
+            no_failover: None,
+            assumption: None,
+            site: None,
+        }
     }
 
     pub(crate) fn document(ring: Ring) -> Self {
@@ -59,6 +68,7 @@ impl Pool {
             source: Source::Ring { ring, noun, is_open },
             no_failover: None,
             assumption: None,
+            site: None,
         }
     }
 
@@ -77,6 +87,15 @@ impl Pool {
 
     pub(crate) fn all_reached_by(self, access: Result<Access>) -> Self {
         Self { access: vec![access; self.nodes.len()], ..self }
+    }
+
+    pub(crate) fn of_site(self, site: Result<SiteSettings>) -> Self {
+        Self { site: Some(site), ..self }
+    }
+
+    /// PHP's session settings, if the text names a handler. One that cannot be read is an error.
+    pub fn site(&self) -> Option<&Result<SiteSettings>> {
+        self.site.as_ref()
     }
 
     pub(crate) fn holding_sessions(mut self) -> Self {

@@ -15,7 +15,7 @@ pub(super) fn check(ring: &Ring) -> Result<()> {
     Err(Error::invalid(format!(
         "the name {:?} holds a password, which {} would hash, so a new password would hide the \
          keys. Name the server without it, and give a client `username` and `password`, or the \
-         command --user and $REDISCLI_AUTH. If such names have placed data, keep them as the ring \
+         command --user and $ANYRING_PASSWORD. If such names have placed data, keep them as the ring \
          that is being left: see \"Names with passwords\" in docs/resharding.md",
         hide_password(&node.name),
         ring.scheme().name(),

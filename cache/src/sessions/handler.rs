@@ -36,6 +36,35 @@ pub const RING_SETTINGS: [&str; 10] = [
     "memcached.sess_remove_failed_servers",
 ];
 
+/// The others that bear on a session's key, or on how many copies it has.
+pub const COPY_SETTINGS: [&str; 4] = [
+    "memcache.session_redundancy",
+    "memcached.sess_binary_protocol",
+    "memcached.sess_number_of_replicas",
+    "memcached.sess_prefix",
+];
+
+/// Those that bear on how a session is reached, locked and read.
+pub const USE_SETTINGS: [&str; 17] = [
+    "max_execution_time",
+    "memcache.compress_threshold",
+    "memcache.lock_timeout",
+    "memcached.sess_lock_expire",
+    "memcached.sess_lock_retries",
+    "memcached.sess_lock_wait_max",
+    "memcached.sess_lock_wait_min",
+    "memcached.sess_locking",
+    "memcached.sess_sasl_password",
+    "memcached.sess_sasl_username",
+    "redis.session.compression",
+    "redis.session.lock_expire",
+    "redis.session.lock_retries",
+    "redis.session.lock_wait_time",
+    "redis.session.locking_enabled",
+    "session.gc_maxlifetime",
+    "session.serialize_handler",
+];
+
 /// One of PHP's handlers.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {

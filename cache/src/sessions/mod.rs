@@ -37,6 +37,7 @@ mod ini;
 mod lifetime;
 mod link;
 mod lock;
+mod migration;
 mod moving;
 mod placement;
 mod requests;
@@ -50,8 +51,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyring_core::{Error, Result, Ring};
-pub use handler::RING_SETTINGS;
+pub use handler::{COPY_SETTINGS, RING_SETTINGS, USE_SETTINGS};
 use link::{Link, Shared};
+pub use migration::Errand;
 pub use requests::Request;
 pub use site::{Belonging, Site};
 use tickets::Tickets;

@@ -53,6 +53,10 @@ impl Survey {
         }
     }
 
+    pub fn copies(&self) -> impl Iterator<Item = &Found> {
+        self.own.iter().chain(&self.previous).filter_map(|(_, sight)| sight.as_ref().ok()?.copy())
+    }
+
     pub fn faults(&self) -> impl Iterator<Item = (ServerId, &Fault)> {
         let sights = self.own.iter().chain(&self.previous);
         sights.filter_map(|(server, sight)| Some((*server, sight.as_ref().err()?)))
@@ -180,6 +184,22 @@ impl Moving<'_> {
         self.delete(locks, &self.previous, self.remains(survey)).await
     }
 
+    /// What is in the places that only the path in use gives it.
+    pub fn arrivals<'s>(&self, survey: &'s Survey) -> Vec<(ServerId, &'s Sight)> {
+        let is_previous = |at| self.is_shared(at) && self.previous.copies.contains(&at);
+        let own = survey.own.iter().filter(|(at, _)| !is_previous(*at));
+        let seen = own.filter_map(|(at, sight)| Some((*at, sight.as_ref().ok()?)));
+        seen.filter(|(_, sight)| sight.copy().is_some()).collect()
+    }
+
+    /// Whether the previous path has the session, and no move can have put these beside it.
+    pub fn are_leftovers(&self, survey: &Survey, arrivals: &[(ServerId, &Sight)]) -> bool {
+        let Ok(Some(old)) = first_copy(&survey.previous) else { return false };
+        let mut copies = arrivals.iter().filter_map(|(_, sight)| sight.copy());
+        self.remains(survey).iter().any(|(_, sight)| sight.copy().is_some())
+            || copies.any(|copy| copy.stored != old.stored)
+    }
+
     /// Stores the copy, and reads it back.
     async fn put(
         &self,
@@ -212,7 +232,7 @@ impl Moving<'_> {
         }
     }
 
-    async fn delete(
+    pub async fn delete(
         &self,
         locks: &[Lock],
         places: &Places,

@@ -215,7 +215,7 @@ async fn destroy(visitor: Visitor<'_>, cookie: Vec<u8>) -> Result<Option<Stored>
 }
 
 /// Every server must answer, since a migration does not stay to deliver hints.
-async fn relocate(link: &Link, id: &[u8]) -> Result<Status> {
+pub(super) async fn relocate(link: &Link, id: &[u8]) -> Result<Status> {
     let Some(at) = link.site().whereabouts(id, |_| false) else { return Ok(Status::Missing) };
     let Some(previous) = at.previous else { return Ok(Status::Missing) };
     let mut moving = Moving { link, places: &at.places, previous };

@@ -102,6 +102,11 @@ impl Site {
         self.servers.iter().enumerate().map(name).collect()
     }
 
+    /// Whether a path asks for TLS with some server.
+    pub fn has_tls(&self) -> bool {
+        self.servers.iter().any(|entry| entry.has_tls)
+    }
+
     /// Whether its keys have no prefix, so that any key may seem to be a session's.
     pub fn has_bare_keys(&self) -> bool {
         self.paths().any(|path| path.placement.prefixes().iter().any(String::is_empty))

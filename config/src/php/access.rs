@@ -8,7 +8,7 @@ use crate::access::Access;
 use crate::list;
 
 /// The settings that bear on no ring, and what [`Access::set`] calls them.
-pub const MEMCACHED_SETTINGS: [(&str, &str); 3] = [
+const MEMCACHED_SETTINGS: [(&str, &str); 3] = [
     ("memcached.sess_prefix", "prefix"),
     ("memcached.sess_sasl_username", "user"),
     ("memcached.sess_sasl_password", "password"),

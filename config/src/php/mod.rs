@@ -4,6 +4,7 @@ mod access;
 mod apache;
 mod ini;
 mod scopes;
+mod site;
 
 use anyring_cache::sessions::{RING_SETTINGS, Site};
 use anyring_core::{Result, excerpt};
@@ -13,9 +14,12 @@ use crate::includes::Follower;
 use crate::list;
 use crate::pool::{Pool, choose, is_build_option};
 use scopes::{Scopes, Setting};
+pub use site::SiteSettings;
 
 const HANDLER: &str = "session.save_handler";
 const PATH: &str = "session.save_path";
+/// Under the handler `anyring`, the one whose rules it follows.
+const STANDS_IN_FOR: &str = "anyring.session_handler";
 
 pub fn recognizes(text: &str) -> bool {
     let may_be =
@@ -37,7 +41,9 @@ pub fn read(text: &str, wanted: Option<&str>, mut follower: Follower) -> Result<
     ensure!(!pools.is_empty(), "it sets neither {HANDLER} nor {PATH}: give the file that does");
     let settings = scopes.in_force(choose(pools, wanted, "section")?);
     let find = |name| settings.iter().copied().find(|setting| setting.name == name);
-    match (find(HANDLER), find(PATH)) {
+    let is_ours = |it: &Setting| it.text.eq_ignore_ascii_case("anyring");
+    let handler = find(HANDLER).map(|it| find(STANDS_IN_FOR).filter(|_| is_ours(it)).unwrap_or(it));
+    match (handler, find(PATH)) {
         (Some(handler), path) => sessions(handler, path, &settings),
         (None, Some(path)) => path_alone(path),
         (None, None) => bail!("it sets neither {HANDLER} nor {PATH}"),
@@ -70,7 +76,14 @@ fn sessions(handler: &Setting, path: Option<&Setting>, all: &[&Setting]) -> Resu
         sessions.never_ejects().then_some("memcached.sess_remove_failed_servers is not on");
     let ring = sessions.ring().clone();
     let access = access::of_servers(name, servers, ring.nodes().len(), all);
-    Ok(Pool::configuration(ring, is_build_option).without_failover(no_failover).reached_by(access))
+    let pool = Pool::configuration(ring, is_build_option).without_failover(no_failover);
+    Ok(pool.reached_by(access).of_site(site_settings(name, servers, all)))
+}
+
+fn site_settings(handler: &str, path: &str, all: &[&Setting]) -> Result<SiteSettings> {
+    let others = all.iter().filter(|it| ![HANDLER, PATH, STANDS_IN_FOR].contains(&&*it.name));
+    let ini = others.map(|setting| Ok((setting.name.clone(), setting.value()?.into())));
+    Ok(SiteSettings::new(handler, path, ini.collect::<Result<_>>()?))
 }
 
 /// Without its handler the path names no scheme, and is a list much like any other.

@@ -2,11 +2,10 @@
 
 use std::collections::HashMap;
 
-use anyring_cache::sessions::RING_SETTINGS;
+use anyring_cache::sessions::{COPY_SETTINGS, RING_SETTINGS, USE_SETTINGS};
 use anyring_core::Result;
 
-use super::access::MEMCACHED_SETTINGS;
-use super::{HANDLER, PATH};
+use super::{HANDLER, PATH, STANDS_IN_FOR};
 use crate::error::{Place, invalid};
 
 pub struct Setting {
@@ -70,12 +69,12 @@ impl Default for Scopes {
 
 /// Whether a setting, named in lower case, bears on where sessions go.
 pub fn places_sessions(name: &str) -> bool {
-    [HANDLER, PATH].contains(&name) || RING_SETTINGS.contains(&name)
+    [HANDLER, PATH, STANDS_IN_FOR].contains(&name) || RING_SETTINGS.contains(&name)
 }
 
-/// Whether it bears only on how they are reached there.
+/// Whether it bears only on how they are kept and reached there.
 pub fn reaches_sessions(name: &str) -> bool {
-    !places_sessions(name) && MEMCACHED_SETTINGS.iter().any(|&(each, _)| each == name)
+    COPY_SETTINGS.contains(&name) || USE_SETTINGS.contains(&name)
 }
 
 impl Scopes {
