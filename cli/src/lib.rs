@@ -19,15 +19,10 @@ use commands::{diff, identify, locate, migrate, schemes, shares};
 use error::{Failure, Result};
 use output::{Output, Status, note};
 
-/// Readers of users' files and servers' replies, for fuzzing. Not a stable interface.
+/// Readers of users' files, for fuzzing. Not a stable interface.
 #[doc(hidden)]
 pub mod readers {
     pub use crate::input::observations::parse as observations;
-
-    /// Whether the bytes start with a whole reply of Redis's.
-    pub fn is_redis_reply(mut bytes: &[u8]) -> bool {
-        crate::net::redis::Reply::read(&mut bytes, &mut Vec::new()).is_ok()
-    }
 }
 
 /// Find a key's server, preview or carry out a change, or identify a cluster's scheme.

@@ -1,10 +1,9 @@
-//! What the command reads besides server lists: a file of observations, and a Redis's replies.
+//! What the command reads besides server lists: a file of observations.
 #![no_main]
 
-use anyring_cli::readers::{is_redis_reply, observations};
+use anyring_cli::readers::observations;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    is_redis_reply(bytes);
     let Ok(text) = str::from_utf8(bytes) else { return };
     let Ok(observed) = observations(text) else { return };
     if !text.contains('\r') {

@@ -73,10 +73,11 @@ def test_a_bad_server_is_named_with_the_cause(reply, cause, serve):
         (b"", "--timeout"),
         (b"ERROR\r\n", "answered 'ERROR'"),
         (b"-NOAUTH Authentication required.\r\n", "REDISCLI_AUTH"),
-        (b"$99999999999999\r\n", "--timeout"),
+        (b"$99999999\r\n", "--timeout"),
+        (b"$99999999999999\r\n", "answered '$999"),
         (b"*1\r\n" * 100_000, "answered '*1'"),
     ],
-    ids=["silent", "not Redis", "locked", "endless value", "endless nesting"],
+    ids=["silent", "not Redis", "locked", "endless value", "impossible value", "endless nesting"],
 )
 def test_so_is_a_bad_redis(reply, cause, serve):
     name = serve(lambda word: [reply] * (word == b"DBSIZE"))

@@ -59,11 +59,11 @@ struct Differences {
 impl ChangeArguments {
     /// The old ring and the new. `other` is a further file that the command reads.
     pub fn rings(self, other: Option<&Input>) -> Result<[Ring; 2]> {
-        Ok(self.pools(other)?.map(|(ring, _)| ring))
+        Ok(self.pools(other)?.map(|pool| pool.ring))
     }
 
     /// The same, each with what its text says about reaching the servers' data.
-    pub fn pools(self, other: Option<&Input>) -> Result<[(Ring, Accesses); 2]> {
+    pub fn pools(self, other: Option<&Input>) -> Result<[Loaded; 2]> {
         let Differences { remove, add, weight, .. } = &self.new;
         let (before, mut after) =
             (self.old.or_file(self.old_operand), self.new.source().or_file(self.new_operand));
@@ -106,7 +106,10 @@ impl ChangeArguments {
             new.ring = new.ring.with_down([""; 0])?;
             new.with_down(Names::all(&after.down))?
         };
-        Ok([(old.with_down(Names::all(&before.down))?, old.access), (ring, new.access)])
+        Ok([
+            Loaded { ring: old.with_down(Names::all(&before.down))?, ..old },
+            Loaded { ring, ..new },
+        ])
     }
 }
 
@@ -172,7 +175,7 @@ fn handed_over(old: &Ring, new: Ring) -> Result<Ring> {
 
 /// The same servers under another scheme or other options.
 fn with_settings(loaded: &Loaded, source: &Source) -> Result<Loaded> {
-    let Loaded { ring: old, no_failover, access } = loaded;
+    let Loaded { ring: old, no_failover, .. } = loaded;
     let (scheme, options) = source.settings(Some(old))?;
     let empty = Ring::with_options([""; 0], scheme, &options)?;
     let is_same_scheme = scheme == old.scheme().name();
@@ -195,5 +198,5 @@ fn with_settings(loaded: &Loaded, source: &Source) -> Result<Loaded> {
         old.nodes().iter().map(|node| Node::clone(node)).collect()
     };
     let ring = Ring::with_options(nodes, scheme, &options)?.with_down(old.down())?;
-    Ok(Loaded { ring, no_failover: no_failover.filter(|_| is_same_scheme), access: access.clone() })
+    Ok(Loaded { ring, no_failover: no_failover.filter(|_| is_same_scheme), ..loaded.clone() })
 }

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use anyring_config::{Accesses, Included, Includes, Pool};
+use anyring_config::{Accesses, Included, Includes, Pool, SiteSettings};
 use anyring_core::Ring;
 use clap::{Args, ValueHint};
 
@@ -121,6 +121,8 @@ pub struct Loaded {
     pub no_failover: Option<&'static str>,
     /// What the file says about reaching each node's data.
     pub access: Accesses,
+    /// If the file is PHP's, all that it says of sessions.
+    pub site: Option<anyring_core::Result<SiteSettings>>,
 }
 
 impl Loaded {
@@ -157,7 +159,8 @@ impl Source {
         if let Some(assumed) = pool.assumption().filter(|each| !each.option.is_some_and(is_given)) {
             note(&format!("{}: {}", self.list.place(), assumed.message));
         }
-        Ok(Loaded { access: pool.access_in(&ring), no_failover: pool.no_failover(), ring })
+        let (access, site) = (pool.access_in(&ring), pool.site().cloned());
+        Ok(Loaded { access, site, no_failover: pool.no_failover(), ring })
     }
 
     /// The scheme and its options, checked. Those that are left unsaid are `like`'s.

@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 
 use anyring_cache::{Answer, Call, Protocol, Reason, ServerId, Verb, lock_key};
 
-use super::courier::Courier;
 use super::flow::Flow;
 use super::servers::Servers;
 use super::vitals::Vitals;
 use crate::error::{Failure, Result, ensure, failure};
-use crate::net::{self, for_all};
+use crate::net::{self, Network, for_all};
 use crate::output::text::{counted, excerpt, grouped};
 
 /// A server may answer too slowly, or evict the key by which it is told from the others.
@@ -20,29 +19,30 @@ const RIGHTS: &str = "Its user needs the rights that docs/cli.md lists under `mi
 /// Each distinct server's.
 pub type AllVitals = BTreeMap<ServerId, Vitals>;
 
-/// Refuses a server that cannot take part, and finds those that have several names.
-pub fn introduce(servers: &mut Servers) -> Result<AllVitals> {
-    let members = servers.router.members();
-    let each = for_all(&members, net::AT_ONCE, |&id| {
-        let vitals = Courier::new(servers).vitals(id);
-        Ok(vitals.and_then(|vitals| match &vitals.flaw {
-            Some(flaw) => Err(failure!("cannot use {}: {flaw}", servers.shown(id))),
+/// Refuses a server that cannot take part.
+pub fn examine(network: &Network) -> Result<AllVitals> {
+    let each = for_all(&network.router().members(), net::AT_ONCE, |&id| {
+        Ok(Vitals::of(network, id).and_then(|vitals| match &vitals.flaw {
+            Some(flaw) => Err(failure!("cannot use {}: {flaw}", network.shown(id))),
             None => Ok((id, vitals)),
         }))
     })?;
-    let vitals = all(each)?.into_iter().collect();
+    Ok(all(each)?.into_iter().collect())
+}
 
-    let (mut courier, mut tries) = (Courier::new(servers), 0..MOST_TRIES);
-    let call = loop {
-        let mut call = Call::introduction(&servers.router);
-        courier.run(&mut call);
-        let is_busy = |part| call.failure(part).is_some_and(|it| it.reason == Reason::Busy);
+/// The same, and it finds those that have several names.
+pub fn introduce(servers: &mut Servers) -> Result<AllVitals> {
+    let (members, vitals) = (servers.router.members(), examine(&servers.network)?);
+    let mut tries = 0..MOST_TRIES;
+    let ended = loop {
+        let ended = servers.network.run(Call::introduction(&servers.router));
+        let is_busy = |part| ended.call.failure(part).is_some_and(|it| it.reason == Reason::Busy);
         if !(0..members.len()).any(is_busy) || tries.next().is_none() {
-            break call;
+            break ended;
         }
     };
     let verdict =
-        |part| call.failure(part).map_or(Ok(()), |it| Err(with_rights(courier.explain(&call, it))));
+        |part| ended.call.failure(part).map_or(Ok(()), |it| Err(with_rights(ended.explain(it))));
     all((0..members.len()).map(verdict))?;
     for (at, &id) in members.iter().enumerate() {
         let first = members[..at].iter().find(|&&other| servers.router.is_one_server(other, id));
@@ -78,11 +78,10 @@ pub fn check_flows(
 /// Copies a key of our own, as the flow's will be.
 fn rehearse(servers: &Servers, vitals: &AllVitals, flow: &Flow) -> Result {
     let Flow { from, to, keys } = flow;
-    let mut courier = Courier::new(servers);
-    let mut ask = |id, verb, keys: &[&[u8]]| match courier.ask(id, verb, keys) {
+    let ask = |id, verb, keys: &[&[u8]]| match servers.network.ask(id, verb, keys) {
         Ok(mut answers) => Ok(answers.swap_remove(0)),
         Err(error) => {
-            let words = servers.logins.explain(&error);
+            let words = servers.network.explain(&error);
             Err(with_rights(format!("cannot use {}: {words}", servers.shown(id))))
         }
     };
@@ -119,14 +118,12 @@ fn rehearse(servers: &Servers, vitals: &AllVitals, flow: &Flow) -> Result {
 fn weigh(servers: &Servers, vitals: &AllVitals, flow: &Flow) -> Result<Vec<u32>> {
     let (mut sizes, keys) = (Vec::new(), flow.keys.iter().map(|entry| entry.key));
     let clamped = |size: u64| size.try_into().unwrap_or(u32::MAX);
-    let weighed = Courier::new(servers).ask_each(flow.from, Verb::Weigh, keys, |_, answer| {
+    let weighed = servers.network.ask_each(flow.from, Verb::Weigh, keys, |_, answer| {
         sizes.push(if let Answer::Size(size) = answer { clamped(size) } else { 0 });
     });
     if weighed.is_err() {
-        let count = servers
-            .connect(flow.from)
-            .and_then(|mut it| net::count_keys(servers.protocol(), &mut it));
-        let count = count.map_err(|error| servers.blame(flow.from, &error))?;
+        let count = servers.network.count_keys(flow.from);
+        let count = count.map_err(|cause| servers.network.blame(flow.from, &cause))?;
         sizes = vec![clamped(vitals[&flow.from].used_bytes / count.max(1)); flow.keys.len()];
     }
     Ok(sizes)

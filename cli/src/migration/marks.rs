@@ -6,7 +6,6 @@ use std::collections::HashSet;
 use anyring_cache::{Answer, Found, Verb};
 
 use super::checks::AllVitals;
-use super::courier::Courier;
 use super::flow::{self, Flow};
 use super::servers::Servers;
 use super::survey::{Counts, Own, Survey};
@@ -60,25 +59,22 @@ pub fn sweep_locks(servers: &Servers, vitals: &AllVitals) -> Result {
     let mut at_risk = servers.distinct();
     at_risk.retain(|id| vitals[id].evicts_expiring_keys);
     let swept = for_all(&at_risk, net::AT_ONCE, |&id| {
-        let (mut courier, mut locks) = (Courier::new(servers), Vec::new());
+        let mut locks = Vec::new();
         let keep_locks = |keys: &[Vec<u8>]| {
             locks.extend(keys.iter().filter(|key| Found::of(key) == Found::Lock).cloned());
         };
-        let listed = servers
-            .connect(id)
-            .and_then(|mut it| net::list_keys(servers.protocol(), &mut it, keep_locks));
-        listed.map_err(|error| servers.blame(id, &error))?;
+        servers.network.list_keys(id, keep_locks)?;
         // Taking one succeeds only once its time is over, and this one does expire.
         let lock = Verb::Lock { seconds: 1, expires: true };
-        courier.ask_each(id, lock, locks.iter().map(Vec::as_slice), |_, _| {})
+        servers.network.ask_each(id, lock, locks.iter().map(Vec::as_slice), |_, _| {})
     });
     swept.map(drop)
 }
 
 fn ask_all(servers: &Servers, verb: Verb, key: &[u8]) -> Result<Vec<Answer>> {
     let answers = for_all(&servers.distinct(), net::AT_ONCE, |&id| {
-        let answers = Courier::new(servers).ask(id, verb.clone(), &[key]);
-        answers.map_err(|error| servers.blame(id, &error))
+        let answers = servers.network.ask(id, verb.clone(), &[key]);
+        answers.map_err(|error| servers.network.blame(id, &error))
     });
     Ok(answers?.into_iter().flatten().collect())
 }

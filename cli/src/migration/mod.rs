@@ -2,15 +2,15 @@
 //! and then move them.
 //!
 //! What is safe to send for a key, and in which order, is decided by the cache crate's router,
-//! which the clients also follow. This module chooses the keys and carries out the router's steps.
+//! which the clients also follow. This module chooses the keys and the engine does the rest.
 
 pub mod checks;
-mod courier;
 pub mod flow;
 pub mod marks;
 mod mover;
 mod servers;
 mod sessions;
+pub mod site;
 mod survey;
 mod vitals;
 

@@ -10,10 +10,9 @@ use std::time::{Duration, Instant};
 use anyring_cache::{Call, Objection, Purpose, Reason, ServerId};
 
 use super::checks::AllVitals;
-use super::courier::Courier;
 use super::flow::{Entry, Flow, KeyList};
 use super::servers::Servers;
-use super::vitals::Room;
+use super::vitals::{Room, Vitals};
 use crate::error::{Failure, Result};
 use crate::net::for_all;
 use crate::output::progress::Progress;
@@ -70,7 +69,6 @@ impl Job<'_> {
         for_all(flows, FLOWS_AT_ONCE, |flow| {
             let mover = Mover {
                 job: self,
-                courier: Courier::new(self.servers),
                 pace: &pace,
                 target: targets.get(&flow.to),
                 progress,
@@ -118,7 +116,6 @@ impl Pace {
 
 struct Mover<'a> {
     job: &'a Job<'a>,
-    courier: Courier<'a>,
     pace: &'a Pace,
     target: Option<&'a Target>,
     progress: &'a Progress,
@@ -182,7 +179,7 @@ impl Mover<'_> {
 
     /// None if the target has evicted keys, or does not say.
     fn room(&mut self, target: &Target) -> Option<Room> {
-        self.outcome.cause = Some(match self.courier.vitals(target.id) {
+        self.outcome.cause = Some(match Vitals::of(&self.job.servers.network, target.id) {
             Ok(vitals) if vitals.evictions <= target.evictions => {
                 return vitals.room.or(Some(Room::ENDLESS));
             }
@@ -201,9 +198,9 @@ impl Mover<'_> {
 
     fn batch(&mut self, keys: &[Entry], again: &mut KeyList) -> Option<()> {
         let (router, start) = (&self.job.servers.router, Instant::now());
-        let mut call =
-            Call::migration(router, self.job.purpose, keys.iter().map(|it| it.key.into()));
-        self.courier.run(&mut call);
+        let call = Call::migration(router, self.job.purpose, keys.iter().map(|it| it.key.into()));
+        let ended = self.job.servers.network.run(call);
+        let call = &ended.call;
         // Large values and far servers make for small batches.
         let room = router.settings().timeout().div_duration_f64(start.elapsed()) * BATCH_TIME;
         self.batch_size = ((keys.len() as f64 * room) as usize).clamp(1, 2 * keys.len());
@@ -233,7 +230,7 @@ impl Mover<'_> {
 
         let Some(worst) = worst else { return Some(()) };
         if worst.reason != Reason::Busy {
-            self.outcome.cause = Some(self.courier.explain(&call, worst));
+            self.outcome.cause = Some(ended.explain(worst));
         }
         // A server that refuses this many is full or forbids a command.
         let is_hopeless = matches!(worst.reason, Reason::Down | Reason::AllDown)

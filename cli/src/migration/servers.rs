@@ -1,29 +1,22 @@
 //! The servers of both rings, and the way to reach them.
 
 use std::collections::BTreeMap;
-use std::io;
 use std::sync::Arc;
-use std::time::Instant;
 
 use anyring_cache::{Protocol, Router, ServerId};
-use anyring_core::hide_password;
 
-use super::vitals::Vitals;
-use crate::error::{Failure, Result, failure};
-use crate::net::{self, Connection, Logins};
+use crate::net::Network;
 
 pub struct Servers {
     pub router: Router,
-    pub logins: Logins,
-    /// The router's times count from this.
-    pub epoch: Instant,
+    pub network: Network,
     /// For a server that has several names, the one that stands for each of the others.
     pub first_names: BTreeMap<ServerId, ServerId>,
 }
 
 impl Servers {
-    pub fn new(router: Router, logins: Logins) -> Self {
-        Self { router, logins, epoch: Instant::now(), first_names: BTreeMap::new() }
+    pub fn new(network: Network) -> Self {
+        Self { router: network.router().clone(), network, first_names: BTreeMap::new() }
     }
 
     pub fn protocol(&self) -> Protocol {
@@ -52,19 +45,6 @@ impl Servers {
 
     /// The name without its password.
     pub fn shown(&self, id: ServerId) -> String {
-        hide_password(&self.name(id)).into()
-    }
-
-    pub fn connect(&self, id: ServerId) -> io::Result<Connection> {
-        self.logins.connect(&self.name(id))
-    }
-
-    pub fn vitals(&self, id: ServerId, connection: &mut Connection) -> Result<Vitals> {
-        let fields = net::fields(self.protocol(), connection.renewed());
-        Ok(Vitals::new(self.protocol(), &fields.map_err(|error| self.blame(id, &error))?))
-    }
-
-    pub fn blame(&self, id: ServerId, error: &io::Error) -> Failure {
-        failure!("cannot use {}: {}", self.shown(id), self.logins.explain(error))
+        self.network.shown(id)
     }
 }

@@ -6,7 +6,6 @@ use std::sync::{Mutex, PoisonError};
 use anyring_cache::{Answer, Found, Protocol, ServerId, Verb};
 use anyring_core::{Census, Family, Owner, Shape, hash_tag};
 
-use super::courier::Courier;
 use super::flow::{self, Entry, Flow, KeyList};
 use super::servers::Servers;
 use super::sessions;
@@ -114,11 +113,9 @@ impl Survey {
                 keys.iter().for_each(|key| sorter.sort(key, id, share, servers, claims));
                 progress.advance(keys.len());
             };
-            let listing = servers.connect(id).and_then(|mut connection| {
-                progress.expect(net::count_keys(servers.protocol(), &mut connection)?);
-                net::list_keys(servers.protocol(), &mut connection, sort)
-            });
-            listing.map_err(|error| servers.blame(id, &error))
+            let network = &servers.network;
+            progress.expect(network.count_keys(id).map_err(|cause| network.blame(id, &cause))?);
+            network.list_keys(id, sort)
         })?;
         sorter.into_inner().unwrap_or_else(PoisonError::into_inner).finish(servers, claims)
     }
@@ -244,7 +241,7 @@ impl Survey {
             let suspects =
                 keys.iter().filter(|it| it.shape != CLAIMED && sessions::is_bare_id(it.key));
             let mut found = Vec::new();
-            Courier::new(servers).ask_each(
+            servers.network.ask_each(
                 id,
                 Verb::Dump,
                 suspects.map(|it| it.key),

@@ -2,9 +2,10 @@
 
 use std::iter::successors;
 
-use anyring_cache::Protocol;
+use anyring_cache::ServerId;
 
-use crate::net::Fields;
+use crate::error::Result;
+use crate::net::{Fields, Network};
 
 const OLDEST_MEMCACHED: [u64; 3] = [1, 6, 10];
 const OLDEST_REDIS: [u64; 3] = [5, 0, 0];
@@ -37,12 +38,9 @@ pub struct Vitals {
 }
 
 impl Vitals {
-    pub fn new(protocol: Protocol, fields: &Fields) -> Self {
-        if protocol == Protocol::Redis {
-            Self::of_redis(fields)
-        } else {
-            Self::of_memcached(fields)
-        }
+    pub fn of(network: &Network, id: ServerId) -> Result<Self> {
+        let fields = network.fields(id).map_err(|cause| network.blame(id, &cause))?;
+        Ok(if network.is_redis() { Self::of_redis(&fields) } else { Self::of_memcached(&fields) })
     }
 
     fn of_redis(fields: &Fields) -> Self {

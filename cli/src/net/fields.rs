@@ -2,15 +2,14 @@
 
 use std::collections::HashMap;
 
-#[derive(Default)]
 pub struct Fields(HashMap<String, String>);
 
 impl Fields {
-    /// Takes a line that has a name, the separator and a value. Any other is passed over.
-    pub fn read(&mut self, line: &[u8], separator: char) {
-        if let Some((name, value)) = String::from_utf8_lossy(line).split_once(separator) {
-            self.set(name, value);
-        }
+    /// Takes each line that has a name, the separator and a value. Any other is passed over.
+    pub fn read(text: &[u8], separator: char) -> Self {
+        let text = String::from_utf8_lossy(text);
+        let pairs = text.lines().filter_map(|line| line.split_once(separator));
+        Self(pairs.map(|(name, value)| (name.into(), value.into())).collect())
     }
 
     pub fn set(&mut self, name: &str, value: &str) {

@@ -1,104 +1,99 @@
 //! Counting and listing the keys of a memcached server.
 
-use std::io::{self, ErrorKind};
-use std::thread::sleep;
-use std::time::Duration;
+use std::sync::mpsc;
+use std::thread;
+use std::time::{Duration, Instant};
 
-use super::connection::{Connection, line, refusal};
+use anyring_cache::engine::{Batch, Item, Status, Verb};
+use anyring_cache::{Protocol, ServerId};
+
 use super::fields::Fields;
+use super::network::{Asked, Network, flaw, refusal, renew_deadline};
+use crate::output::text::excerpt;
 
 /// Some earlier releases crash when a client leaves in the middle of a dump, or never end one.
 const OLDEST_RELEASE: [u64; 2] = [1, 5];
 /// How releases say that their crawler is doing something else.
 const BUSY: [&[u8]; 2] = [b"BUSY", b"ERROR locked"];
+const PAUSE: Duration = Duration::from_millis(100);
 
-pub fn count_keys(connection: &mut Connection) -> io::Result<u64> {
-    let fields = stats(connection, "stats")?;
+pub fn count_keys(network: &Network, id: ServerId) -> Asked<u64> {
+    let fields = stats(network, id, "")?;
     match fields.release("version")[..] >= OLDEST_RELEASE[..] && fields.has("curr_items") {
         true => Ok(fields.number("curr_items")),
-        false => Err(io::Error::other("it is not memcached 1.5 or later")),
+        false => Err(flaw("it is not memcached 1.5 or later")),
     }
 }
 
 /// Its statistics, slabs and settings. Two of them are called `evictions`, so the setting is renamed.
-pub fn fields(connection: &mut Connection) -> io::Result<Fields> {
-    let mut fields = stats(connection, "stats settings")?;
+pub fn fields(network: &Network, id: ServerId) -> Asked<Fields> {
+    let mut fields = stats(network, id, "settings")?;
     fields.set("settings evictions", &String::from(fields.text("evictions")));
-    fields.extend(stats(connection, "stats slabs")?);
-    fields.extend(stats(connection, "stats")?);
+    fields.extend(stats(network, id, "slabs")?);
+    fields.extend(stats(network, id, "")?);
     Ok(fields)
 }
 
-fn stats(connection: &mut Connection, command: &str) -> io::Result<Fields> {
-    let (mut fields, mut buffer) = (Fields::default(), Vec::new());
-    connection.exchange(format!("{command}\r\n").as_bytes(), |replies| {
-        loop {
-            let line = line(replies, &mut buffer)?;
-            match line.strip_prefix(b"STAT ") {
-                Some(field) => fields.read(field, ' '),
-                None if line == b"END" => return Ok(()),
-                None => return Err(refusal(line)),
-            }
-        }
-    })?;
-    Ok(fields)
-}
-
-/// The keys of a server, as its crawler lists them.
-pub struct Dump<'c> {
-    pub connection: &'c mut Connection,
-    /// The line to be looked at next, if it was read already.
-    first: Option<Vec<u8>>,
-    /// Whether they come in the order of their hashes, in which any start is a fair sample.
-    pub is_in_hash_order: bool,
-}
-
-impl<'c> Dump<'c> {
-    pub fn start(connection: &'c mut Connection) -> io::Result<Self> {
-        let mut first = first_line(connection, b"lru_crawler metadump hash\r\n")?;
-        let is_in_hash_order = !first.starts_with(b"BADCLASS");
-        if !is_in_hash_order {
-            first = first_line(connection, b"lru_crawler metadump all\r\n")?;
-        }
-        Ok(Self { connection, first: Some(first), is_in_hash_order })
+/// Every use of a server begins with this, so it also refuses one whose keys cannot be listed.
+fn stats(network: &Network, id: ServerId, argument: &str) -> Asked<Fields> {
+    let item = Item { value: argument.as_bytes(), ..Item::default() };
+    let batch = Batch::new(Verb::Stats.into(), [item]).map_err(|why| flaw(why.to_string()))?;
+    let replies = network.exchange(id, batch)?;
+    if network.protocol(id)? == Protocol::MemcachedBinary {
+        return Err(flaw(
+            "with SASL it speaks only memcached's binary protocol, which cannot list keys",
+        ));
     }
-
-    /// None is the end.
-    pub fn next_key(&mut self) -> io::Result<Option<Vec<u8>>> {
-        let mut buffer = Vec::new();
-        loop {
-            let first = self.first.take();
-            let line = match &first {
-                Some(first) => first,
-                None => line(self.connection.replies(), &mut buffer)?,
-            };
-            let word = line.split(|&byte| byte == b' ').next().unwrap_or_default();
-            match (word.strip_prefix(b"key="), line) {
-                (Some(key), _) => return Ok(Some(percent_encoding::percent_decode(key).collect())),
-                (None, b"END") => return Ok(None),
-                (None, b"OK") => {}
-                _ => return Err(refusal(line)),
-            }
-        }
+    match replies.reply(0) {
+        reply if reply.status == Status::Done => Ok(Fields::read(reply.data, ' ')),
+        reply => Err(refusal(reply.data)),
     }
 }
 
-/// Asks until the crawler is free.
-fn first_line(connection: &mut Connection, request: &[u8]) -> io::Result<Vec<u8>> {
-    let (mut buffer, mut was_busy) = (Vec::new(), false);
+/// Gives the keys to `take` as the crawler lists them, until it wants no more. Says whether they
+/// came in the order of their hashes, in which any start is a fair sample.
+pub fn list_keys(
+    network: &Network,
+    id: ServerId,
+    mut take: impl FnMut(Vec<Vec<u8>>) -> bool,
+) -> Asked<bool> {
+    let (mut is_in_hash_order, start) = (true, Instant::now());
     loop {
-        match connection.exchange(request, |replies| line(replies, &mut buffer).map(Vec::from)) {
-            Ok(line) if BUSY.iter().any(|busy| line.starts_with(busy)) => was_busy = true,
-            Err(error)
-                if was_busy
-                    && matches!(error.kind(), ErrorKind::TimedOut | ErrorKind::WouldBlock) =>
-            {
-                return Err(io::Error::other(
-                    "its crawler stayed busy: try again, or raise --timeout",
-                ));
+        let classes = if is_in_hash_order { "hash" } else { "all" };
+        match &dump(network, id, classes, &mut take)?[..] {
+            b"END" => return Ok(is_in_hash_order),
+            line if line.starts_with(b"BADCLASS") && is_in_hash_order => is_in_hash_order = false,
+            line if !BUSY.iter().any(|busy| line.starts_with(busy)) => {
+                return Err(flaw(format!("it answered {}", excerpt(line))));
             }
-            outcome => return outcome,
+            _ if start.elapsed() < network.timeout => thread::sleep(PAUSE),
+            _ => return Err(flaw("its crawler stayed busy: try again, or raise --timeout")),
         }
-        sleep(Duration::from_millis(100));
     }
+}
+
+/// Gives the line that ends the list. The engine's listener can borrow nothing, so it runs on
+/// another thread, and waits there until the last keys have been taken.
+fn dump(
+    network: &Network,
+    id: ServerId,
+    classes: &str,
+    take: impl FnMut(Vec<Vec<u8>>) -> bool,
+) -> Asked<Vec<u8>> {
+    let ((sender, receiver), timeout) = (mpsc::sync_channel(1), network.timeout);
+    let pass_on = move |keys: Vec<_>| {
+        if keys.is_empty() {
+            return true;
+        }
+        let is_wanted = sender.send(keys).is_ok();
+        renew_deadline(timeout);
+        is_wanted
+    };
+    let batch = Batch::dump(classes, pass_on).map_err(|why| flaw(why.to_string()))?;
+    thread::scope(|scope| {
+        let reader = scope.spawn(|| Ok(network.exchange(id, batch)?.reply(0).data.to_vec()));
+        let is_whole = receiver.into_iter().all(take);
+        let end = reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        if is_whole { end } else { Ok(b"END".into()) }
+    })
 }

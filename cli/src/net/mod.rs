@@ -1,20 +1,19 @@
-//! Talking to memcached and Redis servers, on blocking sockets.
+//! Asking memcached and Redis servers about themselves and their keys, through the engine.
 
-mod connection;
 mod fields;
 mod logins;
-pub mod memcached;
-pub mod redis;
+mod memcached;
+mod network;
+mod redis;
 mod sample;
 
-use std::io;
 use std::sync::Mutex;
 use std::thread;
 
-use anyring_cache::Protocol;
-pub use connection::{Connection, block, line};
+use anyring_cache::{Protocol, ServerId};
 pub use fields::Fields;
 pub use logins::{Access, Logins};
+pub use network::{Asked, Network};
 pub use sample::sample;
 
 use crate::error::Result;
@@ -22,43 +21,27 @@ use crate::error::Result;
 /// How many servers to ask at a time.
 pub const AT_ONCE: usize = 32;
 
-/// All that a server says of itself.
-pub fn fields(protocol: Protocol, connection: &mut Connection) -> io::Result<Fields> {
-    match protocol {
-        Protocol::Redis => redis::fields(connection),
-        _ => memcached::fields(connection),
+impl Network {
+    /// All that a server says of itself.
+    pub fn fields(&self, id: ServerId) -> Asked<Fields> {
+        if self.is_redis() { redis::fields(self, id) } else { memcached::fields(self, id) }
     }
-}
 
-/// Gives all of a server's keys, some at a time. On Redis a key may come twice.
-pub fn list_keys(
-    protocol: Protocol,
-    connection: &mut Connection,
-    mut take: impl FnMut(&[Vec<u8>]),
-) -> io::Result<()> {
-    if protocol == Protocol::Redis {
-        let mut scan = redis::Scan::new();
-        while let Some(keys) = scan.next_keys(connection.renewed(), redis::SCAN_COUNT)? {
+    pub fn count_keys(&self, id: ServerId) -> Asked<u64> {
+        if self.is_redis() { redis::count_keys(self, id) } else { memcached::count_keys(self, id) }
+    }
+
+    /// Gives all of a server's keys, some at a time. On Redis a key may come twice.
+    pub fn list_keys(&self, id: ServerId, mut take: impl FnMut(&[Vec<u8>])) -> Result {
+        let take_all = |keys: Vec<_>| {
             take(&keys);
-        }
-        return Ok(());
-    }
-    let (mut dump, mut keys) = (memcached::Dump::start(connection.renewed())?, Vec::new());
-    while let Some(key) = dump.next_key()? {
-        keys.push(key);
-        if keys.len() == redis::SCAN_COUNT {
-            take(&std::mem::take(&mut keys));
-            dump.connection.renewed();
-        }
-    }
-    take(&keys);
-    Ok(())
-}
-
-pub fn count_keys(protocol: Protocol, connection: &mut Connection) -> io::Result<u64> {
-    match protocol {
-        Protocol::Redis => redis::count_keys(connection),
-        _ => memcached::count_keys(connection),
+            true
+        };
+        let listed = match self.is_redis() {
+            true => redis::list_keys(self, id, redis::SCAN_COUNT, take_all),
+            false => memcached::list_keys(self, id, take_all).map(drop),
+        };
+        listed.map_err(|cause| self.blame(id, &cause))
     }
 }
 

@@ -1,11 +1,10 @@
 //! A sample of the keys on some servers. No value is read.
 
-use std::io;
+use anyring_cache::engine::{Cause, CauseKind};
+use anyring_cache::{Router, ServerId, Settings};
+use anyring_core::{Ring, hide_password};
 
-use anyring_cache::Protocol;
-use anyring_core::hide_password;
-
-use super::{AT_ONCE, Connection, Logins, argument, count_keys, for_all, memcached, redis};
+use super::{AT_ONCE, Asked, Logins, Network, argument, for_all, memcached, redis};
 use crate::error::{Result, failure};
 use crate::input::observations::Seen;
 use crate::output::text::counted;
@@ -20,9 +19,14 @@ struct Taken {
 /// holds, since that suggests its weight. All must answer, or the pool would look smaller than it is.
 pub fn sample(logins: &Logins, names: &[&str], size: usize) -> Result<Vec<Seen>> {
     let protocol = logins.protocol;
-    let blame = |name: &str, error: io::Error| {
-        let (name, reason) = (hide_password(name), logins.explain(&error));
-        match error.raw_os_error().is_some() && error.kind() != io::ErrorKind::WouldBlock {
+    // The router only numbers the servers, in this order, so any scheme would do.
+    let ring = Ring::new(names.iter().copied(), "libmemcached-modula")?;
+    let network =
+        logins.reach(Router::new(&ring, Settings { protocol, ..Settings::default() })?)?;
+    let ids = network.router().members();
+    let blame = |id, cause: Cause| {
+        let (name, reason) = (network.shown(id), network.explain(&cause));
+        match cause.kind == CauseKind::System && cause.code != 0 {
             true => failure!(
                 "cannot sample {name}: {reason}. If it is down, name it in --nodes but not in {}",
                 argument(protocol)
@@ -33,22 +37,15 @@ pub fn sample(logins: &Logins, names: &[&str], size: usize) -> Result<Vec<Seen>>
     let taken = progress::during(
         |_| format!("sampling {}", counted(names.len(), "server")),
         |_| {
-            let held = for_all(names, AT_ONCE, |name| {
-                let counted = logins.connect(name).and_then(|mut to| count_keys(protocol, &mut to));
-                counted.map_err(|error| blame(name, error))
-            })?;
+            let held =
+                for_all(&ids, AT_ONCE, |&id| network.count_keys(id).map_err(|why| blame(id, why)))?;
             let total = held.iter().map(|&count| u128::from(count)).sum::<u128>().max(size as u128);
             let quota = |count| (size as u128 * u128::from(count)).div_ceil(total) as usize;
-            let quotas = names.iter().copied().zip(held.into_iter().map(quota));
-            for_all(
-                &quotas.filter(|&(_, quota)| quota > 0).collect::<Vec<_>>(),
-                AT_ONCE,
-                |&(name, quota)| {
-                    let taken =
-                        logins.connect(name).and_then(|mut to| take(protocol, &mut to, quota));
-                    Ok((name, taken.map_err(|error| blame(name, error))?))
-                },
-            )
+            let quotas = ids.iter().copied().zip(held.into_iter().map(quota));
+            let quotas = Vec::from_iter(quotas.filter(|&(_, quota)| quota > 0));
+            for_all(&quotas, AT_ONCE, |&(id, quota)| {
+                Ok((names[id as usize], take(&network, id, quota).map_err(|why| blame(id, why))?))
+            })
         },
     )?;
     let mut seen = Vec::new();
@@ -64,21 +61,18 @@ pub fn sample(logins: &Logins, names: &[&str], size: usize) -> Result<Vec<Seen>>
     Ok(seen)
 }
 
-fn take(protocol: Protocol, connection: &mut Connection, quota: usize) -> io::Result<Taken> {
-    if protocol != Protocol::Redis {
-        let mut dump = memcached::Dump::start(connection)?;
-        let keys = std::iter::from_fn(|| dump.next_key().transpose()).take(quota);
-        return Ok(Taken {
-            keys: keys.collect::<io::Result<_>>()?,
-            is_fair: dump.is_in_hash_order,
-        });
-    }
-    let (mut scan, mut keys) = (redis::Scan::new(), Vec::new());
-    while keys.len() < quota
-        && let Some(more) = scan.next_keys(connection, quota.clamp(100, redis::SCAN_COUNT))?
-    {
+fn take(network: &Network, id: ServerId, quota: usize) -> Asked<Taken> {
+    let mut keys = Vec::new();
+    let keep = |more| {
         keys.extend(more);
-    }
+        keys.len() < quota
+    };
+    let is_fair = if network.is_redis() {
+        redis::list_keys(network, id, quota.clamp(100, redis::SCAN_COUNT), keep)?;
+        true
+    } else {
+        memcached::list_keys(network, id, keep)?
+    };
     keys.truncate(quota);
-    Ok(Taken { keys, is_fair: true })
+    Ok(Taken { keys, is_fair })
 }

@@ -141,7 +141,6 @@ def test_what_a_file_asks_and_the_command_cannot_do_is_refused(start, tmp_path):
     command = ["migrate", "--memcached", save(tmp_path / "php.ini", ini), "--add", "127.0.0.1:1"]
     assert "sessions" in refusal(*command)
     assert "one prefix" in refusal(*command, "--prefix", "other.")
-    assert "TLS" in refusal(*change("--redis", [f"rediss://{name}"], [name]))
 
 
 @pytest.mark.parametrize("face", REDIS_FACES)

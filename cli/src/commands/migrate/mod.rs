@@ -1,6 +1,7 @@
 //! `anyring migrate`.
 
 mod report;
+mod sessions;
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -28,7 +29,7 @@ const OUTNUMBERED: u64 = 20;
 const TIMEOUTS_PER_LOCK: u32 = 4;
 
 #[derive(clap::Args)]
-#[command(group = ArgGroup::new("protocol").required(true))]
+#[command(group = ArgGroup::new("protocol"))]
 pub struct Arguments {
     /// The servers are Redis
     #[arg(long, group = "protocol")]
@@ -96,14 +97,28 @@ enum Place {
 
 pub fn run(arguments: Arguments, out: &mut Output) -> Result<Status> {
     let Arguments { plan, hash_tag, .. } = arguments;
-    let protocol = if arguments.redis { Protocol::Redis } else { Protocol::Memcached };
+    let protocol = arguments.redis.then_some(Protocol::Redis);
+    let protocol = protocol.or(arguments.memcached.then_some(Protocol::Memcached));
+    let bytes = |texts: Vec<OsString>| -> Vec<_> {
+        texts.into_iter().map(OsString::into_encoded_bytes).collect()
+    };
+    let (pools, excluded) = (arguments.change.pools(None)?, bytes(arguments.exclude_prefix));
+    if arguments.prefix.is_none()
+        && let Some(site) = sessions::site(&pools)?
+    {
+        let (plan, pools, excluded, prints_json) = (&plan, &pools, &excluded[..], arguments.json);
+        let migration = sessions::Migration { plan, pools, excluded, protocol, prints_json };
+        return migration.run(site, &arguments.access, out);
+    }
+    let protocol =
+        protocol.ok_or_else(|| failure!("say what the servers are: --redis or --memcached"))?;
+    let pools = pools.map(|pool| (pool.ring, pool.access));
     let mut settings = Settings {
         protocol,
         hash_tag,
         timeout: Some((arguments.lock / TIMEOUTS_PER_LOCK).max(Duration::from_secs(1))),
         ..Settings::default()
     };
-    let pools = arguments.change.pools(None)?;
     let mut logins = Logins::new(protocol, arguments.access);
     for (ring, said) in &pools {
         logins.learn(names(ring), said)?;
@@ -118,17 +133,15 @@ pub fn run(arguments: Arguments, out: &mut Output) -> Result<Status> {
     let are_tags_unsaid = arguments.redis
         && settings.hash_tag.is_none()
         && [old, new].into_iter().any(leaves_tags_open);
-    let bytes =
-        |texts: Vec<OsString>| texts.into_iter().map(OsString::into_encoded_bytes).collect();
     let mut claims = Claims {
-        excluded: bytes(arguments.exclude_prefix),
+        excluded,
         included: bytes(arguments.include_prefix),
         allows_strays: arguments.allow_strays,
     };
     let sessions = SESSION_PREFIXES.iter().map(|prefix| prefix.as_bytes());
     claims.included.extend(sessions.filter(|it| settings.prefix.starts_with(it)).map(Vec::from));
 
-    let mut servers = Servers::new(Router::between(old, new, settings)?, logins);
+    let mut servers = Servers::new(logins.reach(Router::between(old, new, settings)?)?);
     let mut vitals = checks::introduce(&mut servers)?;
     let mut survey = survey(&servers, old, &claims, plan.prepare)?;
     if let Some(key) = survey.tagged.as_ref().filter(|_| are_tags_unsaid) {
@@ -265,8 +278,8 @@ fn names(ring: &Ring) -> impl Iterator<Item = &str> {
 fn prefix(given: Option<OsString>, logins: &Logins) -> Result<Vec<u8>> {
     ensure!(
         given.is_some() || !logins.holds_sessions(),
-        "this pool holds PHP's sessions, and PHP cannot look in two places while they move. To move \
-         them while it is stopped, give their --prefix"
+        "this pool holds PHP's sessions. To move them, give the old settings and the new ones as \
+         two files, each with its session.save_handler"
     );
     let mut prefixes: BTreeSet<Vec<u8>> = logins.prefixes().into_iter().map(Vec::from).collect();
     prefixes.extend(given.map(OsString::into_encoded_bytes));
