@@ -155,7 +155,10 @@ async function measure(all, work, passes) {
   }
   // The first passes only warm the compiler.
   for (let count = -2; count < passes; count++) {
-    for (const { client, keys, times } of entries) {
+    // Each pays for some of the garbage of the one before, so they take turns to go first.
+    const first = (count + 2) % entries.length;
+    const order = [...entries.slice(first), ...entries.slice(0, first)];
+    for (const { client, keys, times } of count % 2 ? order.reverse() : order) {
       if (work.spendsKeys) await prepare(client, work);
       const time = await pass(client, work, keys);
       if (count >= 0) times.push(time);

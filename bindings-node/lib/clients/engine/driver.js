@@ -29,6 +29,8 @@ const PAGE_BYTES = 32 << 10;
 const RECORD_WORDS = 3;
 /** Every socket reads into this, and its engine takes the bytes at once. */
 const incoming = Buffer.allocUnsafeSlow(256 << 10);
+/** @type {Page | undefined} It held one large write, which has left. A large value needs several. */
+let spare;
 
 /** What a user's function throws is uncaught, as with any callback, but cuts nothing short. @param {unknown} error */
 function throwApart(error) {
@@ -152,6 +154,9 @@ class Driver {
       this.#overflow = undefined;
       if (overflow.used < PAGE_BYTES) this.#page = overflow;
       this.#carryOut(overflow, 0, ended);
+      const [kind, id] = overflow.words;
+      const hasLeft = kind === WRITE && this.#sockets.get(id)?.writableLength === 0;
+      if (hasLeft && overflow !== this.#page) spare = overflow;
     }
     this.#alarm.hold(this.#pending > 0 ? this : undefined);
 
@@ -170,7 +175,9 @@ class Driver {
 
   /** @param {number} size */
   #newPage = (size) => {
-    this.#overflow = new Page(Math.max(size, PAGE_BYTES));
+    const room = spare?.bytes.length ?? 0;
+    if (spare && size <= room && size > room / 2) [this.#overflow, spare] = [spare, undefined];
+    else this.#overflow = new Page(Math.max(size, PAGE_BYTES));
     this.#overflow.used = size;
     return this.#overflow.bytes;
   };

@@ -23,7 +23,12 @@ const ITEM_BYTES = 20;
 const SHORT_TEXT = 48;
 /** From this length, a value goes to the engine at once, which saves a copy. */
 const LARGE_VALUE = 16 << 10;
+/** Enough for any text that memcached takes by default. */
+const SCRATCH_BYTES = 3 << 20;
 const MOST_NUMBER = 2n ** 64n - 1n;
+
+/** @type {Buffer | undefined} */
+let scratch;
 
 /**
  * An expiry in whole seconds. A fraction is rounded away from 0, which would mean never.
@@ -90,7 +95,7 @@ class Requests {
     this.#begin(verb, 1, expiry, undefined);
     this.#item(key, isLarge ? '' : value, flags, token);
     this.#end(request);
-    if (isLarge) this.submit(typeof value === 'string' ? Buffer.from(value) : value);
+    if (isLarge) this.submit(typeof value === 'string' ? briefly(value) : value);
   }
 
   /** A command for every server. @param {Request} request @param {number} verb @param {string} argument */
@@ -190,6 +195,13 @@ class Requests {
     this.#bytes = bytes;
     this.#view = new DataView(bytes.buffer);
   }
+}
+
+/** The text's bytes, until the next call. Fresh memory would cost more than the copy. @param {string} text */
+function briefly(text) {
+  if (3 * text.length > SCRATCH_BYTES) return Buffer.from(text);
+  scratch ??= Buffer.allocUnsafeSlow(SCRATCH_BYTES);
+  return scratch.subarray(0, scratch.write(text));
 }
 
 /** Gives whether the text was all ASCII. @param {string} text @param {Buffer} bytes @param {number} start */
