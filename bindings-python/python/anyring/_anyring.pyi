@@ -4,13 +4,14 @@ from typing import Any, Final, TypeVar, final
 
 from typing_extensions import Self
 
-from . import _native_engine, _native_router
+from . import _native_dispatch, _native_engine, _native_router
 from ._columns import Column
 from ._diff import Diff
 from ._records import Hop, Key, Move, Node, Nodes, OptionValue, Preference
 
 _K = TypeVar("_K", bound=Key)
 
+dispatch = _native_dispatch
 engine = _native_engine
 router = _native_router
 
@@ -162,21 +163,12 @@ class Codec:
 def inflate(data: bytes) -> bytes: ...
 def redis_values(words: Sequence[object], in_reply: bool) -> tuple[int, int, int]: ...
 def value_obstacle(data: bytes, flags: int, unpickles: bool) -> str | None: ...
-
-@final
-class Sessions:
-    def __new__(
-        cls, handler: str, path: str, ini: list[tuple[str, str]], timeout: float | None
-    ) -> Self: ...
-    def codec(self, text: bool) -> Codec: ...
-    def endpoints(self) -> list[tuple[str, str, int, bool]]: ...
-    def health(self, server: int) -> tuple[bool, int, int]: ...
-    def forked(self) -> None: ...
-    def call(self, request: str, id: bytes, server: int, unix_time: float) -> SessionCall: ...
-
-@final
-class SessionCall:
-    def resume(
-        self, event: str, data: bytes, flags: int, now: float
-    ) -> tuple[str, int, float, bytes, int]: ...
-    def close(self) -> None: ...
+def sessions(
+    save_handler: str,
+    paths: tuple[str, str | None],
+    ini: list[tuple[str, str]],
+    text: bool,
+    timeout: float | None,
+    username: bytes,
+    password: bytes,
+) -> tuple[engine.Client, Codec]: ...

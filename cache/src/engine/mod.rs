@@ -43,9 +43,11 @@ mod connection;
 mod network;
 mod pipeline;
 mod pool;
+mod port;
 pub(crate) mod protocol;
 mod route;
 mod slots;
+mod tasks;
 mod trip;
 mod turns;
 
@@ -58,6 +60,7 @@ use calls::Calls;
 pub use cause::{Cause, CauseKind};
 pub use cluster::{Change, Cluster, Endpoint, Options};
 use network::{Io, Network};
+pub use port::{Port, Restore, Task, Work, join};
 pub use protocol::login::Login;
 
 /// A worker looks for new repairs at least this often.
@@ -94,7 +97,7 @@ pub enum Order<'a> {
 
 /// The calls and connections of one thread or event loop.
 ///
-/// Dropping it gives up its calls. Its driver must then close the connections that it was using.
+/// Dropping it gives up its calls. Its driver must then close its [connections](Self::connections).
 pub struct Engine {
     calls: Calls,
     is_worker: bool,
@@ -141,6 +144,12 @@ impl Engine {
         self.calls.submit(command, items)
     }
 
+    /// Makes a call of many steps.
+    pub fn spawn(&mut self, task: Task, now: Duration) -> CallId {
+        self.calls.network.now = now;
+        self.calls.spawn(task)
+    }
+
     /// The next order. Take them all after anything else that is said to the engine.
     #[inline]
     pub fn next(&mut self, now: Duration) -> Option<Order<'_>> {
@@ -172,6 +181,7 @@ impl Engine {
 
     #[inline]
     fn next_wake(&mut self) -> Option<Order<'static>> {
+        debug_assert!(self.is_busy() || self.calls.is_empty(), "a slot has leaked");
         let network = &mut self.calls.network;
         if self.is_worker && network.cluster.needs_repair() {
             let watch = network.now + REPAIR_WATCH;
@@ -231,6 +241,12 @@ impl Engine {
     #[inline]
     pub fn is_busy(&self) -> bool {
         self.calls.is_working() || !self.calls.network.is_idle()
+    }
+
+    /// The connections to close if it is dropped now. Some it may have taken from its siblings, and
+    /// given no order for yet.
+    pub fn connections(&self) -> impl Iterator<Item = ConnectionId> {
+        self.calls.network.connection_ids()
     }
 
     /// Leaves its connections to its siblings, once it is not busy. Some may have to be closed.
