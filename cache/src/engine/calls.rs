@@ -43,6 +43,8 @@ struct Entry {
     routes: Vec<Route>,
     /// The engine made it, and nobody waits for its end.
     is_repair: bool,
+    /// Whether its slot is in the list of those that may hold nothing.
+    is_listed: bool,
 }
 
 pub(super) struct Calls {
@@ -54,6 +56,8 @@ pub(super) struct Calls {
     router: Router,
     entries: Slots<Entry>,
     turns: Turns,
+    /// The slots whose calls may be under way without holding their keys.
+    unheld: Vec<CallId>,
     /// Those that may be able to go on.
     ready: VecDeque<CallId>,
     delayed: BTreeSet<(Duration, TripId)>,
@@ -75,6 +79,7 @@ impl Calls {
             router,
             entries: Slots::default(),
             turns: Turns::default(),
+            unheld: Vec::new(),
             ready: VecDeque::new(),
             delayed: BTreeSet::new(),
             last_place: 0,
@@ -135,8 +140,8 @@ impl Calls {
     fn new_entry(&mut self, batch: BatchId, is_repair: bool) -> CallId {
         self.last_place += 1;
         let (id, place) = (self.entries.take(), self.last_place);
-        self.entries[id] =
-            Entry { phase: Phase::Waiting, batch, place, is_repair, ..Entry::default() };
+        let (phase, is_listed) = (Phase::Waiting, self.entries[id].is_listed);
+        self.entries[id] = Entry { phase, batch, place, is_repair, is_listed, ..Entry::default() };
         id
     }
 
@@ -159,7 +164,8 @@ impl Calls {
         if self.open > 1 {
             self.servers.iter().for_each(|&server| may_pass |= self.network.make_way(server));
         }
-        if may_pass {
+        // A route may end, or delete a copy, without queueing behind the calls on a connection.
+        if may_pass || self.servers.contains(&NO_SERVER) {
             self.hold_all();
         }
         if !self.turns.is_empty() {
@@ -188,6 +194,9 @@ impl Calls {
         }
         if routed.is_empty() {
             // Later calls now queue behind it on its connections.
+            if !std::mem::replace(&mut entry.is_listed, true) {
+                self.unheld.push(id);
+            }
             self.release(id);
         } else {
             let batch = &mut self.network.traffic.batches[batch_id];
@@ -223,7 +232,10 @@ impl Calls {
 
     /// From here on, a later call may take another connection than an earlier one on its key.
     fn hold_all(&mut self) {
-        self.entries.numbers().for_each(|id| self.hold(id));
+        while let Some(id) = self.unheld.pop() {
+            self.entries[id].is_listed = false;
+            self.hold(id);
+        }
     }
 
     fn hold(&mut self, id: CallId) {
