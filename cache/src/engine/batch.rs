@@ -89,6 +89,11 @@ impl Verb {
         matches!(self, Self::Get | Self::Gets | Self::Gat | Self::Gats)
     }
 
+    /// Whether each of those comes with a token for `Cas`.
+    pub fn gives_token(self) -> bool {
+        matches!(self, Self::Gets | Self::Gats)
+    }
+
     /// Whether it carries a value.
     pub fn stores(self) -> bool {
         use Verb::*;
@@ -275,6 +280,12 @@ impl Batch {
         self.faults.clear();
     }
 
+    /// Makes room for so many items at once, if there is memory for that.
+    #[inline]
+    pub(super) fn expect(&mut self, items: usize) {
+        let _ = self.parts.try_reserve(items);
+    }
+
     /// `stored` is the key as the server has it, where that differs from the item's.
     #[inline]
     pub(crate) fn push(&mut self, item: Item, stored: Option<&[u8]>) -> Result<()> {
@@ -344,8 +355,10 @@ impl Batch {
     #[inline]
     fn keep(&mut self, bytes: &[u8]) -> Result<Span> {
         let start = self.bytes.len();
-        self.bytes.try_reserve(bytes.len()).map_err(|_| out_of_memory())?;
-        self.bytes.extend_from_slice(bytes);
+        if !bytes.is_empty() {
+            self.bytes.try_reserve(bytes.len()).map_err(|_| out_of_memory())?;
+            self.bytes.extend_from_slice(bytes);
+        }
         Ok(start..self.bytes.len())
     }
 }

@@ -120,6 +120,7 @@ impl Calls {
         let batch = &mut self.network.traffic.batches[batch];
         if !batch.command.verb.goes_everywhere() {
             let rule = self.router.key_rule();
+            batch.expect(items.size_hint().0);
             return items.try_for_each(|item| match rule.stored(item.key)? {
                 std::borrow::Cow::Borrowed(_) => batch.push(item, None),
                 std::borrow::Cow::Owned(stored) => batch.push(item, Some(&stored)),

@@ -246,6 +246,7 @@ impl Pipeline {
         }
     }
 
+    /// Reads as much of the reply to the first run as has come.
     #[inline]
     fn read_fetched(
         &mut self,
@@ -253,22 +254,30 @@ impl Pipeline {
         bytes: &[u8],
         traffic: &mut Traffic,
     ) -> Result<usize, Stop> {
-        let (piece, length) = text::fetched(bytes)?;
-        match piece {
-            Fetched::Value(header, data) => {
-                let wants_token = matches!(verb, Verb::Gets | Verb::Gats);
-                let found = self.find(header.key, traffic);
-                let found = found.filter(|_| header.token.is_some() == wants_token);
-                let Awaited { trip, part, .. } = found.ok_or(Unread::Garbage)?;
-                let (flags, number) = (header.flags, header.token.unwrap_or_default());
-                let reply = unless_placeholder(Reply { status: Status::Done, data, flags, number });
-                traffic.batches[traffic.trips[trip].batch].set_reply(part, reply);
+        let mut taken = 0;
+        loop {
+            let (piece, length) = match text::fetched(&bytes[taken..]) {
+                Err(_) if taken > 0 => return Ok(taken),
+                parsed => parsed?,
+            };
+            taken += length;
+            match piece {
+                Fetched::Value(header, data) => {
+                    let found = self.find(header.key, traffic);
+                    let found = found.filter(|_| header.token.is_some() == verb.gives_token());
+                    let Awaited { trip, part, .. } = found.ok_or(Unread::Garbage)?;
+                    let (flags, number) = (header.flags, header.token.unwrap_or_default());
+                    let reply = Reply { status: Status::Done, data, flags, number };
+                    let batch = &mut traffic.batches[traffic.trips[trip].batch];
+                    batch.set_reply(part, unless_placeholder(reply));
+                    continue;
+                }
+                Fetched::End => self.close_run(None, traffic),
+                Fetched::Refusal(_) if self.split_run(traffic) => {}
+                Fetched::Refusal(words) => self.close_run(Some(words), traffic),
             }
-            Fetched::End => self.close_run(None, traffic),
-            Fetched::Refusal(_) if self.split_run(traffic) => {}
-            Fetched::Refusal(words) => self.close_run(Some(words), traffic),
+            return Ok(taken);
         }
-        Ok(length)
     }
 
     /// The part of the first run that has this key. Values come in order, but for some proxies'.

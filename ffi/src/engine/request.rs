@@ -86,6 +86,10 @@ pub(super) unsafe fn read_request<'a>(
         Ok(Item { key, value, flags, number })
     };
     let items: &'a [anyring_operand] = unsafe { slice(items, count) }?;
+    // All are checked first, so none fails below.
     items.iter().try_for_each(|item| read(item).map(drop))?;
-    Ok((Command { verb, expiry, initial, no_reply }, items.iter().flat_map(read)))
+    Ok((
+        Command { verb, expiry, initial, no_reply },
+        items.iter().map(move |item| read(item).unwrap_or_default()),
+    ))
 }

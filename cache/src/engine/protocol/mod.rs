@@ -41,11 +41,17 @@ pub(crate) fn block(bytes: &[u8], start: usize, length: usize) -> Parsed<&[u8]> 
 /// Decimal digits, and nothing else.
 #[inline]
 pub(crate) fn number(digits: &[u8]) -> Option<u64> {
-    digits.first()?;
-    digits.iter().try_fold(0u64, |number, byte| {
-        let digit = byte.checked_sub(b'0').filter(|&digit| digit < 10)?;
-        number.checked_mul(10)?.checked_add(digit.into())
-    })
+    leading_number(digits).and_then(|(number, rest)| rest.is_empty().then_some(number))
+}
+
+/// The number that the bytes start with, and what follows it.
+#[inline]
+fn leading_number(bytes: &[u8]) -> Option<(u64, &[u8])> {
+    let (mut number, mut rest) = (0u64, bytes);
+    while let [digit @ b'0'..=b'9', after @ ..] = rest {
+        (number, rest) = (number.checked_mul(10)?.checked_add((digit - b'0').into())?, after);
+    }
+    (rest.len() < bytes.len()).then_some((number, rest))
 }
 
 fn push_number(out: &mut Vec<u8>, number: impl itoa::Integer) {

@@ -1,6 +1,6 @@
 //! memcached's text protocol.
 
-use super::{Parsed, Unread, block, line, number, push_number};
+use super::{LONGEST_LINE, Parsed, Unread, block, leading_number, line, number, push_number};
 use crate::engine::batch::LONGEST_VALUE;
 use crate::engine::{Command, Item, Reply, Status, Verb};
 use crate::wire::data_length;
@@ -76,30 +76,34 @@ pub enum Fetched<'a> {
 
 #[inline]
 pub fn fetched(bytes: &[u8]) -> Parsed<Fetched<'_>> {
-    let (line, start) = line(bytes)?;
-    if let Some(header) = header(line) {
-        let (data, end) = block(bytes, start, header.length)?;
+    let head = &bytes[..bytes.len().min(LONGEST_LINE)];
+    if let Some((header, [b'\r', b'\n', rest @ ..])) = header(head) {
+        let (data, end) = block(bytes, head.len() - rest.len(), header.length)?;
         return Ok((Fetched::Value(header, data), end));
     }
+    let (line, end) = line(bytes)?;
     match line {
-        b"END" => Ok((Fetched::End, start)),
-        _ if is_refusal(line) => Ok((Fetched::Refusal(line), start)),
+        b"END" => Ok((Fetched::End, end)),
+        _ if is_refusal(line) => Ok((Fetched::Refusal(line), end)),
         _ => Err(Unread::Garbage),
     }
 }
 
+/// The header that the bytes start with, and what follows its last digit.
 #[inline]
-pub fn header(line: &[u8]) -> Option<Header<'_>> {
-    let rest = line.strip_prefix(b"VALUE ")?;
-    let (key, rest) = rest.split_at(memchr::memchr(b' ', rest).filter(|&end| end > 0)?);
-    let mut numbers = rest[1..].split(|&byte| byte == b' ').map(number);
-    let flags = numbers.next()??.try_into().ok()?;
-    let length = numbers.next()??.try_into().ok().filter(|&length| length <= LONGEST_VALUE)?;
-    let token = match numbers.next() {
-        Some(token) => Some(token?),
-        None => None,
-    };
-    numbers.next().is_none().then_some(Header { key, flags, length, token })
+pub fn header(bytes: &[u8]) -> Option<(Header<'_>, &[u8])> {
+    let rest = bytes.strip_prefix(b"VALUE ")?;
+    let (key, rest) = rest.split_at(memchr::memchr2(b' ', b'\n', rest).filter(|&end| end > 0)?);
+    let (flags, rest) = next_number(rest)?;
+    let (length, rest) = next_number(rest)?;
+    let (token, rest) = next_number(rest).map_or((None, rest), |(token, rest)| (Some(token), rest));
+    let length = length.try_into().ok().filter(|&length| length <= LONGEST_VALUE)?;
+    Some((Header { key, flags: flags.try_into().ok()?, length, token }, rest))
+}
+
+#[inline]
+fn next_number(bytes: &[u8]) -> Option<(u64, &[u8])> {
+    leading_number(bytes.strip_prefix(b" ")?)
 }
 
 pub fn is_refusal(line: &[u8]) -> bool {
