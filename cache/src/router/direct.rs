@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::health::Server;
 use super::{Effect, Router, ServerId};
 use crate::keys::KeyRule;
 
@@ -30,10 +31,12 @@ impl Router {
         }
         state.in_use.place_all(keys.clone(), servers, NO_SERVER);
         let is_calm = state.are_all_up && state.previous.is_none();
+        let is_clear = |server: &Server| server.is_sound() && server.hints.is_empty();
+        if is_calm && state.servers.len() <= servers.len() && state.servers.values().all(is_clear) {
+            return state.version;
+        }
         for (key, server) in keys.zip(servers) {
-            let is_clear =
-                |id| state.servers.get(id).is_some_and(|it| it.is_sound() && it.hints.is_empty());
-            let is_direct = is_calm && is_clear(server)
+            let is_direct = is_calm && state.servers.get(server).is_some_and(is_clear)
                 || state.ready_server(key).is_some()
                     && (!effect.writes() || state.home(key) == Some(*server));
             if !is_direct {
