@@ -118,13 +118,21 @@ impl Stream {
             None => return unless_blocked(self.socket.read(buffer)),
             Some(tls) => tls,
         };
-        if let nothing @ (None | Some(0)) = unless_blocked(tls.read_tls(&mut self.socket))? {
-            return Ok(nothing);
+        // rustls would read 4 kB at a time. The larger part has room for all that the smaller can
+        // decrypt to, with the start of a record that came before, so poll misses nothing.
+        let (plain, sealed) = buffer.split_at_mut(buffer.len() * 2 / 3);
+        let mut sealed = match unless_blocked(self.socket.read(sealed))? {
+            Some(count @ 1..) => &sealed[..count],
+            nothing => return Ok(nothing),
+        };
+        let mut count = 0;
+        while !sealed.is_empty() && tls.read_tls(&mut sealed)? > 0 {
+            let waiting = tls.process_new_packets().map_err(io::Error::other)?;
+            let end = count + waiting.plaintext_bytes_to_read();
+            tls.reader().read_exact(&mut plain[count..end])?;
+            count = end;
         }
-        // The buffer has room for all that one read can decrypt, so poll misses nothing.
-        tls.process_new_packets().map_err(io::Error::other)?;
-        let count = unless_blocked(tls.reader().read(buffer))?;
-        self.flush().map(|()| count)
+        self.flush().map(|()| (count > 0).then_some(count))
     }
 }
 
