@@ -314,6 +314,8 @@ impl Calls {
         route.resume(trip.server);
         routes.push(route);
         let number = routes.len() - 1;
+        // The calls that were behind it on its connection must now wait for its route.
+        self.hold_all();
         self.hold(call);
         number
     }
