@@ -125,6 +125,9 @@ impl Connection {
     }
 
     pub fn opened(&mut self) {
+        if self.phase != Phase::Opening {
+            return;
+        }
         let Endpoint { login, database, .. } = &self.endpoint;
         self.greet(Greeting::first(self.pipeline.protocol, login.is_some(), *database));
         self.progress();

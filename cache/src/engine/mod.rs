@@ -240,11 +240,13 @@ impl Engine {
         self.calls.network.connection_ids()
     }
 
-    /// Leaves its connections to its siblings, once it is not busy. Some may have to be closed.
+    /// Leaves its connections to its siblings, unless it is busy. Some may have to be closed.
     #[inline]
     pub fn park(&mut self) {
-        self.promised_tick = None;
-        self.calls.network.park();
+        if !self.is_busy() {
+            self.promised_tick = None;
+            self.calls.network.park();
+        }
     }
 
     /// Closes its connections and its siblings', each once it is idle. A later call opens others.

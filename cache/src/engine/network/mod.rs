@@ -368,7 +368,7 @@ impl Network {
             .collect()
     }
 
-    /// Puts the idle connections in the pool, and closes the others with no word to their trips.
+    /// Puts its connections, which must be idle, in the pool, or closes them.
     #[inline]
     pub fn park(&mut self) {
         let pending = &mut self.pending;
@@ -376,7 +376,7 @@ impl Network {
         let fit = self.connections.drain().filter_map(|(id, mut connection)| {
             self.by_server.entry(connection.server).and_modify(Vec::clear);
             connection.is_listed = false;
-            if connection.is_idle() && connection.is_ready() && !connection.closes_when_idle {
+            if connection.is_ready() && !connection.closes_when_idle {
                 return Some(connection);
             }
             unfit.push(Io::Close(id));
