@@ -58,7 +58,9 @@ def test_javascript(page):
 
 @pytest.mark.parametrize("page", ["docs/c.md", "docs/values.md"])
 def test_c(page, tmp_path):
-    source, library = "".join(blocks(page, "c")), ROOT / "build" / "lib"
+    # A client needs servers, and is among the live tests.
+    source = "".join(block for block in blocks(page, "c") if "anyring_client_new" not in block)
+    library = ROOT / "build" / "lib"
     flags = ["-std=c99", "-Wall", "-Werror", f"-I{ROOT / 'include'}", "-o", tmp_path / "example"]
     linking = [f"-L{library}", f"-Wl,-rpath,{library}", "-lanyring"]
     subprocess.run(["cc", *flags, "-x", "c", "-", *linking], input=source.encode(), check=True)

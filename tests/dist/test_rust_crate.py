@@ -7,7 +7,8 @@ from pages import ROOT, blocks
 
 def test_the_manuals_examples_by_git_url(user_with_rust):
     user = user_with_rust
-    [adding], examples = blocks("docs/rust.md", "sh"), "".join(blocks("docs/rust.md", "rust"))
+    # The last example needs servers, and is among the live tests.
+    [adding], examples = blocks("docs/rust.md", "sh"), "".join(blocks("docs/rust.md", "rust")[:-1])
     user.run(f"cargo new --vcs none program; cd program; {adding}")
     source = f"fn main() -> anyring_core::Result<()> {{\n{examples}Ok(())\n}}\n"
     (user.home / "program/src/main.rs").write_text(source)
