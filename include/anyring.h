@@ -798,6 +798,16 @@ typedef struct anyring_fault {
   struct anyring_key cause_text;
 } anyring_fault;
 
+// A key's servers. Each is ANYRING_NO_SERVER if there is none.
+typedef struct anyring_location {
+  // Where it goes now.
+  uint32_t server;
+  // Where it goes when all are up.
+  uint32_t home;
+  // Where the previous ring puts it.
+  uint32_t previous;
+} anyring_location;
+
 // A stop on the way from a leaf of a key's tree to its origin.
 typedef struct anyring_hop {
   // The place in the tree, numbered breadth first from the origin at 0.
@@ -1504,6 +1514,26 @@ enum anyring_status anyring_ring_preference_list(const struct anyring_ring *ring
                                                  uint32_t *homes,
                                                  uint32_t *serving,
                                                  size_t *count);
+
+// Builds the ring of PHP's class "Memcached" or "Memcache", which the builder has as its scheme.
+// The first takes the options "consistent", "weighted" and "hash", a HASH_ constant's value. The
+// second takes "hash_strategy" and "hash_function". Any other option is the scheme's.
+enum anyring_status anyring_builder_build_for_php(const struct anyring_builder *builder,
+                                                  struct anyring_ring **out,
+                                                  struct anyring_error **error);
+
+// Where a key goes. It may be any bytes, as a key that only chooses the server of others.
+enum anyring_status anyring_router_locate(const struct anyring_router *router,
+                                          const void *key,
+                                          size_t len,
+                                          struct anyring_location *out);
+
+// Writes the FastLZ block that php-memcached makes of these bytes, and returns its size. That is
+// 0 if it does not fit.
+size_t anyring_fastlz_compress(const void *data, size_t len, uint8_t *out, size_t capacity);
+
+// Expands a FastLZ block, and returns the size. That is 0 if it is corrupt or does not fit.
+size_t anyring_fastlz_expand(const void *block, size_t len, uint8_t *out, size_t capacity);
 
 // Frees a ring. Rings, balancers and tables made from it live on.
 void anyring_ring_free(struct anyring_ring *ring);

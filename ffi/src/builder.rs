@@ -34,9 +34,9 @@ pub struct anyring_slot_range {
 
 #[derive(Default)]
 pub(crate) struct Draft {
-    scheme: String,
+    pub scheme: String,
     pub nodes: Vec<Node>,
-    options: Vec<(String, String)>,
+    pub options: Vec<(String, String)>,
 }
 
 impl Draft {

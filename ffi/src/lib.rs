@@ -20,6 +20,8 @@ mod engine;
 mod error;
 mod lookup;
 mod names;
+#[cfg(feature = "cache")]
+mod php;
 mod ring;
 mod routing;
 /// cbindgen:ignore
@@ -41,6 +43,8 @@ pub use command::*;
 pub use engine::*;
 pub use error::*;
 pub use lookup::*;
+#[cfg(feature = "cache")]
+pub use php::*;
 pub use ring::*;
 pub use routing::*;
 #[cfg(feature = "cache")]

@@ -9,6 +9,16 @@ use crate::keys::KeyRule;
 pub(crate) const NO_SERVER: ServerId = ServerId::MAX;
 
 impl Router {
+    /// For a key of any bytes, without the prefix: where it goes now, its home, and its place
+    /// under the previous ring.
+    pub fn locate(&self, key: &[u8]) -> [Option<ServerId>; 3] {
+        let state = self.state();
+        let whole = || [state.homes.keys.prefix(), key].concat().into();
+        let stored = state.homes.keys.stored(key).unwrap_or_else(|_| whole());
+        let previous = state.previous.as_ref().and_then(|view| view.place(&stored));
+        [state.place(&stored), state.home(&stored), previous]
+    }
+
     #[inline]
     pub(crate) fn key_rule(&self) -> Arc<KeyRule> {
         self.state().homes.keys.clone()
