@@ -19,6 +19,7 @@ static void release_entry(zval *entry) {
 void cache_init(zend_anyring_globals *cache) {
     *cache = (zend_anyring_globals){0};
     zend_hash_init(&cache->rings, 8, NULL, release_entry, true);
+    zend_hash_init(&cache->remembered, 8, NULL, ZVAL_INTERNAL_PTR_DTOR, true);
 }
 
 static shared_ring *used(shared_ring *shared) {

@@ -17,6 +17,8 @@ if test "$PHP_ANYRING" != "no"; then
   dnl With one exported symbol, no call can go to another libanyring in the process.
   ANYRING_SHARED_LIBADD="$LIBANYRING_LIBS -export-symbols-regex '^get_module'"
   PHP_SUBST([ANYRING_SHARED_LIBADD])
-  PHP_NEW_EXTENSION([anyring], [arguments.c cache.c lookups.c module.c recipe.c ring.c],
-    [$ext_shared], [], [-DZEND_ENABLE_STATIC_TSRMLS_CACHE=1])
+  sh "$srcdir/embed.sh" "$srcdir/classes" > classes.inc || AC_MSG_ERROR([cannot read classes/])
+  ANYRING_SOURCES=$(cd "$srcdir" && echo [[a-z]]*.c)
+  PHP_NEW_EXTENSION([anyring], [$ANYRING_SOURCES], [$ext_shared], [],
+    [-DZEND_ENABLE_STATIC_TSRMLS_CACHE=1])
 fi

@@ -83,6 +83,14 @@ static PHP_MINIT_FUNCTION(anyring) {
             zend_hash_str_find_ptr(&ring_class->function_table, name, strlen(name)), 0,
             ZSTR_KNOWN(ZEND_STR_SENSITIVEPARAMETER), 0);
     }
+    settings_register(module_number);
+    client_register();
+    stand_ins_register(module_number);
+    return SUCCESS;
+}
+
+static PHP_MSHUTDOWN_FUNCTION(anyring) {
+    UNREGISTER_INI_ENTRIES();
     return SUCCESS;
 }
 
@@ -99,6 +107,9 @@ static PHP_GINIT_FUNCTION(anyring) {
 }
 
 static PHP_GSHUTDOWN_FUNCTION(anyring) {
+    clients_free(&anyring_globals->clients);
+    anyring_replies_free(anyring_globals->replies);
+    zend_hash_destroy(&anyring_globals->remembered);
     zend_hash_destroy(&anyring_globals->rings);
 }
 
@@ -121,10 +132,18 @@ static PHP_MINFO_FUNCTION(anyring) {
     ZEND_TOSTR(ANYRING_VERSION_MAJOR)                                                              \
     "." ZEND_TOSTR(ANYRING_VERSION_MINOR) "." ZEND_TOSTR(ANYRING_VERSION_PATCH)
 
+/* Those that are there must start first. */
+static const zend_module_dep others[] = {
+    ZEND_MOD_OPTIONAL("memcached") ZEND_MOD_OPTIONAL("memcache") ZEND_MOD_OPTIONAL("redis")
+    ZEND_MOD_OPTIONAL("session") ZEND_MOD_END
+};
+
 zend_module_entry anyring_module_entry = {
-    STANDARD_MODULE_HEADER,
+    STANDARD_MODULE_HEADER_EX,
+    .deps = others,
     .name = "anyring",
     .module_startup_func = PHP_MINIT(anyring),
+    .module_shutdown_func = PHP_MSHUTDOWN(anyring),
     .info_func = PHP_MINFO(anyring),
     .version = VERSION,
     PHP_MODULE_GLOBALS(anyring),

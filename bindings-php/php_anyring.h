@@ -16,6 +16,15 @@
 #error "anyring needs PHP 8.2 or later"
 #endif
 
+#define PARSE_OR_THROW(...)                                                                        \
+    if (zend_parse_parameters(ZEND_NUM_ARGS(), __VA_ARGS__) == FAILURE) {                          \
+        RETURN_THROWS();                                                                           \
+    }
+
+static inline anyring_key key_of(const zend_string *text) {
+    return (anyring_key){ZSTR_VAL(text), ZSTR_LEN(text)};
+}
+
 /* --- cache.c */
 
 /* A ring that outlives the request. The cache and each object hold one reference. */
@@ -32,6 +41,9 @@ ZEND_BEGIN_MODULE_GLOBALS(anyring)
 HashTable rings; /* From a recipe's bytes to its shared_ring. */
 size_t bytes;
 uint64_t builds, clock;
+struct shared_client *clients; /* The most recently used is first. */
+anyring_replies *replies;
+HashTable remembered; /* From a persistent id to its servers and options, as text. */
 ZEND_END_MODULE_GLOBALS(anyring)
 
 ZEND_EXTERN_MODULE_GLOBALS(anyring)
@@ -50,6 +62,7 @@ void shared_ring_release(shared_ring *shared);
 
 typedef enum {
     BUILD,
+    BUILD_FOR_PHP,
     PARSE,
     FROM_JSON,
     WITH_DOWN,
@@ -104,5 +117,65 @@ static inline ring_object *ring_of(zend_object *object) {
 void ring_register(const zend_function_entry *methods);
 /* The name of a node that exists. It lives as long as the object. */
 zend_string *ring_name(ring_object *self, uint32_t index);
+void return_ring(zval *return_value, recipe *steps);
+
+/* --- clients.c */
+
+/* A client that outlives the request. */
+typedef struct shared_client {
+    anyring_client *client;
+    anyring_router *router;
+    shared_ring *ring, *previous;
+    zend_string *settings;
+    size_t users; /* How many objects have it. */
+    struct shared_client *next;
+} shared_client;
+
+/* Counts one more user. `settings` are any bytes that differ whenever the options do. */
+shared_client *client_open(zend_string *settings, shared_ring *ring, shared_ring *previous,
+                           const anyring_client_options *options);
+/* For a client that has no rings. Neither counts a user, and finding gives NULL on a miss. */
+shared_client *client_find(zend_string *settings);
+shared_client *client_keep(zend_string *settings, anyring_client *client);
+/* The worker's room for replies. Take them out before any PHP code can run. */
+anyring_replies *replies(void);
+void clients_free(shared_client **list);
+bool wait_within_time_limit(void *context, void (*block)(void *), void *argument);
+
+/* --- client.c and request.c */
+
+/* Beside the library's results: the key was refused, or another argument was. */
+enum { RESULT_BAD_KEY = -1, RESULT_INVALID = -2 };
+
+typedef struct {
+    const char *name;
+    zend_long value;
+} class_constant;
+
+void client_register(void);
+void declare_constants(zend_class_entry *class, const class_constant *list);
+/* Empty if there is no such server. */
+zend_string *server_name(const shared_client *self, uint32_t server);
+void run_request(INTERNAL_FUNCTION_PARAMETERS, const shared_client *client);
+
+/* --- settings.c */
+
+void settings_register(int module_number);
+/* The entries of "memcached", "memcache" or "redis", up to one with no name. Otherwise NULL. */
+const zend_ini_entry_def *settings_of(const char *extension);
+/* NULL if it is not set. */
+const char *setting(const char *name);
+
+/* --- stand_ins.c and signatures.c */
+
+extern const zend_function_entry memcached_methods[], memcache_methods[];
+
+void stand_ins_register(int module_number);
+void declare_memcached_constants(zend_class_entry *class);
+void declare_memcache_constants(int module_number);
+/* The body of every method of the two classes. */
+ZEND_NAMED_FUNCTION(pass_on);
+/* The innermost call of such a method, or NULL. */
+zend_execute_data *users_call(void);
 
 #endif

@@ -87,6 +87,9 @@ static anyring_ring *build(const recipe *self) {
     case BUILD:
         anyring_builder_build(builder, &ring, &error);
         break;
+    case BUILD_FOR_PHP:
+        anyring_builder_build_for_php(builder, &ring, &error);
+        break;
     case PARSE:
         anyring_builder_parse(builder, cursor, end - cursor, &ring, &error);
         break;

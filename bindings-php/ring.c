@@ -70,15 +70,10 @@ static void fill(ring_object *self, recipe *steps) {
     self->ring = self->shared ? self->shared->ring : NULL;
 }
 
-static void return_ring(zval *return_value, recipe *steps) {
+void return_ring(zval *return_value, recipe *steps) {
     object_init_ex(return_value, ring_class);
     fill(ring_of(Z_OBJ_P(return_value)), steps);
 }
-
-#define PARSE_OR_THROW(...)                                                                        \
-    if (zend_parse_parameters(ZEND_NUM_ARGS(), __VA_ARGS__) == FAILURE) {                          \
-        RETURN_THROWS();                                                                           \
-    }
 
 PHP_METHOD(Ring, __construct) {
     HashTable *nodes, *options = (HashTable *)&zend_empty_array;

@@ -7,10 +7,11 @@ PHP_CONFIG ?= php-config
 
 php: build/php/anyring.so
 
-build/php/anyring.so: $(wildcard bindings-php/*.[ch]) bindings-php/config.m4 include/anyring.h \
-		$(LIBRARY)
-	rm -rf build/php && mkdir -p build/php/source
-	cp $(filter bindings-php/%,$^) build/php/source
+build/php/anyring.so: $(wildcard bindings-php/*.[ch] bindings-php/classes/*.php) \
+		bindings-php/config.m4 bindings-php/embed.sh include/anyring.h $(LIBRARY)
+	rm -rf build/php && mkdir -p build/php/source/classes
+	cp $(filter-out %.php,$(filter bindings-php/%,$^)) build/php/source
+	cp $(filter %.php,$^) build/php/source/classes
 	cd build/php/source && $(PHPIZE) > /dev/null && ANYRING_CHECKOUT='$(CURDIR)' \
 		./configure --quiet --with-php-config='$(PHP_CONFIG)'
 	$(MAKE) --silent -C build/php/source LIBTOOL='$(SHELL) ./libtool --quiet'

@@ -64,7 +64,8 @@ def test_the_cache_is_bounded_in_bytes(php):
 def test_the_source_compiles_with_no_warning():
     includes = subprocess.check_output([program("php-config"), "--includes"], text=True)
     flags = ["-Wall", "-Wextra", "-Wno-unused-parameter", "-Werror", "-D_GNU_SOURCE"]
-    flags += [f"-I{ROOT / 'include'}", *includes.replace("-I", "-isystem").split()]
+    flags += [f"-I{ROOT / 'include'}", f"-I{ROOT / 'build/php/source'}"]
+    flags += includes.replace("-I", "-isystem").split()
     subprocess.run(["cc", "-fsyntax-only", *flags, *ROOT.glob("bindings-php/*.c")], check=True)
 
 
