@@ -6,6 +6,7 @@ use anyring_core::{Node, Result, excerpt, split_port};
 
 use super::Entry;
 use super::url::Url;
+use crate::access::Access;
 use crate::error::{bail, ensure, invalid};
 
 pub const NAME_HEADINGS: [&str; 15] = [
@@ -43,15 +44,16 @@ pub fn is_plain(word: &str) -> bool {
     !is_number(word) && !word.trim_end_matches([':', '.']).contains([':', '.', '/', '='])
 }
 
-/// The server in `name`, `name=weight`, `host:port:weight` or a URL, and whether it has its weight.
-pub fn entry(line: usize, word: &str) -> Result<(Entry, bool)> {
+/// The server in `name`, `name=weight`, `host:port:weight` or a URL.
+pub fn entry(line: usize, word: &str) -> Result<Entry> {
     let (name, mut number) = split_weight(word)?;
     let (mut node, mut url) = (Node::from(name), None);
     if let Some((found, in_query)) = Url::read(name)? {
         (node.name, number, url) = (found.name(), number.or(in_query), Some(found));
     }
     node.weight = number.unwrap_or(1.0);
-    Ok((Entry { line: Some(line), node, url }, number.is_some()))
+    let access = url.as_ref().map_or(Ok(Access::default()), Url::access);
+    Ok(Entry { line: Some(line), node, has_weight: number.is_some(), url, access })
 }
 
 fn split_weight(word: &str) -> Result<(&str, Option<f64>)> {

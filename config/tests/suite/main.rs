@@ -1,8 +1,10 @@
 //! Each format, read from text. `tests/live/config` gives the same kinds of file to the programs.
 
+mod access;
 mod clusters;
 mod haproxy;
 mod lists;
+mod mcrouter;
 mod nginx;
 mod php;
 mod tables;
