@@ -32,11 +32,8 @@ def test_what_earlier_releases_stored(php):
     assert php.evaluate(source, stored) == expected
 
 
-def test_every_call_under_valgrind(php, monkeypatch):
-    monkeypatch.setenv("USE_ZEND_ALLOC", "0")
-    monkeypatch.setenv("ZEND_DONT_UNLOAD_MODULES", "1")
-    valgrind = [program("valgrind"), "--quiet", "--error-exitcode=1", "--leak-check=full"]
-    assert php.run(["-n", "-dpcre.jit=0", HERE / "calls.php"], under=valgrind) == "done"
+def test_every_call_under_valgrind(php):
+    assert php.run(["-n", HERE / "calls.php"], under=php.valgrind) == "done"
 
 
 def test_parse_takes_the_scheme_and_pool_from_a_configuration(php):
