@@ -84,6 +84,7 @@ static PHP_MINIT_FUNCTION(anyring) {
             ZSTR_KNOWN(ZEND_STR_SENSITIVEPARAMETER), 0);
     }
     settings_register(module_number);
+    session_register();
     client_register();
     stand_ins_register(module_number);
     return SUCCESS;

@@ -166,6 +166,10 @@ const zend_ini_entry_def *settings_of(const char *extension);
 /* NULL if it is not set. */
 const char *setting(const char *name);
 
+/* --- session.c */
+
+void session_register(void);
+
 /* --- stand_ins.c and signatures.c */
 
 extern const zend_function_entry memcached_methods[], memcache_methods[];

@@ -1,8 +1,11 @@
-"""The table of docs/php.md."""
+"""The tables of docs/php.md."""
 
 import json
 import subprocess
+from contextlib import ExitStack
 from pathlib import Path
+
+from servers import Memcached
 
 from .. import report
 
@@ -16,6 +19,28 @@ ROWS = [
     ("`get`", "get", "getServerByKey", "`getServerByKey`", 2),
     ("A key in `getMany`", "getMany", "getServerByKey", "`getServerByKey`", None),
 ]
+# The work, what clients.php calls it, and the target.
+CLIENT_ROWS = [
+    ("`get`", "get", None),
+    ("`set`", "set", None),
+    ("`new` with a persistent id, and `get`", "first get", None),
+    ("`getMulti` of 100", "get 100", 1.25),
+    ("`getMulti` of 100 arrays", "get 100 arrays", None),
+    ("`getMulti` of 1,000", "get 1000", 2),
+    ("`setMulti` of 100", "set 100", 10),
+    ("A session that is changed", "session", 2),
+]
+
+
+def client_rows() -> list[list[str]]:
+    command = ["php", f"-dextension={EXTENSION}", "-dopcache.enable_cli=1", str(HERE / "clients.php")]
+    with ExitStack() as stack:
+        names = [stack.enter_context(Memcached()).name for _ in range(5)]
+        times = json.loads(subprocess.check_output([*command, *names]))
+    return [
+        report.beside(work, times[name]["anyring"], "memcached", times[name]["memcached"], goal)
+        for work, name, goal in CLIENT_ROWS
+    ]
 
 
 def rows() -> list[list[str]]:
@@ -27,4 +52,5 @@ def rows() -> list[list[str]]:
     ]
 
 
+report.main("php-clients", "php.md", client_rows)
 report.main("php", "php.md", rows)

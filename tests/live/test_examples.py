@@ -79,7 +79,7 @@ def run_php(request, built):
     if request.param == "ffi in a web request":
         settings = built / "php.ini"
         user = pwd.getpwuid(os.geteuid()).pw_name
-        settings.write_text(blocks(PAGE, "ini")[0].replace("www-data", user))
+        settings.write_text(blocks(PAGE, "ini")[-1].replace("www-data", user))
         uncached = f"-dopcache.file_update_protection={2**30}"
         with web_server(built, "-c", settings, uncached) as server:
             yield runner(lambda text: post(server, "/script.php", text))
@@ -140,7 +140,7 @@ def test_the_class_names_bad_input(run_php, asked, message):
 
 
 def test_the_page_shows_what_its_example_prints(run_php):
-    example = blocks(PAGE, "php")[0]
+    example = "use Anyring\\Ring;" + next(it for it in blocks(PAGE, "php") if "withDown" in it)
     assert run_php(f"<?php {example}").split() == re.findall(r"// prints (\S+)", example)
 
 

@@ -105,11 +105,14 @@ def test_predis_can_name_remove_and_restore_a_connection(php, servers):
     assert "`alias`" in use(php, "Predis", ring, [servers[0].name], "$client->get('k');")
 
 
-def test_the_page_shows_what_its_examples_print(php, servers, tmp_path, monkeypatch):
+def test_the_page_shows_what_its_examples_print(php, servers, memcached_pool, tmp_path, monkeypatch):
     source = "".join(blocks("docs/php.md", "php"))
     for number, server in enumerate(servers, 1):
         source = source.replace(f"10.0.0.{number}:6379", server.name)
-    assert not re.search(r"\d:6379", source)
+    for number, server in enumerate(memcached_pool, 1):
+        source = source.replace(f"10.0.1.{number}:11211", server.name)
+        source = source.replace(f"'10.0.1.{number}', 11211", f"'{server.host}', {server.port}")
+    assert not re.search(r"\d:6379|10\.0\.1\.", source)
     script = tmp_path / "page.php"
     script.write_text(f"<?php require 'Predis/autoload.php';\n{source}")
     monkeypatch.setenv("ANYRING", str(ROOT))
