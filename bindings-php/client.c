@@ -3,6 +3,8 @@
 
 #include "php_anyring.h"
 
+#include <zend_attributes.h>
+
 typedef struct {
     shared_client *shared;
     zend_object object;
@@ -174,7 +176,8 @@ static void return_converted(INTERNAL_FUNCTION_PARAMETERS,
     zend_long most;
     PARSE_OR_THROW("Sl", &given, &most);
     zend_string *made = zend_string_safe_alloc(1, MAX(most, 0), 0, false);
-    size_t len = convert(ZSTR_VAL(given), ZSTR_LEN(given), (uint8_t *)ZSTR_VAL(made), ZSTR_LEN(made));
+    size_t len =
+        convert(ZSTR_VAL(given), ZSTR_LEN(given), (uint8_t *)ZSTR_VAL(made), ZSTR_LEN(made));
     ZSTR_VAL(made)[len] = '\0';
     RETURN_STR(zend_string_truncate(made, len, false));
 }
@@ -249,6 +252,9 @@ void client_register(void) {
         ZEND_ACC_FINAL | ZEND_ACC_NO_DYNAMIC_PROPERTIES | ZEND_ACC_NOT_SERIALIZABLE;
     client_class->create_object = client_create;
     declare_constants(client_class, constants);
+    zend_add_parameter_attribute(
+        zend_hash_str_find_ptr(&client_class->function_table, ZEND_STRL("open")), 0,
+        ZSTR_KNOWN(ZEND_STR_SENSITIVEPARAMETER), 0);
 
     client_handlers = std_object_handlers;
     client_handlers.offset = XtOffsetOf(client_object, object);

@@ -25,6 +25,10 @@ static inline anyring_key key_of(const zend_string *text) {
     return (anyring_key){ZSTR_VAL(text), ZSTR_LEN(text)};
 }
 
+static inline bool is_loaded(const char *extension) {
+    return zend_hash_str_exists(&module_registry, extension, strlen(extension));
+}
+
 /* --- cache.c */
 
 /* A ring that outlives the request. The cache and each object hold one reference. */

@@ -30,7 +30,8 @@ static void put_failure(call *self, zend_string *key, int result, anyring_fault 
     zval failure;
     array_init(&failure);
     add_next_index_long(&failure, result);
-    add_next_index_stringl(&failure, fault.message.len ? fault.message.data : "", fault.message.len);
+    const char *message = fault.message.len ? fault.message.data : "";
+    add_next_index_stringl(&failure, message, fault.message.len);
     add_next_index_long(&failure, fault.reason);
     add_next_index_long(&failure, fault.cause);
     add_next_index_long(&failure, fault.code);
@@ -139,9 +140,10 @@ void run_request(INTERNAL_FUNCTION_PARAMETERS, const shared_client *client) {
     for (at = 0; at < count; at++) {
         zval *value = values ? zend_hash_index_find(values, at) : NULL;
         zval *flag = flags ? zend_hash_index_find(flags, at) : NULL;
+        bool has_value = value && Z_TYPE_P(value) == IS_STRING;
         self.items[at] = (anyring_operand){
             .key = key_of(self.keys[at]),
-            .value = value && Z_TYPE_P(value) == IS_STRING ? key_of(Z_STR_P(value)) : (anyring_key){0},
+            .value = key_of(has_value ? Z_STR_P(value) : zend_empty_string),
             .flags = flag && Z_TYPE_P(flag) == IS_LONG ? (uint32_t)Z_LVAL_P(flag) : 0,
             .number = (uint64_t)number,
         };

@@ -56,6 +56,10 @@ static shared_client *open_client(const char *handler, const char *path, const c
     shared_client *shared = client_find(settings.s);
     if (!shared) {
         anyring_client_options options = {.no_thread = true, .wait = wait_within_time_limit};
+        const char *milliseconds = setting("memcached.sess_connect_timeout");
+        if (milliseconds && strcmp(handler, "memcached") == 0) {
+            options.connect_timeout = MAX(zend_strtod(milliseconds, NULL), 0) / 1000;
+        }
         anyring_client *client;
         anyring_sessions_new(handler, path, previous, list, count, &options, &client, &error);
         shared = error ? NULL : client_keep(settings.s, client);
@@ -115,13 +119,15 @@ static zend_result run_plainly(void **mod_data, uint32_t verb, zend_string *id, 
 
 static PS_CLOSE_FUNC(anyring) {
     open_session *self = PS_GET_MOD_DATA();
-    zend_result result = run_plainly(mod_data, ANYRING_HANDLER_CLOSE, zend_empty_string, zend_empty_string);
-    if (self) {
-        self->shared->users--;
-        efree(self);
-        PS_SET_MOD_DATA(NULL);
+    if (!self) {
+        return SUCCESS;
     }
-    return result;
+    anyring_status status =
+        run(self, ANYRING_HANDLER_CLOSE, zend_empty_string, zend_empty_string, NULL);
+    self->shared->users--;
+    efree(self);
+    PS_SET_MOD_DATA(NULL);
+    return status == ANYRING_OK ? SUCCESS : FAILURE;
 }
 
 static PS_OPEN_FUNC(anyring) {
@@ -192,7 +198,7 @@ static PS_CREATE_SID_FUNC(anyring) {
 static const ps_module handler_module = {PS_MOD_UPDATE_TIMESTAMP(anyring)};
 
 void session_register(void) {
-    if (zend_hash_str_exists(&module_registry, ZEND_STRL("session"))) {
+    if (is_loaded("session")) {
         php_session_register_module(&handler_module);
     }
 }

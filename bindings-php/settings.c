@@ -42,8 +42,7 @@ static const struct {
 void settings_register(int module_number) {
     zend_register_ini_entries(own, module_number);
     for (int at = 0; extensions[at].name; at++) {
-        const char *name = extensions[at].name;
-        if (!zend_hash_str_exists(&module_registry, name, strlen(name))) {
+        if (!is_loaded(extensions[at].name)) {
             zend_register_ini_entries(extensions[at].entries, module_number);
         }
     }

@@ -141,8 +141,8 @@ static void declare_flag(zend_class_entry *class, const char *name, bool value) 
 
 void declare_memcached_constants(zend_class_entry *class) {
     declare_constants(class, memcached_constants);
-    declare_flag(class, "HAVE_IGBINARY", zend_hash_str_exists(&module_registry, ZEND_STRL("igbinary")));
-    declare_flag(class, "HAVE_MSGPACK", zend_hash_str_exists(&module_registry, ZEND_STRL("msgpack")));
+    declare_flag(class, "HAVE_IGBINARY", is_loaded("igbinary"));
+    declare_flag(class, "HAVE_MSGPACK", is_loaded("msgpack"));
     declare_flag(class, "HAVE_JSON", true);
     declare_flag(class, "HAVE_SESSION", true);
     declare_flag(class, "HAVE_SASL", true);
@@ -154,12 +154,16 @@ void declare_memcached_constants(zend_class_entry *class) {
 
 #define KEYS NEEDS(key, MAY_BE_ARRAY | MAY_BE_STRING)
 #define STORE(name)                                                                                \
-    METHOD(name, 1, BOOL, KEYS TAKES(value, MAY_BE_ANY, null) INT(flags, 0) INT(exptime, 0) INT(cas, 0))
+    METHOD(name, 1, BOOL,                                                                          \
+           KEYS TAKES(value, MAY_BE_ANY, null) INT(flags, 0) INT(exptime, 0) INT(cas, 0))
 #define COUNT(name)                                                                                \
-    METHOD(name, 1, MAY_BE_ARRAY | MAY_BE_LONG | BOOL, KEYS INT(value, 1) INT(defval, 0) INT(exptime, 0))
+    METHOD(name, 1, MAY_BE_ARRAY | MAY_BE_LONG | BOOL,                                             \
+           KEYS INT(value, 1) INT(defval, 0) INT(exptime, 0))
 #define STATS(name)                                                                                \
-    METHOD(name, 0, MAY_BE_ARRAY | BOOL, TAKES(type, MAY_BE_STRING, "") INT(slabid, 0) INT(limit, 100))
-#define CONNECT(name) METHOD(name, 1, 0, ZEND_ARG_INFO(0, host) LOOSE(port, null) LOOSE(timeout, null))
+    METHOD(name, 0, MAY_BE_ARRAY | BOOL,                                                           \
+           TAKES(type, MAY_BE_STRING, "") INT(slabid, 0) INT(limit, 100))
+#define CONNECT(name)                                                                              \
+    METHOD(name, 1, 0, ZEND_ARG_INFO(0, host) LOOSE(port, null) LOOSE(timeout, null))
 #define OUTPUT(name) ZEND_ARG_TYPE_MASK(1, name, MAY_BE_ANY, "null")
 
 const zend_function_entry memcache_methods[] = {
@@ -167,8 +171,9 @@ const zend_function_entry memcache_methods[] = {
     METHOD(addserver, 1, BOOL, ZEND_ARG_INFO(0, host) LOOSE(tcp_port, null) LOOSE(persistent, true)
            LOOSE(weight, 1) LOOSE(timeout, null) LOOSE(retry_interval, null) LOOSE(status, true)
            LOOSE(failure_callback, null))
-    METHOD(setserverparams, 1, BOOL, STRING(host) INT(tcp_port, 11211) TAKES(timeout, MAY_BE_DOUBLE, 1)
-           INT(retry_interval, 0) TAKES(status, BOOL, true) LOOSE(failure_callback, null))
+    METHOD(setserverparams, 1, BOOL, STRING(host) INT(tcp_port, 11211)
+           TAKES(timeout, MAY_BE_DOUBLE, 1) INT(retry_interval, 0) TAKES(status, BOOL, true)
+           LOOSE(failure_callback, null))
     METHOD(setfailurecallback, 1, BOOL, NEEDS(failure_callback, MAY_BE_CALLABLE | MAY_BE_NULL))
     METHOD(getserverstatus, 1, MAY_BE_LONG | BOOL, STRING(host) INT(tcp_port, 11211))
     METHOD(findserver, 1, MAY_BE_STRING | BOOL, STRING(key))

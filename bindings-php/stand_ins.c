@@ -55,7 +55,8 @@ static void run_source(const source *file) {
     zend_stream_init_filename(&handle, file->path);
     handle.type = ZEND_HANDLE_STREAM;
     handle.opened_path = zend_string_copy(handle.filename);
-    php_stream *stream = handle.handle.stream.handle = php_stream_alloc(&source_stream, NULL, NULL, "r");
+    php_stream *stream = php_stream_alloc(&source_stream, NULL, NULL, "r");
+    handle.handle.stream.handle = stream;
     handle.len = file->len;
     handle.buf = memcpy(ecalloc(1, file->len + ZEND_MMAP_AHEAD), file->text, file->len);
     zend_op_array *script = zend_compile_file(&handle, ZEND_REQUIRE);
@@ -84,7 +85,8 @@ static void load(const char *file) {
 
 /* Made at the first call, since a subclass need not run a constructor. */
 static zend_object *body_of(zend_object *object) {
-    const stand_in *self = instanceof_function(object->ce, memcached.class) ? &memcached : &memcache;
+    const stand_in *self =
+        instanceof_function(object->ce, memcached.class) ? &memcached : &memcache;
     zval *body = OBJ_PROP(object, self->body_offset);
     zend_class_entry *class = find_class(self->body_class);
     for (const char *const *file = self->files; !class && *file; file++) {
@@ -102,8 +104,9 @@ ZEND_NAMED_FUNCTION(pass_on) {
     zend_object *body = body_of(Z_OBJ_P(ZEND_THIS));
     if (body) {
         zend_string *name = EX(func)->common.function_name;
-        zend_call_known_instance_method(zend_hash_find_ptr_lc(&body->ce->function_table, name), body,
-                                        return_value, ZEND_NUM_ARGS(), ZEND_CALL_ARG(execute_data, 1));
+        zend_function *method = zend_hash_find_ptr_lc(&body->ce->function_table, name);
+        zend_call_known_instance_method(method, body, return_value, ZEND_NUM_ARGS(),
+                                        ZEND_CALL_ARG(execute_data, 1));
     }
 }
 
@@ -130,7 +133,8 @@ static void take_signature(zend_function_entry *method, const zend_class_entry *
     }
 }
 
-static void register_stand_in(stand_in *self, const char *name, const zend_function_entry *methods) {
+static void register_stand_in(stand_in *self, const char *name,
+                              const zend_function_entry *methods) {
     const char *short_name = strrchr(name, '\\') + 1;
     zend_class_entry class;
     zend_class_entry *original =
@@ -142,7 +146,8 @@ static void register_stand_in(stand_in *self, const char *name, const zend_funct
     INIT_CLASS_ENTRY_EX(class, name, strlen(name), self->methods);
     self->class = zend_register_internal_class_ex(&class, original);
     zend_declare_property_null(self->class, ZEND_STRL(BODY), ZEND_ACC_PRIVATE);
-    zend_property_info *body = zend_hash_str_find_ptr(&self->class->properties_info, ZEND_STRL(BODY));
+    zend_property_info *body =
+        zend_hash_str_find_ptr(&self->class->properties_info, ZEND_STRL(BODY));
     self->body_offset = body->offset;
     zend_add_parameter_attribute(
         zend_hash_str_find_ptr(&self->class->function_table, ZEND_STRL("setsaslauthdata")), 1,

@@ -29,11 +29,17 @@ CLIENT_ROWS = [
     ("`getMulti` of 1,000", "get 1000", 2),
     ("`setMulti` of 100", "set 100", 10),
     ("A session that is changed", "session", 2),
+    ("The same, beside `sess_persistent`", "session, persistent", None),
 ]
 
 
 def client_rows() -> list[list[str]]:
-    command = ["php", f"-dextension={EXTENSION}", "-dopcache.enable_cli=1", str(HERE / "clients.php")]
+    command = [
+        "php",
+        f"-dextension={EXTENSION}",
+        "-dopcache.enable_cli=1",
+        str(HERE / "clients.php"),
+    ]
     with ExitStack() as stack:
         names = [stack.enter_context(Memcached()).name for _ in range(5)]
         times = json.loads(subprocess.check_output([*command, *names]))

@@ -4,7 +4,7 @@
 
 declare(strict_types=1);
 
-const ROUNDS = 15;
+const ROUNDS = 60;
 
 function processorTime(): int
 {
@@ -24,11 +24,12 @@ function client(string $class, array $names, ?string $id = null): Memcached
     return $client;
 }
 
-function changeSession(string $handler): bool
+function changeSession(string $handler, bool $isPersistent): bool
 {
     static $count = 0;
     ini_set('session.save_handler', $handler);
-    session_id($handler . $count++ % 50);
+    ini_set('memcached.sess_persistent', $isPersistent ? '1' : '0');
+    session_id('user' . $count++ % 10);
     session_start();
     $_SESSION['page'] = str_repeat('x', 80) . $count;
     return session_write_close();
@@ -44,7 +45,6 @@ client(Memcached::class, $names)->setMulti($texts + $rows);
 
 ini_set('session.save_path', implode(',', $names));
 ini_set('anyring.session_handler', 'memcached');
-ini_set('memcached.sess_persistent', '1');
 ini_set('session.use_cookies', '0');
 ini_set('session.cache_limiter', '');
 
@@ -53,20 +53,21 @@ $works = [];
 foreach (['anyring' => Anyring\Memcached::class, 'memcached' => Memcached::class] as $who => $class) {
     $client = client($class, $names);
     $few = array_keys($hundred);
-    $works['get'][$who] = [500, fn (): bool => $client->get($keys[0]) !== false];
-    $works['set'][$who] = [500, fn (): bool => $client->set($keys[0], $texts[$keys[0]])];
-    $works['first get'][$who] = [500, fn (): bool => client($class, $names, 'id')->get($keys[0]) !== false];
-    $works['get 100'][$who] = [100, fn (): bool => count($client->getMulti($few)) === 100];
-    $works['get 100 arrays'][$who] = [100, fn (): bool => count($client->getMulti($rowKeys)) === 100];
-    $works['get 1000'][$who] = [20, fn (): bool => count($client->getMulti($keys)) === 1000];
+    $works['get'][$who] = [100, fn (): bool => $client->get($keys[0]) !== false];
+    $works['set'][$who] = [100, fn (): bool => $client->set($keys[0], $texts[$keys[0]])];
+    $works['first get'][$who] = [100, fn (): bool => client($class, $names, 'id')->get($keys[0]) !== false];
+    $works['get 100'][$who] = [25, fn (): bool => count($client->getMulti($few)) === 100];
+    $works['get 100 arrays'][$who] = [25, fn (): bool => count($client->getMulti($rowKeys)) === 100];
+    $works['get 1000'][$who] = [10, fn (): bool => count($client->getMulti($keys)) === 1000];
     $works['set 100'][$who] = [10, fn (): bool => $client->setMulti($hundred)];
-    $works['session'][$who] = [100, fn (): bool => changeSession($who)];
+    $works['session'][$who] = [10, fn (): bool => changeSession($who, false)];
+    $works['session, persistent'][$who] = [10, fn (): bool => changeSession($who, true)];
 }
 
 $best = [];
 for ($round = 0; $round < ROUNDS; $round++) {
     foreach ($works as $name => $contenders) {
-        $clock = $name === 'session' ? fn (): int => hrtime(true) : processorTime(...);
+        $clock = str_starts_with($name, 'session') ? fn (): int => hrtime(true) : processorTime(...);
         foreach ($contenders as $who => [$count, $work]) {
             $start = $clock();
             for ($done = 0; $done < $count; $done++) {

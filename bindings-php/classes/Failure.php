@@ -15,7 +15,8 @@ final class Failure
     public function __construct(
         public readonly int $result,
         public readonly string $message = '',
-        public readonly int $reason = 0,
+        /** Whether its server was known to be down before the call. */
+        public readonly bool $wasDown = false,
         public readonly int $cause = 0,
         public readonly int $errno = 0,
     ) {

@@ -172,7 +172,7 @@ final class MemcacheCalls extends MemcachePool
     {
         foreach ($failures as $failure) {
             if ($failure->result === Client::RESULT_REFUSED || $failure->result === Client::RESULT_INVALID) {
-                Client::warn("Server failed with: $failure->message", \E_NOTICE);
+                Client::warn($failure->message, \E_NOTICE);
             }
         }
         return !$failures;

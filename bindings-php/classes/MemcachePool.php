@@ -12,10 +12,12 @@ use Anyring\Ring;
  */
 abstract class MemcachePool extends Pool
 {
+    protected const SERIALIZED = MemcacheValues::SERIALIZED;
     private const STATISTICS = ['', 'reset', 'malloc', 'slabs', 'cachedump', 'items', 'sizes'];
 
     protected string $prefix = '';
     protected bool $isBinary = false;
+    private bool $hadServers = false;
     private ?int $threshold = null;
     private float $leastSaving = 0.2;
     /** @var array<string, array{timeout: ?float, retry: ?int, isUp: bool}> By the servers' names. */
@@ -137,7 +139,7 @@ abstract class MemcachePool extends Pool
     /** As in the original, the object forgets its servers. The worker keeps its connections. */
     public function close(): bool
     {
-        $hadServers = $this->hasServers();
+        $hadServers = $this->hasServers() || $this->hadServers;
         [$this->servers, $this->parameters, $this->ring, $this->previous] = [[], [], null, null];
         $this->changed();
         return $hadServers;
@@ -188,7 +190,10 @@ abstract class MemcachePool extends Pool
 
     protected function hasServers(): bool
     {
-        return $this->servers || $this->ring || self::refuse('No servers added to memcache connection');
+        if (!$this->hadServers) {
+            Client::warn('No servers added to memcache connection');
+        }
+        return $this->servers || $this->ring;
     }
 
     protected static function refuse(string $why): false
@@ -272,6 +277,7 @@ abstract class MemcachePool extends Pool
     /** The original reads php.ini when it is given its servers. */
     private function readSettings(): void
     {
+        $this->hadServers = true;
         $this->threshold ??= (int) setting('memcache.compress_threshold', '20000');
         $this->isBinary = \strtolower(setting('memcache.protocol', 'ascii')) === 'binary';
         $this->prefix = setting('memcache.prefix_static_key', '') . hostPrefix('memcache.prefix_host_key');

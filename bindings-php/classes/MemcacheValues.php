@@ -8,7 +8,7 @@ namespace Anyring\Internal;
 final class MemcacheValues
 {
     public const COMPRESSED = 2;
-    private const SERIALIZED = 1;
+    public const SERIALIZED = 1;
     private const BOOLEAN = 0x100;
     private const INTEGER = 0x300;
     private const FLOAT = 0x700;

@@ -150,7 +150,7 @@ final class MemcachedOptions
     }
 
     /** A time that was never set is left to the library, whose waits are shorter than libmemcached's. */
-    public function open(Ring $ring, ?Ring $previous, string $username, string $password): Client
+    public function open(Ring $ring, ?Ring $previous, string $username, #[\SensitiveParameter] string $password): Client
     {
         $given = $this->given;
         $waits = [

@@ -10,6 +10,8 @@ use Anyring\Ring;
 /** The servers and options of a Memcached. All the objects that have one persistent id share them. */
 final class MemcachedPool extends Pool
 {
+    protected const SERIALIZED = MemcachedValues::SERIALIZED;
+
     /** @var array<string, self> */
     private static array $byId = [];
 

@@ -124,10 +124,9 @@ abstract class MemcachedResult
     private static function codeOfFault(Failure $failure): int
     {
         return match (true) {
-            $failure->cause === Client::CAUSE_REFUSAL => self::codeOfRefusal(\strtolower($failure->message)),
+            $failure->cause === Client::CAUSE_REFUSAL => M::RES_AUTH_FAILURE,
             \str_contains($failure->message, 'lookup address') => M::RES_HOST_LOOKUP_FAILURE,
-            $failure->reason === Client::REASON_DOWN,
-            $failure->reason === Client::REASON_ALL_DOWN => M::RES_SERVER_TEMPORARILY_DISABLED,
+            $failure->wasDown => M::RES_SERVER_TEMPORARILY_DISABLED,
             $failure->cause === Client::CAUSE_TIMEOUT => M::RES_TIMEOUT,
             $failure->cause === Client::CAUSE_GARBAGE => M::RES_PROTOCOL_ERROR,
             $failure->cause === Client::CAUSE_SHORTAGE => M::RES_ERRNO,

@@ -14,7 +14,7 @@ final class MemcachedValues
     private const INTEGER = 1;
     private const FLOAT = 2;
     private const BOOLEAN = 3;
-    private const SERIALIZED = 4;
+    public const SERIALIZED = 4;
     private const IGBINARY = 5;
     private const JSON = 6;
     private const MSGPACK = 7;

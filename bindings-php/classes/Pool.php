@@ -14,6 +14,9 @@ use Anyring\Ring;
  */
 abstract class Pool
 {
+    /** The flags of a value that serialize() made, and that is not compressed. */
+    protected const SERIALIZED = null;
+
     /** @var list<array{host: string, port: int, name: string, weight: int}> */
     protected array $servers = [];
     /** Set by setRing, and then used in place of the list. */
@@ -65,7 +68,7 @@ abstract class Pool
         if ($client instanceof Failure) {
             return $client;
         }
-        return $client->locate($key)[0] ?: new Failure(Client::RESULT_FAILED, '', Client::REASON_ALL_DOWN);
+        return $client->locate($key)[0] ?: new Failure(Client::RESULT_FAILED, wasDown: true);
     }
 
     /** @return list<array{host: string, port: int, name: string, weight: int}> */
@@ -94,6 +97,11 @@ abstract class Pool
         $verb = $withTokens ? Client::GETS : Client::GET;
         [$values, $flags, $tokens, $failures] = $this->run($serverKey, $verb, $keys);
         foreach ($flags as $key => $itsFlags) {
+            // A short cut for the commonest kind.
+            if ($itsFlags === static::SERIALIZED && ($value = \unserialize($values[$key])) !== false) {
+                $values[$key] = $value;
+                continue;
+            }
             $value = $values[$key];
             if ($this->decode($value, $itsFlags)) {
                 $values[$key] = $value;
@@ -186,11 +194,15 @@ abstract class Pool
             return $client->forAll($keys);
         }
         $replies = $client->run($verb, $keys, $data, $flags, $expiry, $number, $initial, $noReply);
-        foreach ($replies[3] as $key => $failure) {
-            $replies[3][$key] = new Failure(...$failure);
-        }
+        $hasLostServer = false;
         while ($change = $client->nextChange()) {
-            $this->report(\json_decode($change, true));
+            $change = \json_decode($change, true);
+            $hasLostServer = $hasLostServer || !$change['up'];
+            $this->report($change);
+        }
+        foreach ($replies[3] as $key => [$result, $message, $reason, $cause, $errno]) {
+            $wasDown = !$hasLostServer && ($reason === Client::REASON_DOWN || $reason === Client::REASON_ALL_DOWN);
+            $replies[3][$key] = new Failure($result, $message, $wasDown, $cause, $errno);
         }
         return $replies;
     }
@@ -235,7 +247,7 @@ abstract class Pool
             return $this->client ??= $this->open($this->ring ?? $this->listedRing(), $this->previous);
         } catch (\ValueError $error) {
             Client::warn($error->getMessage());
-            return new Failure(Client::RESULT_INVALID, $error->getMessage());
+            return new Failure(Failure::UNSUPPORTED, $error->getMessage());
         }
     }
 
@@ -248,7 +260,7 @@ abstract class Pool
             return new Failure(Failure::UNSUPPORTED, $message);
         }
         if ($home === '') {
-            return new Failure(Client::RESULT_FAILED, '', Client::REASON_ALL_DOWN);
+            return new Failure(Client::RESULT_FAILED, wasDown: true);
         }
         $prefix = \array_intersect_key($this->ring?->options() ?? [], ['prefix' => true]);
         return $this->open(Client::ring('Memcached', [$home], $prefix), null);

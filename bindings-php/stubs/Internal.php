@@ -43,8 +43,8 @@ final class Client
      * @param array<int, int> $flags The same, where they are not 0.
      * @param int $number The token, or the amount to count by.
      * @return array{array<int|string>, array<int>, array<int>, array<array{int, string, int, int, int}>}
-     *     By key or by server: the values or counters, their flags, their tokens, and the arguments
-     *     of a Failure.
+     *     By key or by server: the values or counters, their flags, their tokens, and for each
+     *     failure its result, message, reason, cause and errno.
      */
     public function run(
         int $verb,

@@ -28,7 +28,6 @@ $values = ['text' => 'é', 'false' => false, 'number' => 1.5, 'date' => new Date
     $client->addServers($servers);
     return new MemcachedAdapter($client);
 }, $classes);
-same($writer->clear(), true);
 foreach ($values as $key => $value) {
     $writer->saveDeferred($writer->getItem($key)->set($value)->expiresAfter(600));
 }
@@ -41,6 +40,7 @@ $tagged->save($tagged->getItem('page')->set('html')->tag('pages'));
 same((new TagAwareAdapter($reader))->getItem('page')->get(), 'html');
 $tagged->invalidateTags(['pages']);
 same((new TagAwareAdapter($reader))->getItem('page')->isHit(), false);
+same([$writer->hasItem('text'), $writer->clear(), $writer->hasItem('text')], [true, true, false]);
 
 [$writer, $reader] = array_map(function ($class) use ($servers) {
     $connector = new class ($class) extends MemcachedConnector {

@@ -2,8 +2,10 @@
 
 import contextlib
 import json
+import os
 import random
 import re
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -53,7 +55,11 @@ def test_random_calls_give_and_store_what_the_original_does(php, servers, name, 
 def test_without_the_originals_and_under_valgrind(php, servers, name):
     original = ["-n", f"-dextension={name.lower()}"]
     if name == "Memcached":
-        original[1:1] = ["-dextension=igbinary", "-dextension=msgpack", "-dmemcached.serializer=php"]
+        original[1:1] = [
+            "-dextension=igbinary",
+            "-dextension=msgpack",
+            "-dmemcached.serializer=php",
+        ]
     theirs = transcript(php, servers, name, 1, original, calls=100)
     alone = [flag for flag in original if flag != f"-dextension={name.lower()}"]
     assert transcript(php, servers, f"Anyring\\{name}", 1, alone, php.valgrind, calls=100) == theirs
@@ -66,8 +72,10 @@ def test_the_signatures_and_constants_are_the_originals(php, name):
         $parameter = fn ($it) => [$it->name, (string) $it->getType(), $it->isOptional(),
             $it->isPassedByReference()];
         foreach ($class->getMethods() as $method) {
-            $used = array_filter($method->getParameters(), fn ($it) => !str_starts_with($it->name, 'unu'));
-            $methods[$method->name] = [(string) $method->getReturnType(), array_map($parameter, $used)];
+            $used = array_filter($method->getParameters(),
+                fn ($it) => !str_starts_with($it->name, 'unu'));
+            $methods[$method->name] = [(string) $method->getReturnType(), array_map($parameter,
+                $used)];
         }
         $global = fn ($name) => preg_match('/^MEMCACHE_[CU]/', $name);
         $constants = array_filter($class->getConstants(), 'is_int')
@@ -87,7 +95,8 @@ def use(php, servers):
         server.flush()
     start = """
         [$names, $cache, $older, $warnings] = [$given, new Memcached(), new Memcache(), []];
-        set_error_handler(function ($level, $text, $file) use (&$warnings) { $warnings[] = $text; });
+        set_error_handler(function ($level, $text, $file) use (&$warnings) {
+            $warnings[] = $text; });
         foreach ($names as $name) {
             $cache->addServer(...explode(':', $name));
             $older->addServer(...explode(':', $name));
@@ -98,7 +107,8 @@ def use(php, servers):
 def test_each_passes_for_its_original_and_can_be_extended(use):
     source = """
         $typed = new class extends Memcached {
-            public function get(string $key, ?callable $cache_cb = null, int $get_flags = 0): mixed {
+            public function get(string $key, ?callable $cache_cb = null,
+                int $get_flags = 0): mixed {
                 return [parent::get(key: $key, get_flags: $get_flags)];
             }
         };
@@ -116,9 +126,11 @@ def test_statistics_and_keys_have_the_originals_shape(use):
             $theirOlder->addServer(...explode(':', $name));
         }
         $cache->setMulti(['a' => 1, 'b' => 2, 'c' => str_repeat('x', 500)]);
-        $shape = function ($it) use (&$shape) { return is_array($it) ? array_map($shape, $it) : gettype($it); };
+        $shape = function ($it) use (&$shape) { return is_array($it) ? array_map($shape,
+            $it) : gettype($it); };
         $ask = fn ($cache, $older) => [$shape([$cache->getStats(), $cache->getStats('items'),
-            $older->getStats(), $older->getExtendedStats('items'), $older->getExtendedStats('slabs'),
+            $older->getStats(), $older->getExtendedStats('items'),
+                $older->getExtendedStats('slabs'),
             $older->getExtendedStats('cachedump', 1)]), array_count_values($cache->getAllKeys())];
         return [$ask($cache, $older), $ask($theirs, $theirOlder)];"""
     ours, theirs = use(source)
@@ -151,7 +163,8 @@ def test_what_cannot_be_honoured_fails_and_says_why(use, call, words):
 def test_a_bad_key_spoils_no_other_and_becomes_no_command(use):
     source = """
         $stored = $cache->setMulti(['a' => 1, "b 0 0 1\r\nx\r\nflush_all\r\n" => 2, 'c' => 3]);
-        return [$stored, $cache->getResultCode(), $cache->getMulti(['a', "x\r\nflush_all", 'b', 'c'])];"""
+        return [$stored, $cache->getResultCode(), $cache->getMulti(['a', "x\r\nflush_all", 'b',
+            'c'])];"""
     assert use(source) == [False, 33, {"a": 1, "c": 3}]
 
 
@@ -160,7 +173,8 @@ def test_any_ring_with_a_previous_one(use, servers, client):
     keys = [f"user:{number}" for number in range(200)]
     source = f"""
         $keys = {json.dumps(keys)};
-        [$old, $new] = [new Ring(array_slice($names, 0, 2), 'ketama'), new Ring($names, 'balanced')];
+        [$old, $new] = [new Ring(array_slice($names, 0, 2), 'ketama'), new Ring($names,
+            'balanced')];
         {client}->setRing($old);
         foreach ($keys as $key) {client}->set($key, 1);
         {client}->setRing($new, $old);
@@ -175,6 +189,29 @@ def test_any_ring_with_a_previous_one(use, servers, client):
         assert {key.decode() for key in held if key.startswith(b"user")} == set(groups[server.name])
 
 
+def test_a_login_is_sent_and_never_shown(php, start):
+    with tempfile.NamedTemporaryFile("w") as users:
+        os.chmod(users.name, 0o644)
+        print("ada:sesame", file=users, flush=True)
+        server = start(Memcached(arguments=["-Y", users.name]))
+    source = """
+        ini_set('zend.exception_ignore_args', 0);
+        foreach (['sesame', 'wrong'] as $password) {
+            $cache = new Memcached();
+            $cache->setSaslAuthData('ada', $password);
+            $cache->addServer(...explode(':', $given));
+            $results[] = [$cache->set('k', 1), $cache->getResultCode()];
+        }
+        try {
+            $cache->setRing(new Ring(['not an address'], 'ketama'));
+        } catch (\\ValueError $error) {
+            return [$results, print_r([$cache, $error->getTrace()], true)];
+        }"""
+    results, shown = php.evaluate(source, server.name)
+    assert results == [[True, 0], [False, 41]]
+    assert "wrong" not in shown
+
+
 def test_a_server_key_that_would_move_is_refused(use):
     source = """
         $cache->setRing(new Ring([$names[0]], 'ketama'), new Ring([$names[1]], 'ketama'));
@@ -184,16 +221,19 @@ def test_a_server_key_that_would_move_is_refused(use):
 
 def test_a_server_that_is_away(php, servers):
     source = """
+        error_reporting(E_ALL & ~E_DEPRECATED);  // The original Memcache makes properties.
         [$host, $port] = explode(':', $given[0]);
         [$cache, $older, $told] = [new $given[2](), new $given[3](), []];
         $note = function (...$words) use (&$told) { $told[] = array_slice($words, 0, 3); };
         $cache->addServer($host, (int) $port);
         $older->addServer($host, (int) $port, false, 1, 30, 15, true, $note);
         $older->addServer(...explode(':', $given[1]));
-        $call = fn ($name, ...$arguments) => [$cache->$name(...$arguments), $cache->getResultCode()];
+        $call = fn ($name, ...$arguments) => [$cache->$name(...$arguments),
+            $cache->getResultCode()];
         $keys = array_map(strval(...), range(1, 30));
         return [$call('set', 'k', 1), $call('set', 'k', 1), $call('getMulti', ['k'])[1] > 0,
-            $cache->getLastDisconnectedServer(), array_map(fn ($key) => $older->set($key, 1), $keys),
+            $cache->getLastDisconnectedServer(), array_map(fn ($key) => $older->set($key, 1),
+                $keys),
             $told[0], $older->getServerStatus($host, (int) $port),
             @(new $given[3]())->connect($host, (int) $port)];"""
     name = f"{LOCALHOST}:{free_port()}"
@@ -207,14 +247,19 @@ def test_a_server_that_is_away(php, servers):
 
 def test_unix_sockets_are_placed_as_the_originals_do(php, tmp_path):
     source = """
+        error_reporting(E_ALL & ~E_DEPRECATED);
         $keys = array_map(fn ($number) => "key$number", range(1, 100));
         foreach (['Anyring\\\\', ''] as $space) {
-            [$one, $list, $older] = [new ("{$space}Memcached")(), new ("{$space}Memcached")(), new ("{$space}Memcache")()];
+            [$one, $list, $older] = [new ("{$space}Memcached")(), new ("{$space}Memcached")(),
+                new ("{$space}Memcache")()];
             $one->setOption(16, true) && $list->setOption(16, true);
             $list->addServers(array_map(fn ($path) => [$path, 0], $given));
-            foreach ($given as $path) $one->addServer($path, 0) && $older->addServer("unix://$path", 0);
-            $found[] = [$one->getServerList(), $list->getServerList(), array_map($one->getServerByKey(...), $keys),
-                array_map($list->getServerByKey(...), $keys), array_map($older->findServer(...), $keys)];
+            foreach ($given as $path) $one->addServer($path,
+                0) && $older->addServer("unix://$path", 0);
+            $found[] = [$one->getServerList(), $list->getServerList(),
+                array_map($one->getServerByKey(...), $keys),
+                array_map($list->getServerByKey(...), $keys),
+                    array_map($older->findServer(...), $keys)];
         }
         return $found;"""
     ours, theirs = php.evaluate(source, [str(tmp_path / name) for name in "abc"])
@@ -225,6 +270,8 @@ def test_unix_sockets_are_placed_as_the_originals_do(php, tmp_path):
 def test_symfony_and_laravel_share_a_pool_with_the_original(php, servers, writer):
     reader = "Memcached" if writer != "Memcached" else "Anyring\\Memcached"
     names = [server.name for server in servers]
+    for server in servers:
+        server.flush()
     assert php.run([HERE / "frameworks.php", writer, reader, *names]) == "done"
 
 
@@ -234,10 +281,14 @@ def test_the_stubs_name_what_the_classes_add(php, tmp_path):
     (tmp_path / "stubs.php").write_text(f"<?php {stubs}")
     source = """
         require $given;
-        $method = fn ($it) => [$it->name, (string) $it->getReturnType(), array_map(strval(...), $it->getParameters())];
-        $added = fn ($class) => array_map(fn ($name) => $method(new \\ReflectionMethod($class, $name)),
-            array_values(array_diff(get_class_methods($class), get_class_methods(get_parent_class($class)))));
-        return array_map(fn ($space) => json_encode([$added("$space\\\\Memcached"), $added("$space\\\\Memcache")]),
+        $method = fn ($it) => [$it->name, (string) $it->getReturnType(), array_map(strval(...),
+            $it->getParameters())];
+        $added = fn ($class) => array_map(fn ($name) => $method(new \\ReflectionMethod($class,
+            $name)),
+            array_values(array_diff(get_class_methods($class),
+                get_class_methods(get_parent_class($class)))));
+        return array_map(fn ($space) => json_encode([$added("$space\\\\Memcached"),
+            $added("$space\\\\Memcache")]),
             ['Anyring', 'Stub']);"""
     real, described = php.evaluate(source, str(tmp_path / "stubs.php"))
     assert real == described.replace("Stub", "Anyring").replace("NULL", "null")

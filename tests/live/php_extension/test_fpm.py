@@ -28,7 +28,7 @@ if ($number < 0) (new ReflectionExtension('anyring'))->info();
 """
 
 
-# Each request uses both classes and a session, and some end badly. Others run the code they are given.
+# A request uses both classes and a session, and may end badly. Or it runs the code that it brings.
 CLIENTS = """<?php
 $names = %s;
 $cache = new Anyring\\Memcached($_GET['id'] ?? null);
@@ -171,6 +171,6 @@ def test_running_out_of_memory_in_mid_call_leaves_no_reply_behind(page):
     plain = "$cache->setOption(Anyring\\Memcached::OPT_COMPRESSION, false);"
     code = "return $cache->setMulti(array_fill(1, 20, str_repeat('x', 900000)) + ['small' => 5]);"
     assert run(page, plain + code)
-    code = "ini_set('memory_limit', '4M'); echo 'began'; return count($cache->getMulti(range(1, 20)));"
+    code = "ini_set('memory_limit', '16M'); echo 'began'; return $cache->getMulti(range(1, 20));"
     assert page({"code": code}) == "began"
     assert run(page, "return $cache->getMulti(['small']);") == {"small": 5}

@@ -38,7 +38,9 @@ class Php:
         self._browser = browser
 
     def run(self, settings, work):
-        answer = json.loads(self._browser({"job": json.dumps({"settings": settings, "round": work})}))
+        answer = json.loads(
+            self._browser({"job": json.dumps({"settings": settings, "round": work})})
+        )
         assert "error" not in answer, answer["error"]
         return answer["value"]
 
@@ -86,7 +88,9 @@ class Traffic:
         self.counts, self.visits = collections.defaultdict(list), collections.defaultdict(list)
         self.hits, self.errors = [], []
         self._over = threading.Event()
-        self._threads = [threading.Thread(target=self._drive, args=[n]) for n in range(len(services))]
+        self._threads = [
+            threading.Thread(target=self._drive, args=[n]) for n in range(len(services))
+        ]
 
     def __enter__(self):
         for thread in self._threads:
@@ -100,7 +104,9 @@ class Traffic:
 
     def roll_out(self, settings):
         """Changes one service at a time, and waits until it has ended a round with the change."""
-        for number in random.Random(str(settings)).sample(range(len(self.rounds)), len(self.rounds)):
+        for number in random.Random(str(settings)).sample(
+            range(len(self.rounds)), len(self.rounds)
+        ):
             self.settings[number] = settings
             goal = self.rounds[number] + 4
             wait_until(lambda n=number, g=goal: self.errors or self.rounds[n] >= g, "a round")
@@ -112,7 +118,9 @@ class Traffic:
             while not self._over.is_set():
                 writes = {key: self.versions[key] + 1 for key in chance.sample(own, 2)}
                 reads = chance.sample(BUSY_KEYS, 20)
-                self.perform(number, reads, writes, chance.choice(COUNTERS), chance.choice(BUSY_USERS))
+                self.perform(
+                    number, reads, writes, chance.choice(COUNTERS), chance.choice(BUSY_USERS)
+                )
                 self.rounds[number] += 1
         except Exception as error:
             self.errors.append((number, error))
@@ -164,15 +172,18 @@ class Shop:
         """With the original extensions, as the site was before anyring."""
         source = """
             [$handler, $path, $ini, $names, $keys, $counters, $users] = $given;
-            $cache = $handler === 'memcache' ? new \\Memcache() : ($handler === 'redis' ? new Memcached() : new \\Memcached());
-            $handler === 'memcached' && $cache->setOption(\\Memcached::OPT_LIBKETAMA_COMPATIBLE, true);
+            $cache = $handler === 'memcache' ? new \\Memcache() : ($handler === 'redis' ? new
+                Memcached() : new \\Memcached());
+            $handler === 'memcached' &&
+                $cache->setOption(\\Memcached::OPT_LIBKETAMA_COMPATIBLE, true);
             foreach ($names as $name) $cache->addServer(...explode(':', $name));
             $handler === 'redis' && $cache->setRing(new Ring($names, 'balanced'));
             foreach ($keys as $key) $cache->set($key, ['version' => 0]);
             foreach ($counters as $key) $cache->set($key, 0);
             foreach ($users as $user) {
                 session_id($user);
-                session_start(['save_handler' => $handler, 'save_path' => $path, 'use_cookies' => false]);
+                session_start(['save_handler' => $handler, 'save_path' => $path,
+                    'use_cookies' => false]);
                 $_SESSION['visits'] = 0;
                 session_write_close();
             }"""
@@ -183,10 +194,13 @@ class Shop:
         for name, members in (("old", old), ("new", new)):
             (folder / f"{name}.json").write_text(Ring(self.names(members), self.scheme).to_json())
             (folder / f"{name}.ini").write_text(
-                f'session.save_handler = {self.handler}\nsession.save_path = "{self.path(members)}"\n'
+                f"session.save_handler = {self.handler}\n"
+                f'session.save_path = "{self.path(members)}"\n'
                 + "".join(f"{entry} = {value}\n" for entry, value in INI.items())
             )
-        output("migrate", "--memcached", folder / "old.json", folder / "new.json", "--apply", *flags)
+        output(
+            "migrate", "--memcached", folder / "old.json", folder / "new.json", "--apply", *flags
+        )
         output("migrate", folder / "old.ini", folder / "new.ini", "--apply", *flags)
 
 

@@ -105,7 +105,9 @@ def test_predis_can_name_remove_and_restore_a_connection(php, servers):
     assert "`alias`" in use(php, "Predis", ring, [servers[0].name], "$client->get('k');")
 
 
-def test_the_page_shows_what_its_examples_print(php, servers, memcached_pool, tmp_path, monkeypatch):
+def test_the_page_shows_what_its_examples_print(
+    php, servers, memcached_pool, tmp_path, monkeypatch
+):
     source = "".join(blocks("docs/php.md", "php"))
     for number, server in enumerate(servers, 1):
         source = source.replace(f"10.0.0.{number}:6379", server.name)

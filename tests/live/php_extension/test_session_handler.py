@@ -1,5 +1,6 @@
 """session.save_handler = anyring, beside the handlers that it stands in for."""
 
+import itertools
 import json
 import re
 import time
@@ -13,8 +14,8 @@ from fastcgi import Browser, Fpm
 from servers import Memcached, Redis
 
 HERE = Path(__file__).parent
-ORIGINALS = [f"-dextension={name}" for name in "igbinary msgpack memcached memcache redis".split()]
 HANDLERS = ["memcached", "memcache", "redis"]
+ORIGINALS = [f"-dextension={name}" for name in ["igbinary", "msgpack", *HANDLERS]]
 PATIENT = {
     "memcached.sess_lock_retries": 5000,
     "memcached.sess_lock_wait_min": 2,
@@ -127,7 +128,7 @@ def test_the_lock_excludes_the_originals_requests_and_ours(site):
         return [site(who, IDS[0], "usleep(500);" + COUNT) for _ in range(25)]
 
     with ThreadPoolExecutor(4) as threads:
-        counts = sum(threads.map(count, ["stock", "ours", "ours", "alone"]), [])
+        counts = itertools.chain(*threads.map(count, ["stock", "ours", "ours", "alone"]))
     assert sorted(counts) == list(range(2, 102))
 
 
@@ -155,7 +156,13 @@ def test_strict_mode_takes_only_an_id_that_it_knows(site):
 @each_handler
 @pytest.mark.parametrize(
     "ending",
-    ["session_abort();", "session_reset();", "exit;", "set_time_limit(1); for (;;);", "new None();"],
+    [
+        "session_abort();",
+        "session_reset();",
+        "exit;",
+        "set_time_limit(1); for (;;);",
+        "new None();",
+    ],
 )
 def test_no_ending_leaves_the_lock(site, ending):
     site.ini |= {"redis.session.locking_enabled": 1, "memcache.lock_timeout": 60}
@@ -204,8 +211,10 @@ def test_a_wrong_setting_is_named(site, ini, words):
 def test_under_valgrind(php, start, handler):
     server = start((Redis if handler == "redis" else Memcached)())
     source = """
-        foreach (['session_abort', 'session_reset', 'session_regenerate_id', 'time', 'session_destroy'] as $end) {
-            session_start(['use_cookies' => false, 'cache_limiter' => '', 'use_strict_mode' => true]);
+        foreach (['session_abort', 'session_reset', 'session_regenerate_id', 'time',
+            'session_destroy'] as $end) {
+            session_start(['use_cookies' => false, 'cache_limiter' => '',
+                'use_strict_mode' => true]);
             $counts[] = $_SESSION['count'] = ($_SESSION['count'] ?? 0) + 1;
             $end();
             session_write_close();
