@@ -121,6 +121,10 @@ static void send_request(call *self, const shared_client *client) {
     anyring_error_free(error);
 }
 
+static zval *item_at(const HashTable *list, size_t at) {
+    return list && zend_hash_num_elements(list) > 0 ? zend_hash_index_find(list, at) : NULL;
+}
+
 void run_request(INTERNAL_FUNCTION_PARAMETERS, const shared_client *client) {
     zend_long verb, expiry = 0, number = 0, initial = 0;
     HashTable *keys, *values = NULL, *flags = NULL;
@@ -138,8 +142,8 @@ void run_request(INTERNAL_FUNCTION_PARAMETERS, const shared_client *client) {
     }
     ZEND_HASH_FOREACH_END();
     for (at = 0; at < count; at++) {
-        zval *value = values ? zend_hash_index_find(values, at) : NULL;
-        zval *flag = flags ? zend_hash_index_find(flags, at) : NULL;
+        zval *value = item_at(values, at);
+        zval *flag = item_at(flags, at);
         bool has_value = value && Z_TYPE_P(value) == IS_STRING;
         self.items[at] = (anyring_operand){
             .key = key_of(self.keys[at]),

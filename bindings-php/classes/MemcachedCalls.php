@@ -189,9 +189,10 @@ final class MemcachedCalls extends MemcachedServers
     public function deleteMultiByKey(?string $server, array $keys, ?int $time = 0): array
     {
         $keys = \array_values(\array_diff($keys, ['']));
+        $noReply = $this->skipsReplies() || ($this->pool->options->given[M::OPT_BUFFER_WRITES] ?? false);
         [, , , $failures] = $time
             ? (new Failure(Client::RESULT_INVALID, 'memcached cannot delay a delete'))->forAll($keys)
-            : $this->pool->run($server, Client::DELETE, $keys, noReply: $this->skipsReplies());
+            : $this->pool->run($server, Client::DELETE, $keys, noReply: $noReply);
         $results = \array_replace(\array_fill_keys($keys, true), \array_map(self::codeOf(...), $failures));
         $last = $keys ? $failures[(string) \end($keys)] ?? null : null;
         $this->settleWrite($last ? [$last] : [], Client::DELETE);
@@ -255,8 +256,8 @@ final class MemcachedCalls extends MemcachedServers
             if (!$isUnreadable && \count($failures) === \count(\array_unique($keys))) {
                 return false;
             }
-            // A key that no server could hold is only a miss.
-            if (\array_diff($results, [Client::RESULT_BAD_KEY])) {
+            // Beside other keys, a bad one is only a miss, and so is one whose server is away.
+            if (\array_diff($results, [Client::RESULT_BAD_KEY, Client::RESULT_FAILED])) {
                 $this->code = M::RES_SOME_ERRORS;
                 return $values;
             }
@@ -285,6 +286,8 @@ final class MemcachedCalls extends MemcachedServers
      */
     private function write(?string $server, int $verb, array $keys, array $values, ?int $expiry, int $token = 0): bool
     {
+        // It stays if a serializer throws.
+        $this->code = M::RES_PAYLOAD_FAILURE;
         $failures = $this->pool->write($verb, $keys, $values, (int) $expiry, $token, 0, $server, $this->skipsReplies());
         return $this->settleWrite($failures, $verb);
     }

@@ -220,7 +220,7 @@ abstract class MemcachedServers extends MemcachedResult
     {
         [$replies, $failures] = $this->pool->askAll($verb, $argument, $delay);
         if (!$this->settle($failures)) {
-            return $replies ? $this->fail(M::RES_SOME_ERRORS) : false;
+            return $replies && $verb !== Client::STATS ? $this->fail(M::RES_SOME_ERRORS) : false;
         }
         $byAddress = [];
         foreach ($replies as $name => $reply) {

@@ -241,7 +241,7 @@ abstract class Pool
     private function client(): Client|Failure
     {
         if (!$this->ring && !$this->servers) {
-            return new Failure(Failure::NO_SERVERS);
+            return new Failure(Failure::NO_SERVERS, 'no server has been added');
         }
         try {
             return $this->client ??= $this->open($this->ring ?? $this->listedRing(), $this->previous);

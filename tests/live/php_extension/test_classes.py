@@ -228,10 +228,14 @@ def test_a_server_that_is_away(php, servers):
         $cache->addServer($host, (int) $port);
         $older->addServer($host, (int) $port, false, 1, 30, 15, true, $note);
         $older->addServer(...explode(':', $given[1]));
+        $half = new $given[2]();
+        $half->addServers([[$host, $port], explode(':', $given[1])]);
         $call = fn ($name, ...$arguments) => [$cache->$name(...$arguments),
             $cache->getResultCode()];
         $keys = array_map(strval(...), range(1, 30));
-        return [$call('set', 'k', 1), $call('set', 'k', 1), $call('getMulti', ['k'])[1] > 0,
+        $partly = [array_map(fn ($key) => $half->set($key, 1), $keys), $half->getMulti($keys),
+            $half->getResultCode(), $half->getStats(), $half->getResultCode()];
+        return [$partly, $call('set', 'k', 1), $call('set', 'k', 1), $call('getMulti', ['k'])[1] > 0,
             $cache->getLastDisconnectedServer(), array_map(fn ($key) => $older->set($key, 1),
                 $keys),
             $told[0], $older->getServerStatus($host, (int) $port),

@@ -172,12 +172,15 @@ class Shop:
         """With the original extensions, as the site was before anyring."""
         source = """
             [$handler, $path, $ini, $names, $keys, $counters, $users] = $given;
-            $cache = $handler === 'memcache' ? new \\Memcache() : ($handler === 'redis' ? new
-                Memcached() : new \\Memcached());
-            $handler === 'memcached' &&
-                $cache->setOption(\\Memcached::OPT_LIBKETAMA_COMPATIBLE, true);
+            error_reporting(E_ALL & ~E_DEPRECATED);  // The original Memcache makes properties.
+            $cache = match ($handler) {
+                'memcache' => new \\Memcache(),
+                'memcached' => new \\Memcached(),
+                'redis' => new Memcached(),
+            };
+            if ($handler === 'memcached') $cache->setOption(Memcached::OPT_LIBKETAMA_COMPATIBLE, 1);
             foreach ($names as $name) $cache->addServer(...explode(':', $name));
-            $handler === 'redis' && $cache->setRing(new Ring($names, 'balanced'));
+            if ($handler === 'redis') $cache->setRing(new Ring($names, 'balanced'));
             foreach ($keys as $key) $cache->set($key, ['version' => 0]);
             foreach ($counters as $key) $cache->set($key, 0);
             foreach ($users as $user) {
