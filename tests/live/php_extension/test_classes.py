@@ -235,10 +235,9 @@ def test_a_server_that_is_away(php, servers):
         $keys = array_map(strval(...), range(1, 30));
         $partly = [array_map(fn ($key) => $half->set($key, 1), $keys), $half->getMulti($keys),
             $half->getResultCode(), $half->getStats(), $half->getResultCode()];
-        return [$partly, $call('set', 'k', 1), $call('set', 'k', 1), $call('getMulti',
-            ['k'])[1] > 0,
-            $cache->getLastDisconnectedServer(), array_map(fn ($key) => $older->set($key, 1),
-                $keys),
+        return [$partly, $call('set', 'k', 1), $call('set', 'k', 1),
+            $call('getMulti', ['k'])[1] > 0, $cache->getLastDisconnectedServer(),
+            array_map(fn ($key) => $older->set($key, 1), $keys),
             $told[0], $older->getServerStatus($host, (int) $port),
             @(new $given[3]())->connect($host, (int) $port)];"""
     name = f"{LOCALHOST}:{free_port()}"
