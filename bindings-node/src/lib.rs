@@ -15,6 +15,7 @@ mod get;
 mod handles;
 mod lookup;
 mod memcached;
+mod redis;
 mod ring;
 mod routing;
 mod sessions;

@@ -119,6 +119,11 @@ impl Driver {
         Ok(())
     }
 
+    /// If not, [`Self::poll`] may wait for ever.
+    pub fn awaits_tick(&self) -> bool {
+        self.next_tick.is_some()
+    }
+
     /// Waits for a socket or the next tick, and tells the engine what happened.
     #[inline]
     pub fn poll(&mut self, wait: Waiter) -> Result<()> {
@@ -161,6 +166,15 @@ impl Driver {
                     self.engine.received(connection, &self.buffer[..count]);
                 }
             }
+        }
+    }
+}
+
+impl Drop for Driver {
+    /// A call that was cut short may have taken connections whose sockets are still parked.
+    fn drop(&mut self) {
+        for connection in self.engine.connections() {
+            self.sockets.parked().remove(&connection);
         }
     }
 }

@@ -4,13 +4,14 @@ from typing import Any, Final, TypeVar, final
 
 from typing_extensions import Self
 
-from . import _native_engine, _native_router
+from . import _native_dispatch, _native_engine, _native_router
 from ._columns import Column
 from ._diff import Diff
 from ._records import Hop, Key, Move, Node, Nodes, OptionValue, Preference
 
 _K = TypeVar("_K", bound=Key)
 
+dispatch = _native_dispatch
 engine = _native_engine
 router = _native_router
 
@@ -162,7 +163,6 @@ class Codec:
 def inflate(data: bytes) -> bytes: ...
 def redis_values(words: Sequence[object], in_reply: bool) -> tuple[int, int, int]: ...
 def value_obstacle(data: bytes, flags: int, unpickles: bool) -> str | None: ...
-
 def sessions(
     save_handler: str,
     paths: tuple[str, str | None],

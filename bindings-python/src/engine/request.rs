@@ -113,7 +113,7 @@ impl<'a, 'py> Request<'a, 'py> {
                 Object,
                 Object,
                 Object,
-                Option<u32>,
+                Object,
                 Object,
             ) = self.fields.extract()?;
             (request.expiry, request.no_reply) =
@@ -122,7 +122,7 @@ impl<'a, 'py> Request<'a, 'py> {
             if (ANYRING_VERB_SET..=ANYRING_VERB_CAS).contains(&self.verb)
                 || self.verb >= ANYRING_SESSION_GET
             {
-                values = match self.encode(given, flags) {
+                values = match self.encode(given, self.checked(flags.extract())?) {
                     Ok(values) => values,
                     Err(error) if error.is_instance_of::<PyException>(self.keys.py()) => {
                         self.for_each_key(|_, _| {})?;

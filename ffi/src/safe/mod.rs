@@ -13,6 +13,8 @@ mod command;
 pub mod engine;
 mod keys;
 mod lookup;
+#[cfg(feature = "cache")]
+pub mod redis;
 mod ring;
 mod routing;
 #[cfg(feature = "cache")]

@@ -122,7 +122,6 @@ class Driver:
         self._cluster, self._has_changes = weakref.ref(cluster), cluster.native.has_changes
         self._streams: dict[int, _Stream] = {}
         self._timer: asyncio.TimerHandle | None = None
-        self.engine.tick()
 
     def obey_soon(self) -> None:
         if not self.is_due:
@@ -226,7 +225,6 @@ class AsyncCluster(Cluster):
         return driver
 
     def _start_afresh(self) -> None:
-        super()._start_afresh()
         if hasattr(self, "_drivers"):
             _inherited.append(self._drivers)
         self._drivers: dict[asyncio.AbstractEventLoop, tuple[Driver, object]] = {}
