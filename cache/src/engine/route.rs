@@ -75,7 +75,7 @@ impl Route {
         Some(step)
     }
 
-    /// The trip that carries out a step. A probe's has begun already.
+    /// The trip that carries out a step, unless it has a connection of its own and has begun.
     pub fn trip(
         &self,
         step: Step,
@@ -104,7 +104,13 @@ impl Route {
             }
             Action::Exchange => {
                 let trip = traffic.own_trip(owner(StepKind::Exchange), server, Verb::Raw, []);
+                // A proxy hangs up on that, which must not cut off other calls.
+                let is_aside = step.chores.iter().all(|chore| chore.verb == crate::Verb::Version);
                 traffic.trips[trip].chores = step.chores;
+                if is_aside {
+                    network.send_aside(trip);
+                    return None;
+                }
                 Some(trip)
             }
             Action::Probe => {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::health::Server;
+use super::server::Server;
 use super::names::{ServerId, StoredKey};
 use super::parts::Effect;
 use super::shared::Router;
