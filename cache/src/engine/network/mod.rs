@@ -88,8 +88,8 @@ impl Network {
         trip.is_large = verb.stores() && sizes.sum::<usize>() > CHUNK;
         let is_unrepeatable = verb.effect().runs_once() || trip.no_reply;
 
-        let known = self.by_server.get(&server).and_then(|ids| ids.first().copied());
-        let taken = known
+        let taken = self
+            .first_for(server)
             .or_else(|| self.take_idle(server))
             .map_or_else(|| self.open_for_calls(server, is_passing), Ok);
         match taken.map(|id| self.connections.get_mut(&id).expect("it is listed while it lives")) {
@@ -105,6 +105,11 @@ impl Network {
             }
             Err(cause) => self.traffic.arrive(id, Outcome::Refused, Some(cause)),
         }
+    }
+
+    #[inline]
+    fn first_for(&self, server: ServerId) -> Option<ConnectionId> {
+        self.by_server.get(&server)?.first().copied()
     }
 
     /// Turns to another connection if a large value is in the way. Gives whether it did, and so
@@ -280,11 +285,13 @@ impl Network {
 
     /// Closes a connection, and sends its trips again or ends them.
     pub fn fail(&mut self, id: ConnectionId, cause: Cause) {
+        let is_first = |ended: &Connection| self.first_for(ended.server) == Some(id);
+        let was_first = self.connection(id).is_some_and(is_first);
         let Some(mut ended) = self.close(id) else { return };
         let (server, trips) = (ended.server, ended.pipeline.take_trips());
         // What broke one connection unseen has probably broken the others.
         self.pending.extend(self.pool.remove(|each| each == server).into_iter().map(Io::Close));
-        if trips.is_empty() || self.try_again(&ended, &trips, &cause) {
+        if trips.is_empty() || self.try_again(&ended, was_first, &trips, &cause) {
             return;
         }
         let is_healthy = match cause.kind {
@@ -316,7 +323,13 @@ impl Network {
 
     /// Moves the trips to a new connection if the old one had only gone stale, or spoke the wrong
     /// protocol for the server's login. Neither says anything of the server's health.
-    fn try_again(&mut self, ended: &Connection, trips: &[TripId], cause: &Cause) -> bool {
+    fn try_again(
+        &mut self,
+        ended: &Connection,
+        was_first: bool,
+        trips: &[TripId],
+        cause: &Cause,
+    ) -> bool {
         let is_repeatable = |&id: &TripId| {
             let trip = &self.traffic.trips[id];
             !(trip.has_left
@@ -334,7 +347,9 @@ impl Network {
         fresh.is_second_try = protocol.is_some();
         let id = fresh.id;
         if !ended.is_probe {
-            self.by_server.entry(ended.server).or_default().insert(0, id);
+            // New trips must go on queueing behind the last ones.
+            let ids = self.by_server.entry(ended.server).or_default();
+            ids.insert(if was_first { 0 } else { ids.len() }, id);
         }
         for &trip in trips {
             (self.traffic.trips[trip].written, self.traffic.trips[trip].answered) = (0, 0);
