@@ -199,12 +199,12 @@ impl Link {
     /// Asks how long is left, of a server that may not know the command. A proxy then hangs up,
     /// and is none the less healthy.
     async fn inquire(&self, server: ServerId, key: &[u8]) -> Option<Reply> {
-        if self.tells_time_left(server) == Some(false)
-            || self.port.protocol(server) == Protocol::MemcachedBinary
-        {
-            return None;
-        }
         let command = [Command::TimeLeft(key)];
+        match self.tells_time_left(server) {
+            Some(true) => return self.exchange(server, &command).await.ok()?.remove(0).ok(),
+            None if self.port.protocol(server) != Protocol::MemcachedBinary => {}
+            _ => return None,
+        }
         let reply = match self.port.inquire(server, self.batches(&command).ok()?).await {
             Ok(batches) => self.replies(server, &command, &batches).remove(0).ok(),
             Err(fault) if fault.cause.as_ref()?.kind == CauseKind::Shortage => return None,

@@ -43,6 +43,7 @@ mod requests;
 mod restore;
 mod save_path;
 mod site;
+mod survey;
 mod tickets;
 mod visitor;
 

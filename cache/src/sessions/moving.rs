@@ -8,63 +8,26 @@
 //! Every command is on a condition that ends with the lock: on Redis that the lock is still ours,
 //! and on memcached that the item has the token that we read. One that comes late does nothing.
 
+use std::time::Duration;
+
 use super::aliases;
 use super::commands::{Command, Reply, When};
 use super::link::{Detail, Found, Link, Result, Sight, refused};
 use super::lock::{self, Lock, Patience};
 use super::placement::Places;
+use super::survey::{Survey, Verdict, first_copy, occupied};
 use crate::engine::{Fault, join};
 use crate::memcached::PLACEHOLDER_FLAGS;
 use crate::{Effect, ServerId};
 
 /// A placeholder is filled in the next round trip, or never.
 const PLACEHOLDER_SECONDS: u64 = 10;
+const LAG: Duration = Duration::from_millis(50);
 
 pub struct Moving<'a> {
     pub link: &'a Link,
     pub places: &'a Places,
     pub previous: Places,
-}
-
-/// What the server of each copy has.
-pub struct Survey {
-    pub own: Vec<(ServerId, Result<Sight>)>,
-    previous: Vec<(ServerId, Result<Sight>)>,
-}
-
-pub enum Verdict<'a> {
-    Absent,
-    Present(&'a Found),
-    /// The two paths give different sessions.
-    Conflict,
-}
-
-impl Survey {
-    /// It fails if there is no copy, and some path's servers have not answered.
-    pub fn verdict(&self) -> Result<Verdict<'_>> {
-        match [&self.own, &self.previous].map(|sights| first_copy(sights)) {
-            [Ok(Some(own)), Ok(Some(other))] if own.stored != other.stored => Ok(Verdict::Conflict),
-            [Ok(Some(own)), Ok(Some(other))] if other.left > own.left => {
-                Ok(Verdict::Present(other))
-            }
-            [Ok(Some(found)), _] | [_, Ok(Some(found))] => Ok(Verdict::Present(found)),
-            [Err(fault), _] | [_, Err(fault)] => Err(fault),
-            [Ok(None), Ok(None)] => Ok(Verdict::Absent),
-        }
-    }
-
-    pub fn faults(&self) -> impl Iterator<Item = (ServerId, &Fault)> {
-        let sights = self.own.iter().chain(&self.previous);
-        sights.filter_map(|(server, sight)| Some((*server, sight.as_ref().err()?)))
-    }
-}
-
-fn first_copy(sights: &[(ServerId, Result<Sight>)]) -> Result<Option<&Found>> {
-    let mut answers = sights.iter().filter_map(|(_, sight)| sight.as_ref().ok()).peekable();
-    match (answers.peek(), sights.first()) {
-        (None, Some((_, Err(fault)))) => Err(fault.clone()),
-        _ => Ok(answers.find_map(Sight::copy)),
-    }
 }
 
 impl Moving<'_> {
@@ -106,39 +69,17 @@ impl Moving<'_> {
     }
 
     pub async fn survey(&self, detail: Detail) -> Survey {
-        let own = self.places.copies.iter().map(|&server| (server, &self.places.key));
-        let old = self.previous.copies.iter().filter(|&&server| !self.is_shared(server));
-        let spots = own.chain(old.map(|&server| (server, &self.previous.key)));
-        let look = async |(server, key): (_, &Vec<u8>)| {
-            (server, self.link.look(server, key, detail).await)
-        };
-        let looks = Vec::from_iter(spots.map(look));
-        let mut own = join(looks).await;
-        let mut unshared = own.split_off(self.places.copies.len()).into_iter();
-        let sight = |&server: &ServerId| match self.is_shared(server) {
-            true => own.iter().find(|(each, _)| *each == server).cloned(),
-            false => unshared.next(),
-        };
-        Survey { previous: self.previous.copies.iter().filter_map(sight).collect(), own }
+        Survey::new(self.link, self.places, &self.previous, detail).await
     }
 
-    /// Whether both paths keep the same key on this server.
-    fn is_shared(&self, server: ServerId) -> bool {
-        self.places.key == self.previous.key && self.places.copies.contains(&server)
-    }
-
-    /// What is to be deleted from the previous places.
-    fn remains<'s>(&self, survey: &'s Survey) -> Vec<(ServerId, &'s Sight)> {
-        let unshared = survey.previous.iter().filter(|(server, _)| !self.is_shared(*server));
-        let seen = unshared.filter_map(|(server, sight)| Some((*server, sight.as_ref().ok()?)));
-        seen.filter(|(_, sight)| !matches!(sight, Sight::Nothing)).collect()
-    }
-
-    /// Whether each of its places that answered has this copy, and no other place has any.
-    pub fn is_settled(&self, survey: &Survey, found: &Found) -> bool {
-        let mut answers = survey.own.iter().filter_map(|(_, sight)| sight.as_ref().ok());
-        answers.all(|sight| sight.copy().is_some_and(|copy| copy.stored == found.stored))
-            && self.remains(survey).is_empty()
+    /// PHP's `memcache` frees its lock while its write to a later copy is still on the way.
+    pub async fn survey_under_lock(&self, detail: Detail) -> Survey {
+        let survey = self.survey(detail).await;
+        if !matches!(survey.verdict(), Ok(Verdict::Conflict)) {
+            return survey;
+        }
+        self.link.port.sleep(LAG).await;
+        self.survey(detail).await
     }
 
     /// Leaves the session in its places alone, with the time that it has left. Gives what each of
@@ -151,7 +92,7 @@ impl Moving<'_> {
     ) -> Result<Vec<(ServerId, Result<Sight>)>> {
         let link = self.link;
         let mut own = survey.own.clone();
-        if !self.is_settled(survey, found) {
+        if !survey.is_settled(found) {
             // A copy that is there already is written too. That ends its token, and with it any
             // delete that is still on its way from a client that was moving it the other way.
             let puts = own.iter().map(|(server, sight)| self.put(locks, *server, sight, found));
@@ -164,7 +105,7 @@ impl Moving<'_> {
             }
         }
         first_copy(&own)?;
-        self.delete(locks, &self.previous, self.remains(survey)).await?;
+        self.delete(locks, &self.previous, survey.remains()).await?;
         // A single copy is never in two places, so its server has nothing to lose.
         for (server, _) in survey.faults().filter(|_| self.previous.copies.len() > 1) {
             link.port.hint(server, &self.previous.key);
@@ -174,10 +115,8 @@ impl Moving<'_> {
 
     /// Empties every place, for a session that is about to be written anew.
     pub async fn clear(&self, locks: &[Lock], survey: &Survey) -> Result<()> {
-        let seen = survey.own.iter().filter_map(|(at, sight)| Some((*at, sight.as_ref().ok()?)));
-        let own = seen.filter(|(_, sight)| !matches!(sight, Sight::Nothing)).collect();
-        self.delete(locks, self.places, own).await?;
-        self.delete(locks, &self.previous, self.remains(survey)).await
+        self.delete(locks, self.places, occupied(&survey.own)).await?;
+        self.delete(locks, &self.previous, survey.remains()).await
     }
 
     /// Stores the copy, and reads it back.

@@ -3,7 +3,8 @@
 use super::id;
 use super::link::{Detail, Link, Result, refused};
 use super::lock::{self, Patience};
-use super::moving::{self, Moving, Verdict};
+use super::moving::{self, Moving};
+use super::survey::Verdict;
 use super::tickets::Ticket;
 use super::visitor::{Opened, Visitor};
 use crate::Reason;
@@ -227,11 +228,11 @@ async fn relocate(link: &Link, id: &[u8]) -> Result<Status> {
     }
     let locks = moving.lock(&Patience::new(link, &|| true)).await?;
     let settle = async {
-        let survey = moving.survey(Detail::AndToken).await;
+        let survey = moving.survey_under_lock(Detail::AndToken).await;
         survey.faults().next().map_or(Ok(()), |(_, fault)| Err(fault.clone()))?;
         match survey.verdict()? {
             Verdict::Conflict => Err(moving::conflict()),
-            Verdict::Present(found) if !moving.is_settled(&survey, found) => {
+            Verdict::Present(found) if !survey.is_settled(found) => {
                 let mut copies = moving.settle(&locks, &survey, found).await?.into_iter();
                 copies.try_for_each(|(_, sight)| sight.map(drop)).map(|()| Status::Done)
             }

@@ -8,9 +8,10 @@ use super::frameworks;
 use super::lifetime::Lifetime;
 use super::link::{Detail, Found, Link, Result, Sight, refused};
 use super::lock::{self, Lock, Patience};
-use super::moving::{self, Moving, Verdict};
+use super::moving::{self, Moving};
 use super::placement::Places;
 use super::site::Whereabouts;
+use super::survey::Verdict;
 use crate::engine::join;
 use crate::values::Stored;
 use crate::{Effect, Reason, ServerId};
@@ -151,7 +152,7 @@ impl Visitor<'_> {
         }
         // A user of Redis who may only read can take none.
         let locks = moving.lock(patience).await.unwrap_or_default();
-        let survey = moving.survey(self.detail).await;
+        let survey = moving.survey_under_lock(self.detail).await;
         lock::release(self.link, locks, true).await;
         match survey.verdict()? {
             Verdict::Present(found) => Ok(Some(found.clone())),
@@ -162,7 +163,7 @@ impl Visitor<'_> {
 
     /// Reads a moving session under its locks, and brings it to its places.
     async fn settle(self, moving: &Moving<'_>, locks: &[Lock]) -> Result<Vec<Found>> {
-        let survey = moving.survey(Detail::AndToken).await;
+        let survey = moving.survey_under_lock(Detail::AndToken).await;
         if let Some((_, fault)) = survey.faults().find(|(server, _)| self.link.is_up(*server)) {
             return Err(fault.clone());
         }

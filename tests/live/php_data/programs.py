@@ -3,16 +3,21 @@
 import asyncio
 import json
 import random
+import re
+import select
+import socketserver
 import string
 import subprocess
+import threading
 from pathlib import Path
 
 from anyring.clients import asyncio as asyncio_clients
 from anyring.clients.sessions import PhpSessions, SessionError, SessionLockedError
 from interpreter import Interpreter
-from servers import Memcached, Redis, program
+from servers import LOCALHOST, Memcached, Redis, program
 
 HERE = Path(__file__).parent
+HEADER = HERE.parents[2] / "include/anyring.h"
 HANDLERS = ["memcached", "memcache", "redis"]
 ENCODINGS = ["php", "php_binary", "php_serialize", "igbinary", "msgpack"]
 # So that PHP outwaits any other holder, however busy the machine is.
@@ -98,6 +103,32 @@ def ask(server, line):
         return replies.readline().decode().strip()
 
 
+class Relay(socketserver.ThreadingTCPServer):
+    """Stands before a server, and may hold up or change what passes. With nothing it hangs up."""
+
+    daemon_threads = True
+
+    def __init__(self, server, on_request=bytes, on_reply=bytes):
+        super().__init__((LOCALHOST, 0), None)
+        self.server, self.on_request, self.on_reply = server, on_request, on_reply
+        self.name = f"{LOCALHOST}:{self.server_address[1]}"
+        threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
+
+    def finish_request(self, client, _address):
+        with self.server.connect() as server:
+            ways = {client: (self.on_request, server), server: (self.on_reply, client)}
+            while True:
+                source = select.select(ways, [], [])[0][0]
+                change, target = ways[source]
+                if not (data := change(source.recv(1 << 16))):
+                    return
+                target.sendall(data)
+
+    def __exit__(self, *exception):
+        self.shutdown()
+        super().__exit__(*exception)
+
+
 def redis_keys(server):
     command = [program("redis-cli"), "-p", str(server.port), "--scan"]
     return subprocess.check_output(command).split()
@@ -133,6 +164,12 @@ class Blocking:
 
     def destroy(self, id):
         return self.sessions.destroy(id)
+
+    def request(self, verb, id, data=b""):
+        """Makes a request that only C offers. Gives its bytes, or None if it is missing."""
+        number = int(re.search(rf"#define ANYRING_{verb} (\d+)", HEADER.read_text())[1])
+        found = self.sessions._found(self.sessions._run(number, id, (data, 0), 1 << 40))
+        return found and found[0]
 
     def health(self):
         return {name: health._asdict() for name, health in self.sessions.health().items()}

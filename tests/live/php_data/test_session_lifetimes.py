@@ -1,14 +1,10 @@
 """New sessions, and how long sessions live, beside PHP's own handlers."""
 
 import re
-import socket
-import socketserver
-import threading
 
 import pytest
 
-from php_data.programs import FACES, HANDLERS, Blocking, Site, ask, counters, ids
-from servers import LOCALHOST
+from php_data.programs import FACES, HANDLERS, Blocking, Relay, Site, ask, counters, ids
 
 each_face = pytest.mark.parametrize("face", FACES)
 each_handler = pytest.mark.parametrize("handler", HANDLERS)
@@ -91,30 +87,6 @@ def test_a_lifetime_past_memcacheds_last_date_keeps_the_session(start):
     assert site.php().fetch([ID]) == counters([ID], 1) and min(site.lifetimes(ID)) > 365 * DAY
 
 
-class Relay(socketserver.ThreadingTCPServer):
-    """Stands before a memcached, and changes its answer to `mg`. With no answer it hangs up."""
-
-    daemon_threads = True
-
-    def __init__(self, server, change):
-        super().__init__((LOCALHOST, 0), None)
-        self.server, self.change = server, change
-        threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
-
-    def finish_request(self, client, _address):
-        with self.server.connect() as server:
-            while request := client.recv(1 << 16):
-                server.sendall(request)
-                reply = server.recv(1 << 16)
-                if not (reply := self.change(reply) if request.startswith(b"mg ") else reply):
-                    return client.shutdown(socket.SHUT_RDWR)
-                client.sendall(reply)
-
-    def __exit__(self, *exception):
-        self.shutdown()
-        super().__exit__(*exception)
-
-
 @pytest.mark.parametrize(
     ("change", "given"),
     [
@@ -125,7 +97,11 @@ class Relay(socketserver.ThreadingTCPServer):
 )
 def test_other_answers_to_how_long_is_left(start, change, given):
     site = stored_for(start, "memcached", 300 if given else DAY, (1,))
-    site.path = f"{LOCALHOST}:{start(Relay(site.servers[0], change)).server_address[1]}"
+
+    def on_reply(reply):
+        return change(reply) if b"HD t" in reply else reply
+
+    site.path = start(Relay(site.servers[0], on_reply=on_reply)).name
     site.ini = {"session.gc_maxlifetime": given}
     service = site.service(Blocking)
     for use in (service.get, service.increment) * 3:

@@ -38,7 +38,7 @@ def test_the_readme_names_the_user_in_under_ten_lines(site):
 
 
 def test_the_manual(site, capsys):
-    blocking, awaiting = examples(site, "docs/sessions.md", "python")
+    blocking, awaiting, moving = examples(site, "docs/sessions.md", "python")
     exec(blocking, scope := {"session_id": ID})
     scope["sessions"].close()
     assert capsys.readouterr().out == "Zoë\n"
@@ -49,6 +49,8 @@ def test_the_manual(site, capsys):
 
     exec(awaiting, scope)
     asyncio.run(main())
+    exec(moving, scope)
+    assert len(scope["sessions"].health()) == 3
     (source,) = examples(site, "docs/sessions.md", "js")
     # It must end by itself, with its connections open.
     command = ["node", "-e", f"{source} addToCart('{ID}', 'plum').then(String).then(console.log)"]
