@@ -60,14 +60,10 @@ declare namespace _exports {
         let requireMemory: (bytes: number) => void;
         let codecDecode: (codec: Handle, data: Uint8Array, flags: number, room: Buffer) => Buffer | null;
         let codecEncode: (codec: Handle, tape: Buffer, text: Buffer) => Buffer | null;
-        let npmMemcachedObstacle: (data: Uint8Array, flags: number) => string | null;
         let redisValues: (words: string[], inReply: boolean) => [first: number, end: number, step: number];
-        let sessionsNew: (handler: string, path: string, ini: Texts, timeout: number | undefined) => Handle;
-        let sessionsCodec: (sessions: Handle) => Handle;
-        let sessionsEndpoints: (sessions: Handle) => [name: string, host: string, port: number, hasTls: boolean][];
-        let sessionsHealth: (sessions: Handle, server: number) => [up: boolean, failures: number, hints: number];
-        let sessionCallNew: (sessions: Handle, request: string, id: Uint8Array, server: number, unixTime: number) => Handle;
-        let sessionCallResume: (call: Handle, event: string, data: Uint8Array, flags: number, now: number) => [step: string, server: number, seconds: number, data: Buffer | null, flags: number];
+        let sessionsVerbs: () => Record<string, number>;
+        let sessionsNew: (handler: string, path: string, ini: Texts, options: object) => [client: Handle, codec: Handle];
+        let sessionsSubmit: (engine: Handle, verb: number, id: Uint8Array, data: Uint8Array, flags: number, ticket: number) => number;
     }
 }
 export = _exports;
@@ -143,12 +139,8 @@ type Addon = {
     requireMemory: (bytes: number) => void;
     codecDecode: (codec: Handle, data: Uint8Array, flags: number, room: Buffer) => Buffer | null;
     codecEncode: (codec: Handle, tape: Buffer, text: Buffer) => Buffer | null;
-    npmMemcachedObstacle: (data: Uint8Array, flags: number) => string | null;
     redisValues: (words: string[], inReply: boolean) => [first: number, end: number, step: number];
-    sessionsNew: (handler: string, path: string, ini: Texts, timeout: number | undefined) => Handle;
-    sessionsCodec: (sessions: Handle) => Handle;
-    sessionsEndpoints: (sessions: Handle) => [name: string, host: string, port: number, hasTls: boolean][];
-    sessionsHealth: (sessions: Handle, server: number) => [up: boolean, failures: number, hints: number];
-    sessionCallNew: (sessions: Handle, request: string, id: Uint8Array, server: number, unixTime: number) => Handle;
-    sessionCallResume: (call: Handle, event: string, data: Uint8Array, flags: number, now: number) => [step: string, server: number, seconds: number, data: Buffer | null, flags: number];
+    sessionsVerbs: () => Record<string, number>;
+    sessionsNew: (handler: string, path: string, ini: Texts, options: object) => [client: Handle, codec: Handle];
+    sessionsSubmit: (engine: Handle, verb: number, id: Uint8Array, data: Uint8Array, flags: number, ticket: number) => number;
 };

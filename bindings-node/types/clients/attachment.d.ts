@@ -33,49 +33,61 @@ export type CommonOptions = {
      * What PHP puts before every key.
      */
     prefix?: string | undefined;
+    /**
+     * `true`, or the options of `tls.connect`.
+     */
+    tls?: boolean | ConnectionOptions | undefined;
+    /**
+     * For SASL or memcached's text login, whichever a server has.
+     */
+    username?: string | undefined;
+    password?: string | undefined;
 };
+export type AttachOptions = CommonOptions & ValueOptions & Readonly<Record<string, unknown>>;
 /**
  * What one stock client brings.
  */
-export type Adapter<C extends Link> = {
+export type Adapter = {
     members: Member[];
     settings: Settings;
     /**
+     * As the stock client was given it.
+     */
+    tls: unknown;
+    /**
+     * In milliseconds.
+     */
+    keepAlive?: number | undefined;
+    /**
+     * For a client that must not be given every value.
+     */
+    reader?: number | undefined;
+    /**
      * Reads a new server list.
      */
-    read: (servers: Exclude<Servers, Ring>, inUse: Ring) => Member[];
-    open: (name: string, timeout: number) => C;
+    read: (servers: Exclude<Servers, Ring>, client: Client) => Member[];
+    /**
+     * The key to send for one that the user gave.
+     */
+    keyOf: (key: unknown) => unknown;
+    /**
+     * The value of a reply that is no miss. It throws for an error.
+     */
+    valueOf: (replies: Replies, key: any) => unknown;
     log: (line: string) => void;
 };
-/** @import { Options } from '../arguments' */
-/** @import { Settings } from './native' */
-/** @import { Link } from './router' */
-/** @typedef {ReadonlyMap<string, number> | Readonly<Record<string, number>>} Weights */
-/** @typedef {string | readonly string[] | Weights | Ring} Servers */
-/** @typedef {{ name: string, weight: number }} Member */
-/** @typedef {{ up: boolean, failures: number, hints: number }} Health */
-/**
- * @typedef {object} CommonOptions Any other field is one of the scheme's options, in camelCase.
- * @property {Weights} [weights] By server.
- * @property {boolean} [failover] Whether a dead server's keys go to others. By default, as under the scheme's program.
- * @property {number} [deadTimeout] The least number of seconds that a dead server stays out of use.
- * @property {Servers} [previous] The ring or servers that are being left.
- * @property {string} [prefix] What PHP puts before every key.
- */
-/**
- * What one stock client brings.
- * @template {Link} C
- * @typedef {object} Adapter
- * @property {Member[]} members
- * @property {Settings} settings
- * @property {(servers: Exclude<Servers, Ring>, inUse: Ring) => Member[]} read Reads a new server list.
- * @property {(name: string, timeout: number) => C} open
- * @property {(line: string) => void} log
- */
 /** A client's ring and its servers' health. It emits `down` (name, cause) and `up` (name). */
 export class Attachment extends EventEmitter<[never]> {
-    /** @param {Router<any>} router @param {Adapter<any>['read']} read */
-    constructor(router: Router<any>, read: Adapter<any>["read"]);
+    /** @param {Client} client @param {Adapter} adapter */
+    constructor(client: Client, adapter: Adapter);
+    /**
+     * Reads many keys, from all their servers at once. If some fail, the first one's error has the
+     * others' values as `found`.
+     * @template {string | Uint8Array} K
+     * @param {Iterable<K> & object} keys
+     * @returns {Promise<Map<K, any>>} The keys that have values, in the order given.
+     */
+    getMany<K extends string | Uint8Array>(keys: Iterable<K> & object): Promise<Map<K, any>>;
     /** The ring in use, in which the servers that have been failed over are down. */
     get ring(): Ring;
     /**
@@ -94,20 +106,36 @@ export class Attachment extends EventEmitter<[never]> {
     #private;
 }
 /**
- * Gives a client its router, and the member `anyring`.
- * @template {Link} C
- * @param {object} client @param {string} scheme @param {CommonOptions} given @param {Adapter<C>} adapter
+ * Gives a stock client the member `anyring`, and the client that is to make its calls.
+ * @param {object} stock @param {string} scheme @param {AttachOptions} given @param {Adapter} adapter
  */
-export function attachRouter<C extends Link>(client: object, scheme: string, given: CommonOptions, { members, settings, read, open, log }: Adapter<C>): {
-    router: Router<C>;
+export function attachClient(stock: object, scheme: string, given: AttachOptions, adapter: Adapter): {
+    client: Client;
     attachment: Attachment;
 };
-/** @param {Settings} settings */
-export function checkedSettings(settings: Settings): Settings;
+/**
+ * @template {{ failover?: boolean, deadTime?: number, prefix?: string, hashTag?: string }} S
+ * @param {S} settings
+ */
+export function checkedSettings<S extends {
+    failover?: boolean;
+    deadTime?: number;
+    prefix?: string;
+    hashTag?: string;
+}>(settings: S): S;
 /** @template {object} T @param {T} options */
 export function optionsObject<T extends object>(options: T): T;
+/**
+ * Hands `take` each value of a read of many keys, and gives the errors.
+ * @template K
+ * @param {Replies} replies @param {K[]} keys @param {Pick<Adapter, 'valueOf'>} adapter
+ * @param {(key: K, value: unknown) => void} take
+ */
+export function readAll<K>(replies: Replies, keys: K[], { valueOf }: Pick<Adapter, "valueOf">, take: (key: K, value: unknown) => void): any[];
 import { Ring } from "../ring";
-import type { Link } from './router';
-import type { Settings } from './native';
+import type { ConnectionOptions } from 'node:tls';
+import type { ValueOptions } from './value-options';
+import type { Settings } from './engine/native';
+import { Client } from "./engine/client";
+import type { Replies } from './engine/replies';
 import { EventEmitter } from "events";
-import { Router } from "./router";

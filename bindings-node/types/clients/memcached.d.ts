@@ -1,38 +1,26 @@
-export type AttachOptions = CommonOptions & Readonly<Record<string, unknown>>;
 /**
- * The part of memcached 2.2 that this module touches. Its settings are fields too.
+ * What npm memcached lacks.
  */
-export type Internals = {
-    servers: string[];
-    namespace: string;
-    HashRing: {
-        servers?: {
-            string: string;
-            weight: number;
-            vnodes: number;
-        }[];
-    };
-    rawDataReceived: (socket: object) => void;
+export type Added = {
+    /**
+     * Reads a value, and gives it another lifetime.
+     */
+    gat: (key: string, lifetime: number, callback: (error: any, value: any) => void) => void;
+    /**
+     * The same, with the result of `gets`.
+     */
+    gats: (key: string, lifetime: number, callback: (error: any, data: any) => void) => void;
 };
-export type Client = Internals & Record<string, any>;
-export type Callback = (error: unknown, result?: any) => void;
-export type Query = {
-    type: string;
-    command: string;
-    key?: string;
-    callback?: Callback;
-    validate?: [string, Function][];
-} & Record<string, any>;
 /**
  * Makes a client put each key where the scheme's own program does. Call it before first use.
  * @template {object} T
  * @param {T} client From `new Memcached(servers)`, with weights if they are given there.
  * @param {string} scheme
  * @param {AttachOptions} [options]
- * @returns {T & { readonly anyring: Attachment }} The same client.
+ * @returns {T & Added & { readonly anyring: Attachment }} The same client.
  */
-export function attach<T extends object>(client: T, scheme: string, options?: AttachOptions): T & {
+export function attach<T extends object>(client: T, scheme: string, options?: AttachOptions): T & Added & {
     readonly anyring: Attachment;
 };
-import type { CommonOptions } from './attachment';
+import type { AttachOptions } from './attachment';
 import type { Attachment } from './attachment';

@@ -7,15 +7,28 @@ export type SessionId = string | Uint8Array | null | undefined;
  */
 export type Session = Record<string, any>;
 export type Ini = Readonly<Record<string, string | number | boolean | null | undefined>>;
+export type Stored = {
+    data: Buffer;
+    flags: number;
+};
 export type SessionOptions = {
+    /**
+     * A path on which sessions may still lie.
+     */
+    previous?: string | undefined;
     /**
      * The seconds to wait for a connection or a reply. 1 by default.
      */
     timeout?: number | undefined;
     /**
-     * For `tls://` servers.
+     * With it, every connection has TLS.
      */
     tls?: import("tls").ConnectionOptions | undefined;
+    /**
+     * For the servers that PHP's settings give no login.
+     */
+    username?: string | undefined;
+    password?: string | undefined;
 };
 /** One PHP site's sessions. Its events `down` and `up` give a server's name. */
 export class PhpSessions extends EventEmitter<[never]> {
@@ -67,10 +80,14 @@ export class PhpSessions extends EventEmitter<[never]> {
 /** @typedef {string | Uint8Array | null | undefined} SessionId The cookie's value, if there is one. */
 /** @typedef {Record<string, any>} Session Its variables. It is a Map if one's name is a number. */
 /** @typedef {Readonly<Record<string, string | number | boolean | null | undefined>>} Ini */
+/** @typedef {{ data: Buffer, flags: number }} Stored */
 /**
  * @typedef {object} SessionOptions
+ * @property {string} [previous] A path on which sessions may still lie.
  * @property {number} [timeout] The seconds to wait for a connection or a reply. 1 by default.
- * @property {import('node:tls').ConnectionOptions} [tls] For `tls://` servers.
+ * @property {import('node:tls').ConnectionOptions} [tls] With it, every connection has TLS.
+ * @property {string} [username] For the servers that PHP's settings give no login.
+ * @property {string} [password]
  */
 /** A session's servers could not be reached or refused, or a change was not saved. */
 export class SessionError extends Error {

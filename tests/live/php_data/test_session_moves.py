@@ -40,7 +40,8 @@ def apart(start, handler, ini=PATIENT):
 
 
 def sessions_on(site):
-    return [{key for key in keys if "lock" not in key.lower()} for keys in site.keys()]
+    on_each = site.keys()
+    return [{key for key in keys if "lock" not in key.lower()} for keys in on_each]
 
 
 def move(new, old, names):

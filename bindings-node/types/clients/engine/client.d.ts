@@ -1,0 +1,34 @@
+/** @import { Ring } from '../../ring' */
+/** @import { DriverOptions } from './driver' */
+/** @import { Settings } from './native' */
+export class Client {
+    /**
+     * @param {Ring} list The servers, whose names the scheme may respell.
+     * @param {Settings} settings
+     * @param {DriverOptions} options
+     * @param {number} [reader] For a client that must not be given every value.
+     */
+    constructor(list: Ring, settings: Settings, options: DriverOptions, reader?: number);
+    requests: Requests;
+    get ring(): Ring;
+    /** Each server's name, by its id. */
+    members(): Map<number, string>;
+    health(): Map<string, {
+        up: boolean;
+        failures: number;
+        hints: number;
+    }>;
+    /** @param {Ring} ring @param {boolean} isList @param {Ring | undefined} previous @param {boolean} wasList */
+    setServers(ring: Ring, isList: boolean, previous: Ring | undefined, wasList: boolean): void;
+    /** @param {string} name @param {string} username @param {string} password */
+    setLogin(name: string, username: string, password: string): void;
+    /** The key as its server has it. @param {string} key */
+    storedKey(key: string): string;
+    /** Closes each connection once its calls have ended. A later call opens others. */
+    close(): void;
+    #private;
+}
+import { Requests } from "./requests";
+import type { Ring } from '../../ring';
+import type { Settings } from './native';
+import type { DriverOptions } from './driver';
