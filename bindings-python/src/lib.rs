@@ -10,6 +10,7 @@ mod convert;
 mod engine;
 mod get;
 mod keys;
+mod redis;
 mod ring;
 mod routing;
 mod sessions;
@@ -25,6 +26,7 @@ mod _anyring {
     use crate::{
         client::router,
         engine::engine,
+        redis::dispatch,
         ring::Ring,
         routing::{Balancer, Chord, FlowTable, Lease},
         sessions::sessions,

@@ -449,6 +449,12 @@ impl Calls {
     pub fn is_working(&self) -> bool {
         self.entries.len() > 0
     }
+
+    /// Whether every trip, batch and turn has been given back.
+    pub fn is_empty(&self) -> bool {
+        let traffic = &self.network.traffic;
+        traffic.trips.len() + traffic.batches.len() == 0 && self.turns.is_empty()
+    }
 }
 
 impl Drop for Calls {
@@ -466,7 +472,8 @@ impl Drop for Calls {
         for id in self.entries.numbers() {
             let routes = std::mem::take(&mut self.entries[id].routes);
             let repairs: Vec<_> = routes.into_iter().filter_map(Route::into_repair).collect();
-            repairs.into_iter().for_each(|server| cluster.end_repair(server, now));
+            // As long overdue, since no engine may live long enough unless a call waits for it.
+            repairs.into_iter().for_each(|server| cluster.end_repair(server, Duration::ZERO));
         }
         cluster.refresh(now);
     }

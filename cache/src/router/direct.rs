@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Effect, Router, ServerId, StoredKey};
+use super::names::{ServerId, StoredKey};
+use super::parts::Effect;
+use super::shared::Router;
 use crate::keys::KeyRule;
 
 /// In place of a server: the key needs a [`Call`](super::Call).
@@ -59,5 +61,12 @@ impl Router {
             }
         }
         state.version
+    }
+
+    /// Says that a key's value is out of date, though no write may have arrived. In a cache, each
+    /// server that may have a copy gets a hint.
+    pub(crate) fn outdate(&self, stored: &[u8]) {
+        let state = &mut *self.state();
+        state.outdated(&stored.into()).into_iter().for_each(|id| state.ask_for_repair(id));
     }
 }

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use anyring_core::{Error, Result, Ring};
 
-use super::ServerId;
-use super::health::{Event, Server};
+use super::names::{ServerId, StoredKey, mark_key};
+use super::server::{Event, Profile, Server};
 use crate::Settings;
 use crate::keys::KeyRule;
 
@@ -56,10 +56,14 @@ pub(super) struct State {
     pub in_use: View,
     /// A second ring, under which values may still lie.
     pub previous: Option<View>,
+    /// The last ring that was the previous one. Calls in flight may still need its servers.
+    drained: Option<View>,
     /// Rings under which copies were placed, each with the time until which they count.
     pub former: Vec<(View, Duration)>,
     /// The members, and those that a former ring still has.
     pub servers: BTreeMap<ServerId, Server>,
+    /// For pairs of names, the lesser id first: whether they have proved to reach one server.
+    pub aliases: BTreeMap<[ServerId; 2], bool>,
     pub events: VecDeque<Event>,
     pub are_all_up: bool,
     pub version: u64,
@@ -76,8 +80,10 @@ impl State {
             homes: unknown.clone(),
             in_use: unknown,
             previous: None,
+            drained: None,
             former: Vec::new(),
             servers: BTreeMap::new(),
+            aliases: BTreeMap::new(),
             events: VecDeque::new(),
             are_all_up: true,
             version: 0,
@@ -113,7 +119,34 @@ impl State {
     /// The key's home under the previous ring, if that is not where it goes now.
     #[inline]
     pub fn previous_place(&self, stored: &[u8]) -> Option<ServerId> {
-        self.previous.as_ref()?.place(stored).filter(|&id| self.place(stored) != Some(id))
+        let previous = self.previous.as_ref()?.place(stored)?;
+        self.place(stored).is_none_or(|id| !self.is_one_server(id, previous)).then_some(previous)
+    }
+
+    /// Whether the two are known to be the same.
+    #[inline]
+    pub fn is_one_server(&self, first: ServerId, second: ServerId) -> bool {
+        first == second || self.aliases.get(&[first.min(second), first.max(second)]) == Some(&true)
+    }
+
+    /// The keys that mark the change from the previous ring to ours, and the change back.
+    ///
+    /// Every client and the command must arrive at the same, though one ring can be described in
+    /// many ways. So only the addresses count, unless those stay as they are.
+    pub fn marks(&self) -> Option<[StoredKey; 2]> {
+        let describe = |view: &View| {
+            let addresses = view.servers.iter().map(|id| self.servers[id].address.as_str());
+            let mut nodes: Vec<_> = addresses.zip(view.ring.nodes()).collect();
+            nodes.sort_by_key(|&(address, _)| address);
+            let total: f64 = nodes.iter().map(|(_, node)| node.weight).sum();
+            let shares = nodes.iter().map(|(_, node)| format!(" {:.4}", node.weight / total));
+            let rule = view.ring.scheme().name().to_owned() + &shares.collect::<String>();
+            (nodes.iter().map(|&(address, _)| address).collect::<Vec<_>>().join(" "), rule)
+        };
+        let (previous, ours) = (describe(self.previous.as_ref()?), describe(&self.homes));
+        Some([[&previous, &ours], [&ours, &previous]].map(|[(from, _), (to, rule)]| {
+            mark_key(&format!("{from} to {}", if from == to { rule } else { to }))
+        }))
     }
 
     pub fn fails_over(&self) -> bool {
@@ -139,9 +172,17 @@ impl State {
         self.servers.values_mut().for_each(|server| server.is_member = false);
         let homes = self.enrol(ring, keys);
         let previous = previous.map(|(ring, keys)| self.enrol(ring, keys));
-        let left = [Some(replace(&mut self.homes, homes)), replace(&mut self.previous, previous)];
-        left.into_iter().flatten().for_each(|left| self.remember(left, now));
+        let (left, drained) =
+            (replace(&mut self.homes, homes), replace(&mut self.previous, previous));
+        let had_previous = drained.is_some();
+        self.drained = drained.or(self.drained.take());
+        self.remember(left, now);
         self.reroute(now);
+        // A previous ring is dropped once its keys have moved. A hint for one of its places could
+        // only delete a current value, if that is the new place under another name.
+        if let Some(drained) = self.drained.as_ref().filter(|_| had_previous) {
+            self.former.retain(|(view, _)| view.ring != drained.ring);
+        }
         for id in self.members() {
             self.ask_for_repair(id);
         }
@@ -160,7 +201,15 @@ impl State {
         self.remember(left, now);
         self.are_all_up = self.servers.values().all(|server| server.is_up() || !server.is_member);
         self.version += 1;
-        self.evict_guests();
+        // A name that was down may reach another server when it is back.
+        for server in self.servers.values_mut() {
+            let kept = if server.is_up() { server.profile } else { Profile::default() };
+            server.profile = Profile { facts: None, marked_at: None, ..kept };
+        }
+        self.aliases.retain(|pair, is_alias| {
+            *is_alias && pair.iter().all(|id| self.servers.get(id).is_some_and(Server::is_up))
+        });
+        self.hint_stand_in_keys();
         self.expire(now);
     }
 
@@ -171,7 +220,7 @@ impl State {
         self.former.drain(..self.former.len().saturating_sub(MOST_FORMER_RINGS));
         if self.former.len() < before {
             let views = self.former.iter().map(|(view, _)| view).chain([&self.homes]);
-            let views = views.chain(&self.previous);
+            let views = views.chain(&self.previous).chain(&self.drained);
             let kept: HashSet<_> = views.flat_map(|view| view.servers.iter()).collect();
             self.servers.retain(|id, _| kept.contains(id));
         }

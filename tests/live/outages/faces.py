@@ -8,12 +8,13 @@ import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+from pymemcache.client.base import KeepaliveOpts
+
 from anyring import Ring
 from anyring.clients import OutcomeUnknownError
 from anyring.clients import asyncio as awaited
 from anyring.clients.memcache import Client
 from anyring.clients.pymemcache import HashClient
-from anyring.clients.redis import ShardedRedis
 from node_clients.node_app import NodeApp, NodeError
 from python_clients.adapters import django_cache
 
@@ -131,6 +132,14 @@ class Pymemcache(PythonFace):
     make = HashClient
 
 
+class PythonSockets(Pymemcache):
+    """With a setting that only Python's own sockets have."""
+
+    @staticmethod
+    def make(servers, **options):
+        return HashClient(servers, socket_keepalive=KeepaliveOpts(), **options)
+
+
 class Memcache(PythonFace):
     errors = ConnectionError
     make = Client
@@ -160,22 +169,6 @@ class Django(Pymemcache):
 
     def _flush(self):
         self.client.clear()
-
-
-class Redis(PythonFace):
-    from redis import RedisError as errors
-
-    make = ShardedRedis
-
-    def _get_many(self, keys):
-        pairs = zip(keys, self.client.mget(keys), strict=True)
-        return {key: text(value) for key, value in pairs if value is not None}
-
-    def _delete_many(self, keys):
-        self.client.delete(*keys)
-
-    def _flush(self):
-        self.client.flushall()
 
 
 class Blocking:
@@ -216,12 +209,6 @@ class AsyncMemcached(AsyncFace, Pymemcache):
         return Blocking(awaited.HashClient(servers, **options))
 
 
-class AsyncRedis(AsyncFace, Redis):
-    @staticmethod
-    def make(servers, **options):
-        return Blocking(awaited.ShardedRedis(servers, **options))
-
-
 class NodeFace(NodeApp):
     CALLS = """{
         get,
@@ -233,8 +220,8 @@ class NodeFace(NodeApp):
         %s
     }"""
 
-    def __init__(self, weights, scheme, **options):
-        super().__init__(self.library, weights, scheme, {}, **options)
+    def __init__(self, weights, scheme, settings=None, **options):
+        super().__init__(self.library, weights, scheme, settings or {}, **options)
         self._calls = f"({self.CALLS % self.own_calls})"
 
     def call(self, method, *args):
@@ -273,9 +260,9 @@ class NodeFace(NodeApp):
 
 class Memjs(NodeFace):
     library = "memjs"
-    own_calls = (
-        "incr: (key) => call('increment', key, 1, {}).then(({ value }) => value), get_many: fetch"
-    )
+    own_calls = """incr: (key) => call('increment', key, 1, {}).then(({ value }) => value),
+        get_many: (keys) => sharded.getMany(keys).catch((error) => error.found).then((found) =>
+            Object.fromEntries(Array.from(found, ([key, value]) => [key, String(value)])))"""
 
 
 class NpmMemcached(NodeFace):
@@ -284,15 +271,4 @@ class NpmMemcached(NodeFace):
         get_many: (keys) => new Promise((done) => client.getMulti(keys, (_, got) => done(got)))"""
 
 
-class Ioredis(NodeFace):
-    library = "ioredis"
-    own_calls = """incr: (key) => client.incr(key),
-        delete: (key) => client.del(key).then(() => null),
-        delete_many: (keys) => client.del(keys).then(() => null),
-        flush: () => client.flushall(),
-        get_many: async (keys) => Object.fromEntries(
-            (await client.mget(keys)).flatMap((value, at) => value ? [[keys[at], value]] : []))"""
-
-
-MEMCACHED_FACES = [Pymemcache, Memcache, Django, AsyncMemcached, Memjs, NpmMemcached]
-REDIS_FACES = [Redis, AsyncRedis, Ioredis]
+MEMCACHED_FACES = [Pymemcache, PythonSockets, Memcache, Django, AsyncMemcached, Memjs, NpmMemcached]

@@ -13,6 +13,14 @@ export type Settings = {
      */
     maxConnections?: number | undefined;
     deadTime?: number | undefined;
+    /**
+     * How often a server may be found dead before it is down.
+     */
+    retryAttempts?: number | undefined;
+    /**
+     * How long it is left alone after each of those times.
+     */
+    retryTime?: number | undefined;
     username?: string | undefined;
     password?: string | undefined;
 };

@@ -12,7 +12,7 @@ from .._php_types import UnreadableValueError
 from ._cluster import SocketOptions
 from ._failures import Failure
 from ._format import Format, encoded
-from ._router import Health, OnChange
+from ._members import Health, OnChange
 from ._threads import BlockingCluster
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ class BaseSessions(Generic[_Cluster]):
         settings = [(name, str(value)) for name, value in (ini or {}).items() if value is not None]
         paths, login = (save_path, previous), (encoded(username), encoded(password))
         client, self._codec = sessions(save_handler, paths, settings, text, timeout, *login)
-        self._cluster: _Cluster = self._cluster_class.of(client, on_change, SocketOptions(tls))
+        self._cluster: _Cluster = self._cluster_class(client, on_change, SocketOptions(tls))
         self._tickets = itertools.count()
 
     def health(self) -> dict[str, Health]:
