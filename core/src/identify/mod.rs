@@ -3,6 +3,7 @@
 
 mod evidence;
 mod families;
+mod fractions;
 mod guess;
 mod hints;
 mod neighbours;
