@@ -74,7 +74,12 @@ impl Codec {
     }
 
     #[pyo3(signature = (data, flags, /))]
-    pub fn decode<'py>(&self, py: Python<'py>, data: &[u8], flags: u32) -> PyResult<Bound<'py, PyAny>> {
+    pub fn decode<'py>(
+        &self,
+        py: Python<'py>,
+        data: &[u8],
+        flags: u32,
+    ) -> PyResult<Bound<'py, PyAny>> {
         let value = detached_if(py, data.len() >= LONG, || self.inner.decode(data, flags));
         from_tape::build(py, &readable(py, value)?, self.text)
     }
