@@ -72,7 +72,7 @@ impl World {
             tickets.extend(progress.woken);
             progress.steps.into_iter().for_each(|step| self.send(step.server, ticket, Some(step)));
             if let Some(ending) = progress.ending {
-                self.end(ticket, &ending.unwrap()[0]);
+                self.end(ticket, &ending.map_or_else(Reply::Fault, |replies| replies[0].clone()));
             }
         }
     }
@@ -94,7 +94,11 @@ impl World {
         let reply = words[1..].iter().map(|key| {
             assert_eq!(self.ring.get(key.as_bytes()), Some(server as usize));
             let value = self.values.entry(key.clone()).or_default();
-            assert!(value.last() < Some(&trip.ticket), "{key} has had a later write, or this one");
+            assert!(
+                value.last() < Some(&trip.ticket),
+                "{words:?} of job {} comes after {value:?}",
+                trip.ticket
+            );
             value.extend((words[0] != "MGET").then_some(trip.ticket));
             value.clone()
         });

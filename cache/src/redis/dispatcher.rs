@@ -4,14 +4,14 @@ use std::mem::take;
 use std::time::Duration;
 
 use anyring_core::{Error, Result};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::batch::{Batch, Obstacle};
 use super::inquiry::{Inquiry, Learnt, Next};
 use super::job::Job;
 use super::table::is_any;
 use super::turns::{Reach, Turns, Way};
-use super::{Ending, Fault, Manner, Request, Spread, Step};
+use super::{Ending, Fault, FaultKind, Manner, Request, Spread, Step};
 use crate::{Effect, Outcome, Router, ServerId};
 
 /// A job's number. The driver gives each job a higher one than the last.
@@ -32,7 +32,7 @@ pub struct Progress {
 struct Entry {
     job: Job,
     inquiry: Option<Box<Inquiry>>,
-    /// Set if it could not be planned.
+    /// Set if it could not be planned, or must take no more steps.
     fault: Option<Fault>,
     /// Steps that were made when it was submitted, and have not been given out.
     held: Vec<Step>,
@@ -148,10 +148,29 @@ impl Dispatcher {
     ) -> bool {
         let Some(entry) = self.entries.get_mut(&ticket) else { return true };
         let counted = entry.job.report(server, outcome, told, &self.router, now);
+        if counted == Outcome::Lost && !entry.job.batch.only_reads() {
+            self.fail_reads_before(ticket, server);
+        }
         if counted != Outcome::Done {
             self.turns.hold(ticket);
         }
         counted == outcome
+    }
+
+    /// This write may have run. A read that was lost ahead of it would see it, if sent again.
+    fn fail_reads_before(&mut self, write: Ticket, server: ServerId) {
+        let mut held: Vec<_> = self.turns.held_before(write).collect();
+        let mut seen = HashSet::default();
+        while let Some(ticket) = held.pop() {
+            let Some(entry) = self.entries.get_mut(&ticket) else { continue };
+            if entry.job.batch.only_reads() && seen.insert(ticket) {
+                let message = "the connection broke before the reply. The read was not sent again, \
+                               since a later write to its key may have run";
+                let (kind, server) = (FaultKind::Unavailable, Some(server));
+                entry.fault = Some(Fault { kind, server, message: message.into() });
+                held.extend(self.turns.held_before(ticket));
+            }
+        }
     }
 
     /// What can be done for the job now. It gives nothing for a job that is over.
@@ -189,6 +208,9 @@ impl Dispatcher {
         };
         turns.may_run(ticket, way).then_some(())?;
         loop {
+            if fault.is_some() {
+                return Some(Vec::new());
+            }
             let is_first = !job.has_begun();
             let steps = job.steps(router, now);
             if is_first && !steps.iter().all(Step::is_plain) {

@@ -116,6 +116,12 @@ impl Turns {
         self.turns.entry(ticket).and_modify(|turn| (turn.has_begun, turn.flows_at) = (false, None));
     }
 
+    /// The jobs that this one follows, and that wait to take a step.
+    pub fn held_before(&self, ticket: Ticket) -> impl Iterator<Item = Ticket> {
+        let earlier = self.turns.get(&ticket).into_iter().flat_map(|turn| &turn.earlier);
+        earlier.copied().filter(|at| self.turns.get(at).is_some_and(|turn| !turn.has_begun))
+    }
+
     /// Whether the job may end. If not, it will be woken.
     pub fn may_end(&mut self, ticket: Ticket) -> bool {
         let earlier = self.turns.get(&ticket).map_or(&[][..], |turn| &turn.earlier);
