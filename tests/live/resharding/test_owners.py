@@ -53,12 +53,16 @@ def shared(start, handler, count, keys):
 
 
 def check_only_the_cache_moves(pool, old, new, keys):
-    others = {at: value for at, value in pool.contents().items() if at[1] != value}
+    def contents():
+        # PHP's locks expire within seconds.
+        return {at: value for at, value in pool.contents().items() if not at[1].endswith(".lock")}
+
+    others = {at: value for at, value in contents().items() if at[1] != value}
     command = change(pool.flag, old, new)
     output(*command, "--prepare", "--apply")
     assert report(*command, "--apply")["families"]
     run(*command, "--prepare", "--apply")
-    assert pool.contents() == placed(new, keys) | others
+    assert contents() == placed(new, keys) | others
 
 
 @pytest.mark.parametrize("handler", HANDLERS)
