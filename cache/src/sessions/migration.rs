@@ -2,8 +2,9 @@
 
 use super::link::{Detail, Link, Result};
 use super::lock::{self, Patience};
-use super::moving::{self, Moving, Survey, Verdict};
+use super::moving::{self, Moving};
 use super::requests::relocate;
+use super::survey::{Survey, Verdict};
 use super::{Sessions, aliases};
 use crate::engine::{Batch, Reply, Status, Task, join};
 
@@ -66,7 +67,7 @@ impl Errand {
 
 /// Any empty value reads as a session, so the id must then speak for it.
 async fn is_session(moving: &Moving<'_>, id: &[u8]) -> Result<bool> {
-    let (survey, codec) = (whole_survey(moving, Detail::Value).await?, moving.link.site().codec());
+    let (survey, codec) = (whole(moving.survey(Detail::Value).await)?, moving.link.site().codec());
     let is_session = survey.copies().map(|copy| &copy.stored).all(|stored| {
         (!stored.data.is_empty() || id.len() >= SHORTEST_ID)
             && codec.decode(&stored.data, stored.flags).is_ok()
@@ -76,14 +77,14 @@ async fn is_session(moving: &Moving<'_>, id: &[u8]) -> Result<bool> {
 
 async fn inspect(moving: &mut Moving<'_>) -> Result<Status> {
     aliases::unify(moving.link, moving.places, &mut moving.previous).await?;
-    let mut survey = whole_survey(moving, Detail::Value).await?;
+    let mut survey = whole(moving.survey(Detail::Value).await)?;
     // With no lock, a writer may have come between the two reads.
     if matches!(survey.verdict()?, Verdict::Conflict) {
-        survey = whole_survey(moving, Detail::Value).await?;
+        survey = whole(moving.survey(Detail::Value).await)?;
     }
     Ok(match survey.verdict()? {
         Verdict::Conflict => Status::Changed,
-        Verdict::Present(found) if !moving.is_settled(&survey, found) => Status::Done,
+        Verdict::Present(found) if !survey.is_settled(found) => Status::Done,
         Verdict::Present(_) | Verdict::Absent => Status::Missing,
     })
 }
@@ -92,12 +93,12 @@ async fn clear(moving: &mut Moving<'_>, is_sure: bool, acts: bool) -> Result<Sta
     let link = moving.link;
     let locks = moving.lock(&Patience::new(link, &|| true)).await?;
     let work = async {
-        let survey = whole_survey(moving, Detail::AndToken).await?;
-        let arrivals = moving.arrivals(&survey);
+        let survey = whole(moving.survey_under_lock(Detail::AndToken).await)?;
+        let arrivals = survey.arrivals();
         if arrivals.is_empty() {
             return Ok(Status::Missing);
         }
-        if !is_sure && !moving.are_leftovers(&survey, &arrivals) {
+        if !is_sure && !survey.has_stayed() {
             return Ok(Status::Changed);
         }
         if acts {
@@ -111,8 +112,7 @@ async fn clear(moving: &mut Moving<'_>, is_sure: bool, acts: bool) -> Result<Sta
 }
 
 /// It fails unless every server has answered.
-async fn whole_survey(moving: &Moving<'_>, detail: Detail) -> Result<Survey> {
-    let survey = moving.survey(detail).await;
+fn whole(survey: Survey) -> Result<Survey> {
     let fault = survey.faults().next().map(|(_, fault)| fault.clone());
     fault.map_or(Ok(survey), Err)
 }

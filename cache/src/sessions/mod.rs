@@ -44,6 +44,7 @@ mod requests;
 mod restore;
 mod save_path;
 mod site;
+mod survey;
 mod tickets;
 mod visitor;
 
