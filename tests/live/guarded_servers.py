@@ -11,12 +11,13 @@ from servers import LOCALHOST, Memcached, free_port, program
 USERNAME, PASSWORD = "app", "open-sesame"
 
 
-def certificate(directory, name):
+def certificate(directory, name, *extensions):
     """The path of a new self-signed certificate for loopback, with its key beside it."""
     cert, key = directory / f"{name}.pem", directory / f"{name}.key"
     command = [program("openssl"), "req", "-x509", "-newkey", "ec", "-nodes", "-days", "2"]
     command += ["-pkeyopt", "ec_paramgen_curve:P-256", "-subj", f"/CN={name}"]
     command += ["-addext", f"subjectAltName=IP:{LOCALHOST}", "-out", cert, "-keyout", key]
+    command += [word for extension in extensions for word in ("-addext", extension)]
     subprocess.run(command, check=True, capture_output=True)
     key.chmod(0o644)
     return cert

@@ -1,7 +1,3 @@
-import os
-import tempfile
-from pathlib import Path
-
 import pytest
 
 from outages.faces import MEMCACHED_FACES
@@ -16,11 +12,3 @@ def connect(request, start):
 
     make.face = request.param
     return make
-
-
-@pytest.fixture
-def open_directory():
-    """One that memcached can read after it has left root for another user."""
-    with tempfile.TemporaryDirectory(prefix="anyring-") as directory:
-        os.chmod(directory, 0o755)
-        yield Path(directory)

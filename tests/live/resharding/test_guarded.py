@@ -11,12 +11,16 @@ import redis
 import guarded_servers
 from anyring import Ring
 from cli.command import output, refusal, report, run, save
-from guarded_servers import PASSWORD, USERNAME, certificate
+from guarded_servers import PASSWORD, USERNAME
 from resharding.changes import KEYS, change
 from servers import LOCALHOST, Redis, free_port
 
 SECRET = os.environ | {"ANYRING_PASSWORD": PASSWORD}
 WRONG = os.environ | {"ANYRING_PASSWORD": "not-sesame"}
+
+
+def certificate(directory, name):
+    return guarded_servers.certificate(directory, name, "basicConstraints=CA:FALSE")
 
 
 def redis_with_tls(start, cert, *more):
@@ -39,19 +43,25 @@ def check_move(flag, clients, *arguments, **settings):
     assert [clients[new.get(key)].get(key) for key in KEYS] == [key.encode() for key in KEYS]
 
 
-def test_memcached_over_tls(start, tmp_path):
-    cert = certificate(tmp_path, "server")
+def test_memcached_over_tls(start, open_directory):
+    cert = certificate(open_directory, "server")
     names = [start(guarded_servers.with_tls(cert)).name for _ in range(3)]
     options = {"tls_context": ssl.create_default_context(cafile=cert), "default_noreply": False}
     clients = {name: pymemcache.Client(name, no_delay=True, **options) for name in names}
     check_move("--memcached", clients, "--tls", "--cacert", cert)
-    stranger = certificate(tmp_path, "stranger")
+    stranger = certificate(open_directory, "stranger")
     assert "certificate" in refusal("identify", "--memcached", names[0], "--cacert", stranger)
     assert "--tls" in refusal("identify", "--memcached", names[0])
 
 
-def test_redis_that_wants_a_certificate_and_a_user(start, tmp_path):
-    cert, own = certificate(tmp_path, "server"), certificate(tmp_path, "client")
+def test_an_authoritys_certificate_on_a_server_is_named(start, open_directory):
+    cert = guarded_servers.certificate(open_directory, "server")
+    name = start(guarded_servers.with_tls(cert)).name
+    assert "CA:FALSE" in refusal("identify", "--memcached", name, "--cacert", cert)
+
+
+def test_redis_that_wants_a_certificate_and_a_user(start, open_directory):
+    cert, own = certificate(open_directory, "server"), certificate(open_directory, "client")
     clients = dict(redis_with_tls(start, cert, "--tls-ca-cert-file", own) for _ in range(3))
     for client in clients.values():
         client.execute_command(f"acl setuser {USERNAME} on >{PASSWORD} ~* +@all")
@@ -64,8 +74,8 @@ def test_redis_that_wants_a_certificate_and_a_user(start, tmp_path):
     assert "did not accept" in message and "sesame" not in message
 
 
-def test_names_and_files_ask_for_tls_server_by_server(start, tmp_path):
-    cert, plain = certificate(tmp_path, "server"), start(Redis())
+def test_names_and_files_ask_for_tls_server_by_server(start, open_directory):
+    cert, plain = certificate(open_directory, "server"), start(Redis())
     name, guarded = redis_with_tls(start, cert, "--tls-auth-clients", "no")
     source = redis.Redis(plain.host, plain.port)
     source.mset(dict.fromkeys(KEYS, 1))
@@ -76,15 +86,18 @@ def test_names_and_files_ask_for_tls_server_by_server(start, tmp_path):
     source.set(key, "user|i:7;", ex=1000)
     paths = {"old": f"tcp://{plain.name}", "new": f"tls://{name}?stream[cafile]={cert}"}
     form = 'session.save_handler = redis\nsession.save_path = "{}"\n'
-    files = [save(tmp_path / label, form.format(path)) for label, path in paths.items()]
+    files = [save(open_directory / label, form.format(path)) for label, path in paths.items()]
     assert report("migrate", *files, "--apply")["moved"] == 1
     assert (source.get(key), guarded.get(key), guarded.ttl(key) > 900) == (None, b"user|i:7;", True)
 
 
 @pytest.mark.parametrize("how", ["--tls", "--cacert", "rediss://"])
-def test_asking_for_tls_never_gives_clear_text(how, tmp_path):
+def test_asking_for_tls_never_gives_clear_text(how, open_directory):
     with socket.create_server((LOCALHOST, 0)) as listener:
-        name, cert = f"{LOCALHOST}:{listener.getsockname()[1]}", certificate(tmp_path, "server")
+        name, cert = (
+            f"{LOCALHOST}:{listener.getsockname()[1]}",
+            certificate(open_directory, "server"),
+        )
         asking = {"--tls": [name, how], "--cacert": [name, how, cert], "rediss://": [how + name]}
         env = SECRET | {"SSL_CERT_FILE": str(cert)}
         assert run("identify", "--redis", *asking[how], "--timeout", 1, env=env).returncode == 2
@@ -94,8 +107,8 @@ def test_asking_for_tls_never_gives_clear_text(how, tmp_path):
     assert sent.startswith(b"\x16\x03") and PASSWORD.encode() not in sent
 
 
-def test_memcacheds_text_login(start, tmp_path):
-    names = [start(guarded_servers.with_text_login(tmp_path)).name for _ in range(3)]
+def test_memcacheds_text_login(start, open_directory):
+    names = [start(guarded_servers.with_text_login(open_directory)).name for _ in range(3)]
     clients = {name: pymemcache.Client(name, default_noreply=False) for name in names}
     assert all(client.set("auth", f"{USERNAME} {PASSWORD}") for client in clients.values())
     check_move("--memcached", clients, "--user", USERNAME, env=SECRET)
@@ -106,7 +119,7 @@ def test_memcacheds_text_login(start, tmp_path):
     assert "did not accept" in message and "sesame" not in message
 
 
-def test_sasl_is_named_as_the_cause(start, tmp_path):
-    name = start(guarded_servers.with_sasl(tmp_path)).name
+def test_sasl_is_named_as_the_cause(start, open_directory):
+    name = start(guarded_servers.with_sasl(open_directory)).name
     for command in [["identify", "--memcached", name], change("--memcached", [name], [name])]:
         assert "SASL" in refusal(*command, "--user", USERNAME, env=SECRET)

@@ -10,7 +10,8 @@ from anyring import Ring
 from anyring.clients.pymemcache import HashClient
 from anyring.clients.redis import ShardedRedis
 from cli.command import COMMAND, output, report, run
-from outages.faces import MEMCACHED_FACES, REDIS_FACES, Failed
+from outages.faces import MEMCACHED_FACES, Failed
+from outages.redis_faces import REDIS_FACES
 from php_site import PhpSite
 from relay import Relay
 from resharding.changes import KEYS, RedisPool, change, connect, only, placed

@@ -10,7 +10,7 @@ from anyring import Ring
 from anyring.clients.redis import ShardedRedis
 from cli.command import output, refusal, report, run, save
 from drivers.common import run as run_program
-from outages.faces import REDIS_FACES
+from outages.redis_faces import REDIS_FACES
 from resharding.changes import KEYS, MemcachedPool, RedisPool, change, connect, only, placed
 from servers import Memcached, Redis
 

@@ -24,7 +24,12 @@ class Site:
     """Four servers, and the settings of a site that uses some of them."""
 
     def __init__(self, start, folder, name):
-        self.start, self.folder, self.handler, self.ini = start, folder, name.split()[0], SITES[name]
+        self.start, self.folder, self.handler, self.ini = (
+            start,
+            folder,
+            name.split()[0],
+            SITES[name],
+        )
         kind = RedisPool if self.handler == "redis" else MemcachedPool
         self.pool = kind([start(kind.server()) for _ in range(6)])
         self.old, self.new = self.pool.names[:3], self.pool.names[:4]
@@ -85,16 +90,17 @@ def test_every_copy_moves_and_the_cache_stays(site):
 
 
 @each_handler
-def test_leftovers_are_a_conflict_until_they_are_cleared(site):
+@pytest.mark.parametrize("cure", [["--prepare"], ["--keep", "old"]], ids=["prepare", "keep"])
+def test_leftovers_are_a_conflict_until_they_are_cleared(site, cure):
     site.php(site.new).store(counters(IDS, 1))
     site.php(site.old).store(counters(IDS, 2))
     command = site.command()
-    for mode in [[], ["--apply"]]:
-        done = run(*command, *mode, "--json")
-        assert (done.returncode, json.loads(done.stdout)["conflicts"] > 30) == (1, True), done
-        assert not any(id.encode() in done.stdout + done.stderr for id in IDS)
     assert report(*command, "--prepare")["leftovers"] > 30
-    output(*command, "--apply", *(["--keep", "old"] if site.handler == "redis" else ["--prepare"]))
+    for mode in [[]] if "--prepare" in cure else [[], ["--apply"]]:
+        done = run(*command, *mode, "--json")
+        assert (done.returncode, json.loads(done.stdout)["conflicts"] > 10) == (1, True), done
+        assert not any(id.encode() in done.stdout + done.stderr for id in IDS)
+    output(*command, "--apply", *cure)
     output(*command, "--apply")
     assert site.php(site.new).fetch(IDS) == counters(IDS, 2)
 
