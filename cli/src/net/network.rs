@@ -2,10 +2,11 @@
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::io;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use anyring_cache::engine::{Batch, Cause, CauseKind, Cluster, Port, Task};
+use anyring_cache::engine::{Batch, Cause, CauseKind, Cluster, Fault, Port, Task};
 use anyring_cache::{Answer, Call, Chore, Dialect, Protocol, Router, ServerId, Verb};
 use anyring_core::hide_password;
 use anyring_net::{Client, Options};
@@ -58,8 +59,7 @@ impl Network {
     /// Sends one batch, and gives it back with its replies.
     pub fn exchange(&self, id: ServerId, batch: Batch) -> Asked<Batch> {
         let sent = self.timed(async move |port: Port| port.exchange(id, vec![batch]).await)?;
-        let failed =
-            |fault: anyring_cache::engine::Fault| fault.cause.unwrap_or(flaw(fault.message));
+        let failed = |fault: Fault| fault.cause.unwrap_or(flaw(fault.message));
         Ok(sent.map_err(failed)?.swap_remove(0))
     }
 
@@ -133,15 +133,18 @@ impl Network {
     }
 
     /// Why an exchange failed, in words.
-    pub fn explain(&self, Cause { kind, text, .. }: &Cause) -> String {
+    pub fn explain(&self, cause: &Cause) -> String {
+        let Cause { kind, text, .. } = cause;
         match kind {
             CauseKind::Timeout => {
                 let seconds = self.timeout.as_secs_f64();
                 format!("no full answer within the --timeout of {seconds} s")
             }
-            CauseKind::Closed => "it closed the connection: is it a proxy or another kind of \
-                                  server, or does it need --tls or a login?"
-                .into(),
+            _ if has_hung_up(cause) => {
+                "it closed the connection: is it a proxy or another kind of \
+                                        server, or does it need --tls or a login?"
+                    .into()
+            }
             CauseKind::Refusal if text.starts_with("NOAUTH") => "it needs a password: put it in \
                  the variable ANYRING_PASSWORD or REDISCLI_AUTH"
                 .into(),
@@ -180,6 +183,11 @@ impl Ended<'_> {
         words.extend(cause.map(|cause| format!(": {}", self.network.explain(cause))));
         words
     }
+}
+
+pub fn has_hung_up(&Cause { kind, code, .. }: &Cause) -> bool {
+    let is_reset = io::Error::from_raw_os_error(code).kind() == io::ErrorKind::ConnectionReset;
+    kind == CauseKind::Closed || kind == CauseKind::System && is_reset
 }
 
 /// Gives what follows of this thread's exchange a whole timeout of its own.

@@ -4,6 +4,7 @@ use anyring_cache::engine::{Cause, CauseKind};
 use anyring_cache::{Router, ServerId, Settings};
 use anyring_core::{Ring, hide_password};
 
+use super::network::has_hung_up;
 use super::{AT_ONCE, Asked, Logins, Network, argument, for_all, memcached, redis};
 use crate::error::{Result, failure};
 use crate::input::observations::Seen;
@@ -26,7 +27,7 @@ pub fn sample(logins: &Logins, names: &[&str], size: usize) -> Result<Vec<Seen>>
     let ids = network.router().members();
     let blame = |id, cause: Cause| {
         let (name, reason) = (network.shown(id), network.explain(&cause));
-        match cause.kind == CauseKind::System && cause.code != 0 {
+        match cause.kind == CauseKind::System && cause.code != 0 && !has_hung_up(&cause) {
             true => failure!(
                 "cannot sample {name}: {reason}. If it is down, name it in --nodes but not in {}",
                 argument(protocol)

@@ -182,3 +182,15 @@ pub fn one_line_reply(verb: Verb, line: &[u8]) -> Option<Reply<'_>> {
 fn counter(digits: &[u8]) -> Option<Reply<'static>> {
     Some(Reply { number: number(digits.trim_ascii_end())?, ..Reply::of(Status::Done, b"") })
 }
+
+#[test]
+fn a_list_of_keys_is_read_however_it_is_split() {
+    let list = b"OK\r\nkey=a%20b exp=-1\nkey=c exp=5\r\nEND\r\n";
+    for cut in 0..list.len() {
+        let (mut keys, taken) = listed_keys(&list[..cut]).unwrap();
+        let (rest, more) = listed_keys(&list[taken..]).unwrap();
+        keys.extend(rest);
+        assert_eq!(keys, [&b"a b"[..], b"c"]);
+        assert_eq!(&list[taken + more..], b"END\r\n");
+    }
+}
