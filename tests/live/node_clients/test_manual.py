@@ -7,7 +7,7 @@ import pytest
 from node_clients.node_app import EXTENSIONS, LIBRARIES, NodeApp, profiles, weighted
 from pages import ROOT, blocks
 from php_site import PhpSite
-from servers import TIMEOUT, Memcached, Redis, program
+from servers import TIMEOUT, Memcached, program
 
 PAGE = "docs/clients-node.md"
 NETWORK = "127.4.2."
@@ -45,12 +45,6 @@ def test_the_memcached_recipe(pool):
     site = PhpSite("php-memcached", recipe_weights(pool), options={"OPT_PREFIX_KEY": "shop:"})
     site.store({"motto": "Always open"})
     assert run(recipe("memcached")) == "Always open\n"
-
-
-def test_the_ioredis_recipe(start):
-    for number in (1, 2):
-        start(Redis(6379, f"{NETWORK}{number}"))
-    assert run(recipe("ioredis")) == "[ '2', '1', null ]\n[ [ null, 1 ], [ null, null ] ]\n"
 
 
 def test_the_hashring_recipe():

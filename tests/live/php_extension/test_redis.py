@@ -105,10 +105,11 @@ def test_predis_can_name_remove_and_restore_a_connection(php, servers):
     assert "`alias`" in use(php, "Predis", ring, [servers[0].name], "$client->get('k');")
 
 
+@pytest.mark.parametrize("page", ["docs/php.md", "README.md"])
 def test_the_page_shows_what_its_examples_print(
-    php, servers, memcached_pool, tmp_path, monkeypatch
+    page, php, servers, memcached_pool, tmp_path, monkeypatch
 ):
-    source = "".join(blocks("docs/php.md", "php"))
+    source = "".join(blocks(page, "php"))
     for number, server in enumerate(servers, 1):
         source = source.replace(f"10.0.0.{number}:6379", server.name)
     for number, server in enumerate(memcached_pool, 1):

@@ -32,6 +32,16 @@ _DEFAULTS = {each.name: each.default for each in _STOCK_PARAMETERS} | {
     "retry_attempts": 0,
     "dead_timeout": 0,
 }
+_CLIENT_ARGUMENTS = (
+    "no_delay",
+    "socket_module",
+    "socket_keepalive",
+    "key_prefix",
+    "default_noreply",
+    "allow_unicode_keys",
+    "encoding",
+    "tls_context",
+)
 _ATTRIBUTES = (
     "retry_attempts",
     "retry_timeout",
@@ -122,7 +132,9 @@ class BaseHashClient(Clustered, pymemcache.HashClient, ABC):
             max_idle=arguments["max_pool_size"],
         )
         self._format = format_of(serde, arguments, self._cluster.router.stored_key)
-        self._arguments = arguments | {"serde": serde}
+        self.default_kwargs = {name: arguments[name] for name in _CLIENT_ARGUMENTS} | {
+            "serde": serde
+        }
 
     def add_server(self, server: Server, port: int | None = None, weight: float = 1) -> None:
         """Adds a server at the end of the list."""

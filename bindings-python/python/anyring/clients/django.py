@@ -80,4 +80,6 @@ class MemcachedCache(Clustered, PyMemcacheCache):
         try:
             stored_key(key)
         except ValueError as error:
+            # Django has its own words for most such keys.
+            super().validate_key(key)
             raise InvalidCacheKey(str(error)) from None

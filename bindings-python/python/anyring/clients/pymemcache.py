@@ -21,17 +21,6 @@ if TYPE_CHECKING:
 __all__ = ["HashClient"]
 
 _GET, _MISSING = native.GET, native.MISSING
-_CLIENT_ARGUMENTS = (
-    "serde",
-    "no_delay",
-    "socket_module",
-    "socket_keepalive",
-    "key_prefix",
-    "default_noreply",
-    "allow_unicode_keys",
-    "encoding",
-    "tls_context",
-)
 
 
 class HashClient(BaseHashClient):
@@ -43,10 +32,9 @@ class HashClient(BaseHashClient):
     @property
     def clients(self) -> dict[str, Any]:
         """A stock client for each server, by name, for commands such as `stats`."""
-        kind = pymemcache.PooledClient if self._arguments["use_pooling"] else pymemcache.Client
+        kind = pymemcache.PooledClient if self.use_pooling else pymemcache.Client
         timeout, known = self._cluster.router.timeout(False), self._clients
-        arguments = {name: self._arguments[name] for name in _CLIENT_ARGUMENTS}
-        arguments |= {"timeout": timeout, "connect_timeout": timeout}
+        arguments = self.default_kwargs | {"timeout": timeout, "connect_timeout": timeout}
         self._clients = {
             name: known.get(name) or kind(address(name), **arguments) for name in self.ring
         }
