@@ -83,7 +83,6 @@ class Cluster(Members):
 
 
 class Clustered(Routed):
-    __slots__ = ()
     _cluster: Cluster
 
     @property

@@ -23,9 +23,9 @@ class Format(NamedTuple):
     """From a call's keys and the error of a bad argument to the error to raise."""
 
 
-def codec_of(values: PhpValues) -> Codec | None:
-    """None for a subclass, whose own methods must be called."""
-    return values._codec if type(values) in (PhpMemcache, PhpMemcached) else None
+def codec_of(values: PhpValues | None) -> Codec | None:
+    """None for a subclass too, whose own methods must be called."""
+    return values._codec if values and type(values) in (PhpMemcache, PhpMemcached) else None
 
 
 def encoded(text: str | bytes | None) -> bytes:

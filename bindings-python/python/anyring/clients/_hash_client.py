@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 Key: TypeAlias = str | bytes
 
 _STOCK_PARAMETERS = inspect.signature(pymemcache.HashClient.__init__).parameters.values()
-_DEFAULTS = {each.name: each.default for each in _STOCK_PARAMETERS} | {
+_DEFAULTS: dict[str, Any] = {each.name: each.default for each in _STOCK_PARAMETERS} | {
     # With no reply, a write to a frozen server would look like a success.
     "default_noreply": False,
     "retry_attempts": 0,
@@ -107,7 +107,8 @@ class BaseHashClient(Clustered, pymemcache.HashClient, ABC):
         if prefix and given.setdefault("key_prefix", prefix) != prefix:
             raise ValueError("`prefix` and `key_prefix` differ: give only one")
         arguments = _DEFAULTS | given
-        vars(self).update({name: arguments[name] for name in _ATTRIBUTES})
+        for name in _ATTRIBUTES:
+            setattr(self, name, arguments[name])
         self._values, self._noreply = php_values(values), arguments["default_noreply"]
         serde, alive = one_serde(self._values, arguments), arguments["socket_keepalive"]
         self._cluster = self._cluster_class.of(
@@ -132,9 +133,8 @@ class BaseHashClient(Clustered, pymemcache.HashClient, ABC):
             max_idle=arguments["max_pool_size"],
         )
         self._format = format_of(serde, arguments, self._cluster.router.stored_key)
-        self.default_kwargs = {name: arguments[name] for name in _CLIENT_ARGUMENTS} | {
-            "serde": serde
-        }
+        self.default_kwargs = {name: arguments[name] for name in _CLIENT_ARGUMENTS}
+        self.default_kwargs["serde"] = serde
 
     def add_server(self, server: Server, port: int | None = None, weight: float = 1) -> None:
         """Adds a server at the end of the list."""

@@ -134,8 +134,6 @@ class Members(ABC):
 class Routed:
     """What every client offers beside its stock client's methods."""
 
-    __slots__ = ()
-
     @property
     def _members(self) -> Members:
         raise NotImplementedError

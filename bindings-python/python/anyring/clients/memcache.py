@@ -143,7 +143,7 @@ class Client(Clustered, memcache.Client):
             )
         self._encoder = arguments.get("key_encoder")
         super().__init__(_SAME_SERVERS, **({"decompressor": inflate} | arguments))
-        weak = weakref.proxy(self)
+        weak: Any = weakref.proxy(self)
         self._format = Format(
             codec=None,
             serialize=None,
@@ -152,7 +152,7 @@ class Client(Clustered, memcache.Client):
             needs_ascii=False,
             refuse=partial(Client._refusal, weak),
         )
-        self._reading = self._format._replace(codec=self._values and codec_of(self._values))
+        self._reading = self._format._replace(codec=codec_of(self._values))
 
     @property
     def servers(self) -> list[_Member]:
@@ -208,8 +208,8 @@ class Client(Clustered, memcache.Client):
     def get_multi(self, keys: Iterable[Any], key_prefix: str | bytes = "") -> dict[Any, Any]:
         given = tuple(keys)
         sent = self._keys(key_prefix, given)
-        found: dict[Any, Any]
-        found, failures = self._cluster.run((native.GET, sent), self._reading)
+        results: tuple[dict[Any, Any], Any] = self._cluster.run((native.GET, sent), self._reading)
+        found, failures = results
         self._failed_keys(failures)
         if sent is given:
             return found
@@ -291,13 +291,14 @@ class Client(Clustered, memcache.Client):
             return 0
         return int(noreply or result is True)
 
-    def _count(self, verb: int, key: Any, delta: int, noreply: bool) -> Any:
+    def _count(self, verb: int, key: Any, delta: int, noreply: bool) -> int | None:
         result = self._run((verb, self._key(key), None, 0, delta, None, noreply))
         if type(result) is Failure:
             if result.is_refusal:
                 raise ValueError(result.message)
-            return self._failed(result, None)
-        return None if noreply or result is native.MISSING else result
+            self._failed(result, None)
+            return None
+        return None if noreply or result is native.MISSING else int(result)
 
     def _failed(self, failure: Failure, answer: Any) -> Any:
         """A call that failed gets the stock client's answer for that, unless it may have run."""

@@ -183,6 +183,9 @@ async def _lifetime(driver: Driver) -> AsyncIterator[None]:
 class AsyncCluster(Cluster):
     """It has a driver for each loop that is running."""
 
+    _driver: Driver | None
+    """The one that was used last."""
+
     def run(self, request: "Request", format: Format) -> "asyncio.Future[Any]":
         loop, driver = _get_running_loop(), self._driver
         if driver is None or driver.loop is not loop or not driver.is_due:
@@ -213,8 +216,8 @@ class AsyncCluster(Cluster):
             return driver
         with self._lock:
             # A loop that has paused would keep the repairs that it had begun.
-            for other, (driver, _) in list(self._drivers.items()):
-                if not (other.is_running() and driver.engine):
+            for other, (known, _) in list(self._drivers.items()):
+                if not (other.is_running() and known.engine):
                     self._drivers.pop(other)[0].stop()
             if loop not in self._drivers:
                 lifetime = _lifetime(driver := Driver(self, loop))
@@ -228,4 +231,4 @@ class AsyncCluster(Cluster):
         if hasattr(self, "_drivers"):
             _inherited.append(self._drivers)
         self._drivers: dict[asyncio.AbstractEventLoop, tuple[Driver, object]] = {}
-        self._driver: Driver | None = None
+        self._driver = None
