@@ -19,7 +19,7 @@ from php_data.programs import (
     counters,
     ids,
 )
-from servers import Redis
+from servers import Redis, wait_until
 
 each_handler = pytest.mark.parametrize("handler", HANDLERS)
 (ID,) = ids(1)
@@ -181,6 +181,28 @@ def test_one_server_under_two_names_loses_nothing(start, handler):
     assert move(new, old, [ID]) == [False]
     assert new.service(Blocking, previous=old.path).increment(ID) == 1
     assert old.php().fetch([ID]) == counters([ID], 1)
+
+
+@each_handler
+def test_a_dead_previous_place_is_no_logout(start, handler):
+    old, new = apart(start, handler)
+    service, (moved, stranded) = new.service(Blocking, previous=old.path), ids(2)
+    old.php().store(counters([moved, stranded]))
+    assert service.increment(moved) == 1
+    old.servers[0].stop()
+    assert service.increment(moved) == 2 and service.destroy(moved)
+    with pytest.raises(SessionError, match="is down"):
+        service.get(stranded)
+
+
+def test_a_previous_copy_that_missed_the_move_is_deleted_later(start):
+    old, new = paths(start, "memcache", 4, slice(2), slice(2, 4))
+    service = new.service(Blocking, timeout=None, previous=old.path)
+    old.php().store(counters([ID]))
+    with old.servers[0].frozen():
+        assert service.increment(ID) == 1
+    wait_until(lambda: not any(sessions_on(old)[:2]), "the old copy to be deleted")
+    assert service.get(ID)["count"] == 1
 
 
 def test_a_replica_is_refused(start):
