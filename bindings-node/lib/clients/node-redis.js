@@ -55,6 +55,8 @@ class Nodes {
   #sentinels = new Map();
   #connect;
   #common;
+  /** @type {any} Copying a client is much quicker than making one. */
+  #model;
 
   /** @param {NodeRedisOptions['connect']} connect @param {Options} common */
   constructor(connect, common) {
@@ -64,7 +66,7 @@ class Nodes {
 
   /** @param {string} name */
   get(name) {
-    const node = this.all.get(name) ?? this.#connect?.(name) ?? createClient(this.#optionsOf(name));
+    const node = this.all.get(name) ?? this.#connect?.(name) ?? this.#newClient(name);
     if (typeof node?.sendCommand !== 'function') {
       throw check.wrongType("connect's result", 'a client or Sentinel of node-redis', node);
     }
@@ -84,6 +86,12 @@ class Nodes {
   async close() {
     this.#sentinels.clear();
     await Promise.all([...this.all.values()].map((node) => node.isOpen && node.destroy()));
+  }
+
+  /** @param {string} name */
+  #newClient(name) {
+    this.#model ??= createClient({ ...this.#common });
+    return this.#model.duplicate(this.#optionsOf(name));
   }
 
   /** @param {string} name */
@@ -108,9 +116,11 @@ class Nodes {
     const own = Object.entries({ username, password, database: db, name });
     return {
       ...common,
-      ...(password && { credentialsProvider: undefined }),
+      // The model has made a provider of the common password, which would come first.
+      credentialsProvider: password ? undefined : common.credentialsProvider,
       ...Object.fromEntries(own.filter(([, value]) => value !== undefined)),
-      ...(timeout && { commandOptions: { ...common.commandOptions, timeout } }),
+      // A copy would take the model's default timeout for the user's own.
+      commandOptions: { ...common.commandOptions, ...(timeout && { timeout }) },
       socket: { ...common.socket, ...address, ...(tls && { ...tls, tls: true }) },
     };
   }

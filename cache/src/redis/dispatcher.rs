@@ -219,7 +219,7 @@ impl Dispatcher {
             let Some(mut open) = inquiry.take_if(|_| !job.is_running()) else { return Some(steps) };
             match open.next(job, router, learnt) {
                 Ok(Next::Ask(asking)) => (*job, *inquiry) = (asking, Some(open)),
-                Ok(Next::Run(batch)) => *job = Job::new(batch),
+                Ok(Next::Run(planned)) => *job = planned,
                 Err(failed) => *fault = Some(failed),
             }
             if job.batch.blocks() {

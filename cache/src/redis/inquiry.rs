@@ -39,7 +39,7 @@ pub(super) struct Inquiry {
 
 pub(super) enum Next {
     Ask(Job),
-    Run(Batch),
+    Run(Job),
 }
 
 impl Inquiry {
@@ -80,7 +80,7 @@ impl Inquiry {
         let request =
             Request { commands: &commands, manner: self.manner, watched: self.watched.as_deref() };
         match Batch::new(request, router, learnt) {
-            Ok(batch) => Ok(Next::Run(batch)),
+            Ok(batch) => Ok(Next::Run(Job::new(batch))),
             Err(Obstacle::Fault(fault)) => Err(fault),
             Err(Obstacle::Unknown(number)) => {
                 // Its first argument is likely its key, and another server's death must not delay it.

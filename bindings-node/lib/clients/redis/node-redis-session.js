@@ -17,6 +17,15 @@ const { NOT_SHARDED, refuse } = require('./settings');
 /** Our own commands' replies may be a value on its way to another server. */
 const AS_BYTES = { typeMapping: { [RESP_TYPES.BLOB_STRING]: Buffer } };
 
+/** @type {Map<unknown, any>} */
+const models = new Map();
+
+/** `createClient` builds a class of every command, which takes milliseconds. @param {any} RESP */
+function plainClient(RESP) {
+  if (!models.has(RESP)) models.set(RESP, createClient({ RESP }));
+  return models.get(RESP);
+}
+
 class NodeRedisSession {
   /** @type {any} */
   #client;
@@ -64,13 +73,15 @@ class NodeRedisSession {
     /** @type {net.Socket[]} */
     const opened = [];
     const note = (/** @type {any} */ message) => socket.tls || opened.push(message.socket);
-    this.#client = createClient({
-      ...options,
-      socket,
-      commandOptions: { timeout: undefined },
-      commandsQueueMaxLength: undefined,
-      maintNotifications: 'disabled',
-    }).on('error', this.#fail);
+    this.#client = plainClient(options.RESP)
+      .duplicate({
+        ...options,
+        socket,
+        commandOptions: { timeout: undefined },
+        commandsQueueMaxLength: undefined,
+        maintNotifications: 'disabled',
+      })
+      .on('error', this.#fail);
     channels.subscribe('net.client.socket', note);
     try {
       return this.#client.connect();
