@@ -5,7 +5,7 @@ mod apache;
 mod ini;
 mod scopes;
 
-use anyring_cache::sessions::{RING_SETTINGS, Sessions};
+use anyring_cache::sessions::{RING_SETTINGS, Site};
 use anyring_core::{Result, excerpt};
 
 use crate::error::{at, bail, ensure};
@@ -58,7 +58,7 @@ fn sessions(handler: &Setting, path: Option<&Setting>, all: &[&Setting]) -> Resu
     let ini = settings.clone().map(|setting| Ok((&*setting.name, setting.value()?)));
     let ini = ini.collect::<Result<Vec<_>>>()?;
     let servers = path.map_or(Ok(""), Setting::value)?;
-    let found = Sessions::new(name, servers, &ini, None);
+    let found = Site::new(name, servers, None, &ini);
     let sessions = found.map_err(|error| {
         // A refusal starts with the name of the setting at fault.
         let is_named =
@@ -86,7 +86,7 @@ fn path_alone(path: &Setting) -> Result<Pool> {
     })?;
     let list = list::read_lines(value.lines().map(|line| (path.place.line, line)))?;
     // The handler `memcached` has a rule of its own for weights.
-    let handlers_own = Sessions::new("memcached", value, &[], None).ok();
+    let handlers_own = Site::new("memcached", value, None, &[]).ok();
     let list = list.or_under_its_scheme(handlers_own.map(|sessions| sessions.ring().clone()));
     Ok(Pool::list(list).holding_sessions())
 }

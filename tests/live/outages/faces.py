@@ -8,6 +8,8 @@ import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+from pymemcache.client.base import KeepaliveOpts
+
 from anyring import Ring
 from anyring.clients import OutcomeUnknownError
 from anyring.clients import asyncio as awaited
@@ -130,6 +132,14 @@ class Pymemcache(PythonFace):
     make = HashClient
 
 
+class PythonSockets(Pymemcache):
+    """With a setting that only Python's own sockets have."""
+
+    @staticmethod
+    def make(servers, **options):
+        return HashClient(servers, socket_keepalive=KeepaliveOpts(), **options)
+
+
 class Memcache(PythonFace):
     errors = ConnectionError
     make = Client
@@ -210,8 +220,8 @@ class NodeFace(NodeApp):
         %s
     }"""
 
-    def __init__(self, weights, scheme, **options):
-        super().__init__(self.library, weights, scheme, {}, **options)
+    def __init__(self, weights, scheme, settings=None, **options):
+        super().__init__(self.library, weights, scheme, settings or {}, **options)
         self._calls = f"({self.CALLS % self.own_calls})"
 
     def call(self, method, *args):
@@ -250,9 +260,9 @@ class NodeFace(NodeApp):
 
 class Memjs(NodeFace):
     library = "memjs"
-    own_calls = (
-        "incr: (key) => call('increment', key, 1, {}).then(({ value }) => value), get_many: fetch"
-    )
+    own_calls = """incr: (key) => call('increment', key, 1, {}).then(({ value }) => value),
+        get_many: (keys) => sharded.getMany(keys).catch((error) => error.found).then((found) =>
+            Object.fromEntries(Array.from(found, ([key, value]) => [key, String(value)])))"""
 
 
 class NpmMemcached(NodeFace):
@@ -261,4 +271,4 @@ class NpmMemcached(NodeFace):
         get_many: (keys) => new Promise((done) => client.getMulti(keys, (_, got) => done(got)))"""
 
 
-MEMCACHED_FACES = [Pymemcache, Memcache, Django, AsyncMemcached, Memjs, NpmMemcached]
+MEMCACHED_FACES = [Pymemcache, PythonSockets, Memcache, Django, AsyncMemcached, Memjs, NpmMemcached]
