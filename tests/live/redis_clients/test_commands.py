@@ -223,7 +223,7 @@ def test_a_clients_own_retries_run_nothing_twice(start, way):
 def test_no_password_is_shown(servers, caplog):
     url = f"redis://me:sesame@{servers[0].name}"
     servers[0].stop()
-    client = ShardedRedis([url], "ketama", connect=redis.from_url)
+    client = ShardedRedis([url], "django-redis", connect=redis.from_url)
     with client, pytest.raises(redis.ConnectionError, match="refused") as raised:
         client.get("key")
     assert "is down" in caplog.text and "sesame" not in caplog.text + str(raised.value)
