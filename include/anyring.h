@@ -68,6 +68,21 @@
 // It was sent, wholly or in part, and the connection broke, timed out or gave garbage.
 #define ANYRING_OUTCOME_LOST 3
 
+// One command, or a pipeline.
+#define ANYRING_MANNER_PLAIN 0
+
+// Each server's share is a transaction.
+#define ANYRING_MANNER_TRANSACTIONS 1
+
+// The whole is one transaction, on one server.
+#define ANYRING_MANNER_TRANSACTION 2
+
+// A WATCH, or a command that must run on the connection of one.
+#define ANYRING_MANNER_WATCHING 3
+
+// In place of a position or a command's number: it is the dispatcher's own.
+#define ANYRING_REDIS_OWN UINT32_MAX
+
 // The reply ends with this line.
 #define ANYRING_LINE_LAST -1
 
@@ -356,6 +371,36 @@ typedef enum anyring_reason {
   ANYRING_REASON_BUSY = 10,
 } anyring_reason;
 
+// How to make a command's reply of what its slots hold, or why it has none.
+typedef enum anyring_recipe {
+  // Take the last.
+  ANYRING_RECIPE_LAST = 0,
+  // Add them up.
+  ANYRING_RECIPE_SUM = 1,
+  // Join the lists.
+  ANYRING_RECIPE_JOIN = 2,
+  // Join the lists, and pick the items at `positions`.
+  ANYRING_RECIPE_PICK = 3,
+  // Each is a list of yes and no. An item is yes if it is so in all.
+  ANYRING_RECIPE_ALL = 4,
+  // A page of a scan: the cursor in `text`, and the keys of the page in the slot, if any.
+  ANYRING_RECIPE_PAGE = 5,
+  // It could not be done on its server. From here on each is a fault, which `text` describes.
+  ANYRING_RECIPE_UNAVAILABLE = 6,
+  // It must run once, and may have.
+  ANYRING_RECIPE_OUTCOME_UNKNOWN = 7,
+  // The server's last step was refused, and has the cause.
+  ANYRING_RECIPE_REFUSED = 8,
+  // It needs several servers, or has no key to choose one by.
+  ANYRING_RECIPE_CROSS_NODE = 9,
+  // Its arguments make no sense.
+  ANYRING_RECIPE_MALFORMED = 10,
+  // The client takes no such key.
+  ANYRING_RECIPE_BAD_KEY = 11,
+  // No such command exists.
+  ANYRING_RECIPE_UNKNOWN_COMMAND = 12,
+} anyring_recipe;
+
 // Where a Redis command goes.
 typedef enum anyring_spread {
   // To the one server that has all its keys. It is one part.
@@ -473,6 +518,11 @@ typedef struct anyring_client anyring_client;
 // Reads and writes values as one of PHP's extensions does.
 typedef struct anyring_codec anyring_codec;
 
+// The jobs that a Redis client has under way. Submit a job, and advance it. Carry out each step
+// once, report on it, and advance again, until the job is over. It belongs to one thread at a
+// time. Take the router's events after each advance.
+typedef struct anyring_dispatcher anyring_dispatcher;
+
 // The calls and connections of one thread or event loop. It owns no socket: it gives orders, and
 // is told what the sockets do. After telling it anything, take its orders until there is none.
 typedef struct anyring_engine anyring_engine;
@@ -576,6 +626,109 @@ typedef struct anyring_step {
   // The seconds to wait before an exchange.
   double delay;
 } anyring_step;
+
+// A command, a pipeline or a transaction.
+typedef struct anyring_redis_request {
+  // The words of all commands, one after another. Keys lack the client's prefix.
+  const struct anyring_key *words;
+  // How many words each command has.
+  const size_t *lengths;
+  // How many commands there are.
+  size_t count;
+  // An ANYRING_MANNER_ value.
+  uint32_t manner;
+  // NULL, or one of the keys that the caller is watching. The job must run on its server. Later
+  // jobs do not wait for a WATCH that has none.
+  const struct anyring_key *watched;
+} anyring_redis_request;
+
+// A word to send.
+typedef struct anyring_redis_word {
+  // Its position in the caller's command, whose name is word 0, or ANYRING_REDIS_OWN.
+  uint32_t position;
+  // Its bytes, if it is not the caller's.
+  struct anyring_key text;
+} anyring_redis_word;
+
+// A command to send.
+typedef struct anyring_redis_line {
+  // Its number in the job, or ANYRING_REDIS_OWN.
+  uint32_t command;
+  // Its words.
+  const struct anyring_redis_word *words;
+  // How many there are. 0 means the caller's command as it was given.
+  size_t word_count;
+} anyring_redis_line;
+
+// One thing to do on one server: send `own`, then the shares, and if there are shares, `own`
+// again. In the report, tell the strings and numbers in the replies to `own`, in order, with an
+// empty text for nil. An error among those replies makes the step refused. Keep the replies to
+// the shares in numbered slots.
+typedef struct anyring_redis_step {
+  // The server's id.
+  uint32_t server;
+  // The dispatcher's own commands.
+  const struct anyring_redis_line *own;
+  // How many there are.
+  size_t own_count;
+  // What this server gets of the caller's commands.
+  const struct anyring_redis_line *shares;
+  // How many there are.
+  size_t share_count;
+  // The slot of the first share's reply. The others follow it.
+  uint32_t first_slot;
+  // Whether to use a new connection, and tell nothing. Any answer will do but LOADING.
+  bool is_probe;
+  // Whether the shares go between MULTI and EXEC, even if there are none.
+  bool is_transaction;
+  // Whether it goes on the connection that watches the caller's keys.
+  bool is_watched;
+  // Whether to tell the first string or number in the share's reply too, unless that is nil.
+  bool peeks;
+  // The seconds for which it may block by design, and so needs a connection to itself. It may
+  // be infinity.
+  double block_time;
+  // The seconds to wait before sending.
+  double delay;
+} anyring_redis_step;
+
+// One command's reply. If any of its slots holds an error, that is the reply.
+typedef struct anyring_redis_reply {
+  // How to make it.
+  enum anyring_recipe recipe;
+  // Of what.
+  const uint32_t *slots;
+  // How many there are.
+  size_t slot_count;
+  // What to pick.
+  const uint32_t *positions;
+  // How many there are.
+  size_t position_count;
+  // The server whose last failed step has a fault's cause, or ANYRING_NO_SERVER.
+  uint32_t server;
+  // A cursor, or a fault in words.
+  struct anyring_key text;
+} anyring_redis_reply;
+
+// What has become possible for a job.
+typedef struct anyring_redis_progress {
+  // Begin these now. Put those for shared connections there before any later job's.
+  const struct anyring_redis_step *steps;
+  // How many there are.
+  size_t step_count;
+  // Whether the job is over.
+  bool is_over;
+  // Whether it has failed as a whole. Its one reply is then the fault.
+  bool has_failed;
+  // Once it is over, one for each command.
+  const struct anyring_redis_reply *replies;
+  // How many there are.
+  size_t reply_count;
+  // The tickets of other jobs, which were waiting their turn. Advance each.
+  const uint64_t *woken;
+  // How many there are.
+  size_t woken_count;
+} anyring_redis_progress;
 
 // Where a value is in a reply.
 typedef struct anyring_fetched {
@@ -1036,6 +1189,72 @@ enum anyring_status anyring_call_failure_message(const struct anyring_call *call
 
 // Frees a call. A write that is still running counts as one that may have arrived.
 void anyring_call_free(struct anyring_call *call);
+
+// A dispatcher over a router for Redis. If it is `ordered`, the jobs on one key run and end in
+// order. Then keep one shared connection to each server, and report on its steps in order.
+enum anyring_status anyring_dispatcher_new(const struct anyring_router *router,
+                                           bool ordered,
+                                           struct anyring_dispatcher **out,
+                                           struct anyring_error **error);
+
+// Takes a job, under a higher `ticket` than any before. If `server` gets ANYRING_NO_SERVER,
+// advance the job. Otherwise that is a short cut for a lone command: send it there, with any
+// prefix before word 1. Its reply has slot 0. Then finish the job, or report a failure.
+enum anyring_status anyring_dispatcher_submit(struct anyring_dispatcher *dispatcher,
+                                              uint64_t ticket,
+                                              const struct anyring_redis_request *request,
+                                              double now,
+                                              uint32_t *server,
+                                              struct anyring_error **error);
+
+// Takes a job that does what a call from anyring_call_new_repair does.
+enum anyring_status anyring_dispatcher_submit_repair(struct anyring_dispatcher *dispatcher,
+                                                     uint64_t ticket,
+                                                     uint32_t server);
+
+// Says that a short cut's command was answered. It returns true if the job is over with that
+// reply. If not, advance it.
+bool anyring_dispatcher_finish(struct anyring_dispatcher *dispatcher,
+                               uint64_t ticket,
+                               uint32_t server,
+                               double now);
+
+// Says what can be done for a job now. `out` and its lists last until the next advance.
+enum anyring_status anyring_dispatcher_advance(struct anyring_dispatcher *dispatcher,
+                                               uint64_t ticket,
+                                               double now,
+                                               struct anyring_redis_progress *out);
+
+// Says what came of a job's step on this server, with an ANYRING_OUTCOME_ value and what the step
+// asks to be told. It returns false if that is garbage: close the connection, and the step counts
+// as lost. An error reply to one of the caller's commands is a reply like any other.
+bool anyring_dispatcher_report(struct anyring_dispatcher *dispatcher,
+                               uint64_t ticket,
+                               uint32_t server,
+                               uint32_t outcome,
+                               const struct anyring_key *told,
+                               size_t count,
+                               double now);
+
+// Forgets a job. A write that is still running counts as one that may have arrived.
+enum anyring_status anyring_dispatcher_cancel(struct anyring_dispatcher *dispatcher,
+                                              uint64_t ticket);
+
+// Frees a dispatcher, and cancels its jobs.
+void anyring_dispatcher_free(struct anyring_dispatcher *dispatcher);
+
+// Writes a command in Redis's protocol to `out`, if `capacity` is enough, and returns its length.
+// The words' lengths, with 32 more for each and for the whole, are always enough. 0 is a failure.
+size_t anyring_redis_pack(const struct anyring_key *command,
+                          size_t count,
+                          uint8_t *out,
+                          size_t capacity);
+
+// The parameters of a node's URL that a client must honour or refuse, as a JSON object of texts.
+// Those that anyring_redis_endpoint_json reads are left out, and timeouts have redis-py's names.
+enum anyring_status anyring_redis_url_settings_json(const char *name,
+                                                    char **out,
+                                                    struct anyring_error **error);
 
 // The address behind a node's name: a host and a port, or a socket's path and the port -1.
 enum anyring_status anyring_address(const char *name,
