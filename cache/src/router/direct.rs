@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::server::Server;
 use super::names::{ServerId, StoredKey};
 use super::parts::Effect;
 use super::shared::Router;
@@ -11,6 +12,16 @@ use crate::keys::KeyRule;
 pub(crate) const NO_SERVER: ServerId = ServerId::MAX;
 
 impl Router {
+    /// For a key of any bytes, without the prefix: where it goes now, its home, and its place
+    /// under the previous ring.
+    pub fn locate(&self, key: &[u8]) -> [Option<ServerId>; 3] {
+        let state = self.state();
+        let whole = || [state.homes.keys.prefix(), key].concat().into();
+        let stored = state.homes.keys.stored(key).unwrap_or_else(|_| whole());
+        let previous = state.previous.as_ref().and_then(|view| view.place(&stored));
+        [state.place(&stored), state.home(&stored), previous]
+    }
+
     #[inline]
     pub(crate) fn key_rule(&self) -> Arc<KeyRule> {
         self.state().homes.keys.clone()
@@ -50,10 +61,12 @@ impl Router {
         }
         state.in_use.place_all(keys.clone(), servers, NO_SERVER);
         let is_calm = state.are_all_up && state.previous.is_none();
+        let is_clear = |server: &Server| server.is_sound() && server.hints.is_empty();
+        if is_calm && state.servers.len() <= servers.len() && state.servers.values().all(is_clear) {
+            return state.version;
+        }
         for (key, server) in keys.zip(servers) {
-            let is_clear =
-                |id| state.servers.get(id).is_some_and(|it| it.is_sound() && it.hints.is_empty());
-            let is_direct = is_calm && is_clear(server)
+            let is_direct = is_calm && state.servers.get(server).is_some_and(is_clear)
                 || state.ready_server(key).is_some()
                     && (!effect.writes() || state.home(key) == Some(*server));
             if !is_direct {
