@@ -196,8 +196,9 @@ impl World {
         self.now = end;
     }
 
-    /// The process stands still, and then ticks before it has looked at any socket.
+    /// The process stands still between two ticks, and looks at no socket before the second.
     pub fn pause(&mut self, time: Duration) {
+        (0..self.drivers.len()).for_each(|driver| self.tick(driver));
         self.now += time;
         for connection in self.links.keys().copied().collect::<Vec<_>>() {
             self.serve(connection);
