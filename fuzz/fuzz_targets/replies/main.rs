@@ -1,10 +1,13 @@
-//! What a client reads: addresses, memcached's lines, replies to chores, and Redis commands.
+//! What a client reads: its servers' replies, addresses, and Redis commands.
 #![no_main]
+
+mod engine;
 
 use anyring_cache::memcached::{Fetched, Line, fetched, reply_line};
 use anyring_cache::{Address, Chore, Item, Protocol, StoredKey, redis, wire};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    engine::check(data);
     if let Ok(Address::Tcp(host, _)) = Address::parse(&String::from_utf8_lossy(data), 1) {
         assert!(!host.is_empty() && !host.contains(['@', ' ']));
     }
