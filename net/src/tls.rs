@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyring_core::{Error, Result};
+use rustls::client::Resumption;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 use rustls::{ClientConfig, ClientConnection, RootCertStore};
@@ -36,7 +37,7 @@ impl Tls {
             .with_safe_default_protocol_versions()
             .map_err(|error| Error::invalid(error.to_string()))?
             .with_root_certificates(roots);
-        Ok(Arc::new(match (&self.cert, &self.key) {
+        let mut config = match (&self.cert, &self.key) {
             (None, None) => builder.with_no_client_auth(),
             (None, Some(_)) => return Err(Error::invalid("a `key` for TLS needs its `cert`")),
             (Some(cert), key) => {
@@ -44,7 +45,10 @@ impl Tls {
                 let key = PrivateKeyDer::from_pem_file(path).map_err(unusable(path))?;
                 builder.with_client_auth_cert(certificates(cert)?, key).map_err(unusable(path))?
             }
-        }))
+        };
+        // memcached fails a handshake that resumes a session, if it asks for clients' certificates.
+        config.resumption = Resumption::disabled();
+        Ok(Arc::new(config))
     }
 }
 
