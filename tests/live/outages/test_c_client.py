@@ -1,4 +1,4 @@
-"""The manual's C client keeps the contracts too."""
+"""The example of a router in C keeps the contracts too."""
 
 import subprocess
 
