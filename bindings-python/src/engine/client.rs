@@ -2,13 +2,14 @@
 
 use std::cell::Cell;
 
-use anyring::safe::client::{Router, Settings};
+use anyring::safe::client::Settings;
 use anyring::safe::engine::{self, Options, Room};
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyTuple};
+use pyo3::types::PyTuple;
 
 use super::request::Request;
 use super::results::{results, unsent};
+use crate::client::router::Router;
 use crate::convert::Raise;
 use crate::ring::Ring;
 
@@ -18,7 +19,7 @@ const KEPT_BYTES: usize = 1 << 18;
 thread_local!(static ROOM: Cell<Option<Room>> = const { Cell::new(None) });
 
 /// Other threads run meanwhile. If a signal's handler raises, its exception is left set.
-fn wait(block: &mut (dyn FnMut() + Send)) -> bool {
+pub fn wait(block: &mut (dyn FnMut() + Send)) -> bool {
     Python::attach(|py| {
         py.detach(block);
         py.check_signals().map_err(|error| error.restore(py)).is_ok()
@@ -28,7 +29,6 @@ fn wait(block: &mut (dyn FnMut() + Send)) -> bool {
 #[pyclass(frozen)]
 pub struct Client {
     pub inner: engine::Client,
-    router: Router,
 }
 
 #[pymethods]
@@ -76,8 +76,7 @@ impl Client {
             flush_on_return,
             wait: Some(wait),
         };
-        let inner = engine::Client::new(&ring.inner, &options).raise()?;
-        Ok(Self { router: inner.router().raise()?, inner })
+        Ok(Self { inner: engine::Client::new(&ring.inner, &options).raise()? })
     }
 
     fn run<'py>(
@@ -97,6 +96,10 @@ impl Client {
             ROOM.set(Some(room));
         }
         results
+    }
+
+    fn router(&self) -> PyResult<Router> {
+        self.inner.router().raise().map(Router)
     }
 
     fn has_news(&self) -> bool {
@@ -124,37 +127,8 @@ impl Client {
         self.inner.set_servers((&members.0.inner, members.1), previous).raise()
     }
 
-    fn ring(&self, py: Python<'_>) -> PyResult<Ring> {
-        Ok(Ring::wrap(py, self.router.ring().raise()?))
-    }
-
-    fn version(&self) -> u64 {
-        self.router.version()
-    }
-
-    fn timeout(&self) -> f64 {
-        self.router.timeout(false)
-    }
-
-    /// Each member's id, name and health.
-    fn members(&self) -> PyResult<Vec<(u32, String, bool, u64, usize)>> {
-        let member = |id| {
-            let health = self.router.health(id)?;
-            Ok((id, self.router.name(id, false)?, health.up, health.failures, health.hints))
-        };
-        self.router.members().into_iter().map(member).collect::<anyring::safe::Result<_>>().raise()
-    }
-
-    fn stored_key<'py>(&self, py: Python<'py>, key: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
-        Ok(PyBytes::new(py, &self.router.stored_key(key).raise()?))
-    }
-
     fn mark_down(&self, server: u32, time: f64) -> PyResult<()> {
         self.inner.mark_down(server, time).raise()
-    }
-
-    fn end_waits(&self) -> PyResult<()> {
-        self.router.end_waits().raise()
     }
 
     fn notice_fork(&self) -> PyResult<()> {

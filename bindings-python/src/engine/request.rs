@@ -1,7 +1,7 @@
 //! A request as Python gives it, which `_native_engine.pyi` describes, made ready for the C layer.
 
 use anyring::safe::engine::{self, Item};
-use anyring::{ANYRING_VERB_CAS, ANYRING_VERB_FLUSH_ALL, ANYRING_VERB_SET};
+use anyring::{ANYRING_SESSION_GET, ANYRING_VERB_CAS, ANYRING_VERB_FLUSH_ALL, ANYRING_VERB_SET};
 use pyo3::exceptions::{PyException, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyString, PyTuple};
@@ -89,7 +89,7 @@ impl<'a, 'py> Request<'a, 'py> {
     }
 
     pub fn goes_everywhere(&self) -> bool {
-        self.verb >= ANYRING_VERB_FLUSH_ALL
+        (ANYRING_VERB_FLUSH_ALL..ANYRING_SESSION_GET).contains(&self.verb)
     }
 
     /// The keys, unless there is one by itself.
@@ -113,14 +113,16 @@ impl<'a, 'py> Request<'a, 'py> {
                 Object,
                 Object,
                 Object,
-                Option<u32>,
+                Object,
                 Object,
             ) = self.fields.extract()?;
             (request.expiry, request.no_reply) =
                 (self.checked(expiry.extract())?, no_reply.is_truthy()?);
             number = self.checked(amount.extract())?;
-            if (ANYRING_VERB_SET..=ANYRING_VERB_CAS).contains(&self.verb) {
-                values = match self.encode(given, flags) {
+            if (ANYRING_VERB_SET..=ANYRING_VERB_CAS).contains(&self.verb)
+                || self.verb >= ANYRING_SESSION_GET
+            {
+                values = match self.encode(given, self.checked(flags.extract())?) {
                     Ok(values) => values,
                     Err(error) if error.is_instance_of::<PyException>(self.keys.py()) => {
                         self.for_each_key(|_, _| {})?;
