@@ -125,14 +125,14 @@ impl Stream {
             Some(count @ 1..) => &sealed[..count],
             nothing => return Ok(nothing),
         };
-        let mut count = 0;
+        let (mut count, mut has_ended) = (0, false);
         while !sealed.is_empty() && tls.read_tls(&mut sealed)? > 0 {
             let waiting = tls.process_new_packets().map_err(io::Error::other)?;
             let end = count + waiting.plaintext_bytes_to_read();
             tls.reader().read_exact(&mut plain[count..end])?;
-            count = end;
+            (count, has_ended) = (end, waiting.peer_has_closed());
         }
-        self.flush().map(|()| (count > 0).then_some(count))
+        self.flush().map(|()| (count > 0 || has_ended).then_some(count))
     }
 }
 
