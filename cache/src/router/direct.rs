@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::health::Server;
 use super::names::{ServerId, StoredKey};
 use super::parts::Effect;
+use super::server::Server;
 use super::shared::Router;
 use crate::keys::KeyRule;
 
