@@ -46,9 +46,9 @@ struct Entry {
     routes: Vec<Route>,
     /// The engine made it, and nobody waits for its end.
     is_repair: bool,
+    task: Option<TaskId>,
     /// Whether its slot is in the list of those that may hold nothing.
     is_listed: bool,
-    task: Option<TaskId>,
 }
 
 pub(super) struct Calls {

@@ -290,36 +290,6 @@ fn other_names_are_tried() {
 }
 
 #[test]
-fn mcrouters_fractions_and_order_are_recovered() {
-    let keys = common::keys(2000);
-    for weights in
-        [&[1.0, 0.5, 0.25, 1.0, 0.8][..], &[0.3, 0.9], &[0.5, 0.0, 1.0, 0.1, 0.7, 1.0, 1.0]]
-    {
-        let nodes = common::weighted(weights).into_iter().rev();
-        let ring = Ring::with_options(nodes, "mcrouter", &[("hash", "weighted_ch3")]).unwrap();
-        let listed: Vec<Node> = common::names(weights.len()).into_iter().map(Node::from).collect();
-        let found = identified(seen_on(&ring, &keys), &listed);
-        assert_eq!(
-            found.candidates.first().map(|best| &best.ring),
-            Some(&ring),
-            "{}",
-            found.message
-        );
-    }
-}
-
-#[test]
-fn memcacheds_proxy_is_said_to_agree_with_jump_on_text() {
-    let (ring, keys) =
-        (Ring::new(common::names(6), "memcached-proxy").unwrap(), common::keys(2000));
-    let message = identified(seen_on(&ring, &keys), &[]).message;
-    assert!(
-        message.contains("jump, guava, memcached-proxy") && message.contains("They agree"),
-        "{message}"
-    );
-}
-
-#[test]
 fn a_second_ring_on_the_same_servers_is_named() {
     let names = ["10.0.0.1:11211", "10.0.0.2:11211", "10.0.0.3:11211"];
     let [cache, jobs] = ["nginx", "php-memcache"].map(|scheme| Ring::new(names, scheme).unwrap());
@@ -365,4 +335,34 @@ fn a_census_finds_each_familys_owner() {
             }
         }
     }
+}
+
+#[test]
+fn mcrouters_fractions_and_order_are_recovered() {
+    let keys = common::keys(2000);
+    for weights in
+        [&[1.0, 0.5, 0.25, 1.0, 0.8][..], &[0.3, 0.9], &[0.5, 0.0, 1.0, 0.1, 0.7, 1.0, 1.0]]
+    {
+        let nodes = common::weighted(weights).into_iter().rev();
+        let ring = Ring::with_options(nodes, "mcrouter", &[("hash", "weighted_ch3")]).unwrap();
+        let listed: Vec<Node> = common::names(weights.len()).into_iter().map(Node::from).collect();
+        let found = identified(seen_on(&ring, &keys), &listed);
+        assert_eq!(
+            found.candidates.first().map(|best| &best.ring),
+            Some(&ring),
+            "{}",
+            found.message
+        );
+    }
+}
+
+#[test]
+fn memcacheds_proxy_is_said_to_agree_with_jump_on_text() {
+    let (ring, keys) =
+        (Ring::new(common::names(6), "memcached-proxy").unwrap(), common::keys(2000));
+    let message = identified(seen_on(&ring, &keys), &[]).message;
+    assert!(
+        message.contains("jump, guava, memcached-proxy") && message.contains("They agree"),
+        "{message}"
+    );
 }
