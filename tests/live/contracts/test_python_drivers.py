@@ -127,20 +127,21 @@ def test_each_call_may_have_a_loop_of_its_own(server):
 
 
 @blocking_drivers
-def test_writes_with_no_reply_shift_no_later_reply(start, server, options):
+def test_writes_with_no_reply_shift_no_later_reply(start, options):
+    server = start(Memcached(arguments=["-I", "2k", "-o", "slab_chunk_max=1024"]))
     client = hash_client(start, [server], default_noreply=True, **options)
     client.set("count", b"1")
     for _ in range(3):
-        assert client.set("large", bytes(2 << 20))
+        assert client.set("large", bytes(5000))
         client.incr("count", 1, noreply=True)
     assert client.incr("count", 1) == 5
     assert client.get_many(["large", "count"]) == {"count": b"5"}
     with pytest.raises(MemcacheServerError, match="too large"):
-        client.set("large", bytes(2 << 20), noreply=False)
+        client.set("large", bytes(5000), noreply=False)
 
 
 def test_no_argument_becomes_a_command(start, server):
-    ours, theirs = hash_client(start, [server]), Client([server.name], scheme="ketama")
+    ours, theirs = (make([server.name], scheme="ketama") for make in (HashClient, Client))
     ours.set("victim", b"alive")
     attack = b"delete victim"
     for expire in (1.5, "0", None, 2**31, -(2**31) - 1, 2**70):

@@ -178,6 +178,8 @@ async def _lifetime(driver: Driver) -> AsyncIterator[None]:
         yield
     finally:
         driver.stop()
+        # The sockets close, and the tasks that were connecting end, in the loop's next turn.
+        await asyncio.sleep(0)
 
 
 class AsyncCluster(Cluster):

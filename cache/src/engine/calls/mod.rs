@@ -3,11 +3,14 @@
 //! Each key goes in a *direct* trip if its server needs nothing else done first. The rest, and any
 //! whose trip fails, take a [`Route`].
 
+mod intake;
+mod repairs;
+
 use std::collections::{BTreeSet, VecDeque};
 use std::time::Duration;
 
 use super::Map;
-use anyring_core::{Error, Result};
+use anyring_core::Result;
 
 use super::network::Network;
 use super::route::Route;
@@ -18,11 +21,6 @@ use super::turns::{Claim, Turns};
 use super::{Batch, CallId, Command, Item, Task, Verb};
 use crate::router::NO_SERVER;
 use crate::{Action, Outcome, Router, ServerId};
-
-/// A repair that is this late has no worker, so a call does it.
-const OVERDUE: Duration = Duration::from_millis(400);
-/// How long that call waits for a probe, beside twice what the server took when it was up.
-const BRIEF_PROBE: Duration = Duration::from_millis(25);
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Phase {
@@ -100,7 +98,7 @@ impl Calls {
         command: Command,
         items: impl IntoIterator<Item = Item<'i>>,
     ) -> Result<CallId> {
-        check(&command)?;
+        intake::check(&command)?;
         // Calls whose trips have just failed must hold their keys before this one can pass them.
         self.work();
         let batch = self.network.traffic.new_batch(command);
@@ -130,32 +128,6 @@ impl Calls {
         }
         self.ready.push_back(id);
         id
-    }
-
-    #[inline]
-    fn fill<'i>(
-        &mut self,
-        batch: BatchId,
-        mut items: impl Iterator<Item = Item<'i>>,
-    ) -> Result<()> {
-        let batch = &mut self.network.traffic.batches[batch];
-        if !batch.command.verb.goes_everywhere() {
-            let rule = self.router.key_rule();
-            batch.expect(items.size_hint().0);
-            return items.try_for_each(|item| match rule.stored(item.key)? {
-                std::borrow::Cow::Borrowed(_) => batch.push(item, None),
-                std::borrow::Cow::Owned(stored) => batch.push(item, Some(&stored)),
-            });
-        }
-        let value = items.next().map_or(&[][..], |item| item.value);
-        if value.len() > 250 || value.iter().any(u8::is_ascii_control) {
-            return Err(Error::invalid("the argument of stats must be one short line"));
-        }
-        for (part, server) in self.router.members().into_iter().enumerate() {
-            batch.push(Item { value, ..Item::default() }, None)?;
-            batch.parts[part].server = Some(server);
-        }
-        Ok(())
     }
 
     #[inline]
@@ -422,44 +394,6 @@ impl Calls {
         }
     }
 
-    /// Begins the repairs that are due, each by itself and holding up no call.
-    pub fn start_repairs(&mut self) {
-        for server in self.network.cluster.take_repairs(self.network.now) {
-            self.start_repair(vec![Route::repair(&self.router, server, None)]);
-        }
-    }
-
-    /// Begins a repair of every member, beside any that a worker is running.
-    pub fn repair_all(&mut self) {
-        let repair = |server| Route::extra_repair(&self.router, server);
-        self.start_repair(self.router.members().into_iter().map(repair).collect());
-    }
-
-    /// Begins the repairs that no worker has run, and makes the next calls wait for them.
-    #[cold]
-    fn adopt_repairs(&mut self) {
-        let cluster = &self.network.cluster;
-        let overdue = cluster.take_repairs(self.network.now.saturating_sub(OVERDUE));
-        if overdue.is_empty() {
-            return;
-        }
-        let repair = |server| {
-            let limit = BRIEF_PROBE + 2 * cluster.notes(server, |notes| notes.latency);
-            Route::repair(&self.router, server, Some(limit))
-        };
-        let id = self.start_repair(overdue.into_iter().map(repair).collect());
-        let entry = &mut self.entries[id];
-        self.turns.hold(id, entry.claim.insert(Claim::on_every_key(entry.place)));
-    }
-
-    fn start_repair(&mut self, routes: Vec<Route>) -> CallId {
-        let batch = self.network.traffic.new_batch(Command::default());
-        let id = self.new_entry(batch, true);
-        (self.entries[id].phase, self.entries[id].routes) = (Phase::Running, routes);
-        self.ready.push_back(id);
-        id
-    }
-
     /// Whether any call or repair has yet to end.
     pub fn is_working(&self) -> bool {
         self.entries.len() > 0
@@ -470,42 +404,4 @@ impl Calls {
         let traffic = &self.network.traffic;
         traffic.trips.len() + traffic.batches.len() == 0 && self.turns.is_empty()
     }
-}
-
-impl Drop for Calls {
-    /// A write that is cut short may still have run, and a repair must be tried again.
-    fn drop(&mut self) {
-        for trip in self.network.unfinished_trips() {
-            let traffic = &self.network.traffic;
-            if let Owner::Direct { call, .. } = traffic.trips[trip].owner
-                && traffic.command(trip).verb.effect().writes()
-            {
-                self.hand_to_router(call, trip);
-            }
-        }
-        let (cluster, now) = (&self.network.cluster, self.network.now);
-        for id in self.entries.numbers() {
-            let routes = std::mem::take(&mut self.entries[id].routes);
-            let repairs: Vec<_> = routes.into_iter().filter_map(Route::into_repair).collect();
-            // As long overdue, since no engine may live long enough unless a call waits for it.
-            repairs.into_iter().for_each(|server| cluster.end_repair(server, Duration::ZERO));
-        }
-        cluster.refresh(now);
-    }
-}
-
-/// memcached would take the data of a command whose numbers it cannot read for commands.
-#[inline]
-fn check(command: &Command) -> Result<()> {
-    let Command { verb, expiry, no_reply, initial } = *command;
-    let objection = if i32::try_from(expiry).is_err() {
-        format!("the expiry cannot be {expiry}: memcached takes {} at most", i32::MAX)
-    } else if no_reply && (verb.fetches() || initial.is_some() || !verb.effect().writes()) {
-        format!("{} has a reply that must be awaited", verb.name())
-    } else if verb == Verb::Raw {
-        "a raw command cannot be placed".into()
-    } else {
-        return Ok(());
-    };
-    Err(Error::invalid(objection))
 }
