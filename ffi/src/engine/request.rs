@@ -104,6 +104,7 @@ unsafe fn read_items<'a>(
         Ok(Item { key, value, flags, number })
     };
     let items: &'a [anyring_operand] = unsafe { slice(items, count) }?;
+    // All are checked first, so none fails below.
     items.iter().try_for_each(|item| read(item).map(drop))?;
-    Ok(items.iter().flat_map(read))
+    Ok(items.iter().map(move |item| read(item).unwrap_or_default()))
 }
