@@ -39,6 +39,8 @@ export class Replies {
     get server(): number;
     data(): Buffer<ArrayBuffer>;
     text(): string;
+    /** Why a reply has FAILED. */
+    get reason(): number;
     /** The error of a reply that has FAILED, with `cause`, `code` and `outcomeUnknown`. */
     failure(): Error;
     #private;
