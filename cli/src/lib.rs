@@ -42,7 +42,7 @@ enum Command {
     /// Show which keys a change of servers or of scheme moves
     Diff(diff::Arguments),
     /// Move the keys that a change puts on another server
-    Migrate(migrate::Arguments),
+    Migrate(Box<migrate::Arguments>),
     /// Find the scheme that a cluster uses, from where its keys are
     Identify(identify::Arguments),
     /// List the schemes, or show one's options
@@ -90,7 +90,7 @@ fn dispatch(arguments: impl IntoIterator<Item = OsString>, out: &mut Output) -> 
         Command::Where(arguments) => locate::run(arguments, out),
         Command::Shares(arguments) => shares::run(arguments, out),
         Command::Diff(arguments) => diff::run(arguments, out),
-        Command::Migrate(arguments) => migrate::run(arguments, out),
+        Command::Migrate(arguments) => migrate::run(*arguments, out),
         Command::Identify(arguments) => identify::run(arguments, out),
         Command::Schemes(arguments) => schemes::run(arguments, out),
         Command::Completions { shell } => {
