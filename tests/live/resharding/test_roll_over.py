@@ -85,6 +85,8 @@ def migrate(protocol, old, new, folder, *more):
     (folder / "old.json").write_text(old.to_json())
     (folder / "new.json").write_text(new.to_json())
     command = [sys.executable, "-m", "anyring", "migrate", f"--{protocol}", "--apply"]
+    # So few counters, with their leftovers, may by chance seem to be another program's.
+    command += ["--include-prefix", "counter:"]
     return subprocess.Popen([*command, "old.json", "new.json", *more], cwd=folder)
 
 
