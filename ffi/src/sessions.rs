@@ -6,13 +6,12 @@ use anyring_cache::sessions::{Sessions, Site};
 use anyring_net::{Client, Error};
 
 use crate::anyring_status::ANYRING_ERROR_LOCKED;
-use crate::boundary::{Failure, give, needed, report, text};
+use crate::boundary::{Failure, give, needed, report, text, write};
 use crate::engine::{read_options, read_task};
 use crate::values::settings;
 use crate::{
     anyring_client, anyring_client_options, anyring_codec, anyring_error, anyring_operand,
-    anyring_replies, anyring_replies_get, anyring_reply, anyring_request, anyring_setting,
-    anyring_status,
+    anyring_replies, anyring_reply, anyring_request, anyring_setting, anyring_status,
 };
 
 /// Reads a session, with no lock. For this and the verbs below, an item's key is the cookie's
@@ -116,8 +115,7 @@ pub unsafe extern "C" fn anyring_sessions_run(
                 }
                 other => other.into(),
             })?;
-            anyring_replies_get(Some(room), 0, out);
-            Ok(())
+            write(out, room.get(0)?)
         })
     }
 }

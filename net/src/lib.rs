@@ -17,6 +17,7 @@ mod driver;
 mod error;
 mod stream;
 mod tls;
+mod trust;
 mod worker;
 
 use std::sync::LazyLock;

@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyring_core::{Error, Result};
-use rustls::client::Resumption;
+use rustls::client::{Resumption, WebPkiServerVerifier};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 use rustls::{ClientConfig, ClientConnection, RootCertStore};
+
+use crate::trust::Trust;
 
 /// Settings for TLS, named as `redis-cli` names them. Each file is PEM.
 #[derive(Clone, Debug, Default)]
@@ -37,14 +39,18 @@ impl Tls {
             Error::invalid("this system has no file of trusted authorities: give a `cacert`")
         })?;
         let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(certificates(&authorities)?);
+        let (path, authorities) = (&authorities, certificates(&authorities)?);
+        roots.add_parsable_certificates(authorities.clone());
 
         #[allow(deprecated, reason = "aws-lc, the other provider, doubles the time of a build")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let usual = WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone());
+        let trust = Trust { usual: usual.build().map_err(unusable(path))?, authorities };
         let builder = ClientConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()
             .map_err(|error| Error::invalid(error.to_string()))?
-            .with_root_certificates(roots);
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(trust));
         let mut config = match (&self.cert, &self.key) {
             (None, None) => builder.with_no_client_auth(),
             (None, Some(_)) => return Err(Error::invalid("a `key` for TLS needs its `cert`")),

@@ -155,9 +155,6 @@ impl Network {
             CauseKind::Refusal | CauseKind::Loading if text.starts_with(char::is_uppercase) => {
                 format!("it answered {}", excerpt(text.as_bytes()))
             }
-            CauseKind::System if text.contains("CaUsedAsEndEntity") => "its certificate is marked \
-                 as an authority's: give it one that has `basicConstraints=CA:FALSE`"
-                .into(),
             CauseKind::Garbage => text.clone(),
             _ => printable(text),
         }

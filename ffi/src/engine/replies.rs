@@ -2,7 +2,7 @@
 
 use anyring_cache::engine::{Batch, Cause, CauseKind, Status};
 
-use crate::boundary::{RANGE, free, give, needed, status, value_or, write};
+use crate::boundary::{Outcome, RANGE, free, give, needed, status, value_or, write};
 use crate::client::word;
 use crate::{ANYRING_NO_SERVER, anyring_error, anyring_key, anyring_reason, anyring_status};
 
@@ -118,9 +118,14 @@ pub unsafe extern "C" fn anyring_replies_get(
     index: usize,
     out: *mut anyring_reply,
 ) -> anyring_status {
-    use anyring_result::*;
-    status(|| {
-        let batch = Some(&needed(replies)?.0).filter(|batch| index < batch.len()).ok_or(RANGE)?;
+    status(|| unsafe { write(out, needed(replies)?.get(index)?) })
+}
+
+impl anyring_replies {
+    #[inline]
+    pub(crate) fn get(&self, index: usize) -> Outcome<anyring_reply> {
+        use anyring_result::*;
+        let batch = Some(&self.0).filter(|batch| index < batch.len()).ok_or(RANGE)?;
         let (reply, server) =
             (batch.reply(index), batch.server(index).unwrap_or(ANYRING_NO_SERVER));
         let result = match reply.status {
@@ -132,8 +137,8 @@ pub unsafe extern "C" fn anyring_replies_get(
             Status::Failed => ANYRING_RESULT_FAILED,
         };
         let (data, flags, number) = (word(reply.data), reply.flags, reply.number);
-        unsafe { write(out, anyring_reply { result, data, flags, number, server }) }
-    })
+        Ok(anyring_reply { result, data, flags, number, server })
+    }
 }
 
 /// Why the item at this position has ANYRING_RESULT_FAILED.

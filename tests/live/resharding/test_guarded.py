@@ -54,10 +54,17 @@ def test_memcached_over_tls(start, open_directory):
     assert "--tls" in refusal("identify", "--memcached", names[0])
 
 
-def test_an_authoritys_certificate_on_a_server_is_named(start, open_directory):
-    cert = guarded_servers.certificate(open_directory, "server")
-    name = start(guarded_servers.with_tls(cert)).name
-    assert "CA:FALSE" in refusal("identify", "--memcached", name, "--cacert", cert)
+def test_a_self_signed_authority_is_trusted_only_as_itself(start, open_directory):
+    cert, stranger = (guarded_servers.certificate(open_directory, n) for n in ("own", "other"))
+    servers = [start(guarded_servers.with_tls(cert)) for _ in range(3)]
+    options = {"tls_context": ssl.create_default_context(cafile=cert), "default_noreply": False}
+    clients = {
+        each.name: pymemcache.Client(each.name, no_delay=True, **options) for each in servers
+    }
+    check_move("--memcached", clients, "--cacert", cert)
+    name, alias = servers[0].name, f"localhost:{servers[0].port}"
+    assert "UnknownIssuer" in refusal("identify", "--memcached", name, "--cacert", stranger)
+    assert "not valid for name" in refusal("identify", "--memcached", alias, "--cacert", cert)
 
 
 def test_redis_that_wants_a_certificate_and_a_user(start, open_directory):
