@@ -274,7 +274,7 @@ impl Batch {
         if let (Some(wait), Some(at)) = (self.wait, command.plan.wait_position)
             && let Some(word) = words.get_mut(at)
         {
-            *word = Word::number(if wait == Step::FOR_EVER { 0.0 } else { wait.as_secs_f64() });
+            *word = timeout_word(wait);
         }
         words
     }
@@ -300,6 +300,13 @@ impl Batch {
     fn key_word(&self, position: u32, stored: &[u8]) -> Word {
         if self.has_prefix { Word::New(stored.into()) } else { Word::Given(position) }
     }
+}
+
+/// If inlined, the comparison is moved before the test that there is a wait, and users' valgrind
+/// reports a jump on uninitialised memory.
+#[inline(never)]
+fn timeout_word(wait: Duration) -> Word {
+    Word::number(if wait == Step::FOR_EVER { 0.0 } else { wait.as_secs_f64() })
 }
 
 pub(super) fn is_cache(router: &Router) -> bool {

@@ -1,8 +1,7 @@
 //! The keys of Redis's and Valkey's own commands. A live test compares them with real servers'.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
-
-use foldhash::HashMap;
 
 use crate::Effect::{self, OverwriteOnce, Read, Signal, Update};
 
@@ -109,7 +108,8 @@ fn has_subcommands(name: &[u8]) -> bool {
 
 /// Takes a [`full_name`].
 pub(super) fn shape(name: &[u8]) -> Option<Shape> {
-    static SHAPES: LazyLock<HashMap<&[u8], Shape>> = LazyLock::new(|| {
+    // A hash map points into the middle of its memory, which users' valgrind reports as a leak.
+    static SHAPES: LazyLock<BTreeMap<&[u8], Shape>> = LazyLock::new(|| {
         let named = COMMANDS.iter().flat_map(|&(effect, keys, names)| {
             names.split(' ').map(move |name| (name.as_bytes(), Shape(effect, keys)))
         });
