@@ -256,7 +256,9 @@ class Client(Clustered, memcache.Client):
                 raise result.error(ConnectionError)
 
     def get_stats(self, stat_args: str | None = None) -> list[tuple[str, dict[str, Any]]]:
-        results, everyone = dict(self._run((native.STATS, stat_args or ""))), []
+        keyless = self._format._replace(refuse=lambda _, error: ValueError(str(error)))
+        results = dict(self._cluster.run((native.STATS, stat_args or ""), keyless))
+        everyone = []
         for member in self.servers:
             if isinstance(lines := results.get(member.id), bytes):
                 pairs = (line.partition(" ") for line in lines.decode().splitlines())
