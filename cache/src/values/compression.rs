@@ -94,9 +94,10 @@ fn deflate(plain: &[u8]) -> Result<Vec<u8>> {
     // Speed matters more, until a value might not fit in one of memcached's items.
     let config = DeflateConfig::new(if plain.len() < 1_000_000 { 2 } else { 6 });
     let mut stream = zeroed(zlib_rs::compress_bound(plain.len()))?;
-    memory::require(TABLES)?;
-    let (written, status) = zlib_rs::compress_slice(&mut stream, plain, config);
-    let len = written.len();
+    let (len, status) = memory::with_room(TABLES, || {
+        let (written, status) = zlib_rs::compress_slice(&mut stream, plain, config);
+        (written.len(), status)
+    })?;
     stream.truncate(len);
     if status.is_ok() { Ok(stream) } else { Err(Error::limit("zlib could not compress it")) }
 }
@@ -105,9 +106,9 @@ fn deflate(plain: &[u8]) -> Result<Vec<u8>> {
 fn compress_lzf(plain: &[u8]) -> Result<Vec<u8>> {
     // At worst, every 32 bytes take one more.
     let mut block = zeroed(plain.len() + plain.len() / 16 + 66)?;
-    memory::require(TABLES)?;
-    let len =
-        CompressState::new_boxed().compress_to_buf(plain, &mut block, CompressionLevel::Level1);
+    let len = memory::with_room(TABLES, || {
+        CompressState::new_boxed().compress_to_buf(plain, &mut block, CompressionLevel::Level1)
+    })?;
     block.truncate(len.map_err(Error::invalid)?);
     Ok(block)
 }
@@ -161,8 +162,9 @@ fn expand_zstd(mut frame: &[u8], limit: usize) -> Result<Vec<u8>> {
 fn compress_zstd(plain: &[u8], size: [u8; 4]) -> Result<Vec<u8>> {
     // A block that would grow is stored as it is, after three bytes.
     let mut frame = memory::reserved(plain.len() + plain.len() / 256 + 64)?;
-    memory::require(ZSTD_COMPRESSING)?;
-    ruzstd::encoding::compress(plain, &mut frame, ruzstd::encoding::CompressionLevel::Fastest);
+    memory::with_room(ZSTD_COMPRESSING, || {
+        ruzstd::encoding::compress(plain, &mut frame, ruzstd::encoding::CompressionLevel::Fastest);
+    })?;
     // phpredis needs the frame to state its size, which ruzstd leaves out. After the magic number
     // come the descriptor, whose top bits announce four bytes of size, and the window.
     frame[4] |= 0x80;

@@ -42,3 +42,13 @@ fn grow<T>(items: &mut Vec<T>) -> Result<()> {
 pub fn require(bytes: usize) -> Result<()> {
     reserved::<u8>(bytes).map(|room| drop(std::hint::black_box(room)))
 }
+
+/// Does the work if so many bytes can be had. It gets a stack frame of its own, since a large one
+/// that was inlined would grow the stack before the check.
+pub fn with_room<T>(bytes: usize, work: impl FnOnce() -> T) -> Result<T> {
+    #[inline(never)]
+    fn apart<T>(work: impl FnOnce() -> T) -> T {
+        work()
+    }
+    require(bytes).map(|()| apart(work))
+}
