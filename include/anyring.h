@@ -1360,6 +1360,10 @@ enum anyring_status anyring_router_stored_key(const struct anyring_router *route
                                               struct anyring_stored_key *out,
                                               struct anyring_error **error);
 
+// The server that a key goes to now, which may be down, or ANYRING_NO_SERVER. It is for reports,
+// such as a trace: to send a command, make a call.
+uint32_t anyring_router_server_of(const struct anyring_router *router, const void *key, size_t len);
+
 // A short cut for reading one key: the server to ask, and the key to ask it for. If it returns
 // ANYRING_NO_SERVER, make a call. If the read fails, make one and use anyring_call_resume.
 uint32_t anyring_router_route(const struct anyring_router *router,

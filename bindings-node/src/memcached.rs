@@ -163,6 +163,19 @@ fn memcached_stored_key(env: &Env, held: Held<Memcached>, key: String) -> Result
     Ok(String::from_utf8_lossy(&held.router.stored_key(key.as_bytes()).throw(env)?).into())
 }
 
+/// The host and port, or the socket's path, of the server that a key goes to now.
+#[napi(catch_unwind)]
+fn memcached_address_of(
+    env: &Env,
+    held: Held<Memcached>,
+    key: &[u8],
+    default_port: u16,
+) -> Result<Option<(String, Option<u16>)>> {
+    let Some(server) = held.router.server_of(key) else { return Ok(None) };
+    let name = held.router.name(server, false).throw(env)?;
+    anyring::safe::client::address(&name, default_port).throw(env).map(Some)
+}
+
 /// Makes a call of each request that `lib/clients/engine/requests.js` has written, and puts its id
 /// in `ids`. Gives the reason for each that was refused, if any was. The last item's value may be
 /// given apart.

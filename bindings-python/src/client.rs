@@ -108,6 +108,10 @@ pub mod router {
             Ok(PyBytes::new(key.py(), &self.0.stored_key(key_bytes(key)?).raise()?))
         }
 
+        fn server_of(&self, key: &Bound<'_, PyAny>) -> PyResult<Option<u32>> {
+            Ok(self.0.server_of(key_bytes(key)?))
+        }
+
         fn next_event(&self) -> Option<(u32, u32)> {
             self.0.next_event().map(|(event, server)| (event as u32, server))
         }

@@ -31,6 +31,9 @@ static void routers(const anyring_ring *ring) {
     IS(RANGE, anyring_router_health(router, 3, &health));
     IS(NULL, anyring_router_health(router, 0, NULL));
     IS(INVALID, anyring_router_stored_key(router, "", 0, &stored, NULL));
+    CHECK(anyring_router_server_of(NULL, "k", 1) == ANYRING_NO_SERVER);
+    CHECK(anyring_router_server_of(router, NULL, 1) == ANYRING_NO_SERVER);
+    CHECK(anyring_router_server_of(router, "k", 1) == anyring_router_route(router, "k", 1, &stored));
     OK(anyring_router_stored_key(router, "a b", 3, &stored, NULL));
     CHECK(stored.len == 3 && memcmp(stored.data, "a_b", 3) == 0);
     CHECK(anyring_router_route(router, NULL, 1, &stored) == ANYRING_NO_SERVER);

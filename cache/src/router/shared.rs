@@ -72,6 +72,11 @@ impl Router {
         self.state().ready_server(stored)
     }
 
+    /// The server that a stored key goes to now. Without failover that server may be down.
+    pub fn server_of(&self, stored: &[u8]) -> Option<ServerId> {
+        self.state().place(stored)
+    }
+
     /// The ring in use, in which the servers that have been failed over are down.
     pub fn ring(&self) -> Ring {
         self.state().ring().clone()

@@ -251,6 +251,21 @@ pub unsafe extern "C" fn anyring_router_stored_key(
     unsafe { report(error, || write_stored(out, needed(router)?.0.stored_key(bytes(key, len)?)?)) }
 }
 
+/// The server that a key goes to now, which may be down, or ANYRING_NO_SERVER. It is for reports,
+/// such as a trace: to send a command, make a call.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn anyring_router_server_of(
+    router: Option<&anyring_router>,
+    key: *const c_void,
+    len: usize,
+) -> u32 {
+    value_or(ANYRING_NO_SERVER, || {
+        let router = &needed(router)?.0;
+        let stored = router.stored_key(unsafe { bytes(key, len) }?)?;
+        Ok(router.server_of(&stored).unwrap_or(ANYRING_NO_SERVER))
+    })
+}
+
 /// A short cut for reading one key: the server to ask, and the key to ask it for. If it returns
 /// ANYRING_NO_SERVER, make a call. If the read fails, make one and use anyring_call_resume.
 #[unsafe(no_mangle)]

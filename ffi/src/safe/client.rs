@@ -141,6 +141,13 @@ impl Router {
         Ok(stored(key, unsafe { out.assume_init_ref() }))
     }
 
+    /// The server that a key goes to now, which may be down.
+    pub fn server_of(&self, key: &[u8]) -> Option<u32> {
+        let anyring_key { data, len } = Key::new(key).raw;
+        let server = unsafe { anyring_router_server_of(self.handle(), data, len) };
+        (server != ANYRING_NO_SERVER).then_some(server)
+    }
+
     /// The oldest event, and its server.
     pub fn next_event(&self) -> Option<(anyring_event, u32)> {
         let mut server = 0;

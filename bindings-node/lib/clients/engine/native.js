@@ -42,6 +42,7 @@ const { addon } = require('../../addon');
  * @property {(client: Handle) => [id: number, name: string][]} memcachedMembers
  * @property {(client: Handle, server: number) => [boolean, number, number]} memcachedHealth
  * @property {(client: Handle, key: string) => string} memcachedStoredKey
+ * @property {(client: Handle, key: Uint8Array, defaultPort: number) => [host: string, port: number | null] | null} memcachedAddressOf
  * @property {(engine: Handle, requests: Buffer, length: number, ids: Uint32Array, lastValue?: Uint8Array) => string[] | null} memcachedSubmit
  */
 

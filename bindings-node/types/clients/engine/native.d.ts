@@ -43,6 +43,7 @@ export type Native = {
     memcachedMembers: (client: Handle) => [id: number, name: string][];
     memcachedHealth: (client: Handle, server: number) => [boolean, number, number];
     memcachedStoredKey: (client: Handle, key: string) => string;
+    memcachedAddressOf: (client: Handle, key: Uint8Array, defaultPort: number) => [host: string, port: number | null] | null;
     memcachedSubmit: (engine: Handle, requests: Buffer, length: number, ids: Uint32Array, lastValue?: Uint8Array) => string[] | null;
 };
 export namespace native {
@@ -64,6 +65,7 @@ export namespace native {
     let memcachedMembers: (client: Handle) => [id: number, name: string][];
     let memcachedHealth: (client: Handle, server: number) => [boolean, number, number];
     let memcachedStoredKey: (client: Handle, key: string) => string;
+    let memcachedAddressOf: (client: Handle, key: Uint8Array, defaultPort: number) => [host: string, port: number | null] | null;
     let memcachedSubmit: (engine: Handle, requests: Buffer, length: number, ids: Uint32Array, lastValue?: Uint8Array) => string[] | null;
 }
 export const constants: {
