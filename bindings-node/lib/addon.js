@@ -2,7 +2,6 @@
 'use strict';
 
 const fs = require('node:fs');
-const path = require('node:path');
 
 /** @typedef {{ readonly handle: unique symbol }} Handle An opaque value of the addon's. */
 /** @typedef {[name: string, value: string][]} Texts */
@@ -83,20 +82,22 @@ function platform() {
 
 /** An addon that was compiled here comes before the package's. @returns {Addon} */
 function load() {
-  const compiled = path.join(__dirname, '..', 'anyring.node');
-  const file = fs.existsSync(compiled)
-    ? compiled
-    : path.join(__dirname, '..', `anyring.${platform()}.node`);
-  try {
-    return require(file);
-  } catch (cause) {
-    throw new Error(
-      `anyring's native addon is missing, or was not built for ${platform()}: ${file}. ` +
-        'Install the tarball that `make dist` builds for this platform. Or install Rust, then ' +
-        'install anyring from its git repository without --ignore-scripts (in a clone, run `npm run prepare`).',
-      { cause },
-    );
+  const errors = [];
+  for (const suffix of ['', `.${platform()}`]) {
+    try {
+      // A bundler finds the addons by this pattern, so it must stay within the call.
+      return require(`../anyring${suffix}.node`);
+    } catch (error) {
+      errors.push(error);
+    }
   }
+  throw new Error(
+    `anyring's native addon is missing, or was not built for ${platform()}. ` +
+      'Install the tarball that `make dist` builds for this platform. Or install Rust, then ' +
+      'install anyring from its git repository without --ignore-scripts (in a clone, run `npm run prepare`). ' +
+      'A bundle needs the .node files that its bundler wrote beside it.',
+    { cause: new AggregateError(errors, 'no addon could be loaded') },
+  );
 }
 
 module.exports = { addon: load() };
