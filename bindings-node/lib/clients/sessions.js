@@ -9,6 +9,7 @@ const { Driver } = require('./engine/driver');
 const { constants, native } = require('./engine/native');
 const { decode } = require('./php-decode');
 const { encode } = require('./php-encode');
+const { Trace, isTraced } = require('./tracing');
 const { UnreadableValueError } = require('./values');
 
 /** @typedef {string | Uint8Array | null | undefined} SessionId The cookie's value, if there is one. */
@@ -44,6 +45,7 @@ class PhpSessions extends EventEmitter {
   #codec;
   #engine;
   #driver;
+  #system;
   #lastTicket = 0;
   #isClosed = false;
 
@@ -82,6 +84,7 @@ class PhpSessions extends EventEmitter {
     }
     const given = { previous, timeout, username, password };
     [this.#client, this.#codec] = addon.sessionsNew(handler, path, texts, given);
+    this.#system = /redis/i.test(handler) ? 'redis' : 'memcached';
     this.#engine = native.memcachedEngine(this.#client);
     this.#driver = new Driver(this.#engine, {
       tls: tls || undefined,
@@ -105,7 +108,8 @@ class PhpSessions extends EventEmitter {
     if (unknown) throw new TypeError(`unknown option ${unknown}: there is only renew`);
     if (typeof options === 'boolean') throw check.wrongType('options', 'an object', options);
     if (typeof renew !== 'boolean') throw check.wrongType('renew', 'a boolean', renew);
-    return this.#session(await this.#begin(renew ? verbs.SESSION_RENEW : verbs.SESSION_GET, id));
+    const verb = renew ? verbs.SESSION_RENEW : verbs.SESSION_GET;
+    return this.#traced('get', async () => this.#session(await this.#begin(verb, id)));
   }
 
   /**
@@ -114,7 +118,10 @@ class PhpSessions extends EventEmitter {
    * @returns {Promise<string>}
    */
   async create(data) {
-    const created = await this.#begin(verbs.SESSION_CREATE, null, encode(this.#codec, data));
+    const stored = encode(this.#codec, data);
+    const created = await this.#traced('create', async () =>
+      this.#begin(verbs.SESSION_CREATE, null, stored),
+    );
     return String(created?.data);
   }
 
@@ -127,20 +134,7 @@ class PhpSessions extends EventEmitter {
    */
   async edit(id, change) {
     if (typeof change !== 'function') throw check.wrongType('change', 'a function', change);
-    const ticket = ++this.#lastTicket;
-    const found = await this.#begin(verbs.SESSION_EDIT, id, NOTHING, ticket);
-    if (!found) return change(null);
-    let result, stored;
-    try {
-      const session = this.#session(found);
-      result = await change(session);
-      stored = encode(this.#codec, session);
-    } catch (error) {
-      await this.#run(verbs.SESSION_RELEASE, null, NOTHING, ticket);
-      throw error;
-    }
-    await this.#run(verbs.SESSION_SAVE, null, stored, ticket);
-    return result;
+    return this.#traced('edit', () => this.#edit(id, change));
   }
 
   /**
@@ -148,7 +142,10 @@ class PhpSessions extends EventEmitter {
    * @param {SessionId} id
    */
   async destroy(id) {
-    return (await this.#begin(verbs.SESSION_DESTROY, id)) !== null;
+    return this.#traced(
+      'destroy',
+      async () => (await this.#begin(verbs.SESSION_DESTROY, id)) !== null,
+    );
   }
 
   /** How each server stands, by name. */
@@ -165,6 +162,29 @@ class PhpSessions extends EventEmitter {
   close() {
     this.#isClosed = true;
     this.#driver.close();
+  }
+
+  /** @template T @param {string} method @param {() => Promise<T>} run */
+  #traced(method, run) {
+    return isTraced() ? new Trace(this.#system, `session.${method}`).until(run()) : run();
+  }
+
+  /** @template T @param {SessionId} id @param {(session: Session | null) => T | Promise<T>} change */
+  async #edit(id, change) {
+    const ticket = ++this.#lastTicket;
+    const found = await this.#begin(verbs.SESSION_EDIT, id, NOTHING, ticket);
+    if (!found) return change(null);
+    let result, stored;
+    try {
+      const session = this.#session(found);
+      result = await change(session);
+      stored = encode(this.#codec, session);
+    } catch (error) {
+      await this.#run(verbs.SESSION_RELEASE, null, NOTHING, ticket);
+      throw error;
+    }
+    await this.#run(verbs.SESSION_SAVE, null, stored, ticket);
+    return result;
   }
 
   /** @param {number} verb @param {SessionId} id @param {Stored} [stored] @param {number} [ticket] */

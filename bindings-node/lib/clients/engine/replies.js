@@ -74,6 +74,13 @@ class Replies {
     this.#errors = undefined;
   }
 
+  /** Another cursor at the same reply, which moves by itself. */
+  copy() {
+    const copy = new Replies(this.#causes);
+    copy.moveTo(this.#page, this.#at, this.#end);
+    return copy;
+  }
+
   /** Whether it is at a reply, and not past the last. */
   get hasReply() {
     return this.#at < this.#end;

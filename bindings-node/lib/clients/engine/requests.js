@@ -5,8 +5,10 @@
 const { isUint8Array } = require('node:util').types;
 
 const check = require('../../arguments');
+const { isTraced } = require('../tracing');
 const { Driver } = require('./driver');
 const { constants, native } = require('./native');
+const { trace } = require('./traced');
 
 /** @import { Handle } from '../../addon' */
 /** @import { Call, DriverOptions } from './driver' */
@@ -50,6 +52,7 @@ function unsigned(what, given) {
 
 class Requests {
   driver;
+  #client;
   #engine;
   #bytes = Buffer.allocUnsafeSlow(USUAL_BYTES);
   #view = new DataView(this.#bytes.buffer);
@@ -60,13 +63,15 @@ class Requests {
   #waiting = [];
   #ids = new Uint32Array(256);
 
-  /** @param {Handle} engine @param {DriverOptions} options */
-  constructor(engine, options) {
-    this.#engine = engine;
-    this.driver = new Driver(engine, { ...options, beforeTurn: () => this.submit() });
+  /** @param {Handle} client @param {number | undefined} reader @param {DriverOptions} options */
+  constructor(client, reader, options) {
+    this.#client = client;
+    this.#engine = native.memcachedEngine(client, reader);
+    this.driver = new Driver(this.#engine, { ...options, beforeTurn: () => this.submit() });
   }
 
   // Each of these four throws if an argument is of no use, and then leaves nothing behind.
+  // Each is traced before it writes a byte, since a subscriber may make a call of its own.
 
   /**
    * A command for one key, with no value.
@@ -74,6 +79,7 @@ class Requests {
    * @param {number | bigint} [amount] @param {number | bigint} [initial]
    */
   one(request, verb, key, expiry = 0, amount = 0, initial = undefined) {
+    if (isTraced()) trace(request, this.#client, verb, key);
     this.#begin(verb, 1, expiry, initial);
     this.#item(key, '', 0, amount);
     this.#end(request);
@@ -81,6 +87,7 @@ class Requests {
 
   /** @param {Request} request @param {number} verb @param {readonly unknown[]} keys */
   many(request, verb, keys) {
+    if (isTraced()) trace(request, this.#client, verb);
     this.#begin(verb, keys.length, 0, undefined);
     for (let at = 0; at < keys.length; at++) this.#item(keys[at], '', 0, 0);
     this.#end(request);
@@ -91,6 +98,7 @@ class Requests {
    * @param {number} flags @param {number} expiry @param {number | bigint} [token]
    */
   store(request, verb, key, value, flags, expiry, token = 0) {
+    if (isTraced()) trace(request, this.#client, verb, key);
     const isLarge = value.length >= LARGE_VALUE;
     this.#begin(verb, 1, expiry, undefined);
     this.#item(key, isLarge ? '' : value, flags, token);
@@ -100,6 +108,7 @@ class Requests {
 
   /** A command for every server. @param {Request} request @param {number} verb @param {string} argument */
   everywhere(request, verb, argument) {
+    if (isTraced()) trace(request, this.#client, verb);
     this.#begin(verb, 1, 0, undefined);
     this.#item('', check.text('the kind of statistics', argument), 0, 0);
     this.#end(request);

@@ -1,10 +1,12 @@
 // Carries out the dispatcher's jobs. Every command of both Redis clients passes through here.
 'use strict';
 
+const { isTraced } = require('../tracing');
 const { CrossNodeError, Job, Trip } = require('./job');
 const { constants, native, now } = require('./native');
 const { Pool } = require('./pool');
 const { release } = require('./shard');
+const { trace } = require('./traced');
 
 /** @import { Finish, Order, Watch } from './job' */
 /** @import { Progress, Reply, Words } from './native' */
@@ -26,6 +28,7 @@ class Driver {
   /** @type {[Servers, { previous?: Servers } | undefined] | undefined} What `setServers` last got. */
   lastChange;
   #dispatcher;
+  #splitsTransactions;
   #lastTicket = 0;
   /** @type {Map<number, Job>} Those that have left the short cut, or never took it. */
   #jobs = new Map();
@@ -48,6 +51,7 @@ class Driver {
   constructor(setup, adapter) {
     this.pool = new Pool(setup, adapter, { take: this.#take, schedule: this.#schedule });
     this.#dispatcher = native.dispatcherNew(this.pool.router);
+    this.#splitsTransactions = setup.splitTransactions;
   }
 
   get count() {
@@ -94,7 +98,7 @@ class Driver {
     };
     this.#submit(
       new Job(++this.#lastTicket, orders, over, watch),
-      constants.TRANSACTION,
+      this.#splitsTransactions && !watch ? constants.TRANSACTIONS : constants.TRANSACTION,
       watch?.key,
     );
   }
@@ -149,6 +153,7 @@ class Driver {
           );
     this.#isClosed = false;
     this.#count++;
+    if (isTraced()) trace(job, manner, this.pool);
     if (server !== null) {
       const { prefix } = this.pool;
       const lines = prefix ? [wordsOf(first).with(1, prefixed(prefix, first.args[0]))] : AS_GIVEN;
@@ -161,6 +166,7 @@ class Driver {
   /** @param {Trip} trip */
   #make(trip) {
     const { pool } = this;
+    trip.job.servers?.add(trip.server);
     try {
       pool.shard(trip.server).make(trip, this.#isClosed || !pool.has(trip.server));
     } catch (error) {
@@ -242,6 +248,7 @@ class Driver {
     const [recipe, slots, positions, server, text] = reply;
     if (recipe < FAULT_UNAVAILABLE) return job.merged(recipe, slots, positions, text);
     if (recipe in OWN_ERRORS) return new OWN_ERRORS[recipe](text);
+    if (server !== null) job.servers?.add(server);
     const own = job.errors?.get(server ?? -1);
     if (own && recipe === FAULT_REFUSED) return own;
     const cause = /** @type {NodeJS.ErrnoException | undefined} */ (own ?? this.pool.cause(server));

@@ -145,8 +145,10 @@ function dialerOf(model) {
   const { retryStrategy, maxRetriesPerRequest: most, enableOfflineQueue } = options;
   const waits =
     enableOfflineQueue && (own('retryStrategy') || own('maxRetriesPerRequest') !== undefined);
+  const { host, port, path, db: database, sentinels } = options;
   return {
     open: (listener) => new IoredisSession(model, listener),
+    endpoint: sentinels ? { database } : { host, port, path, database },
     timeout: options.commandTimeout ?? options.socketTimeout,
     connectTimeout: own('connectTimeout'),
     retryDelay: (attempts) => waits && attempts <= (most ?? Infinity) && retryStrategy?.(attempts),

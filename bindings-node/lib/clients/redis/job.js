@@ -42,6 +42,8 @@ class Job {
   slots = [];
   /** @type {Map<number, Error> | undefined} Why the last step on each server failed. */
   errors;
+  /** @type {Set<number> | undefined} The servers that it has needed, if it is traced. */
+  servers;
 
   /** @param {number} ticket @param {Order[]} orders @param {Finish} [finish] A repair has none. @param {Watch} [watch] */
   constructor(ticket, orders, finish, watch) {

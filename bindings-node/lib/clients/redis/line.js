@@ -7,6 +7,7 @@ const { constants } = require('./native');
 const { Outlet } = require('./outlet');
 
 /** @import { Socket } from 'node:net' */
+/** @import { Address } from '../tracing' */
 /** @import { Watch } from './job' */
 
 /**
@@ -28,6 +29,7 @@ const { Outlet } = require('./outlet');
  * How to reach one node. Times are in milliseconds, and are missing unless the user has set them.
  * @typedef {object} Dialer
  * @property {(listener: Listener) => Session} open
+ * @property {Address & { database?: number }} endpoint For traces. Under Sentinel it has no address.
  * @property {boolean} [waitsForTurn] Whether the stock client holds its writes until the turn ends.
  * @property {number} [timeout]
  * @property {number} [connectTimeout]

@@ -114,8 +114,10 @@ function dialerOf(options, locate) {
   const { reconnectStrategy: strategy, socketTimeout, connectTimeout } = options.socket ?? {};
   /** @param {Options} address */
   const at = (address) => ({ ...options, socket: { ...options.socket, ...address } });
+  const { host = 'localhost', port = 6379, path } = options.socket ?? {};
   return {
     open: (listener) => new NodeRedisSession(locate?.().then(at) ?? options, listener),
+    endpoint: { database: options.database, ...(!locate && { host, port, path }) },
     timeout: options.commandOptions?.timeout ?? socketTimeout,
     connectTimeout,
     waitsForTurn: true,

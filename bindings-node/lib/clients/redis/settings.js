@@ -16,6 +16,7 @@ const { native } = require('./native');
  * @property {Servers} [previous] The ring or servers that are being left.
  * @property {boolean} [failover] Says that the data is only a cache, so a dead node's keys go to others.
  * @property {number} [deadTimeout] The least number of seconds that a dead node stays out of use.
+ * @property {boolean} [splitTransactions] Makes each node's share of a `multi` a transaction of its own, unless keys are watched.
  */
 /** @typedef {OwnOptions & { servers: Servers, ring: Ring }} Setup */
 /**
@@ -91,9 +92,11 @@ function endpointOf(name) {
 function readArguments(servers, scheme, given = typeof scheme === 'object' ? scheme : {}) {
   const entries = check.entriesOf(given);
   if (!entries) throw check.wrongType('the options', 'an object', given);
-  const { prefix, hashTag, previous, failover, deadTimeout, ...rest } = Object.fromEntries(entries);
-  if (failover !== undefined && typeof failover !== 'boolean') {
-    throw check.wrongType('failover', 'a boolean', failover);
+  const { prefix, hashTag, previous, failover, deadTimeout, splitTransactions, ...rest } =
+    Object.fromEntries(entries);
+  for (const [name, flag] of Object.entries({ failover, splitTransactions })) {
+    if (flag !== undefined && typeof flag !== 'boolean')
+      throw check.wrongType(name, 'a boolean', flag);
   }
   if (deadTimeout !== undefined && typeof deadTimeout !== 'number') {
     throw check.wrongType('deadTimeout', 'a number of seconds', deadTimeout);
@@ -112,7 +115,10 @@ function readArguments(servers, scheme, given = typeof scheme === 'object' ? sch
     ),
   );
   const ring = ringOf(servers, name, options);
-  return [{ servers, ring, prefix, hashTag, previous, failover, deadTimeout }, left];
+  return [
+    { servers, ring, prefix, hashTag, previous, failover, deadTimeout, splitTransactions },
+    left,
+  ];
 }
 
 /**

@@ -35,6 +35,10 @@ class Shard {
     this.#shared = new Line(dialer, owner, timeouts[0]);
   }
 
+  get endpoint() {
+    return this.#dialer.endpoint;
+  }
+
   /** @param {Trip} trip @param {boolean} isPassing Whether it is to leave no connection open. */
   make(trip, isPassing) {
     if (trip.step?.[4]) return this.#joinProbe(trip);

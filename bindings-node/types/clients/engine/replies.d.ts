@@ -23,6 +23,8 @@ export class Replies {
     constructor(causes: Causes);
     /** @param {Page} page @param {number} start @param {number} end Both count words. */
     moveTo(page: Page, start: number, end: number): void;
+    /** Another cursor at the same reply, which moves by itself. */
+    copy(): Replies;
     /** Whether it is at a reply, and not past the last. */
     get hasReply(): boolean;
     next(): void;

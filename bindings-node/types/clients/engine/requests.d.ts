@@ -6,8 +6,8 @@ export type Request = Call & {
     fail(error: unknown): void;
 };
 export class Requests {
-    /** @param {Handle} engine @param {DriverOptions} options */
-    constructor(engine: Handle, options: DriverOptions);
+    /** @param {Handle} client @param {number | undefined} reader @param {DriverOptions} options */
+    constructor(client: Handle, reader: number | undefined, options: DriverOptions);
     driver: Driver;
     /**
      * A command for one key, with no value.

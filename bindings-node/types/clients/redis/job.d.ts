@@ -62,6 +62,8 @@ export class Job {
     slots: unknown[];
     /** @type {Map<number, Error> | undefined} Why the last step on each server failed. */
     errors: Map<number, Error> | undefined;
+    /** @type {Set<number> | undefined} The servers that it has needed, if it is traced. */
+    servers: Set<number> | undefined;
     ticket: number;
     orders: Order[];
     finish: Finish | undefined;

@@ -30,6 +30,12 @@ export type Listener = {
 export type Dialer = {
     open: (listener: Listener) => Session;
     /**
+     * For traces. Under Sentinel it has no address.
+     */
+    endpoint: Address & {
+        database?: number;
+    };
+    /**
      * Whether the stock client holds its writes until the turn ends.
      */
     waitsForTurn?: boolean | undefined;
@@ -72,4 +78,5 @@ export class Line {
 export function errand(name: string): Trip;
 import { Trip } from "./job";
 import type { Socket } from 'node:net';
+import type { Address } from '../tracing';
 import type { Watch } from './job';

@@ -23,6 +23,10 @@ export type OwnOptions = {
      * The least number of seconds that a dead node stays out of use.
      */
     deadTimeout?: number | undefined;
+    /**
+     * Makes each node's share of a `multi` a transaction of its own, unless keys are watched.
+     */
+    splitTransactions?: boolean | undefined;
 };
 export type Setup = OwnOptions & {
     servers: Servers;

@@ -6,6 +6,9 @@ export class Shard {
     constructor(dialer: Dialer, owner: Owner, timeouts: [ofCall: number, ofProbe: number]);
     /** @type {Error | undefined} Why it last failed. */
     cause: Error | undefined;
+    get endpoint(): import("../tracing").Address & {
+        database?: number;
+    };
     /** @param {Trip} trip @param {boolean} isPassing Whether it is to leave no connection open. */
     make(trip: Trip, isPassing: boolean): void;
     /** @param {boolean} keeps */
