@@ -4,6 +4,7 @@
 - `anyring.clients.memcache.Client`
 - `anyring.clients.django.MemcachedCache`
 - `anyring.clients.redis.ShardedRedis`
+- `anyring.clients.aiocache.RedisCache`, and dogpile.cache's backends in `anyring.clients.dogpile`
 - `anyring.clients.sessions.PhpSessions`, which needs none
 """
 

@@ -78,6 +78,7 @@ class BaseSessions(Generic[_Cluster]):
         client, self._codec = sessions(save_handler, paths, settings, text, timeout, *login)
         self._cluster: _Cluster = self._cluster_class(client, on_change, SocketOptions(tls))
         self._tickets = itertools.count()
+        self._is_on_redis = "redis" in save_handler.lower()
 
     def health(self) -> dict[str, Health]:
         """How each server stands, by name."""
