@@ -170,4 +170,4 @@ clean:
 
 include bindings-php/targets.mk bench/clients/targets.mk bench/php/targets.mk tests/live/drivers/targets.mk
 include bench/targets.mk bench/command/targets.mk bench/values/targets.mk fuzz/targets.mk packaging/targets.mk
-include bench/redis/targets.mk tests/live/redis_clients/targets.mk
+include bench/redis/targets.mk bench/tracing/targets.mk tests/live/redis_clients/targets.mk
