@@ -37,8 +37,8 @@ pub mod wire;
 pub use address::Address;
 pub use endpoint::RedisEndpoint;
 pub use router::{
-    Action, Answer, Call, Chore, Dialect, Digest, Effect, Event, Evicts, Facts, Failure, Fence,
-    Found, Health, Item, OWN_PREFIX, Objection, Outcome, Purpose, Reason, Router, ServerId, Side,
-    Step, StoredKey, Verb, lock_key,
+    Action, Answer, Call, Dialect, Digest, Dump, Effect, Event, Evicts, Facts, Failure, Fence,
+    Found, Health, OWN_PREFIX, Objection, Opcode, Outcome, Primitive, Purpose, Reason, Router,
+    ServerId, Side, Step, StoredKey, lock_key,
 };
 pub use settings::{Protocol, Settings};

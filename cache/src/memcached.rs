@@ -72,7 +72,7 @@ fn judge(header: Header) -> Line {
 
 /// The reply to a `get` of one key, as far as it has come.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Fetched {
+pub enum GetReply {
     /// The value's flags, and where its bytes are.
     Hit(u32, Range<usize>),
     /// There is no value.
@@ -84,23 +84,23 @@ pub enum Fetched {
 }
 
 /// Judges the whole reply to the commonest command at once, which is quicker than line by line.
-pub fn fetched(key: &[u8], reply: &[u8]) -> Fetched {
+pub fn fetched(key: &[u8], reply: &[u8]) -> GetReply {
     const END: &[u8] = b"END\r\n";
     let (header, end) = match text::fetched(reply) {
         Ok((text::Fetched::Value(header, _), end)) => (header, end),
-        Ok((text::Fetched::End, end)) if end == reply.len() => return Fetched::Miss,
+        Ok((text::Fetched::End, end)) if end == reply.len() => return GetReply::Miss,
         // A value is followed by the last line, so a caller may wait for both at once.
         Err(Unread::Short(needed)) if reply.contains(&b'\n') => {
-            return Fetched::Short(needed + END.len() - reply.len());
+            return GetReply::Short(needed + END.len() - reply.len());
         }
-        Err(Unread::Short(needed)) => return Fetched::Short(needed - reply.len()),
-        _ => return Fetched::Failed,
+        Err(Unread::Short(needed)) => return GetReply::Short(needed - reply.len()),
+        _ => return GetReply::Failed,
     };
     match END.strip_prefix(&reply[end..]) {
-        _ if header.key != key || header.token.is_some() => Fetched::Failed,
-        Some([]) if judge(header) == Line::Placeholder => Fetched::Miss,
-        Some([]) => Fetched::Hit(header.flags, end - 2 - header.length..end - 2),
-        Some(missing) => Fetched::Short(missing.len()),
-        None => Fetched::Failed,
+        _ if header.key != key || header.token.is_some() => GetReply::Failed,
+        Some([]) if judge(header) == Line::Placeholder => GetReply::Miss,
+        Some([]) => GetReply::Hit(header.flags, end - 2 - header.length..end - 2),
+        Some(missing) => GetReply::Short(missing.len()),
+        None => GetReply::Failed,
     }
 }

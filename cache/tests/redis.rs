@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use anyring_cache::redis::{
-    Dispatcher, FaultKind, Manner, Reply, Request, Share, Step, Ticket, Word,
+    Dispatcher, JobFaultKind, JobRequest, JobStep, Manner, ReplyRule, Share, Ticket, Word,
 };
 use anyring_cache::{Outcome, Protocol, Router, ServerId, Settings};
 use anyring_core::Ring;
@@ -24,7 +24,7 @@ struct Job {
 struct Trip {
     ticket: Ticket,
     /// None for a short cut.
-    step: Option<Step>,
+    step: Option<JobStep>,
     has_run: bool,
 }
 
@@ -50,7 +50,7 @@ impl World {
         keys.iter().for_each(|key| self.open.entry(key.clone()).or_default().push_back(ticket));
         let words = [vec![name.into()], keys].concat();
         let bytes: Vec<_> = words.iter().map(String::as_bytes).collect();
-        let request = Request { commands: &[&bytes], ..Request::default() };
+        let request = JobRequest { commands: &[&bytes], ..JobRequest::default() };
         let server = self.dispatcher.submit(ticket, request, NOW).unwrap();
         self.jobs.insert(ticket, Job { words, slots: BTreeMap::new() });
         match server {
@@ -59,7 +59,7 @@ impl World {
         }
     }
 
-    fn send(&mut self, server: ServerId, ticket: Ticket, step: Option<Step>) {
+    fn send(&mut self, server: ServerId, ticket: Ticket, step: Option<JobStep>) {
         let key = &self.jobs[&ticket].words[1];
         self.overlaps += usize::from(self.open[key][0] != ticket);
         self.lines.entry(server).or_default().push_back(Trip { ticket, step, has_run: false });
@@ -72,7 +72,10 @@ impl World {
             tickets.extend(progress.woken);
             progress.steps.into_iter().for_each(|step| self.send(step.server, ticket, Some(step)));
             if let Some(ending) = progress.ending {
-                self.end(ticket, &ending.map_or_else(Reply::Fault, |replies| replies[0].clone()));
+                self.end(
+                    ticket,
+                    &ending.map_or_else(ReplyRule::Fault, |replies| replies[0].clone()),
+                );
             }
         }
     }
@@ -111,7 +114,7 @@ impl World {
         if trip.step.is_some() {
             assert!(self.dispatcher.report(trip.ticket, server, Outcome::Done, &[], NOW));
         } else if self.dispatcher.finish(trip.ticket, server, NOW) {
-            return self.end(trip.ticket, &Reply::Whole(0));
+            return self.end(trip.ticket, &ReplyRule::Whole(0));
         }
         self.advance(vec![trip.ticket]);
     }
@@ -135,16 +138,16 @@ impl World {
         self.advance(trips.iter().map(|trip| trip.ticket).collect());
     }
 
-    fn end(&mut self, ticket: Ticket, reply: &Reply) {
+    fn end(&mut self, ticket: Ticket, reply: &ReplyRule) {
         let Job { words, slots } = self.jobs.remove(&ticket).unwrap();
         let joined =
             |own: &[u32]| own.iter().flat_map(|slot| slots[slot].clone()).collect::<Vec<_>>();
         let values = match reply {
-            Reply::Whole(slot) => joined(&[*slot]),
-            Reply::Picked(own, at) => {
+            ReplyRule::Whole(slot) => joined(&[*slot]),
+            ReplyRule::Picked(own, at) => {
                 at.iter().map(|&at| joined(own)[at as usize].clone()).collect()
             }
-            Reply::Fault(fault) if fault.kind == FaultKind::OutcomeUnknown => {
+            ReplyRule::Fault(fault) if fault.kind == JobFaultKind::OutcomeUnknown => {
                 assert_ne!(words[0], "MGET");
                 Vec::new()
             }
@@ -153,7 +156,7 @@ impl World {
         for (at, key) in words[1..].iter().enumerate() {
             assert_eq!(self.open.get_mut(key).unwrap().pop_front(), Some(ticket), "{key}");
             let acknowledged = self.acknowledged.entry(key.clone()).or_default();
-            if words[0] != "MGET" && !matches!(reply, Reply::Fault(_)) {
+            if words[0] != "MGET" && !matches!(reply, ReplyRule::Fault(_)) {
                 acknowledged.push(ticket);
             }
             if let Some(value) = values.get(at) {
@@ -215,7 +218,7 @@ fn any_words_and_any_replies_bring_a_job_to_its_end() {
             Manner::Transaction,
             Manner::Watching,
         ];
-        let request = Request { commands: &commands, manner: manner[round % 5], watched: None };
+        let request = JobRequest { commands: &commands, manner: manner[round % 5], watched: None };
         let cut = dispatcher.submit(0, request, NOW).unwrap();
         if cut.is_some_and(|server| dispatcher.finish(0, server, NOW)) {
             continue;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyring_cache::memcached::{Fetched, Line, PLACEHOLDER_FLAGS, fetched, reply_line};
+use anyring_cache::memcached::{GetReply, Line, PLACEHOLDER_FLAGS, fetched, reply_line};
 use anyring_cache::{
     Action, Address, Call, Effect, Outcome, Protocol, Reason, Router, ServerId, Settings, redis,
 };
@@ -161,20 +161,20 @@ fn lines_that_no_memcached_sends_are_garbage() {
 fn the_reply_to_a_get_may_come_in_any_pieces() {
     let placeholder = format!("VALUE k {PLACEHOLDER_FLAGS} 0\r\n\r\nEND\r\n");
     for (reply, expected) in [
-        ("VALUE k 7 5\r\nEND\r\n\r\nEND\r\n", Fetched::Hit(7, 13..18)),
-        ("END\r\n", Fetched::Miss),
-        (&placeholder, Fetched::Miss),
+        ("VALUE k 7 5\r\nEND\r\n\r\nEND\r\n", GetReply::Hit(7, 13..18)),
+        ("END\r\n", GetReply::Miss),
+        (&placeholder, GetReply::Miss),
     ] {
         assert_eq!(fetched(b"k", reply.as_bytes()), expected);
-        assert_eq!(fetched(b"k", format!("{reply}E").as_bytes()), Fetched::Failed);
+        assert_eq!(fetched(b"k", format!("{reply}E").as_bytes()), GetReply::Failed);
         for end in 0..reply.len() {
-            let Fetched::Short(missing) = fetched(b"k", &reply.as_bytes()[..end]) else {
+            let GetReply::Short(missing) = fetched(b"k", &reply.as_bytes()[..end]) else {
                 panic!("{end}")
             };
             assert!((1..=reply.len() - end).contains(&missing));
         }
     }
-    assert_eq!(fetched(b"other", b"VALUE k 0 1\r\nx\r\nEND\r\n"), Fetched::Failed);
+    assert_eq!(fetched(b"other", b"VALUE k 0 1\r\nx\r\nEND\r\n"), GetReply::Failed);
 }
 
 #[test]

@@ -211,7 +211,7 @@ impl From<Error> for Fault {
 type Span = Range<usize>;
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Part {
+pub(super) struct Record {
     given_key: Span,
     stored_key: Span,
     value: Span,
@@ -239,7 +239,7 @@ impl std::fmt::Debug for Listener {
 #[derive(Debug, Default)]
 pub struct Batch {
     pub(super) command: Command,
-    pub(super) parts: Vec<Part>,
+    pub(super) parts: Vec<Record>,
     bytes: Vec<u8>,
     faults: Vec<Fault>,
     pub(super) listener: Option<Listener>,
@@ -268,7 +268,7 @@ impl Batch {
     /// Adds one of the replies that a task ends with.
     pub fn push_reply(&mut self, reply: std::result::Result<Reply, Fault>) {
         let part = self.parts.len() as u32;
-        self.parts.push(Part::default());
+        self.parts.push(Record::default());
         match reply {
             Ok(reply) => self.set_reply(part, reply),
             Err(fault) => self.fail(part, fault),
@@ -288,7 +288,7 @@ impl Batch {
     /// The reply for the item at this position.
     #[inline]
     pub fn reply(&self, part: usize) -> Reply<'_> {
-        let Part { status, reply_data, reply_flags, reply_number, .. } = &self.parts[part];
+        let Record { status, reply_data, reply_flags, reply_number, .. } = &self.parts[part];
         let data = &self.bytes[reply_data.clone()];
         Reply { status: *status, data, flags: *reply_flags, number: *reply_number }
     }
@@ -322,14 +322,14 @@ impl Batch {
     /// The item as it is sent.
     #[inline]
     pub(crate) fn item(&self, part: usize) -> Item<'_> {
-        let Part { value, flags, number, .. } = &self.parts[part];
+        let Record { value, flags, number, .. } = &self.parts[part];
         let value = &self.bytes[value.clone()];
         Item { key: self.stored_key(part), value, flags: *flags, number: *number }
     }
 
     /// Empties it for another command.
     pub(crate) fn reset(&mut self, command: Command) {
-        if self.bytes.capacity().max(self.parts.capacity() * size_of::<Part>()) > KEPT_BYTES {
+        if self.bytes.capacity().max(self.parts.capacity() * size_of::<Record>()) > KEPT_BYTES {
             *self = Self::default();
         }
         self.command = command;
@@ -361,7 +361,14 @@ impl Batch {
         let value = self.keep(item.value)?;
         let Item { flags, number, .. } = item;
         self.parts.try_reserve(1).map_err(|_| out_of_memory())?;
-        self.parts.push(Part { given_key, stored_key, value, flags, number, ..Part::default() });
+        self.parts.push(Record {
+            given_key,
+            stored_key,
+            value,
+            flags,
+            number,
+            ..Record::default()
+        });
         Ok(())
     }
 

@@ -80,12 +80,12 @@ pub(super) struct Notes {
 
 /// A client's servers. Clones share them.
 #[derive(Clone)]
-pub struct Cluster(Arc<Shared>);
+pub struct Cluster(Arc<ClusterInner>);
 
-struct Shared {
+struct ClusterInner {
     router: Router,
     options: Options,
-    state: Mutex<State>,
+    state: Mutex<ClusterState>,
     restore: OnceLock<Restore>,
     // These two spare a call the lock.
     has_repairs: AtomicBool,
@@ -93,7 +93,7 @@ struct Shared {
 }
 
 #[derive(Default)]
-struct State {
+struct ClusterState {
     notes: BTreeMap<ServerId, Notes>,
     logins: BTreeMap<String, Login>,
     /// Those that their names do not give.
@@ -108,7 +108,7 @@ impl Cluster {
     pub fn new(router: Router, options: Options) -> Result<Self> {
         options.login.iter().try_for_each(|login| check(login, &router))?;
         let (state, restore, has_repairs, has_changes) = Default::default();
-        let shared = Shared { router, options, state, restore, has_repairs, has_changes };
+        let shared = ClusterInner { router, options, state, restore, has_repairs, has_changes };
         let cluster = Self(Arc::new(shared));
         cluster.router().members().into_iter().try_for_each(|id| cluster.endpoint(id).map(drop))?;
         Ok(cluster)
@@ -261,7 +261,7 @@ impl Cluster {
         self.schedule(&mut self.state(), id, now);
     }
 
-    fn schedule(&self, state: &mut State, id: ServerId, now: Duration) {
+    fn schedule(&self, state: &mut ClusterState, id: ServerId, now: Duration) {
         let pause = LONGEST_PAUSE.min(PAUSE_FOR_EACH_REPAIR * state.repairs.len() as u32);
         match self.router().repair_delay(id) {
             Some(delay) => state.repairs.insert(id, Some(now + delay.max(pause))),
@@ -270,7 +270,7 @@ impl Cluster {
         self.0.has_repairs.store(!state.repairs.is_empty(), Relaxed);
     }
 
-    fn tell(&self, state: &mut State, id: ServerId, is_up: bool) {
+    fn tell(&self, state: &mut ClusterState, id: ServerId, is_up: bool) {
         let Some(name) = self.router().health(id).map(|health| health.name) else { return };
         let notes = state.notes.entry(id).or_default();
         if is_up {
@@ -289,7 +289,7 @@ impl Cluster {
         self.0.has_changes.store(true, Relaxed);
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, ClusterState> {
         self.0.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -20,7 +20,7 @@ const MOST_BUFFERED: usize = 16 << 20;
 const LEAST_CARRIED: usize = 64 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Phase {
+enum ConnectionPhase {
     Opening,
     Greeting(Greeting),
     Ready,
@@ -31,7 +31,7 @@ pub(super) struct Connection {
     pub server: ServerId,
     pub endpoint: Endpoint,
     pub pipeline: Pipeline,
-    phase: Phase,
+    phase: ConnectionPhase,
     output: Vec<u8>,
     /// How much of the output the driver has been given.
     given: usize,
@@ -78,7 +78,7 @@ impl Connection {
             server,
             endpoint,
             pipeline,
-            phase: Phase::Opening,
+            phase: ConnectionPhase::Opening,
             output: Vec::new(),
             given: 0,
             input: Vec::new(),
@@ -103,7 +103,7 @@ impl Connection {
     }
 
     pub fn is_ready(&self) -> bool {
-        self.phase == Phase::Ready
+        self.phase == ConnectionPhase::Ready
     }
 
     #[inline]
@@ -120,14 +120,14 @@ impl Connection {
 
     /// The protocol to try on a new connection, after this end of the greeting.
     pub fn other_protocol(&self, cause: &Cause) -> Option<Protocol> {
-        let Phase::Greeting(greeting) = self.phase else { return None };
+        let ConnectionPhase::Greeting(greeting) = self.phase else { return None };
         let is_rebuff =
             matches!(cause.kind, CauseKind::Closed | CauseKind::Garbage | CauseKind::System);
         greeting.other_protocol().filter(|_| is_rebuff && !self.is_second_try)
     }
 
     pub fn opened(&mut self) {
-        if self.phase != Phase::Opening {
+        if self.phase != ConnectionPhase::Opening {
             return;
         }
         let Endpoint { login, database, .. } = &self.endpoint;
@@ -136,7 +136,7 @@ impl Connection {
     }
 
     fn greet(&mut self, next: Option<Greeting>) {
-        self.phase = next.map_or(Phase::Ready, Phase::Greeting);
+        self.phase = next.map_or(ConnectionPhase::Ready, ConnectionPhase::Greeting);
         if let Some(greeting) = next {
             greeting.write(&mut self.output, &self.endpoint.login.clone().unwrap_or_default());
         }
@@ -193,7 +193,9 @@ impl Connection {
         self.needed = 0;
         while taken < bytes.len() {
             let piece = match self.phase {
-                Phase::Greeting(greeting) => self.read_greeting(greeting, &bytes[taken..]),
+                ConnectionPhase::Greeting(greeting) => {
+                    self.read_greeting(greeting, &bytes[taken..])
+                }
                 _ => self.pipeline.read(&bytes[taken..], traffic),
             };
             match piece {
@@ -238,7 +240,7 @@ impl Connection {
     }
 
     pub fn limit(&self) -> Duration {
-        self.limits[usize::from(self.phase != Phase::Opening)]
+        self.limits[usize::from(self.phase != ConnectionPhase::Opening)]
     }
 
     pub fn limits(&self) -> [Duration; 2] {

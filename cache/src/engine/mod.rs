@@ -38,13 +38,13 @@
 mod batch;
 mod calls;
 mod cause;
-mod chores;
 mod cluster;
 mod connection;
 mod network;
 mod pipeline;
 mod pool;
 mod port;
+mod primitives;
 pub(crate) mod protocol;
 mod route;
 mod slots;

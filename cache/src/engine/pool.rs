@@ -12,12 +12,12 @@ use crate::ServerId;
 
 #[derive(Default)]
 pub(super) struct Pool {
-    state: Mutex<State>,
+    state: Mutex<PoolState>,
     last_id: AtomicU32,
 }
 
 #[derive(Default)]
-struct State {
+struct PoolState {
     #[allow(clippy::vec_box, reason = "a connection is large, and moves with every call")]
     idle: Map<ServerId, Vec<Box<Connection>>>,
     /// How often the user has closed the connections. One that was in use then is not taken back.
@@ -67,7 +67,7 @@ impl Pool {
         self.state().closings += 1;
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, PoolState> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -105,8 +105,11 @@ impl Route {
             Action::Exchange => {
                 let trip = traffic.own_trip(owner(StepKind::Exchange), server, Verb::Raw, []);
                 // A proxy hangs up on that, which must not cut off other calls.
-                let is_aside = step.chores.iter().all(|chore| chore.verb == crate::Verb::Version);
-                traffic.trips[trip].chores = step.chores;
+                let is_aside = step
+                    .primitives
+                    .iter()
+                    .all(|primitive| primitive.opcode == crate::Opcode::Version);
+                traffic.trips[trip].primitives = step.primitives;
                 if is_aside {
                     network.send_aside(trip);
                     return None;
@@ -134,7 +137,7 @@ impl Route {
             _ if outcome != Outcome::Done => false,
             // The others were done, and must be treated so. A part keeps its own refusal.
             StepKind::Send { .. } => refusals.count() == trip.parts.len(),
-            // memcached's errors are answers to a chore.
+            // memcached's errors are answers to a primitive.
             StepKind::Exchange => trip.protocol == Protocol::Redis && refusal.is_some(),
             StepKind::Invalidate | StepKind::Probe => refusal.is_some(),
         };
@@ -147,8 +150,8 @@ impl Route {
             }
             StepKind::Exchange => {
                 let replies: Vec<_> = replies().map(|reply| reply.data).collect();
-                let (chores, unix_time) = (self.call.chores(server), network.now.as_secs());
-                match wire::answers(trip.protocol, chores, &replies, unix_time) {
+                let (primitives, unix_time) = (self.call.primitives(server), network.now.as_secs());
+                match wire::answers(trip.protocol, primitives, &replies, unix_time) {
                     Some(answers) => self.call.answer(server, answers),
                     None => {
                         (outcome, cause) = (Outcome::Lost, Some(Cause::garbage()));

@@ -31,7 +31,7 @@ struct Group {
     grant: Option<Grant>,
 }
 
-struct Running {
+struct RunningTask {
     end: End,
     port: Port,
     /// The lock only lets an engine be `Sync`.
@@ -42,7 +42,7 @@ struct Running {
 
 #[derive(Default)]
 pub(super) struct Tasks {
-    running: Slots<Option<Running>>,
+    running: Slots<Option<RunningTask>>,
     ready: VecDeque<TaskId>,
     sleeps: BTreeSet<(Duration, TaskId, u32)>,
 }
@@ -75,7 +75,7 @@ impl Tasks {
         let (id, port) = (self.running.take(), Port::new(network.cluster.clone()));
         let work = Mutex::new(task(port.clone()));
         self.running[id] =
-            Some(Running { end, port, work, groups: Map::default(), is_ready: false });
+            Some(RunningTask { end, port, work, groups: Map::default(), is_ready: false });
         id
     }
 

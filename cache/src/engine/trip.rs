@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 use std::convert::Infallible;
 
-use super::chores::spell;
+use super::primitives::spell;
 use super::slots::Slots;
 use super::{Batch, CallId, Cause, Command, Item, Verb};
-use crate::{Chore, Outcome, Protocol, ServerId};
+use crate::{Outcome, Primitive, Protocol, ServerId};
 
 pub(super) type TripId = u32;
 pub(super) type BatchId = u32;
@@ -40,7 +40,7 @@ pub(super) struct Trip {
     pub batch: BatchId,
     pub parts: Vec<u32>,
     /// These become its batch once the connection's protocol is known.
-    pub chores: Vec<Chore>,
+    pub primitives: Vec<Primitive>,
     pub protocol: Protocol,
     /// How many of the parts have been written, and how many answered.
     pub written: usize,
@@ -106,14 +106,14 @@ impl Traffic {
         self.trips.free(id);
     }
 
-    /// Writes a trip's chores as commands, if it has any.
+    /// Writes a trip's primitives as commands, if it has any.
     pub fn spell(&mut self, id: TripId, protocol: Protocol) {
         self.trips[id].protocol = protocol;
-        if self.trips[id].chores.is_empty() {
+        if self.trips[id].primitives.is_empty() {
             return;
         }
-        let chores = std::mem::take(&mut self.trips[id].chores);
-        let Ok(()) = spell::<Infallible>(protocol, &chores, |value| {
+        let primitives = std::mem::take(&mut self.trips[id].primitives);
+        let Ok(()) = spell::<Infallible>(protocol, &primitives, |value| {
             self.push(id, Item { value, ..Item::default() });
             Ok(())
         });

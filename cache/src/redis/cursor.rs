@@ -9,14 +9,14 @@ use crate::ServerId;
 const ID_BITS: u32 = 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Cursor {
+pub(super) struct ScanCursor {
     /// None once no server is left.
     pub server: Option<ServerId>,
     pub own: u64,
     next: Option<ServerId>,
 }
 
-impl Cursor {
+impl ScanCursor {
     /// None if the text is no cursor.
     pub fn read(text: &[u8], members: &[ServerId]) -> Option<Self> {
         let number: u128 = parse(text)?;
@@ -41,7 +41,8 @@ mod tests {
 
     #[test]
     fn a_scan_visits_each_server_and_passes_one_that_has_left() {
-        let read = |text: &str, members: &[u32]| Cursor::read(text.as_bytes(), members).unwrap();
+        let read =
+            |text: &str, members: &[u32]| ScanCursor::read(text.as_bytes(), members).unwrap();
         let within = read("0", &[5, 2, 9]).after(u64::MAX);
         assert_eq!(
             (read(&within, &[2, 5]).server, read(&within, &[2, 5]).own),
@@ -50,6 +51,6 @@ mod tests {
         assert_eq!((read(&within, &[5, 9]).server, read(&within, &[5, 9]).own), (Some(5), 0));
         assert_eq!(read(&within, &[2, 5]).after(0), "5");
         assert_eq!(read("5", &[2, 5]).after(0), "0");
-        assert_eq!(Cursor::read(b"-1", &[2]), None);
+        assert_eq!(ScanCursor::read(b"-1", &[2]), None);
     }
 }

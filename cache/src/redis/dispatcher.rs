@@ -6,12 +6,12 @@ use std::time::Duration;
 use anyring_core::{Error, Result};
 use foldhash::{HashMap, HashSet};
 
-use super::batch::{Batch, Obstacle};
 use super::inquiry::{Inquiry, Learnt, Next};
 use super::job::Job;
+use super::planned::{Obstacle, PlannedJob};
 use super::table::is_any;
-use super::turns::{Reach, Turns, Way};
-use super::{Ending, Fault, FaultKind, Manner, Request, Spread, Step};
+use super::turns::{JobTurns, Reach, Way};
+use super::{Ending, JobFault, JobFaultKind, JobRequest, JobStep, Manner, Spread};
 use crate::{Effect, Outcome, Router, ServerId};
 
 /// A job's number. The driver gives each job a higher one than the last.
@@ -21,7 +21,7 @@ pub type Ticket = u64;
 #[derive(Debug, Default)]
 pub struct Progress {
     /// Begin these now. Put those for shared connections there before any later job's.
-    pub steps: Vec<Step>,
+    pub steps: Vec<JobStep>,
     /// Set if the job is over. Its ticket then means nothing any more.
     pub ending: Option<Ending>,
     /// Other jobs, which were waiting their turn. Advance each.
@@ -29,13 +29,13 @@ pub struct Progress {
 }
 
 #[derive(Default)]
-struct Entry {
+struct JobEntry {
     job: Job,
     inquiry: Option<Box<Inquiry>>,
     /// Set if it could not be planned, or must take no more steps.
-    fault: Option<Fault>,
+    fault: Option<JobFault>,
     /// Steps that were made when it was submitted, and have not been given out.
-    held: Vec<Step>,
+    held: Vec<JobStep>,
 }
 
 /// [Submit](Self::submit) a job, and [advance](Self::advance) it. Carry out each step once, and
@@ -43,9 +43,9 @@ struct Entry {
 pub struct Dispatcher {
     router: Router,
     learnt: Learnt,
-    entries: HashMap<Ticket, Box<Entry>>,
+    entries: HashMap<Ticket, Box<JobEntry>>,
     is_ordered: bool,
-    turns: Turns,
+    turns: JobTurns,
 }
 
 impl Dispatcher {
@@ -63,21 +63,21 @@ impl Dispatcher {
     pub fn submit(
         &mut self,
         ticket: Ticket,
-        request: Request,
+        request: JobRequest,
         now: Duration,
     ) -> Result<Option<ServerId>> {
         self.check_unused(ticket)?;
-        let mut entry = Box::<Entry>::default();
-        match Batch::new(request, &self.router, &self.learnt) {
-            Ok(batch) => entry.job = Job::new(batch),
+        let mut entry = Box::<JobEntry>::default();
+        match PlannedJob::new(request, &self.router, &self.learnt) {
+            Ok(planned) => entry.job = Job::new(planned),
             Err(Obstacle::Unknown(_)) => entry.inquiry = Some(Box::new(Inquiry::new(request))),
             Err(Obstacle::Fault(fault)) => entry.fault = Some(fault),
         }
         if self.is_ordered {
             // Until a server has been asked, any key may be the job's.
             let reach =
-                if entry.inquiry.is_some() { Reach::Barrier } else { reach(&entry.job.batch) };
-            self.turns.join(ticket, reach, entry.job.batch.all_keys());
+                if entry.inquiry.is_some() { Reach::Barrier } else { reach(&entry.job.planned) };
+            self.turns.join(ticket, reach, entry.job.planned.all_keys());
         }
         let server = self.cut_short(ticket, &mut entry, now);
         self.entries.insert(ticket, entry);
@@ -88,7 +88,7 @@ impl Dispatcher {
     pub fn submit_repair(&mut self, ticket: Ticket, server: ServerId) -> Result<()> {
         self.check_unused(ticket)?;
         let job = Job::repairing(&self.router, server);
-        self.entries.insert(ticket, Box::new(Entry { job, ..Entry::default() }));
+        self.entries.insert(ticket, Box::new(JobEntry { job, ..JobEntry::default() }));
         Ok(())
     }
 
@@ -99,14 +99,19 @@ impl Dispatcher {
         }
     }
 
-    fn cut_short(&mut self, ticket: Ticket, entry: &mut Entry, now: Duration) -> Option<ServerId> {
+    fn cut_short(
+        &mut self,
+        ticket: Ticket,
+        entry: &mut JobEntry,
+        now: Duration,
+    ) -> Option<ServerId> {
         let Self { router, turns, .. } = self;
         let job = &mut entry.job;
-        (job.batch.is_lone() && !job.batch.blocks()).then_some(())?;
+        (job.planned.is_lone() && !job.planned.blocks()).then_some(())?;
         let direct = job.direct_places(router);
         (direct.is_some() || job.is_ready(router)).then_some(())?;
         let version = direct.as_ref().map_or_else(|| router.version(), |(_, version)| *version);
-        let way = || Way { only_reads: job.batch.only_reads(), flows_at: Some(version) };
+        let way = || Way { only_reads: job.planned.only_reads(), flows_at: Some(version) };
         turns.may_run(ticket, way).then_some(())?;
         if let Some((places, _)) = direct {
             job.begin_alone(places[0], version);
@@ -148,7 +153,7 @@ impl Dispatcher {
     ) -> bool {
         let Some(entry) = self.entries.get_mut(&ticket) else { return true };
         let counted = entry.job.report(server, outcome, told, &self.router, now);
-        if counted == Outcome::Lost && !entry.job.batch.only_reads() {
+        if counted == Outcome::Lost && !entry.job.planned.only_reads() {
             self.fail_reads_before(ticket, server);
         }
         if counted != Outcome::Done {
@@ -163,11 +168,11 @@ impl Dispatcher {
         let mut seen = HashSet::default();
         while let Some(ticket) = held.pop() {
             let Some(entry) = self.entries.get_mut(&ticket) else { continue };
-            if entry.job.batch.only_reads() && seen.insert(ticket) {
+            if entry.job.planned.only_reads() && seen.insert(ticket) {
                 let message = "the connection broke before the reply. The read was not sent again, \
                                since a later write to its key may have run";
-                let (kind, server) = (FaultKind::Unavailable, Some(server));
-                entry.fault = Some(Fault { kind, server, message: message.into() });
+                let (kind, server) = (JobFaultKind::Unavailable, Some(server));
+                entry.fault = Some(JobFault { kind, server, message: message.into() });
                 held.extend(self.turns.held_before(ticket));
             }
         }
@@ -194,16 +199,16 @@ impl Dispatcher {
     }
 
     /// None while the job waits its turn.
-    fn steps(&mut self, ticket: Ticket, now: Duration) -> Option<Vec<Step>> {
+    fn steps(&mut self, ticket: Ticket, now: Duration) -> Option<Vec<JobStep>> {
         let Self { router, turns, learnt, .. } = self;
-        let Entry { job, inquiry, fault, held } = &mut **self.entries.get_mut(&ticket)?;
+        let JobEntry { job, inquiry, fault, held } = &mut **self.entries.get_mut(&ticket)?;
         if !held.is_empty() {
             return Some(take(held));
         }
         let way = || {
-            let is_shared = !job.batch.is_watched && !job.batch.blocks();
+            let is_shared = !job.planned.is_watched && !job.planned.blocks();
             let flows = inquiry.is_none() && !job.has_begun() && is_shared && job.is_ready(router);
-            let only_reads = inquiry.is_none() && is_shared && job.batch.only_reads();
+            let only_reads = inquiry.is_none() && is_shared && job.planned.only_reads();
             Way { only_reads, flows_at: flows.then(|| router.version()) }
         };
         turns.may_run(ticket, way).then_some(())?;
@@ -213,7 +218,7 @@ impl Dispatcher {
             }
             let is_first = !job.has_begun();
             let steps = job.steps(router, now);
-            if is_first && !steps.iter().all(Step::is_plain) {
+            if is_first && !steps.iter().all(JobStep::is_plain) {
                 turns.stop_flowing(ticket);
             }
             let Some(mut open) = inquiry.take_if(|_| !job.is_running()) else { return Some(steps) };
@@ -222,21 +227,22 @@ impl Dispatcher {
                 Ok(Next::Run(planned)) => *job = planned,
                 Err(failed) => *fault = Some(failed),
             }
-            if job.batch.blocks() {
+            if job.planned.blocks() {
                 turns.leave(ticket);
             }
         }
     }
 }
 
-fn reach(batch: &Batch) -> Reach {
-    let mut plans = batch.commands.iter().map(|command| &command.plan);
-    let is = |name| is_any(batch.name(), &[name]);
+fn reach(planned: &PlannedJob) -> Reach {
+    let mut plans = planned.commands.iter().map(|command| &command.plan);
+    let is = |name| is_any(planned.name(), &[name]);
     // It may have to wait for a connection that later jobs must give up.
-    let begins_watch = batch.manner == Manner::Watching && batch.parts.len() == 1;
-    if batch.blocks() || begins_watch {
+    let begins_watch = planned.manner == Manner::Watching && planned.parts.len() == 1;
+    if planned.blocks() || begins_watch {
         Reach::Blocking
-    } else if plans.clone().all(|plan| plan.spread != Spread::Everywhere) || batch.parts.is_empty()
+    } else if plans.clone().all(|plan| plan.spread != Spread::Everywhere)
+        || planned.parts.is_empty()
     {
         Reach::Keys
     } else if is("SCRIPT") || plans.any(|plan| plan.effect != Effect::Read) {

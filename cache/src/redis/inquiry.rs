@@ -2,11 +2,11 @@
 
 use foldhash::HashMap;
 
-use super::batch::{Batch, Obstacle, shown};
-use super::ending::{Fault, FaultKind};
+use super::ending::{JobFault, JobFaultKind};
 use super::job::Job;
+use super::planned::{Obstacle, PlannedJob, shown};
 use super::table::parse;
-use super::{Manner, Request};
+use super::{JobRequest, Manner};
 use crate::{Router, ServerId};
 
 /// What servers have said of commands, by name in upper case, as [`super::plan`] takes it.
@@ -43,7 +43,7 @@ pub(super) enum Next {
 }
 
 impl Inquiry {
-    pub fn new(request: Request) -> Self {
+    pub fn new(request: JobRequest) -> Self {
         let owned = |words: &&[&[u8]]| words.iter().map(|word| word.to_vec()).collect();
         let commands = request.commands.iter().map(owned).collect();
         Self {
@@ -60,15 +60,15 @@ impl Inquiry {
         last: &Job,
         router: &Router,
         learnt: &mut Learnt,
-    ) -> Result<Next, Fault> {
+    ) -> Result<Next, JobFault> {
         if let Some((number, servers)) = self.asking.take() {
             let name = &self.commands[number][0];
             match last.ending() {
                 Ok(_) => learnt.add(name, &last.told).ok_or_else(|| {
                     let message = format!("ERR unknown command '{}'", shown(name));
-                    Fault::new(FaultKind::UnknownCommand, message)
+                    JobFault::new(JobFaultKind::UnknownCommand, message)
                 })?,
-                Err(fault) if fault.kind == FaultKind::Refused || servers.is_empty() => {
+                Err(fault) if fault.kind == JobFaultKind::Refused || servers.is_empty() => {
                     return Err(fault);
                 }
                 Err(_) => return self.ask(number, servers),
@@ -77,10 +77,13 @@ impl Inquiry {
         let words: Vec<Vec<_>> =
             self.commands.iter().map(|words| words.iter().map(Vec::as_slice).collect()).collect();
         let commands: Vec<_> = words.iter().map(Vec::as_slice).collect();
-        let request =
-            Request { commands: &commands, manner: self.manner, watched: self.watched.as_deref() };
-        match Batch::new(request, router, learnt) {
-            Ok(batch) => Ok(Next::Run(Job::new(batch))),
+        let request = JobRequest {
+            commands: &commands,
+            manner: self.manner,
+            watched: self.watched.as_deref(),
+        };
+        match PlannedJob::new(request, router, learnt) {
+            Ok(planned) => Ok(Next::Run(Job::new(planned))),
             Err(Obstacle::Fault(fault)) => Err(fault),
             Err(Obstacle::Unknown(number)) => {
                 // Its first argument is likely its key, and another server's death must not delay it.
@@ -93,8 +96,8 @@ impl Inquiry {
         }
     }
 
-    fn ask(&mut self, number: usize, mut servers: Vec<ServerId>) -> Result<Next, Fault> {
-        let none = || Fault::new(FaultKind::Unavailable, "the client has no server".into());
+    fn ask(&mut self, number: usize, mut servers: Vec<ServerId>) -> Result<Next, JobFault> {
+        let none = || JobFault::new(JobFaultKind::Unavailable, "the client has no server".into());
         let server = servers.pop().ok_or_else(none)?;
         self.asking = Some((number, servers));
         let name = self.commands[number][0].clone();

@@ -1,7 +1,7 @@
-//! Carries one batch from its first step to its ending.
+//! Carries one job from its first step to its ending.
 //!
 //! If the router says that every part needs nothing but to be sent, it is sent *directly*. Only
-//! the parts that then fail become a [`Call`]. Any other batch is a call from the start.
+//! the parts that then fail become a [`Call`]. Any other job is a call from the start.
 
 use std::collections::BTreeMap;
 use std::mem::take;
@@ -9,10 +9,10 @@ use std::time::Duration;
 
 use smallvec::smallvec;
 
-use super::batch::{Batch, Part, is_cache};
 use super::ending::{Ending, Fate, Source, ending};
+use super::planned::{PlannedJob, PlannedPart, is_cache};
 use super::table::parse;
-use super::{Few, Manner, Step};
+use super::{Few, JobStep, Manner};
 use crate::router::NO_SERVER;
 use crate::{Action, Call, Effect, Outcome, Protocol, Reason, Router, ServerId, wire};
 
@@ -20,7 +20,7 @@ use crate::{Action, Call, Effect, Outcome, Protocol, Reason, Router, ServerId, w
 const SLICE: Duration = Duration::from_secs(1);
 
 /// A step that has not been reported on.
-struct Running {
+struct SentStep {
     server: ServerId,
     action: Action,
     parts: Few<usize>,
@@ -30,31 +30,31 @@ struct Running {
 
 #[derive(Default)]
 pub(super) struct Job {
-    pub batch: Batch,
+    pub planned: PlannedJob,
     /// A command of our own, to send in place of any of the caller's.
     question: Option<Vec<Vec<u8>>>,
     /// What was told of the last reply, beyond the checks for misses.
     pub told: Vec<Vec<u8>>,
     has_begun: bool,
-    /// With the batch's part behind each of its own.
+    /// With the planned part behind each of its own.
     call: Option<(Box<Call>, Vec<usize>)>,
-    running: Few<Running>,
+    running: Few<SentStep>,
     /// The router's version when it was sent directly.
     version: u64,
     /// The direct steps that failed, or were overtaken.
-    failed: Vec<(Running, Outcome)>,
+    failed: Vec<(SentStep, Outcome)>,
     fates: Few<Fate>,
     slot_count: u32,
 }
 
 impl Job {
-    pub fn new(batch: Batch) -> Self {
-        Self { fates: smallvec![Fate::default(); batch.parts.len()], batch, ..Self::default() }
+    pub fn new(planned: PlannedJob) -> Self {
+        Self { fates: smallvec![Fate::default(); planned.parts.len()], planned, ..Self::default() }
     }
 
     /// A job that asks one server, and keeps the reply in `told`.
     pub fn asking(server: ServerId, question: Vec<Vec<u8>>) -> Self {
-        Self { question: Some(question), ..Self::new(Batch::for_server(server)) }
+        Self { question: Some(question), ..Self::new(PlannedJob::for_server(server)) }
     }
 
     pub fn repairing(router: &Router, server: ServerId) -> Self {
@@ -72,17 +72,17 @@ impl Job {
 
     /// Each part's server, if all need nothing but to be sent, and the router's version.
     fn places(&self, router: &Router, effect: Effect) -> Option<(Few<ServerId>, u64)> {
-        let batch = &self.batch;
-        let mut servers: Few<_> = smallvec![NO_SERVER; batch.all_keys().len()];
-        let version = router.place_directly(batch.all_keys(), effect, &mut servers);
-        let place = |part: &Part| match part.server {
+        let planned = &self.planned;
+        let mut servers: Few<_> = smallvec![NO_SERVER; planned.all_keys().len()];
+        let version = router.place_directly(planned.all_keys(), effect, &mut servers);
+        let place = |part: &PlannedPart| match part.server {
             Some(server) => router.health(server)?.up.then_some(server),
             None => {
                 let (&first, rest) = servers[part.keys.clone()].split_first()?;
                 (first != NO_SERVER && rest.iter().all(|&next| next == first)).then_some(first)
             }
         };
-        Some((batch.parts.iter().map(place).collect::<Option<_>>()?, version))
+        Some((planned.parts.iter().map(place).collect::<Option<_>>()?, version))
     }
 
     /// Whether its first steps would only send it. A write may have copies to delete after that.
@@ -92,12 +92,12 @@ impl Job {
 
     /// Its places, if it needs no call.
     pub fn direct_places(&self, router: &Router) -> Option<(Few<ServerId>, u64)> {
-        (!self.batch.is_atomic() && self.batch.wait.is_none()).then_some(())?;
+        (!self.planned.is_atomic() && self.planned.wait.is_none()).then_some(())?;
         self.places(router, if self.leaves_copies(router) { Effect::Update } else { Effect::Read })
     }
 
     fn leaves_copies(&self, router: &Router) -> bool {
-        is_cache(router) && !self.batch.only_reads()
+        is_cache(router) && !self.planned.only_reads()
     }
 
     /// Whether keys may have moved while it wrote them directly, which only a call can see to.
@@ -106,13 +106,13 @@ impl Job {
     }
 
     /// The steps that can begin now. The job is over if there are none, and none is running.
-    pub fn steps(&mut self, router: &Router, now: Duration) -> Vec<Step> {
+    pub fn steps(&mut self, router: &Router, now: Duration) -> Vec<JobStep> {
         if !std::mem::replace(&mut self.has_begun, true) {
             self.slice(router);
             if let Some(steps) = self.begin_directly(router) {
                 return steps;
             }
-            self.add_to_call((0..self.batch.parts.len()).collect(), router);
+            self.add_to_call((0..self.planned.parts.len()).collect(), router);
         }
         if self.running.is_empty() {
             self.resume(router, now);
@@ -130,7 +130,7 @@ impl Job {
         steps
     }
 
-    fn begin_directly(&mut self, router: &Router) -> Option<Vec<Step>> {
+    fn begin_directly(&mut self, router: &Router) -> Option<Vec<JobStep>> {
         let places;
         (places, self.version) = self.direct_places(router)?;
         let mut shares = BTreeMap::<_, Few<_>>::new();
@@ -143,27 +143,27 @@ impl Job {
     /// Notes that the driver sends a lone command by itself.
     pub fn begin_alone(&mut self, server: ServerId, version: u64) {
         let (action, parts) = (Action::Send, smallvec![0]);
-        self.running.push(Running { server, action, parts, first_slot: 0, is_tentative: false });
+        self.running.push(SentStep { server, action, parts, first_slot: 0, is_tentative: false });
         (self.has_begun, self.slot_count, self.version) = (true, 1, version);
     }
 
     fn add_to_call(&mut self, parts: Few<usize>, router: &Router) {
-        let Self { batch, call, .. } = self;
+        let Self { planned, call, .. } = self;
         let (call, numbers) = call.get_or_insert_with(|| {
-            let mut call = Call::new(router, batch.is_atomic());
-            if batch.blocks() {
+            let mut call = Call::new(router, planned.is_atomic());
+            if planned.blocks() {
                 call.set_blocking();
             }
             (Box::new(call), Vec::new())
         });
         for part in parts {
-            let effect = batch.parts[part].effect;
-            let added = match batch.parts[part].server {
+            let effect = planned.parts[part].effect;
+            let added = match planned.parts[part].server {
                 Some(server) => {
                     call.add_for_server(effect, server);
                     Ok(())
                 }
-                None => call.add(effect, batch.keys(part)),
+                None => call.add(effect, planned.keys(part)),
             };
             match added {
                 Ok(()) => numbers.push(part),
@@ -175,7 +175,7 @@ impl Job {
 
     /// Makes a call of the parts that were sent directly, and failed.
     fn resume(&mut self, router: &Router, now: Duration) {
-        for (Running { server, parts, .. }, outcome) in take(&mut self.failed) {
+        for (SentStep { server, parts, .. }, outcome) in take(&mut self.failed) {
             self.add_to_call(parts, router);
             if let Some((call, _)) = &mut self.call {
                 call.resume(server);
@@ -184,29 +184,29 @@ impl Job {
         }
     }
 
-    fn begin(&mut self, step: &crate::Step) -> Step {
+    fn begin(&mut self, step: &crate::Step) -> JobStep {
         let crate::Step { server, action, is_tentative, .. } = *step;
         if action != Action::Send {
             let parts = Few::new();
-            self.running.push(Running { server, action, parts, first_slot: 0, is_tentative });
-            return Step::of_router(step);
+            self.running.push(SentStep { server, action, parts, first_slot: 0, is_tentative });
+            return JobStep::of_router(step);
         }
         let numbers = self.call.as_ref().map_or(&[][..], |(_, numbers)| numbers);
         let parts = step.parts.iter().map(|&at| numbers[at as usize]).collect();
         self.send(server, parts, is_tentative)
     }
 
-    fn send(&mut self, server: ServerId, parts: Few<usize>, is_tentative: bool) -> Step {
+    fn send(&mut self, server: ServerId, parts: Few<usize>, is_tentative: bool) -> JobStep {
         let first_slot = self.slot_count;
-        let mut step = self.batch.step(server, &parts, first_slot);
+        let mut step = self.planned.step(server, &parts, first_slot);
         step.own.extend(self.question.clone());
         if is_tentative {
             // No reply tells a missing key from an empty value, so this asks, before and after.
-            let keys = parts.iter().flat_map(|&part| self.batch.keys(part));
+            let keys = parts.iter().flat_map(|&part| self.planned.keys(part));
             step.own.extend(keys.map(|key| vec![b"EXISTS".into(), key.into()]));
         }
         self.slot_count += step.shares.len() as u32;
-        self.running.push(Running {
+        self.running.push(SentStep {
             server,
             action: Action::Send,
             parts,
@@ -241,17 +241,18 @@ impl Job {
     }
 
     /// None if they are garbage.
-    fn take_replies(&mut self, step: &Running, mut told: &[&[u8]]) -> Option<()> {
+    fn take_replies(&mut self, step: &SentStep, mut told: &[&[u8]]) -> Option<()> {
         let call = self.call.as_mut().map(|(call, _)| call);
         match step.action {
             Action::Exchange => {
                 let call = call?;
-                let answers = wire::answers(Protocol::Redis, call.chores(step.server), told, 0)?;
+                let answers =
+                    wire::answers(Protocol::Redis, call.primitives(step.server), told, 0)?;
                 call.answer(step.server, answers);
                 return Some(());
             }
             Action::Send if step.is_tentative => {
-                let count = step.parts.iter().flat_map(|&part| self.batch.keys(part)).count();
+                let count = step.parts.iter().flat_map(|&part| self.planned.keys(part)).count();
                 let checks = told.split_off(..2 * count)?;
                 let is_missing = |&at: &usize| checks[at] != b"1" || checks[count + at] != b"1";
                 let misses: Vec<_> = (0..count).filter(is_missing).map(|at| at as u32).collect();
@@ -261,7 +262,7 @@ impl Job {
             _ => return Some(()),
         }
         self.told = told.iter().map(|text| text.to_vec()).collect();
-        for (slot, (_, run)) in (step.first_slot..).zip(self.batch.runs(&step.parts)) {
+        for (slot, (_, run)) in (step.first_slot..).zip(self.planned.runs(&step.parts)) {
             for (item, &part) in (0..).zip(run) {
                 self.fates[part].source = Some(Source { slot, item, item_count: run.len() as u32 });
             }
@@ -278,31 +279,31 @@ impl Job {
             // date. The router cannot tell them from other commands that must run once.
             let was_wanted =
                 !matches!(failure.reason, Reason::Refused | Reason::Busy | Reason::Spans);
-            let command = self.batch.parts[part].command.map(|at| &self.batch.commands[at]);
+            let command = self.planned.parts[part].command.map(|at| &self.planned.commands[at]);
             if was_wanted && command.is_some_and(|command| command.plan.outdates) {
-                self.batch.keys(part).for_each(|key| router.outdate(key));
+                self.planned.keys(part).for_each(|key| router.outdate(key));
             }
         }
     }
 
     /// Decides how long a lone blocking pop waits this time.
     fn slice(&mut self, router: &Router) {
-        let [command] = &self.batch.commands[..] else { return };
-        if command.plan.wait_position.is_none() || self.batch.manner != Manner::Plain {
+        let [command] = &self.planned.commands[..] else { return };
+        if command.plan.wait_position.is_none() || self.planned.manner != Manner::Plain {
             return;
         }
-        let left = command.plan.block_time.unwrap_or(Step::FOR_EVER);
+        let left = command.plan.block_time.unwrap_or(JobStep::FOR_EVER);
         if left > SLICE && !self.is_ready(router) {
-            self.batch.wait = Some(SLICE);
-        } else if self.batch.wait.is_some() {
-            self.batch.wait = Some(left);
+            self.planned.wait = Some(SLICE);
+        } else if self.planned.wait.is_some() {
+            self.planned.wait = Some(left);
         }
     }
 
     /// Whether it is a pop that found nothing, and has time left. If so, it begins afresh.
     fn waits_on(&mut self) -> bool {
-        let Some(waited) = self.batch.wait else { return false };
-        let left = &mut self.batch.commands[0].plan.block_time;
+        let Some(waited) = self.planned.wait else { return false };
+        let left = &mut self.planned.commands[0].plan.block_time;
         *left = left.map(|left| left.saturating_sub(waited));
         let is_empty = self.told.is_empty() && self.fates[0].failure.is_none();
         self.has_begun = !is_empty || *left == Some(Duration::ZERO);
@@ -316,7 +317,7 @@ impl Job {
     }
 
     pub fn ending(&self) -> Ending {
-        ending(&self.batch, &self.fates, self.told.first().and_then(|cursor| parse(cursor)))
+        ending(&self.planned, &self.fates, self.told.first().and_then(|cursor| parse(cursor)))
     }
 
     /// Whether it is over, and every part was done.

@@ -5,7 +5,6 @@
 //! to which server and when, and at the end how the replies merge. [`plan`] alone tells the keys
 //! of one command.
 
-mod batch;
 mod blocking;
 mod cursor;
 mod dispatcher;
@@ -13,16 +12,17 @@ mod ending;
 mod inquiry;
 mod job;
 mod plan;
+mod planned;
 mod step;
 mod table;
 mod turns;
 mod url;
 
-pub use batch::{Manner, Request};
 pub use dispatcher::{Dispatcher, Progress, Ticket};
-pub use ending::{Ending, Fault, FaultKind, Reply};
+pub use ending::{Ending, JobFault, JobFaultKind, ReplyRule};
 pub use plan::{Merge, Plan, Spread, plan};
-pub use step::{Share, Step, Word};
+pub use planned::{JobRequest, Manner};
+pub use step::{JobStep, Share, Word};
 pub use url::url_settings_json;
 
 pub use crate::engine::protocol::resp::write as pack;

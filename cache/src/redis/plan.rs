@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyring_core::{Error, Result};
 
 use super::blocking;
-use super::table::{self, Keys, Shape};
+use super::table::{self, CommandShape, KeyWords};
 use crate::Effect;
 
 /// Where a command goes.
@@ -112,14 +112,13 @@ pub fn plan(words: &[&[u8]], is_cache: bool, info: &[&[u8]]) -> Result<Plan> {
         b"DEL" | b"UNLINK" | b"EXISTS" | b"TOUCH" => (Spread::Split(1), Merge::Sum),
         _ => (Spread::Together, Merge::Last),
     };
-    let Shape(effect, keys) = match table::shape(name) {
+    let CommandShape(effect, keys) = match table::shape(name) {
         Some(shape) => shape,
         None if words.len() < 2 || name.contains(&b'|') => return nowhere(KEYLESS),
         None if info.is_empty() => return Ok(bare(Effect::Read, Spread::Unknown, merge)),
         None if info.contains(&&b"movablekeys"[..]) => return nowhere(UNTOLD),
-        None => {
-            Shape::from_info(info).ok_or_else(|| Error::invalid("`COMMAND INFO` gave garbage"))?
-        }
+        None => CommandShape::from_info(info)
+            .ok_or_else(|| Error::invalid("`COMMAND INFO` gave garbage"))?,
     };
 
     let is_whole = spread != Spread::Split(2) || words.len() % 2 == 1;
@@ -142,7 +141,7 @@ pub fn plan(words: &[&[u8]], is_cache: bool, info: &[&[u8]]) -> Result<Plan> {
         keys: positions,
         block_time: if waits_unseen { None } else { blocking::block_time(name, words) },
         wait_position: blocking::wait_position(name, words),
-        is_plain_read: effect == Effect::Read && keys == Keys::FIRST && !waits_unseen,
+        is_plain_read: effect == Effect::Read && keys == KeyWords::FIRST && !waits_unseen,
         has_counted_pairs,
         outdates: effect == Effect::OverwriteOnce || matches!(name, b"DEL" | b"UNLINK" | b"GETDEL"),
         ..bare(effect, spread, merge)

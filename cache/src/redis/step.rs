@@ -34,7 +34,7 @@ pub struct Share {
 /// an empty text for nil. An error among them makes the step refused. The replies to the shares
 /// stay with the driver, in numbered *slots*.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Step {
+pub struct JobStep {
     /// Where.
     pub server: ServerId,
     /// Whether it only asks if the server can serve. Send `own` on a new connection, and tell
@@ -58,7 +58,7 @@ pub struct Step {
     pub delay: Duration,
 }
 
-impl Step {
+impl JobStep {
     /// In place of a `block_time`.
     pub const FOR_EVER: Duration = Duration::MAX;
 
@@ -70,7 +70,7 @@ impl Step {
                 let keys = step.keys.iter().map(|key| key.to_vec());
                 vec![[b"DEL".into()].into_iter().chain(keys).collect()]
             }
-            _ => wire::commands(Protocol::Redis, &step.chores)
+            _ => wire::commands(Protocol::Redis, &step.primitives)
                 .into_iter()
                 .map(|words| words.into_iter().map(Vec::from).collect())
                 .collect(),

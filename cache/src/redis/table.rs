@@ -7,7 +7,7 @@ use crate::Effect::{self, OverwriteOnce, Read, Signal, Update};
 
 /// Which of a command's words are keys. Its name is word 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Keys {
+pub(super) enum KeyWords {
     /// The first, the last and the step. A last below 0 counts from the end, and a first of 0
     /// means that there is none.
     Range(usize, isize, usize),
@@ -26,39 +26,39 @@ pub(super) enum Keys {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Shape(pub Effect, pub Keys);
+pub(super) struct CommandShape(pub Effect, pub KeyWords);
 
-const ALL: Keys = Keys::Range(1, -1, 1);
-const TWO: Keys = Keys::Range(1, 2, 1);
-const SECOND: Keys = Keys::Range(2, 2, 1);
-const PAIRS: Keys = Keys::Range(1, -1, 2);
+const ALL: KeyWords = KeyWords::Range(1, -1, 1);
+const TWO: KeyWords = KeyWords::Range(1, 2, 1);
+const SECOND: KeyWords = KeyWords::Range(2, 2, 1);
+const PAIRS: KeyWords = KeyWords::Range(1, -1, 2);
 
 #[rustfmt::skip]
-const COMMANDS: &[(Effect, Keys, &str)] = &[
-    (Read, Keys::FIRST, "BITCOUNT BITFIELD_RO BITPOS DUMP EXPIRETIME GEODIST GEOHASH GEOPOS \
+const COMMANDS: &[(Effect, KeyWords, &str)] = &[
+    (Read, KeyWords::FIRST, "BITCOUNT BITFIELD_RO BITPOS DUMP EXPIRETIME GEODIST GEOHASH GEOPOS \
         GEORADIUS_RO GEORADIUSBYMEMBER_RO GEOSEARCH GET GETBIT GETRANGE HEXISTS HGET HGETALL HKEYS \
         HLEN HMGET HRANDFIELD HSCAN HSTRLEN HVALS LINDEX LLEN LPOS LRANGE PEXPIRETIME PTTL SCARD \
         SISMEMBER SMEMBERS SMISMEMBER SORT_RO SRANDMEMBER SSCAN STRLEN SUBSTR TTL TYPE XLEN \
         XPENDING XRANGE XREVRANGE ZCARD ZCOUNT ZLEXCOUNT ZMSCORE ZRANDMEMBER ZRANGE ZRANGEBYLEX \
         ZRANGEBYSCORE ZRANK ZREVRANGE ZREVRANGEBYLEX ZREVRANGEBYSCORE ZREVRANK ZSCAN ZSCORE"),
-    (Read, Keys::FIRST, "ARCOUNT ARGET ARGETRANGE ARGREP ARINFO ARLASTITEMS ARLEN ARMGET ARNEXT \
+    (Read, KeyWords::FIRST, "ARCOUNT ARGET ARGETRANGE ARGREP ARINFO ARLASTITEMS ARLEN ARMGET ARNEXT \
         AROP ARSCAN DIGEST HEXPIRETIME HPEXPIRETIME HPTTL HTTL VCARD VDIM VEMB VGETATTR VINFO \
         VISMEMBER VLINKS VRANDMEMBER VRANGE VSIM"),
     (Read, ALL, "EXISTS MGET PFCOUNT SDIFF SINTER SUNION TOUCH WATCH"),
     (Read, TWO, "LCS"),
     (Read, SECOND, "MEMORY|USAGE OBJECT|ENCODING OBJECT|FREQ OBJECT|IDLETIME OBJECT|REFCOUNT \
         XINFO|CONSUMERS XINFO|GROUPS XINFO|STREAM"),
-    (Read, Keys::Counted(1), "SDIFFCARD SINTERCARD SUNIONCARD ZDIFF ZINTER ZINTERCARD ZUNION"),
-    (Read, Keys::Counted(2), "EVAL_RO EVALSHA_RO FCALL_RO"),
-    (Read, Keys::Streams(1), "XREAD"),
-    (OverwriteOnce, Keys::FIRST, "PSETEX SETEX"),
+    (Read, KeyWords::Counted(1), "SDIFFCARD SINTERCARD SUNIONCARD ZDIFF ZINTER ZINTERCARD ZUNION"),
+    (Read, KeyWords::Counted(2), "EVAL_RO EVALSHA_RO FCALL_RO"),
+    (Read, KeyWords::Streams(1), "XREAD"),
+    (OverwriteOnce, KeyWords::FIRST, "PSETEX SETEX"),
     (OverwriteOnce, PAIRS, "MSET"),
-    (Update, Keys::FIRST, "APPEND BITFIELD DECR DECRBY EXPIRE EXPIREAT GEOADD GETDEL GETEX GETSET \
+    (Update, KeyWords::FIRST, "APPEND BITFIELD DECR DECRBY EXPIRE EXPIREAT GEOADD GETDEL GETEX GETSET \
         HDEL HINCRBY HINCRBYFLOAT HMSET HSET HSETNX INCR INCRBY INCRBYFLOAT LINSERT LPOP LPUSH \
         LPUSHX LREM LSET LTRIM MOVE PERSIST PEXPIRE PEXPIREAT PFADD RESTORE RPOP RPUSH RPUSHX SADD \
         SET SETBIT SETNX SETRANGE SPOP SREM XACK XADD XAUTOCLAIM XCLAIM XDEL XSETID XTRIM ZADD \
         ZINCRBY ZPOPMAX ZPOPMIN ZREM ZREMRANGEBYLEX ZREMRANGEBYRANK ZREMRANGEBYSCORE"),
-    (Update, Keys::FIRST, "ARDEL ARDELRANGE ARINSERT ARMSET ARRING ARSEEK ARSET DELEX DELIFEQ \
+    (Update, KeyWords::FIRST, "ARDEL ARDELRANGE ARINSERT ARMSET ARRING ARSEEK ARSET DELEX DELIFEQ \
         HEXPIRE HEXPIREAT HGETDEL HGETEX HPERSIST HPEXPIRE HPEXPIREAT HSETEX INCREX RESTORE-ASKING \
         VADD VREM VSETATTR XACKDEL XCFGSET XDELEX XIDMPRECORD XNACK"),
     (Update, ALL, "DEL PFMERGE SDIFFSTORE SINTERSTORE SUNIONSTORE UNLINK"),
@@ -67,21 +67,21 @@ const COMMANDS: &[(Effect, Keys, &str)] = &[
     (Update, SECOND, "PFDEBUG XGROUP|CREATE XGROUP|CREATECONSUMER XGROUP|DELCONSUMER \
         XGROUP|DESTROY XGROUP|SETID"),
     (Update, PAIRS, "MSETNX"),
-    (Update, Keys::CountedPairs, "MSETEX"),
-    (Update, Keys::Range(2, -1, 1), "BITOP"),
-    (Update, Keys::Range(1, -2, 1), "BLPOP BRPOP BZPOPMAX BZPOPMIN"),
-    (Update, Keys::Counted(1), "LMPOP ZMPOP"),
-    (Update, Keys::Counted(2), "BLMPOP BZMPOP EVAL EVALSHA FCALL"),
-    (Update, Keys::TargetAndCounted, "ZDIFFSTORE ZINTERSTORE ZUNIONSTORE"),
-    (Update, Keys::Streams(4), "XREADGROUP"),
-    (Update, Keys::Storing(2), "SORT"),
-    (Update, Keys::Storing(5), "GEORADIUS GEORADIUSBYMEMBER"),
-    (Update, Keys::Migrate, "MIGRATE"),
+    (Update, KeyWords::CountedPairs, "MSETEX"),
+    (Update, KeyWords::Range(2, -1, 1), "BITOP"),
+    (Update, KeyWords::Range(1, -2, 1), "BLPOP BRPOP BZPOPMAX BZPOPMIN"),
+    (Update, KeyWords::Counted(1), "LMPOP ZMPOP"),
+    (Update, KeyWords::Counted(2), "BLMPOP BZMPOP EVAL EVALSHA FCALL"),
+    (Update, KeyWords::TargetAndCounted, "ZDIFFSTORE ZINTERSTORE ZUNIONSTORE"),
+    (Update, KeyWords::Streams(4), "XREADGROUP"),
+    (Update, KeyWords::Storing(2), "SORT"),
+    (Update, KeyWords::Storing(5), "GEORADIUS GEORADIUSBYMEMBER"),
+    (Update, KeyWords::Migrate, "MIGRATE"),
     // A channel is placed as a key is.
-    (Signal, Keys::FIRST, "PUBLISH SPUBLISH"),
-    (Signal, Keys::Range(2, -1, 1), "PUBSUB|NUMSUB PUBSUB|SHARDNUMSUB"),
+    (Signal, KeyWords::FIRST, "PUBLISH SPUBLISH"),
+    (Signal, KeyWords::Range(2, -1, 1), "PUBSUB|NUMSUB PUBSUB|SHARDNUMSUB"),
     // These have no key, or would change a connection that other calls share.
-    (Signal, Keys::Range(0, 0, 1), "ACL ASKING AUTH BGREWRITEAOF BGSAVE CLIENT CLUSTER CLUSTERSCAN \
+    (Signal, KeyWords::Range(0, 0, 1), "ACL ASKING AUTH BGREWRITEAOF BGSAVE CLIENT CLUSTER CLUSTERSCAN \
         COMMAND COMMANDLOG CONFIG DEBUG DISCARD ECHO EXEC FAILOVER FUNCTION HELLO HOTKEYS INFO \
         LASTSAVE LATENCY LOLWUT MODULE MONITOR MULTI PFSELFTEST PSUBSCRIBE PSYNC PUNSUBSCRIBE QUIT \
         RANDOMKEY READONLY READWRITE REPLCONF REPLICAOF RESET ROLE SAVE SCAN SELECT SHUTDOWN \
@@ -107,26 +107,26 @@ fn has_subcommands(name: &[u8]) -> bool {
 }
 
 /// Takes a [`full_name`].
-pub(super) fn shape(name: &[u8]) -> Option<Shape> {
+pub(super) fn shape(name: &[u8]) -> Option<CommandShape> {
     // A hash map points into the middle of its memory, which users' valgrind reports as a leak.
-    static SHAPES: LazyLock<BTreeMap<&[u8], Shape>> = LazyLock::new(|| {
+    static SHAPES: LazyLock<BTreeMap<&[u8], CommandShape>> = LazyLock::new(|| {
         let named = COMMANDS.iter().flat_map(|&(effect, keys, names)| {
-            names.split(' ').map(move |name| (name.as_bytes(), Shape(effect, keys)))
+            names.split(' ').map(move |name| (name.as_bytes(), CommandShape(effect, keys)))
         });
         named.collect()
     });
     SHAPES.get(name).copied()
 }
 
-impl Shape {
+impl CommandShape {
     pub fn from_info(info: &[&[u8]]) -> Option<Self> {
         let ([first, last, step], flags) = info.split_first_chunk()?;
-        let keys = Keys::Range(parse(first)?, parse(last)?, parse::<usize>(step)?.max(1));
+        let keys = KeyWords::Range(parse(first)?, parse(last)?, parse::<usize>(step)?.max(1));
         Some(Self(if flags.contains(&&b"readonly"[..]) { Read } else { Update }, keys))
     }
 }
 
-impl Keys {
+impl KeyWords {
     pub const FIRST: Self = Self::Range(1, 1, 1);
 
     /// None if the command has too few words.

@@ -48,7 +48,7 @@ struct Turn {
 }
 
 #[derive(Default)]
-pub(super) struct Turns {
+pub(super) struct JobTurns {
     turns: HashMap<Ticket, Turn>,
     last: HashMap<u64, Ticket>,
     barrier: Option<Ticket>,
@@ -57,7 +57,7 @@ pub(super) struct Turns {
     pub woken: Vec<Ticket>,
 }
 
-impl Turns {
+impl JobTurns {
     pub fn join<'k>(&mut self, ticket: Ticket, reach: Reach, keys: impl Iterator<Item = &'k [u8]>) {
         let mut turn = Turn { is_followed: reach != Reach::Blocking, ..Turn::default() };
         turn.earlier.extend(self.barrier);

@@ -6,15 +6,17 @@ use std::time::Duration;
 
 use anyring_core::Result;
 
-use super::chore::{Answer, Chore};
 use super::failure::{Failure, Reason};
-use super::handover::{Ask, Handover, Part, Progress, Purpose, Reply, Request, Summary};
+use super::handover::{
+    Ask, AskResult, Handover, MovingRequest, Polled, Purpose, RequestPart, Summary,
+};
 use super::names::{ServerId, StoredKey};
 use super::parts::{Effect, Parts, one_server};
+use super::primitive::{Answer, Primitive};
+use super::queue::{Running, StepQueue};
 use super::shared::Router;
 use super::state::State;
 use super::step::{Outcome, Step};
-use super::visit::{Running, Visit};
 
 /// One request. Add its parts, then take [steps](Self::next) and [report](Self::report) on each.
 ///
@@ -23,14 +25,14 @@ use super::visit::{Running, Visit};
 pub struct Call {
     router: Router,
     parts: Parts,
-    visits: BTreeMap<ServerId, Visit>,
+    queues: BTreeMap<ServerId, StepQueue>,
     /// Whether a part may wait for long by design.
     blocks: bool,
     /// What has charge of the parts while their keys are between two rings.
     handover: Option<Handover>,
     /// The parts that it has had sent, until it is told what came of them.
     sent: Vec<u32>,
-    /// The last words with which each server refused a chore.
+    /// The last words with which each server refused a primitive.
     refusals: BTreeMap<ServerId, String>,
     moved: usize,
     /// The router's version when the parts were last routed.
@@ -40,10 +42,10 @@ pub struct Call {
 impl Call {
     /// A call with no parts. If it is atomic, they must all go to one server.
     pub fn new(router: &Router, is_atomic: bool) -> Self {
-        let (visits, blocks, handover, sent, refusals, moved, version) = Default::default();
+        let (queues, blocks, handover, sent, refusals, moved, version) = Default::default();
         let (router, mut parts) = (router.clone(), Parts::default());
         parts.is_atomic = is_atomic;
-        Self { router, parts, visits, blocks, handover, sent, refusals, moved, version }
+        Self { router, parts, queues, blocks, handover, sent, refusals, moved, version }
     }
 
     /// A call that deals with each of these stored keys, whose old place is under the previous
@@ -83,7 +85,7 @@ impl Call {
     /// A call that delivers a server's hints, and takes it back into use if it answers.
     pub fn repair(router: &Router, server: ServerId) -> Self {
         let mut call = Self::new(router, false);
-        call.visits.entry(server).or_default().repair();
+        call.queues.entry(server).or_default().repair();
         call
     }
 
@@ -107,13 +109,13 @@ impl Call {
     /// on that next.
     pub fn resume(&mut self, server: ServerId) {
         let parts = take(&mut self.parts.unrouted);
-        self.visits.entry(server).or_default().running = Some(Running::Send(parts));
+        self.queues.entry(server).or_default().running = Some(Running::Send(parts));
     }
 
     /// A step that can begin now.
     pub fn next(&mut self, now: Duration) -> Option<Step> {
         loop {
-            if let Some(step) = self.next_of_visits(now) {
+            if let Some(step) = self.next_of_queues(now) {
                 return Some(step);
             }
             if self.handover.is_none() || !self.is_idle() {
@@ -126,28 +128,29 @@ impl Call {
     /// Says which keys of the [tentative](Step::is_tentative) step that is running on this server
     /// had no value, by their positions among the step's keys. Report next.
     pub fn missed(&mut self, server: ServerId, positions: &[u32]) {
-        if let Some(Visit { running: Some(Running::Send(numbers)), .. }) = self.visits.get(&server)
+        if let Some(StepQueue { running: Some(Running::Send(numbers)), .. }) =
+            self.queues.get(&server)
         {
             self.parts.note_misses(numbers, positions);
         }
     }
 
-    /// The chores of the exchange that is running on this server.
-    pub fn chores(&self, server: ServerId) -> &[Chore] {
-        self.visits.get(&server).map_or(&[], Visit::running_chores)
+    /// The primitives of the exchange that is running on this server.
+    pub fn primitives(&self, server: ServerId) -> &[Primitive] {
+        self.queues.get(&server).map_or(&[], StepQueue::running_primitives)
     }
 
     /// Gives an answer to each of them. Report next.
     pub fn answer(&mut self, server: ServerId, answers: Vec<Answer>) {
-        if let Some(visit) = self.visits.get_mut(&server) {
-            visit.answers = answers;
+        if let Some(queue) = self.queues.get_mut(&server) {
+            queue.answers = answers;
         }
     }
 
     /// Says what came of the step that is running on this server.
     pub fn report(&mut self, server: ServerId, outcome: Outcome, now: Duration) {
-        if let Some(visit) = self.visits.get_mut(&server) {
-            visit.report(server, outcome, &mut self.parts, &mut self.router.state(), now);
+        if let Some(queue) = self.queues.get_mut(&server) {
+            queue.report(server, outcome, &mut self.parts, &mut self.router.state(), now);
         }
     }
 
@@ -170,23 +173,23 @@ impl Call {
     }
 
     fn is_idle(&self) -> bool {
-        self.parts.owed.is_empty() && self.visits.values().all(Visit::is_idle)
+        self.parts.owed.is_empty() && self.queues.values().all(StepQueue::is_idle)
     }
 
     fn is_repairing(&self) -> bool {
-        self.visits.values().any(Visit::is_repairing)
+        self.queues.values().any(StepQueue::is_repairing)
     }
 
-    fn next_of_visits(&mut self, now: Duration) -> Option<Step> {
+    fn next_of_queues(&mut self, now: Duration) -> Option<Step> {
         let router = self.router.clone();
         let state = &mut *router.state();
         state.expire(now);
         loop {
             if replace(&mut self.version, state.version) != state.version {
-                self.visits.values_mut().for_each(|visit| visit.unroute(&mut self.parts));
+                self.queues.values_mut().for_each(|queue| queue.unroute(&mut self.parts));
             }
             if self.handover.as_ref().is_some_and(|handover| handover.is_overdue(now)) {
-                self.visits.iter_mut().for_each(|(&id, visit)| visit.call_off(id, &mut self.parts));
+                self.queues.iter_mut().for_each(|(&id, queue)| queue.call_off(id, &mut self.parts));
             }
             if self.handover.is_none() && !self.parts.unrouted.is_empty() {
                 self.look_for_returns(state, now);
@@ -195,10 +198,10 @@ impl Call {
                 self.route(state, now);
             }
             for (server, key) in self.parts.owed.drain(..) {
-                self.visits.entry(server).or_default().owe(key);
+                self.queues.entry(server).or_default().owe(key);
             }
-            let mut visits = self.visits.iter_mut();
-            let step = visits.find_map(|(&id, visit)| visit.next(id, &mut self.parts, state, now));
+            let mut queues = self.queues.iter_mut();
+            let step = queues.find_map(|(&id, queue)| queue.next(id, &mut self.parts, state, now));
             let is_settled = self.version == state.version && self.parts.owed.is_empty();
             if step.is_some() || is_settled && !self.can_route(state) {
                 return step;
@@ -218,20 +221,20 @@ impl Call {
             && (!self.needs_handover(state) || self.is_idle())
     }
 
-    /// Gives the unrouted parts to the visits of their servers, or to a handover.
+    /// Gives the unrouted parts to the queues of their servers, or to a handover.
     fn route(&mut self, state: &mut State, now: Duration) {
         let needs_handover = self.needs_handover(state);
         let numbers = take(&mut self.parts.unrouted);
         if !needs_handover {
             return self.queue(numbers, state, now);
         }
-        let part = |number| Part {
+        let part = |number| RequestPart {
             number,
             effect: self.parts.effect(number),
             keys: self.parts.keys(number).into(),
         };
         let parts = numbers.into_iter().map(part).collect();
-        let request = Request { parts, is_atomic: self.parts.is_atomic, blocks: self.blocks };
+        let request = MovingRequest { parts, is_atomic: self.parts.is_atomic, blocks: self.blocks };
         self.handover = Some(Handover::request(&self.router, request));
     }
 
@@ -243,14 +246,14 @@ impl Call {
         let router = self.router.clone();
         let state = &mut *router.state();
         match progress {
-            Progress::Asks(Ask::Exchange { chores, delay }) => {
-                for (number, (server, chore)) in chores.into_iter().enumerate() {
-                    let visit = self.visits.entry(server).or_default();
-                    visit.chores.push((number, chore));
-                    visit.delay = delay;
+            Polled::Asks(Ask::Exchange { primitives, delay }) => {
+                for (number, (server, primitive)) in primitives.into_iter().enumerate() {
+                    let queue = self.queues.entry(server).or_default();
+                    queue.primitives.push((number, primitive));
+                    queue.delay = delay;
                 }
             }
-            Progress::Asks(Ask::Send { routes, spared, version }) => {
+            Polled::Asks(Ask::Send { routes, spared, version }) => {
                 routes.iter().for_each(|&(number, route)| self.parts.set_route(number, route));
                 self.sent = routes.into_iter().map(|(number, _)| number).collect();
                 self.parts.spared = Some(spared);
@@ -259,7 +262,7 @@ impl Call {
                     false => self.parts.unrouted.clone_from(&self.sent),
                 }
             }
-            Progress::Over(Summary { verdicts, outdated, moved }) => {
+            Polled::Over(Summary { verdicts, outdated, moved }) => {
                 (self.handover, self.moved) = (None, moved);
                 for (number, failure) in verdicts {
                     match failure {
@@ -272,17 +275,17 @@ impl Call {
         }
     }
 
-    fn collect(&mut self) -> Reply {
-        let mut reply = Reply::default();
-        for (&id, visit) in &mut self.visits {
-            for (_, result) in &mut visit.results {
+    fn collect(&mut self) -> AskResult {
+        let mut reply = AskResult::default();
+        for (&id, queue) in &mut self.queues {
+            for (_, result) in &mut queue.results {
                 if let Ok(Answer::Refusal(words)) = result {
                     self.refusals.insert(id, take(words));
                     *result = Err(Failure::at(id, Reason::Refused));
                 }
             }
-            reply.results.append(&mut visit.results);
-            reply.unanswered.append(&mut visit.unanswered);
+            reply.results.append(&mut queue.results);
+            reply.unanswered.append(&mut queue.unanswered);
         }
         let mut unrouted = take(&mut self.parts.unrouted);
         unrouted.sort_unstable();
@@ -310,7 +313,7 @@ impl Call {
         };
         for (number, place) in numbers.into_iter().zip(places) {
             match fatal.map_or(place, Err) {
-                Ok(server) => self.visits.entry(server).or_default().queue(number),
+                Ok(server) => self.queues.entry(server).or_default().queue(number),
                 Err(failure) => self.parts.fail(number, failure, state),
             }
         }
@@ -328,7 +331,7 @@ impl Call {
             let urgent = keys.iter().filter(|key| writes || !state.place(key).is_some_and(is_up));
             for home in urgent.filter_map(|key| state.home(key)).chain(self.parts.server(number)) {
                 if state.servers.get(&home).is_some_and(|server| server.is_worth_probing(now)) {
-                    self.visits.entry(home).or_default().repair();
+                    self.queues.entry(home).or_default().repair();
                 }
             }
         }
@@ -342,8 +345,8 @@ impl Drop for Call {
             return;
         }
         let state = &mut *self.router.state();
-        for (&id, visit) in &mut self.visits {
-            visit.abandon(id, &mut self.parts, state);
+        for (&id, queue) in &mut self.queues {
+            queue.abandon(id, &mut self.parts, state);
         }
         self.parts.owed.iter().for_each(|(id, _)| state.ask_for_repair(*id));
     }

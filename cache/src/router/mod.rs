@@ -14,7 +14,6 @@
 //! Every `now` is the time since any fixed moment, by a clock that never runs back.
 
 mod call;
-mod chore;
 mod copies;
 mod direct;
 mod failure;
@@ -23,19 +22,20 @@ mod health;
 mod names;
 mod parts;
 mod passwords;
+mod primitive;
+mod queue;
 mod server;
 mod shared;
 mod state;
 mod step;
-mod visit;
 
 pub use call::Call;
-pub use chore::{Answer, Chore, Dialect, Digest, Evicts, Facts, Fence, Item, Verb};
 pub(crate) use direct::NO_SERVER;
 pub use failure::{Failure, Objection, Reason};
 pub use handover::{Purpose, Side};
 pub use names::{Found, OWN_PREFIX, ServerId, StoredKey, lock_key};
 pub use parts::Effect;
+pub use primitive::{Answer, Dialect, Digest, Dump, Evicts, Facts, Fence, Opcode, Primitive};
 pub use server::{Event, Health};
 pub use shared::Router;
 pub use step::{Action, Outcome, Step};

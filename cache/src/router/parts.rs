@@ -44,7 +44,7 @@ struct Part {
     /// For a command with no key.
     server: Option<ServerId>,
     failure: Option<Failure>,
-    route: Route,
+    route: Sending,
     trace: Trace,
     /// Whether any server has answered it with a miss.
     has_ever_missed: bool,
@@ -52,9 +52,9 @@ struct Part {
 
 /// How a handover wants a part sent. By default it goes to its place under the ring in use.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Route {
+pub(super) struct Sending {
     /// Another server, or the reason not to send it.
-    pub detour: Option<Place>,
+    pub detour: Option<Destination>,
     /// Whether it may be sent again, elsewhere, if it finds no value.
     pub is_tentative: bool,
     /// Whether it must miss, and so asks for a key that does not exist.
@@ -73,7 +73,7 @@ pub(super) struct Trace {
     pub is_unrouted: bool,
 }
 
-pub(super) type Place = Result<ServerId, Failure>;
+pub(super) type Destination = Result<ServerId, Failure>;
 
 #[derive(Default)]
 pub(super) struct Parts {
@@ -83,7 +83,7 @@ pub(super) struct Parts {
     pub is_atomic: bool,
     /// Those that have no server yet.
     pub unrouted: Vec<u32>,
-    /// The hints that this call's writes have made, and not yet given to their visits.
+    /// The hints that this call's writes have made, and not yet given to their queues.
     pub owed: Vec<(ServerId, StoredKey)>,
     /// For a locked key, the server that needs no hint: it has no copy, or that will be deleted
     /// under the lock. A hint might come later, and delete what another client has written.
@@ -129,7 +129,7 @@ impl Parts {
             && self.keys(number).iter().any(|key| state.previous_place(key).is_some())
     }
 
-    pub fn set_route(&mut self, number: u32, route: Route) {
+    pub fn set_route(&mut self, number: u32, route: Sending) {
         let part = &mut self.list[number as usize];
         (part.route, part.trace) = (route, Trace::default());
     }
@@ -141,7 +141,7 @@ impl Parts {
     /// Takes the part's route away, and gives what came of that.
     pub fn end_route(&mut self, number: u32) -> Trace {
         let trace = self.list[number as usize].trace;
-        self.set_route(number, Route::default());
+        self.set_route(number, Sending::default());
         trace
     }
 
@@ -154,7 +154,12 @@ impl Parts {
     }
 
     /// The server that a part goes to now.
-    pub fn place(&self, number: u32, state: &State, usable: impl Fn(ServerId) -> Place) -> Place {
+    pub fn place(
+        &self,
+        number: u32,
+        state: &State,
+        usable: impl Fn(ServerId) -> Destination,
+    ) -> Destination {
         let part = &self.list[number as usize];
         if let Some(detour) = part.route.detour {
             return usable(detour?);
@@ -218,7 +223,7 @@ impl Parts {
 }
 
 /// The server that all of these share, or the first thing in the way.
-pub(super) fn one_server(places: impl Iterator<Item = Place>) -> Option<Place> {
+pub(super) fn one_server(places: impl Iterator<Item = Destination>) -> Option<Destination> {
     places.reduce(|first, next| match (first?, next?) {
         (first, next) if first == next => Ok(first),
         (first, next) => Err(Failure { other: Some(next), ..Failure::at(first, Reason::Spans) }),

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use anyring_core::hide_password;
 
-use super::chore::{Dialect, Facts};
 use super::names::{ServerId, StoredKey};
+use super::primitive::{Dialect, Facts};
 use crate::Address;
 
 /// Something that the client must pass on, or act on.

@@ -15,9 +15,9 @@ use crate::keys::KeyRule;
 
 /// A client's servers, their health, and the keys that they must forget. Clones share them.
 #[derive(Clone)]
-pub struct Router(Arc<Shared>);
+pub struct Router(Arc<RouterInner>);
 
-struct Shared {
+struct RouterInner {
     settings: Settings,
     state: Mutex<State>,
 }
@@ -52,7 +52,7 @@ impl Router {
         // A ring of another scheme may come later, and must store the same keys.
         settings.prefix = keys.prefix().into();
         let state = Mutex::new(State::new(ring, Arc::new(keys), settings.clone()));
-        Ok(Self(Arc::new(Shared { settings, state })))
+        Ok(Self(Arc::new(RouterInner { settings, state })))
     }
 
     /// What it was made with.

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use super::chore::Chore;
 use super::names::{ServerId, StoredKey};
+use super::primitive::Primitive;
 
 /// What a step asks of the client.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,7 +14,7 @@ pub enum Action {
     Invalidate,
     /// Find out whether the server gives any answer on a new connection.
     Probe,
-    /// Wait for the step's delay, carry out its chores, and give the [answers](crate::Call::answer).
+    /// Wait for the step's delay, carry out its primitives, and give the [answers](crate::Call::answer).
     /// Only a router with a previous ring asks this.
     Exchange,
 }
@@ -48,7 +48,7 @@ pub struct Step {
     /// [miss](crate::Call::missed), and let a part's later reply take the place of its earlier one.
     pub is_tentative: bool,
     /// What to exchange.
-    pub chores: Vec<Chore>,
+    pub primitives: Vec<Primitive>,
     /// How long to wait before that.
     pub delay: Duration,
 }
@@ -56,7 +56,7 @@ pub struct Step {
 impl Step {
     /// A step with nothing in it.
     pub fn new(action: Action, server: ServerId) -> Self {
-        let (parts, keys, is_tentative, chores, delay) = Default::default();
-        Self { action, server, parts, keys, is_tentative, chores, delay }
+        let (parts, keys, is_tentative, primitives, delay) = Default::default();
+        Self { action, server, parts, keys, is_tentative, primitives, delay }
     }
 }

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use super::commands::{Command, Reply};
+use super::commands::{SessionCommand, SessionReply};
 use super::link::{Link, Result, refused};
 use super::lock::{self, Lock};
 use super::placement::Places;
@@ -55,14 +55,16 @@ async fn test(link: &Link, [old, new]: [ServerId; 2], places: &Places) -> Result
     let key = &[stem, format!(":{:x}", link.random()).as_bytes()].concat();
     for server in [old, new].into_iter().filter(|_| link.is_redis()) {
         // What is deleted on a primary is deleted on its replica too.
-        if link.send(server, Effect::Read, key, Command::IsReplica).await == Ok(Reply::Yes) {
+        if link.send(server, Effect::Read, key, SessionCommand::IsReplica).await
+            == Ok(SessionReply::Yes)
+        {
             let name = link.port.name(server);
             return Err(refused(format!("{name} is a replica, so sessions cannot move there")));
         }
     }
     let mark = Lock::try_once(link, new, key).await?;
     let mark = mark.ok_or_else(|| refused(format!("{} kept no mark", link.port.name(new))))?;
-    let seen = link.send(old, Effect::Read, key, Command::Get(key)).await;
+    let seen = link.send(old, Effect::Read, key, SessionCommand::Get(key)).await;
     lock::release(link, vec![mark], true).await;
-    Ok(seen? != Reply::No)
+    Ok(seen? != SessionReply::No)
 }

@@ -32,7 +32,7 @@ pub enum When<'a> {
 
 /// An `expiry` is in seconds, as the server takes them, and 0 is never.
 #[derive(Clone, Copy)]
-pub enum Command<'a> {
+pub enum SessionCommand<'a> {
     Get(&'a [u8]),
     /// On memcached its reply has a token.
     Gets(&'a [u8]),
@@ -59,7 +59,7 @@ pub enum Command<'a> {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Reply {
+pub enum SessionReply {
     /// With its token, or 0.
     Item(Stored, u64),
     /// The empty item that keeps a moving session's new place, with its token.
@@ -71,7 +71,7 @@ pub enum Reply {
     No,
 }
 
-impl Command<'_> {
+impl SessionCommand<'_> {
     pub fn for_memcached(self) -> Result<Batch> {
         let batch = |verb, expiry: u64, item| {
             Batch::new(engine::Command { expiry: expiry as i64, ..Verb::into(verb) }, [item])
@@ -140,19 +140,19 @@ impl Command<'_> {
     }
 
     /// What the server said, or else its reason for refusing.
-    pub fn read(self, reply: engine::Reply) -> std::result::Result<Reply, String> {
+    pub fn read(self, reply: engine::Reply) -> std::result::Result<SessionReply, String> {
         let engine::Reply { status, data, flags, number: token } = reply;
-        let judged = |is_so| if is_so { Reply::Yes } else { Reply::No };
+        let judged = |is_so| if is_so { SessionReply::Yes } else { SessionReply::No };
         Ok(match (self, status) {
             (_, Status::Failed) => return Err("there is not enough memory for the reply".into()),
             (_, Status::Refused) => return Err(discreet(data)),
-            (Self::Gets(_), Status::Missing) if token != 0 => Reply::Placeholder(token),
-            (_, Status::Missing | Status::NotStored | Status::Changed) => Reply::No,
+            (Self::Gets(_), Status::Missing) if token != 0 => SessionReply::Placeholder(token),
+            (_, Status::Missing | Status::NotStored | Status::Changed) => SessionReply::No,
             (Self::Get(_) | Self::Gets(_), _) => {
-                Reply::Item(Stored { data: data.into(), flags }, token)
+                SessionReply::Item(Stored { data: data.into(), flags }, token)
             }
             (Self::TimeLeft(_), _) => time_left(data).ok_or("it did not say how long is left")?,
-            (Self::Increment(_), _) => Reply::Number(token),
+            (Self::Increment(_), _) => SessionReply::Number(token),
             (Self::IsReplica, _) => judged(resp::reply(data).is_ok_and(|it| it.0.data == b"slave")),
             // Redis counts the keys that it changed.
             _ => judged(data != b"0"),
@@ -164,12 +164,12 @@ fn raw(value: &[u8]) -> Result<Batch> {
     Batch::new(Verb::Raw.into(), [Item { value, ..Item::default() }])
 }
 
-fn time_left(line: &[u8]) -> Option<Reply> {
+fn time_left(line: &[u8]) -> Option<SessionReply> {
     // Before 1.6.10, memcached says OK for HD.
     match line.strip_prefix(b"HD t").or(line.strip_prefix(b"OK t")).unwrap_or(line) {
-        b"-2" | b"EN" => Some(Reply::No),
-        b"-1" => Some(Reply::Number(0)),
-        digits => Some(Reply::Number(number(digits)?.max(1))),
+        b"-2" | b"EN" => Some(SessionReply::No),
+        b"-1" => Some(SessionReply::Number(0)),
+        digits => Some(SessionReply::Number(number(digits)?.max(1))),
     }
 }
 

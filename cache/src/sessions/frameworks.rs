@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use anyring_core::{Error, Node, Result, Ring};
 
-use super::save_path::Entry;
+use super::save_path::PathEntry;
 use crate::engine::Fault;
 use crate::values::{Framework, Stored};
 use crate::{Reason, ServerId};
@@ -26,7 +26,7 @@ pub struct Elsewhere {
 }
 
 impl Elsewhere {
-    pub fn new(entries: &[Entry], prefix: &str) -> Result<Self> {
+    pub fn new(entries: &[PathEntry], prefix: &str) -> Result<Self> {
         if prefix == SYMFONY_PREFIX {
             return Err(Error::invalid(format!(
                 "memcached.sess_prefix is {prefix}: {}",

@@ -9,7 +9,7 @@ use super::id;
 use super::ini::{Ini, unquoted};
 use super::lifetime::Lifetime;
 use super::placement::Placement;
-use super::save_path::{self, Entry};
+use super::save_path::{self, PathEntry};
 use crate::Protocol;
 use crate::engine::Login;
 use crate::values::Codec;
@@ -67,7 +67,7 @@ pub const USE_SETTINGS: [&str; 17] = [
 
 /// One of PHP's handlers.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
+pub enum HandlerKind {
     Memcached,
     Memcache,
     Redis,
@@ -98,7 +98,7 @@ pub struct Handler {
     pub sasl: Option<Login>,
     pub codec: Codec,
     pub lifetime: Lifetime,
-    pub new_ids: id::Shape,
+    pub new_ids: id::IdShape,
     /// Only where the prefix could be a framework's.
     pub elsewhere: Option<Elsewhere>,
     pub locking: Locking,
@@ -108,7 +108,7 @@ pub struct Handler {
     pub writes_lazily: bool,
 }
 
-impl Kind {
+impl HandlerKind {
     pub fn named(name: &str) -> Result<Self> {
         match unquoted(name).to_ascii_lowercase().as_str() {
             "memcached" => Ok(Self::Memcached),
@@ -126,7 +126,7 @@ impl Kind {
         Ok(own.filter(|path| !path.is_empty()).unwrap_or(save_path))
     }
 
-    pub fn entries(self, path: &str) -> Result<Vec<Entry>> {
+    pub fn entries(self, path: &str) -> Result<Vec<PathEntry>> {
         match self {
             Self::Memcached => save_path::memcached(path),
             Self::Memcache => save_path::memcache(path),
@@ -134,7 +134,7 @@ impl Kind {
         }
     }
 
-    pub fn placement(self, entries: &[Entry], ini: &Ini) -> Result<Placement> {
+    pub fn placement(self, entries: &[PathEntry], ini: &Ini) -> Result<Placement> {
         match self {
             Self::Memcached => memcached(entries, ini),
             Self::Memcache => memcache(entries, ini),
@@ -145,14 +145,14 @@ impl Kind {
 
 impl Handler {
     /// `entries` are those of the path in use.
-    pub fn new(kind: Kind, entries: &[Entry], ini: &Ini) -> Result<Self> {
+    pub fn new(kind: HandlerKind, entries: &[PathEntry], ini: &Ini) -> Result<Self> {
         let (lifetime, (locking, php_locks)) = match kind {
-            Kind::Memcached => (Lifetime::of_memcached(ini)?, memcached_locking(ini)?),
-            Kind::Memcache => (Lifetime::of_memcache(ini)?, memcache_locking(ini)?),
-            Kind::Redis => (Lifetime::of_redis(ini)?, redis_locking(ini)?),
+            HandlerKind::Memcached => (Lifetime::of_memcached(ini)?, memcached_locking(ini)?),
+            HandlerKind::Memcache => (Lifetime::of_memcache(ini)?, memcache_locking(ini)?),
+            HandlerKind::Redis => (Lifetime::of_redis(ini)?, redis_locking(ini)?),
         };
         let (mut elsewhere, mut sasl) = (None, None);
-        if kind == Kind::Memcached {
+        if kind == HandlerKind::Memcached {
             let prefix = key_prefix(ini, "memcached.sess_prefix", MEMCACHED_PREFIX)?;
             if prefix != MEMCACHED_PREFIX && entries.len() > 1 {
                 elsewhere = Some(Elsewhere::new(entries, &prefix)?);
@@ -162,26 +162,30 @@ impl Handler {
             sasl = user.map(|user| Login { username: user.into(), password });
         }
         Ok(Self {
-            protocol: if kind == Kind::Redis { Protocol::Redis } else { Protocol::Memcached },
+            protocol: if kind == HandlerKind::Redis {
+                Protocol::Redis
+            } else {
+                Protocol::Memcached
+            },
             sasl,
             codec: codec(kind, ini)?,
             lifetime,
-            new_ids: id::Shape::new(ini)?,
+            new_ids: id::IdShape::new(ini)?,
             elsewhere,
             locking,
             php_locks,
-            writes_lazily: kind != Kind::Memcache,
+            writes_lazily: kind != HandlerKind::Memcache,
         })
     }
 }
 
-fn codec(kind: Kind, ini: &Ini) -> Result<Codec> {
+fn codec(kind: HandlerKind, ini: &Ini) -> Result<Codec> {
     let compression = match kind {
-        Kind::Memcached => ("compress_threshold", "0".into()),
-        Kind::Memcache => {
+        HandlerKind::Memcached => ("compress_threshold", "0".into()),
+        HandlerKind::Memcache => {
             ("compress_threshold", ini.count("memcache.compress_threshold", 20_000)?.to_string())
         }
-        Kind::Redis => {
+        HandlerKind::Redis => {
             let method = ini.text("redis.session.compression")?.filter(|name| !name.is_empty());
             ("compression", method.unwrap_or("none").into())
         }
@@ -195,7 +199,7 @@ fn codec(kind: Kind, ini: &Ini) -> Result<Codec> {
     })
 }
 
-fn memcached(entries: &[Entry], ini: &Ini) -> Result<Placement> {
+fn memcached(entries: &[PathEntry], ini: &Ini) -> Result<Placement> {
     // Despite its name, `ketama` is not libketama's ring, and takes no weights.
     let types = [("ketama", "libmemcached-consistent"), ("ketama_weighted", "libmemcached")];
     let scheme = match ini.flag("memcached.sess_consistent_hash", true)? {
@@ -229,7 +233,7 @@ fn memcached_locking(ini: &Ini) -> Result<(Locking, bool)> {
     Ok((locking, ini.flag("memcached.sess_locking", true)?))
 }
 
-fn memcache(entries: &[Entry], ini: &Ini) -> Result<Placement> {
+fn memcache(entries: &[PathEntry], ini: &Ini) -> Result<Placement> {
     if ini.flag("memcache.session_prefix_host_key", false)? {
         return Err(Error::invalid(
             "memcache.session_prefix_host_key takes a name from each request: leave it out, and \
@@ -264,8 +268,8 @@ fn memcache_locking(ini: &Ini) -> Result<(Locking, bool)> {
     Ok((Locking { method: Method::Counter, lifetime, patience }, true))
 }
 
-fn redis(entries: &[Entry]) -> Result<Placement> {
-    let prefix = |entry: &Entry| entry.prefix.as_deref().unwrap_or(REDIS_PREFIX).into();
+fn redis(entries: &[PathEntry]) -> Result<Placement> {
+    let prefix = |entry: &PathEntry| entry.prefix.as_deref().unwrap_or(REDIS_PREFIX).into();
     let weights = entries.iter().map(|entry| f64::from(entry.weight));
     Ok(Placement::Redis {
         ring: Ring::new(

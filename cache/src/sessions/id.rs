@@ -24,12 +24,12 @@ pub fn unescaped(cookie: &[u8]) -> Vec<u8> {
 
 /// What the site's new ids look like.
 #[derive(Clone, Copy)]
-pub struct Shape {
+pub struct IdShape {
     bits_per_digit: u32,
     length: u32,
 }
 
-impl Shape {
+impl IdShape {
     pub fn new(ini: &Ini) -> Result<Self> {
         let bits_per_digit = ini.positive("session.sid_bits_per_character", 4)?.clamp(4, 5);
         let length = ini.positive("session.sid_length", 32)?;

@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use super::commands::{Command, Reply};
+use super::commands::{SessionCommand, SessionReply};
 use super::lifetime::{Lifetime, memcached_expiry};
 use super::site::{Site, Whereabouts};
 use crate::engine::{Batch, CauseKind, Fault, Port};
@@ -19,7 +19,7 @@ const SILENCE_KEPT: Duration = Duration::from_secs(60);
 pub type Result<T> = std::result::Result<T, Fault>;
 
 /// What all of a site's requests share.
-pub struct Shared {
+pub struct SiteState {
     pub site: Site,
     findings: Mutex<Findings>,
 }
@@ -31,7 +31,7 @@ pub struct Findings {
     pub are_one: BTreeMap<[ServerId; 2], (bool, Duration)>,
 }
 
-impl Shared {
+impl SiteState {
     pub fn new(site: Site) -> Self {
         Self { site, findings: Mutex::default() }
     }
@@ -39,7 +39,7 @@ impl Shared {
 
 /// One copy of a session.
 #[derive(Clone)]
-pub struct Found {
+pub struct SessionCopy {
     pub server: ServerId,
     pub stored: Stored,
     /// memcached's, if it was asked for and the server has them. Otherwise 0.
@@ -54,11 +54,11 @@ pub enum Sight {
     Nothing,
     /// With its token.
     Placeholder(u64),
-    Copy(Found),
+    Copy(SessionCopy),
 }
 
 impl Sight {
-    pub fn copy(&self) -> Option<&Found> {
+    pub fn copy(&self) -> Option<&SessionCopy> {
         if let Self::Copy(found) = self { Some(found) } else { None }
     }
 }
@@ -72,7 +72,7 @@ pub enum Detail {
 }
 
 pub struct Link {
-    pub shared: Arc<Shared>,
+    pub shared: Arc<SiteState>,
     pub port: Port,
 }
 
@@ -120,8 +120,8 @@ impl Link {
         server: ServerId,
         effect: Effect,
         key: &[u8],
-        commands: &[Command<'_>],
-    ) -> Vec<Result<Reply>> {
+        commands: &[SessionCommand<'_>],
+    ) -> Vec<Result<SessionReply>> {
         let send = async {
             self.port.deliver(server, key).await?;
             self.port.send(server, effect, self.batches(commands)?).await
@@ -141,8 +141,8 @@ impl Link {
         server: ServerId,
         effect: Effect,
         key: &[u8],
-        command: Command<'_>,
-    ) -> Result<Reply> {
+        command: SessionCommand<'_>,
+    ) -> Result<SessionReply> {
         self.send_all(server, effect, key, &[command]).await.remove(0)
     }
 
@@ -150,8 +150,8 @@ impl Link {
     pub async fn exchange(
         &self,
         server: ServerId,
-        commands: &[Command<'_>],
-    ) -> Result<Vec<Result<Reply>>> {
+        commands: &[SessionCommand<'_>],
+    ) -> Result<Vec<Result<SessionReply>>> {
         let batches = self.port.exchange(server, self.batches(commands)?).await?;
         Ok(self.replies(server, commands, &batches))
     }
@@ -163,10 +163,19 @@ impl Link {
     }
 
     /// The commands of a look, for a caller who sends them behind others.
-    pub fn reads<'k>(&self, server: ServerId, key: &'k [u8], detail: Detail) -> Vec<Command<'k>> {
-        let get = if detail == Detail::AndToken { Command::Gets(key) } else { Command::Get(key) };
+    pub fn reads<'k>(
+        &self,
+        server: ServerId,
+        key: &'k [u8],
+        detail: Detail,
+    ) -> Vec<SessionCommand<'k>> {
+        let get = if detail == Detail::AndToken {
+            SessionCommand::Gets(key)
+        } else {
+            SessionCommand::Get(key)
+        };
         match detail > Detail::Value && self.tells_time_left(server) == Some(true) {
-            true => vec![get, Command::TimeLeft(key)],
+            true => vec![get, SessionCommand::TimeLeft(key)],
             false => vec![get],
         }
     }
@@ -177,12 +186,12 @@ impl Link {
         server: ServerId,
         key: &[u8],
         detail: Detail,
-        replies: Vec<Result<Reply>>,
+        replies: Vec<Result<SessionReply>>,
     ) -> Result<Sight> {
         let mut replies = replies.into_iter();
         let (stored, token) = match replies.next().transpose()? {
-            Some(Reply::Item(stored, token)) => (stored, token),
-            Some(Reply::Placeholder(token)) => return Ok(Sight::Placeholder(token)),
+            Some(SessionReply::Item(stored, token)) => (stored, token),
+            Some(SessionReply::Placeholder(token)) => return Ok(Sight::Placeholder(token)),
             _ => return Ok(Sight::Nothing),
         };
         let left = match replies.next() {
@@ -190,16 +199,16 @@ impl Link {
             reply => reply.and_then(Result::ok),
         };
         let left = match left {
-            Some(Reply::Number(seconds)) => Some(Lifetime::from_seconds(seconds)),
+            Some(SessionReply::Number(seconds)) => Some(Lifetime::from_seconds(seconds)),
             _ => None,
         };
-        Ok(Sight::Copy(Found { server, stored, token, left }))
+        Ok(Sight::Copy(SessionCopy { server, stored, token, left }))
     }
 
     /// Asks how long is left, of a server that may not know the command. A proxy then hangs up,
     /// and is none the less healthy.
-    async fn inquire(&self, server: ServerId, key: &[u8]) -> Option<Reply> {
-        let command = [Command::TimeLeft(key)];
+    async fn inquire(&self, server: ServerId, key: &[u8]) -> Option<SessionReply> {
+        let command = [SessionCommand::TimeLeft(key)];
         match self.tells_time_left(server) {
             Some(true) => return self.exchange(server, &command).await.ok()?.remove(0).ok(),
             None if self.port.protocol(server) != Protocol::MemcachedBinary => {}
@@ -223,20 +232,21 @@ impl Link {
         (self.port.now() < until).then_some(tells)
     }
 
-    fn batches(&self, commands: &[Command<'_>]) -> Result<Vec<Batch>> {
-        let spell = if self.is_redis() { Command::for_redis } else { Command::for_memcached };
+    fn batches(&self, commands: &[SessionCommand<'_>]) -> Result<Vec<Batch>> {
+        let spell =
+            if self.is_redis() { SessionCommand::for_redis } else { SessionCommand::for_memcached };
         Ok(commands.iter().copied().map(spell).collect::<anyring_core::Result<_>>()?)
     }
 
     fn replies(
         &self,
         server: ServerId,
-        commands: &[Command<'_>],
+        commands: &[SessionCommand<'_>],
         batches: &[Batch],
-    ) -> Vec<Result<Reply>> {
+    ) -> Vec<Result<SessionReply>> {
         let refusal =
             |why| refused(format!("{} refused the command: {why}", self.port.name(server)));
-        let read = |(command, batch): (&Command, &Batch)| command.read(batch.reply(0));
+        let read = |(command, batch): (&SessionCommand, &Batch)| command.read(batch.reply(0));
         commands.iter().zip(batches).map(read).map(|reply| reply.map_err(refusal)).collect()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::commands::{Command, Reply, When};
+use super::commands::{SessionCommand, SessionReply, When};
 use super::handler::{Locking, Method};
 use super::lifetime::memcached_expiry;
 use super::link::{Link, Result};
@@ -32,8 +32,8 @@ impl Lock {
         link: &Link,
         (server, lock_key): (ServerId, &[u8]),
         key: &[u8],
-        reads: &[Command<'_>],
-    ) -> Result<Option<(Self, Vec<Result<Reply>>)>> {
+        reads: &[SessionCommand<'_>],
+    ) -> Result<Option<(Self, Vec<Result<SessionReply>>)>> {
         let (Locking { method, lifetime, .. }, now) =
             (link.site().handler.locking, link.port.now());
         // memcached's clock ticks once a second, so a key may go up to a second early.
@@ -44,8 +44,8 @@ impl Lock {
             }
         };
         let data = value.as_bytes();
-        let add = |flags, when| Command::Store { key: lock_key, data, flags, expiry, when };
-        let send = async |mut commands: Vec<Command<'_>>| {
+        let add = |flags, when| SessionCommand::Store { key: lock_key, data, flags, expiry, when };
+        let send = async |mut commands: Vec<SessionCommand<'_>>| {
             let own = commands.len();
             commands.extend(reads);
             let mut replies = link.send_all(server, Effect::Update, key, &commands).await;
@@ -54,7 +54,8 @@ impl Lock {
         };
         let (mut replies, mut read) = match method {
             Method::Counter => {
-                send(vec![Command::Increment(lock_key), add(COUNTER_FLAGS, When::Absent)]).await
+                send(vec![SessionCommand::Increment(lock_key), add(COUNTER_FLAGS, When::Absent)])
+                    .await
             }
             Method::Add | Method::Token => send(vec![add(0, When::Absent)]).await,
         };
@@ -63,11 +64,11 @@ impl Lock {
             (replies, read) = send(vec![add(0, When::AbsentEvenIfFull)]).await;
         }
         let is_won = match replies?[..] {
-            [.., Reply::Yes] => true,
+            [.., SessionReply::Yes] => true,
             // A counter that PHP left at 0 may be about to expire.
-            [Reply::Number(1), _] => {
-                let touch = Command::Touch { key: lock_key, expiry };
-                link.send(server, Effect::Update, lock_key, touch).await? == Reply::Yes
+            [SessionReply::Number(1), _] => {
+                let touch = SessionCommand::Touch { key: lock_key, expiry };
+                link.send(server, Effect::Update, lock_key, touch).await? == SessionReply::Yes
             }
             _ => false,
         };
@@ -94,31 +95,34 @@ impl Lock {
     }
 
     /// The command that frees it. There is none for a lock that may by now be another's.
-    pub fn unlocking(&self, link: &Link) -> Option<Command<'_>> {
+    pub fn unlocking(&self, link: &Link) -> Option<SessionCommand<'_>> {
         match self.method {
-            Method::Token => Some(Command::Delete(&self.key, self.is_ours())),
+            Method::Token => Some(SessionCommand::Delete(&self.key, self.is_ours())),
             // To PHP's `memcache`, no counter is as good as 0.
-            _ => self.is_sure(link).then_some(Command::Delete(&self.key, When::Always)),
+            _ => self.is_sure(link).then_some(SessionCommand::Delete(&self.key, When::Always)),
         }
     }
 
     /// Follows up what came of that command. Redis may let this user run no script.
-    pub async fn unlocked(&self, link: &Link, reply: Result<Reply>) {
+    pub async fn unlocked(&self, link: &Link, reply: Result<SessionReply>) {
         let send = |effect, command| link.send(self.server, effect, &self.key, command);
         if self.method == Method::Token
             && reply.is_err()
             && self.is_sure(link)
-            && let Ok(Reply::Item(item, _)) = send(Effect::Read, Command::Get(&self.key)).await
+            && let Ok(SessionReply::Item(item, _)) =
+                send(Effect::Read, SessionCommand::Get(&self.key)).await
             && item.data == self.value.as_bytes()
         {
-            let _ = send(Effect::Update, Command::Delete(&self.key, When::Always)).await;
+            let _ = send(Effect::Update, SessionCommand::Delete(&self.key, When::Always)).await;
         }
     }
 
     async fn release(self, link: &Link, is_awaited: bool) {
         let command = match self.unlocking(link) {
             None => return,
-            Some(Command::Delete(key, When::Always)) if !is_awaited => Command::Discard(key),
+            Some(SessionCommand::Delete(key, When::Always)) if !is_awaited => {
+                SessionCommand::Discard(key)
+            }
             Some(command) => command,
         };
         self.unlocked(link, link.send(self.server, Effect::Update, &self.key, command).await).await;

@@ -2,7 +2,7 @@
 
 use super::link::{Detail, Link, Result};
 use super::lock::{self, Patience};
-use super::moving::{self, Moving};
+use super::moving::{self, MovingSession};
 use super::requests::relocate;
 use super::survey::{Survey, Verdict};
 use super::{Sessions, aliases};
@@ -14,7 +14,7 @@ const SHORTEST_ID: usize = 22;
 /// Its reply is `Done` if it has acted or would, `Missing` if there is nothing to do, and
 /// `NotStored` if the site's keys have no prefix and this one holds no session.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Errand {
+pub enum Pass {
     /// Brings a session to the path in use. It is `Changed` if the two paths have different ones.
     Move,
     /// Says what `Move` would, and changes nothing.
@@ -30,13 +30,13 @@ pub enum Errand {
 }
 
 impl Sessions {
-    /// Does the errand for each id, side by side, and ends with a reply for each.
-    pub fn errand(&self, errand: Errand, ids: Vec<Vec<u8>>) -> Task {
+    /// Does the pass for each id, side by side, and ends with a reply for each.
+    pub fn migrate(&self, pass: Pass, ids: Vec<Vec<u8>>) -> Task {
         let shared = self.shared.clone();
         Box::new(move |port| {
             Box::pin(async move {
                 let (link, mut replies) = (Link { shared, port }, Batch::default());
-                let each = Vec::from_iter(ids.iter().map(|id| errand.run(&link, id)));
+                let each = Vec::from_iter(ids.iter().map(|id| pass.run(&link, id)));
                 for status in join(each).await {
                     replies.push_reply(status.map(|status| Reply::of(status, b"")));
                 }
@@ -46,11 +46,11 @@ impl Sessions {
     }
 }
 
-impl Errand {
+impl Pass {
     async fn run(self, link: &Link, id: &[u8]) -> Result<Status> {
         let Some(at) = link.site().whereabouts(id, |_| false) else { return Ok(Status::Missing) };
         let Some(previous) = at.previous else { return Ok(Status::Missing) };
-        let mut moving = Moving { link, places: &at.places, previous };
+        let mut moving = MovingSession { link, places: &at.places, previous };
         if link.site().has_bare_keys() && !is_session(&moving, id).await? {
             return Ok(Status::NotStored);
         }
@@ -66,7 +66,7 @@ impl Errand {
 }
 
 /// Any empty value reads as a session, so the id must then speak for it.
-async fn is_session(moving: &Moving<'_>, id: &[u8]) -> Result<bool> {
+async fn is_session(moving: &MovingSession<'_>, id: &[u8]) -> Result<bool> {
     let (survey, codec) = (whole(moving.survey(Detail::Value).await)?, moving.link.site().codec());
     let is_session = survey.copies().map(|copy| &copy.stored).all(|stored| {
         (!stored.data.is_empty() || id.len() >= SHORTEST_ID)
@@ -75,7 +75,7 @@ async fn is_session(moving: &Moving<'_>, id: &[u8]) -> Result<bool> {
     Ok(is_session)
 }
 
-async fn inspect(moving: &mut Moving<'_>) -> Result<Status> {
+async fn inspect(moving: &mut MovingSession<'_>) -> Result<Status> {
     aliases::unify(moving.link, moving.places, &mut moving.previous).await?;
     let mut survey = whole(moving.survey(Detail::Value).await)?;
     // With no lock, a writer may have come between the two reads.
@@ -89,7 +89,7 @@ async fn inspect(moving: &mut Moving<'_>) -> Result<Status> {
     })
 }
 
-async fn clear(moving: &mut Moving<'_>, is_sure: bool, acts: bool) -> Result<Status> {
+async fn clear(moving: &mut MovingSession<'_>, is_sure: bool, acts: bool) -> Result<Status> {
     let link = moving.link;
     let locks = moving.lock(&Patience::new(link, &|| true)).await?;
     let work = async {

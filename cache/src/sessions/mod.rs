@@ -28,6 +28,7 @@
 //! # Ok::<(), anyring_core::Error>(())
 //! ```
 
+mod access;
 mod aliases;
 mod commands;
 mod frameworks;
@@ -46,15 +47,14 @@ mod save_path;
 mod site;
 mod survey;
 mod tickets;
-mod visitor;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyring_core::{Error, Result, Ring};
 pub use handler::{COPY_SETTINGS, RING_SETTINGS, USE_SETTINGS};
-use link::{Link, Shared};
-pub use migration::Errand;
+use link::{Link, SiteState};
+pub use migration::Pass;
 pub use requests::Request;
 pub use site::{Belonging, Site};
 use tickets::Tickets;
@@ -66,7 +66,7 @@ use crate::{Protocol, Router, Settings};
 /// One PHP site's sessions, and the health of their servers. Clones share them.
 #[derive(Clone)]
 pub struct Sessions {
-    shared: Arc<Shared>,
+    shared: Arc<SiteState>,
     tickets: Arc<Tickets>,
     cluster: Cluster,
 }
@@ -89,7 +89,7 @@ impl Sessions {
         for (id, entry) in (0..).zip(&site.servers) {
             cluster.set_access(id, entry.has_tls, entry.login(), entry.database)?;
         }
-        let shared = Arc::new(Shared::new(site));
+        let shared = Arc::new(SiteState::new(site));
         let kept = shared.clone();
         cluster.restore_with(Arc::new(move |port, server, keys| {
             let link = Link { shared: kept.clone(), port };

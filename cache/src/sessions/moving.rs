@@ -11,8 +11,8 @@
 use std::time::Duration;
 
 use super::aliases;
-use super::commands::{Command, Reply, When};
-use super::link::{Detail, Found, Link, Result, Sight, refused};
+use super::commands::{SessionCommand, SessionReply, When};
+use super::link::{Detail, Link, Result, SessionCopy, Sight, refused};
 use super::lock::{self, Lock, Patience};
 use super::placement::Places;
 use super::survey::{Survey, Verdict, first_copy, occupied};
@@ -24,13 +24,13 @@ use crate::{Effect, ServerId};
 const PLACEHOLDER_SECONDS: u64 = 10;
 const LAG: Duration = Duration::from_millis(50);
 
-pub struct Moving<'a> {
+pub struct MovingSession<'a> {
     pub link: &'a Link,
     pub places: &'a Places,
     pub previous: Places,
 }
 
-impl Moving<'_> {
+impl MovingSession<'_> {
     /// Takes all the locks or none, so that clients need agree on no order.
     pub async fn lock(&mut self, patience: &Patience<'_>) -> Result<Vec<Lock>> {
         let link = self.link;
@@ -88,7 +88,7 @@ impl Moving<'_> {
         &self,
         locks: &[Lock],
         survey: &Survey,
-        found: &Found,
+        found: &SessionCopy,
     ) -> Result<Vec<(ServerId, Result<Sight>)>> {
         let link = self.link;
         let mut own = survey.own.clone();
@@ -125,27 +125,28 @@ impl Moving<'_> {
         locks: &[Lock],
         server: ServerId,
         sight: &Result<Sight>,
-        found: &Found,
+        found: &SessionCopy,
     ) -> Result<Sight> {
         let (link, key, mut sight) = (self.link, &self.places.key[..], sight.clone()?);
         let store_and_read = async |store| {
-            let commands = [store, Command::Gets(key)];
+            let commands = [store, SessionCommand::Gets(key)];
             let mut replies = link.send_all(server, Effect::Update, key, &commands).await;
-            let is_stored = replies.remove(0)? == Reply::Yes;
+            let is_stored = replies.remove(0)? == SessionReply::Yes;
             let sight = link.sight(server, key, Detail::Value, replies).await?;
             if is_stored { Ok(sight) } else { Err(overtaken()) }
         };
         // A late `add` would bring back a session that was destroyed meanwhile.
         if matches!(sight, Sight::Nothing) && !link.is_redis() {
             let (flags, expiry, when) = (PLACEHOLDER_FLAGS, PLACEHOLDER_SECONDS, When::Absent);
-            sight = store_and_read(Command::Store { key, data: b"", flags, expiry, when }).await?;
+            sight = store_and_read(SessionCommand::Store { key, data: b"", flags, expiry, when })
+                .await?;
         }
         let (data, flags) = (&found.stored.data[..], found.stored.flags);
         let expiry = link.expiry(found.left.unwrap_or(link.lifetime()));
         let when = self.condition(locks, (server, self.places), &sight)?;
-        match store_and_read(Command::Store { key, data, flags, expiry, when }).await? {
+        match store_and_read(SessionCommand::Store { key, data, flags, expiry, when }).await? {
             Sight::Copy(copy) if copy.stored == found.stored => {
-                Ok(Sight::Copy(Found { left: found.left, ..copy }))
+                Ok(Sight::Copy(SessionCopy { left: found.left, ..copy }))
             }
             _ => Err(refused(format!("{} did not keep the session", link.port.name(server)))),
         }
@@ -160,10 +161,10 @@ impl Moving<'_> {
         let delete = async |(server, sight)| {
             let when = self.condition(locks, (server, places), sight)?;
             let (link, key) = (self.link, &places.key[..]);
-            let commands = [Command::Delete(key, when), Command::Get(key)];
+            let commands = [SessionCommand::Delete(key, when), SessionCommand::Get(key)];
             // It may have expired, which is as good.
             match link.send_all(server, Effect::Update, key, &commands).await.remove(1)? {
-                Reply::No => Ok(()),
+                SessionReply::No => Ok(()),
                 _ => Err(overtaken()),
             }
         };
@@ -184,9 +185,8 @@ impl Moving<'_> {
             return lock.map(Lock::is_ours).ok_or_else(overtaken);
         }
         Ok(match *sight {
-            Sight::Placeholder(token @ 1..) | Sight::Copy(Found { token: token @ 1.., .. }) => {
-                When::Token(token)
-            }
+            Sight::Placeholder(token @ 1..)
+            | Sight::Copy(SessionCopy { token: token @ 1.., .. }) => When::Token(token),
             // The server was started with no tokens.
             _ => When::Always,
         })

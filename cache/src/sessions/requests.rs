@@ -1,12 +1,12 @@
 //! What a service beside PHP, PHP's own handler, or a migration asks of one session.
 
+use super::access::{Access, Opened};
 use super::id;
 use super::link::{Detail, Link, Result, refused};
 use super::lock::{self, Patience};
-use super::moving::{self, Moving};
+use super::moving::{self, MovingSession};
 use super::survey::Verdict;
-use super::tickets::Ticket;
-use super::visitor::{Opened, Visitor};
+use super::tickets::TicketSlot;
 use crate::Reason;
 use crate::engine::{Fault, Status};
 use crate::values::Stored;
@@ -77,12 +77,12 @@ impl Request {
         link: &Link,
         id: Vec<u8>,
         stored: Stored,
-        ticket: Ticket<'_>,
+        ticket: TicketSlot<'_>,
     ) -> Result<(Status, Stored)> {
         let is_wanted = &|| true;
-        let service = Visitor { link, is_handler: false, detail: Detail::Value, is_wanted };
-        let renewing = Visitor { detail: Detail::AndTimeLeft, ..service };
-        let handler = Visitor { is_handler: true, ..service };
+        let service = Access { link, is_handler: false, detail: Detail::Value, is_wanted };
+        let renewing = Access { detail: Detail::AndTimeLeft, ..service };
+        let handler = Access { is_handler: true, ..service };
         // Each is boxed, so that a request has room only for its own steps.
         let found = match self {
             Self::Get => Box::pin(get(service, id, false)).await?,
@@ -113,101 +113,109 @@ fn first(opened: Option<Opened>) -> Option<Stored> {
 
 /// PHP escapes an id in its cookie, and some frameworks undo that. So a `%` is taken for an
 /// escape, unless only the id that has it as it stands names a session.
-async fn id_in(visitor: Visitor<'_>, cookie: Vec<u8>) -> Vec<u8> {
+async fn id_in(access: Access<'_>, cookie: Vec<u8>) -> Vec<u8> {
     let unescaped = id::unescaped(&cookie);
     if unescaped == cookie {
         return cookie;
     }
-    match Box::pin(visitor.open(&unescaped, false)).await {
+    match Box::pin(access.open(&unescaped, false)).await {
         Ok(Some(opened)) if opened.copies.is_empty() => cookie,
         _ => unescaped,
     }
 }
 
 /// Even where PHP takes no lock, ours keeps our own edits apart on Redis, and a move from all else.
-async fn open_to_change(visitor: Visitor<'_>, id: &[u8]) -> Result<Option<Opened>> {
-    let link = visitor.link;
+async fn open_to_change(access: Access<'_>, id: &[u8]) -> Result<Option<Opened>> {
+    let link = access.link;
     let is_locked = link.site().handler.php_locks
         || link.is_redis()
-        || visitor.unread(id).is_some_and(|it| it.is_moving());
-    visitor.open(id, is_locked).await
+        || access.unread(id).is_some_and(|it| it.is_moving());
+    access.open(id, is_locked).await
 }
 
 /// Unless the session has longer left. What was read is good even if this fails, as it does for a
 /// user of Redis who may only read.
-async fn renew(visitor: Visitor<'_>, opened: &mut Opened) {
-    if opened.copies.first().is_some_and(|copy| copy.left < Some(visitor.link.lifetime())) {
-        let _ = visitor.touch(opened).await;
+async fn renew(access: Access<'_>, opened: &mut Opened) {
+    if opened.copies.first().is_some_and(|copy| copy.left < Some(access.link.lifetime())) {
+        let _ = access.touch(opened).await;
     }
 }
 
-async fn get(visitor: Visitor<'_>, cookie: Vec<u8>, renews: bool) -> Result<Option<Stored>> {
-    let mut opened = visitor.open(&id_in(visitor, cookie).await, false).await?;
+async fn get(access: Access<'_>, cookie: Vec<u8>, renews: bool) -> Result<Option<Stored>> {
+    let mut opened = access.open(&id_in(access, cookie).await, false).await?;
     if let Some(opened) = opened.as_mut().filter(|_| renews) {
-        renew(visitor, opened).await;
+        renew(access, opened).await;
     }
     Ok(first(opened))
 }
 
 /// It takes no lock, since nobody else knows the id yet.
-async fn create(visitor: Visitor<'_>, stored: Stored) -> Result<Option<Stored>> {
-    let id = visitor.link.site().handler.new_ids.draw();
+async fn create(access: Access<'_>, stored: Stored) -> Result<Option<Stored>> {
+    let id = access.link.site().handler.new_ids.draw();
     let id = id.map_err(|why| refused(format!("the system gave no random bytes: {why}")))?;
     let too_long = "the prefix and session.sid_length make too long a key for memcached";
-    let mut opened = visitor.unread(&id).ok_or_else(|| refused(too_long))?;
-    visitor.write(&mut opened, &stored, visitor.link.lifetime(), false).await?;
+    let mut opened = access.unread(&id).ok_or_else(|| refused(too_long))?;
+    access.write(&mut opened, &stored, access.link.lifetime(), false).await?;
     Ok(Some(Stored { data: id, flags: 0 }))
 }
 
-async fn edit(visitor: Visitor<'_>, cookie: Vec<u8>, ticket: Ticket<'_>) -> Result<Option<Stored>> {
+async fn edit(
+    access: Access<'_>,
+    cookie: Vec<u8>,
+    ticket: TicketSlot<'_>,
+) -> Result<Option<Stored>> {
     let (earlier, claim) = (ticket.take(), ticket.claim());
-    close(visitor, earlier).await;
-    let waiting = Visitor { is_wanted: &|| claim.is_wanted(), ..visitor };
+    close(access, earlier).await;
+    let waiting = Access { is_wanted: &|| claim.is_wanted(), ..access };
     let id = id_in(waiting, cookie).await;
     let Some(opened) = open_to_change(waiting, &id).await? else { return Ok(None) };
     let found = opened.copies.first().map(|copy| copy.stored.clone());
-    close(visitor, if found.is_some() { claim.keep(opened) } else { Some(opened) }).await;
+    close(access, if found.is_some() { claim.keep(opened) } else { Some(opened) }).await;
     Ok(found)
 }
 
-async fn save(visitor: Visitor<'_>, stored: Stored, ticket: Ticket<'_>) -> Result<Option<Stored>> {
-    let link = visitor.link;
+async fn save(
+    access: Access<'_>,
+    stored: Stored,
+    ticket: TicketSlot<'_>,
+) -> Result<Option<Stored>> {
+    let link = access.link;
     let mut opened = ticket.take().ok_or_else(|| refused("no session is being edited"))?;
     let left = opened.copies.first().and_then(|copy| copy.left);
     let lifetime = left.map_or(link.lifetime(), |left| left.max(link.lifetime()));
     let saved = match opened.locks.iter().all(|lock| lock.is_sure(link)) {
-        true => visitor.write(&mut opened, &stored, lifetime, true).await,
+        true => access.write(&mut opened, &stored, lifetime, true).await,
         false => Err(Fault::new(
             Reason::Busy,
             "the edit was not saved: it took longer than the session's lock lasts",
         )),
     };
-    visitor.unlock(&mut opened).await;
+    access.unlock(&mut opened).await;
     saved.map(|()| DONE)
 }
 
-async fn release(visitor: Visitor<'_>, ticket: Ticket<'_>) -> Option<Stored> {
+async fn release(access: Access<'_>, ticket: TicketSlot<'_>) -> Option<Stored> {
     let mut opened = ticket.take()?;
-    renew(visitor, &mut opened).await;
-    close(visitor, Some(opened)).await
+    renew(access, &mut opened).await;
+    close(access, Some(opened)).await
 }
 
-async fn close(visitor: Visitor<'_>, opened: Option<Opened>) -> Option<Stored> {
-    visitor.unlock(&mut opened?).await;
+async fn close(access: Access<'_>, opened: Option<Opened>) -> Option<Stored> {
+    access.unlock(&mut opened?).await;
     DONE
 }
 
-async fn destroy(visitor: Visitor<'_>, cookie: Vec<u8>) -> Result<Option<Stored>> {
-    let id = id_in(visitor, cookie).await;
+async fn destroy(access: Access<'_>, cookie: Vec<u8>) -> Result<Option<Stored>> {
+    let id = id_in(access, cookie).await;
     // A request of PHP's that has the lock would write the session back.
-    let (opened, failure) = match open_to_change(visitor, &id).await {
+    let (opened, failure) = match open_to_change(access, &id).await {
         Ok(opened) => (opened, None),
         // Whatever came of that, the user has asked to be logged out.
-        Err(fault) => (visitor.unread(&id), Some(fault)),
+        Err(fault) => (access.unread(&id), Some(fault)),
     };
     let Some(mut opened) = opened else { return Ok(None) };
-    let deleted = visitor.delete(&mut opened).await;
-    visitor.unlock(&mut opened).await;
+    let deleted = access.delete(&mut opened).await;
+    access.unlock(&mut opened).await;
     match failure {
         Some(fault) if fault == moving::conflict() => deleted.map(|()| DONE),
         Some(fault) => Err(fault),
@@ -219,7 +227,7 @@ async fn destroy(visitor: Visitor<'_>, cookie: Vec<u8>) -> Result<Option<Stored>
 pub(super) async fn relocate(link: &Link, id: &[u8]) -> Result<Status> {
     let Some(at) = link.site().whereabouts(id, |_| false) else { return Ok(Status::Missing) };
     let Some(previous) = at.previous else { return Ok(Status::Missing) };
-    let mut moving = Moving { link, places: &at.places, previous };
+    let mut moving = MovingSession { link, places: &at.places, previous };
     if link.site().has_bare_keys()
         && let Verdict::Present(found) = moving.survey(Detail::Value).await.verdict()?
         && link.site().codec().decode(&found.stored.data, found.stored.flags).is_err()
@@ -248,8 +256,8 @@ fn no_such_id() -> Fault {
     refused("the session's id is too long, or has characters that its handler does not take")
 }
 
-async fn read(visitor: Visitor<'_>, id: &[u8], ticket: Ticket<'_>) -> Result<Option<Stored>> {
-    let (link, mut earlier, claim) = (visitor.link, ticket.take(), ticket.claim());
+async fn read(access: Access<'_>, id: &[u8], ticket: TicketSlot<'_>) -> Result<Option<Stored>> {
+    let (link, mut earlier, claim) = (access.link, ticket.take(), ticket.claim());
     // `session_reset` reads again under the same lock.
     let is_held = |it: &mut Opened| {
         it.id == id && !it.locks.is_empty() && it.locks.iter().all(|lock| lock.is_sure(link))
@@ -257,12 +265,12 @@ async fn read(visitor: Visitor<'_>, id: &[u8], ticket: Ticket<'_>) -> Result<Opt
     let opened = match earlier.take_if(is_held) {
         Some(opened) => opened,
         None => {
-            close(visitor, earlier).await;
-            visitor.open(id, link.site().handler.php_locks).await?.ok_or_else(no_such_id)?
+            close(access, earlier).await;
+            access.open(id, link.site().handler.php_locks).await?.ok_or_else(no_such_id)?
         }
     };
     let found = opened.copies.first().map(|copy| copy.stored.clone());
-    close(visitor, claim.keep(opened)).await;
+    close(access, claim.keep(opened)).await;
     let data = found.map(|stored| link.site().codec().unpack(stored)).transpose();
     let data = data.map_err(|error| refused(format!("cannot read the session: {error}")))?;
     Ok(data.map(|data| Stored { data, flags: 0 }))
@@ -270,41 +278,41 @@ async fn read(visitor: Visitor<'_>, id: &[u8], ticket: Ticket<'_>) -> Result<Opt
 
 /// The last thing that a request to PHP does to its session.
 async fn conclude(
-    visitor: Visitor<'_>,
+    access: Access<'_>,
     request: Request,
     id: &[u8],
     serialized: Vec<u8>,
-    ticket: Ticket<'_>,
+    ticket: TicketSlot<'_>,
 ) -> Result<Option<Stored>> {
-    let (link, mut earlier) = (visitor.link, ticket.take());
-    let opened = earlier.take_if(|it| it.id == id).or_else(|| visitor.unread(id));
-    close(visitor, earlier).await;
+    let (link, mut earlier) = (access.link, ticket.take());
+    let opened = earlier.take_if(|it| it.id == id).or_else(|| access.unread(id));
+    close(access, earlier).await;
     let mut opened = opened.ok_or_else(no_such_id)?;
     if opened.is_moving() && opened.locks.is_empty() {
-        opened = visitor.open(id, true).await?.ok_or_else(no_such_id)?;
+        opened = access.open(id, true).await?.ok_or_else(no_such_id)?;
     }
     let change = async {
         if request == Request::HandlerDestroy {
-            return visitor.delete(&mut opened).await;
+            return access.delete(&mut opened).await;
         }
         if request == Request::HandlerTouch && link.site().handler.writes_lazily {
-            return visitor.touch(&mut opened).await;
+            return access.touch(&mut opened).await;
         }
         let stored = link.site().codec().pack(serialized);
         let stored = stored.map_err(|error| refused(error.to_string()))?;
         // Only phpredis minds that its lock has expired.
         let has_expired = !opened.locks.iter().all(|lock| lock.is_sure(link));
         let is_checked = opened.is_moving() || has_expired && link.is_redis();
-        let written = visitor.write(&mut opened, &stored, link.lifetime(), is_checked).await;
+        let written = access.write(&mut opened, &stored, link.lifetime(), is_checked).await;
         // The failure may have ejected a server.
         match link.whereabouts(id).filter(|at| written.is_err() && !is_checked && *at != opened.at)
         {
             Some(at) => opened.at = at,
             None => return written,
         }
-        visitor.write(&mut opened, &stored, link.lifetime(), false).await
+        access.write(&mut opened, &stored, link.lifetime(), false).await
     };
     let changed = change.await;
-    visitor.unlock(&mut opened).await;
+    access.unlock(&mut opened).await;
     changed.map(|()| DONE)
 }

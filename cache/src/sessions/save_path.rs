@@ -13,7 +13,7 @@ const TLS_PROTOCOLS: [&str; 5] = ["tls", "ssl", "rediss", "tlsv1.2", "tlsv1.3"];
 
 /// One server of the list.
 #[derive(Debug, Default)]
-pub struct Entry {
+pub struct PathEntry {
     /// `host:port`, or a socket's path.
     pub name: String,
     pub weight: u32,
@@ -25,7 +25,7 @@ pub struct Entry {
     pub database: Option<u32>,
 }
 
-impl Entry {
+impl PathEntry {
     pub fn login(&self) -> Option<Login> {
         let (password, before) = self.auth.split_last()?;
         let username = before.first().cloned().unwrap_or_default().into();
@@ -45,7 +45,7 @@ impl Entry {
 }
 
 /// `host:port:weight,...`, as libmemcached reads it: what follows a number's digits is ignored.
-pub fn memcached(path: &str) -> Result<Vec<Entry>> {
+pub fn memcached(path: &str) -> Result<Vec<PathEntry>> {
     let entry = |word: &str| {
         // An IPv6 address has colons of its own.
         let host_end = if word.starts_with('[') { word.find(']').unwrap_or(0) } else { 0 };
@@ -59,10 +59,10 @@ pub fn memcached(path: &str) -> Result<Vec<Entry>> {
             port => port,
         };
         let weight = rest.split_once(' ').or(rest.split_once(':')).map_or("", |(_, weight)| weight);
-        Ok(Entry {
+        Ok(PathEntry {
             name: name(&format!("{host}:{port}"), MEMCACHED_PORT)?,
             weight: count(weight).max(1),
-            ..Entry::default()
+            ..PathEntry::default()
         })
     };
     non_empty(path.split(',').map(str::trim).filter(|word| !word.is_empty()).map(entry))
@@ -70,26 +70,26 @@ pub fn memcached(path: &str) -> Result<Vec<Entry>> {
 
 /// URLs, as the extension `memcache` reads them. It speaks plain TCP whatever their protocol, but
 /// we send no id in the clear to a server that is said to have TLS.
-pub fn memcache(path: &str) -> Result<Vec<Entry>> {
+pub fn memcache(path: &str) -> Result<Vec<PathEntry>> {
     non_empty(words(path).map(|word| {
         let (protocol, entry) = url(word, 0)?;
         if entry.name.ends_with(":0") {
             return Err(refusal(word, "it has no port, and PHP could not reach it"));
         }
         let has_tls = TLS_PROTOCOLS.contains(&&*protocol);
-        Ok(Entry { name: entry.name, weight: entry.weight, has_tls, ..Entry::default() })
+        Ok(PathEntry { name: entry.name, weight: entry.weight, has_tls, ..PathEntry::default() })
     }))
 }
 
 /// URLs, as phpredis reads them.
-pub fn redis(path: &str) -> Result<Vec<Entry>> {
+pub fn redis(path: &str) -> Result<Vec<PathEntry>> {
     non_empty(words(path).map(|word| {
         let (protocol, entry) = url(word, REDIS_PORT)?;
         let has_tls = TLS_PROTOCOLS.contains(&&*protocol);
         if !has_tls && !["tcp", "redis", "unix", "file"].contains(&&*protocol) {
             return Err(refusal(word, "its protocol must be tcp, tls or unix"));
         }
-        Ok(Entry { has_tls, ..entry })
+        Ok(PathEntry { has_tls, ..entry })
     }))
 }
 
@@ -98,7 +98,7 @@ fn words(path: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The protocol, in lower case, and the server.
-fn url(word: &str, default_port: u16) -> Result<(String, Entry)> {
+fn url(word: &str, default_port: u16) -> Result<(String, PathEntry)> {
     let url = word.split_once('#').map_or(word, |(url, _fragment)| url);
     let (address, query) = url.split_once('?').unwrap_or((url, ""));
     let bare = ("tcp", address.strip_prefix("//").unwrap_or(address));
@@ -111,7 +111,7 @@ fn url(word: &str, default_port: u16) -> Result<(String, Entry)> {
     // What was cut off may have been the end of a password.
     let name =
         name(address.trim_end_matches('/'), default_port).map_err(|_| refusal(word, NO_ADDRESS))?;
-    let mut entry = Entry { name, weight: 1, ..Entry::default() };
+    let mut entry = PathEntry { name, weight: 1, ..PathEntry::default() };
     for (parameter, value) in form_urlencoded::parse(query.as_bytes()) {
         match &*parameter {
             "weight" => entry.weight = count(&value),
@@ -148,7 +148,7 @@ fn name(address: &str, default_port: u16) -> Result<String> {
     }
 }
 
-fn non_empty(entries: impl Iterator<Item = Result<Entry>>) -> Result<Vec<Entry>> {
+fn non_empty(entries: impl Iterator<Item = Result<PathEntry>>) -> Result<Vec<PathEntry>> {
     let entries = entries.collect::<Result<Vec<_>>>()?;
     if entries.is_empty() {
         Err(Error::invalid("session.save_path names no server"))

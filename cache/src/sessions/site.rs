@@ -2,11 +2,11 @@
 
 use anyring_core::{Error, Result, Ring};
 
-use super::handler::{Handler, Kind, MAX_MEMCACHED_KEY};
+use super::handler::{Handler, HandlerKind, MAX_MEMCACHED_KEY};
 use super::id;
 use super::ini::{Ini, unquoted};
 use super::placement::{Placement, Places};
-use super::save_path::Entry;
+use super::save_path::PathEntry;
 use crate::values::Codec;
 use crate::{Protocol, ServerId};
 
@@ -14,7 +14,7 @@ use crate::{Protocol, ServerId};
 pub struct Site {
     pub(super) handler: Handler,
     /// Those of both paths, each once. A server's number is its position here.
-    pub(super) servers: Vec<Entry>,
+    pub(super) servers: Vec<PathEntry>,
     path: Path,
     previous: Option<Path>,
 }
@@ -59,7 +59,8 @@ impl Site {
         previous: Option<&str>,
         ini: &[(&str, &str)],
     ) -> Result<Self> {
-        let (kind, ini, mut servers) = (Kind::named(save_handler)?, Ini::new(ini), Vec::new());
+        let (kind, ini, mut servers) =
+            (HandlerKind::named(save_handler)?, Ini::new(ini), Vec::new());
         let entries = kind.entries(kind.path_in_use(unquoted(save_path), &ini)?)?;
         let handler = Handler::new(kind, &entries, &ini)?;
         let path = Path::new(kind.placement(&entries, &ini)?, entries, &mut servers);
@@ -92,7 +93,7 @@ impl Site {
     /// The servers' names, by their numbers: `host:port`, or a socket's path. Redis's entries that
     /// differ only in their database or login are told apart by a query.
     pub fn names(&self) -> Vec<String> {
-        let name = |(at, entry): (usize, &Entry)| match self.servers[..at]
+        let name = |(at, entry): (usize, &PathEntry)| match self.servers[..at]
             .iter()
             .any(|earlier| earlier.name == entry.name)
         {
@@ -155,8 +156,8 @@ impl Site {
 
 impl Path {
     /// Adds its entries to `known`, unless they are there.
-    fn new(placement: Placement, entries: Vec<Entry>, known: &mut Vec<Entry>) -> Self {
-        let number = |entry: Entry| {
+    fn new(placement: Placement, entries: Vec<PathEntry>, known: &mut Vec<PathEntry>) -> Self {
+        let number = |entry: PathEntry| {
             let position = known.iter().position(|each| each.is_reached_as(&entry));
             position.unwrap_or_else(|| {
                 known.push(entry);

@@ -1,6 +1,6 @@
 //! What the places of a moving session hold, and which copy is to be believed.
 
-use super::link::{Detail, Found, Link, Result, Sight};
+use super::link::{Detail, Link, Result, SessionCopy, Sight};
 use super::placement::Places;
 use crate::ServerId;
 use crate::engine::{Fault, join};
@@ -17,7 +17,7 @@ pub struct Survey {
 
 pub enum Verdict<'a> {
     Absent,
-    Present(&'a Found),
+    Present(&'a SessionCopy),
     /// The two paths give different sessions, and nothing says which is current.
     Conflict,
 }
@@ -54,7 +54,7 @@ impl Survey {
 
     /// One path's first copy may be a later copy of the other's, which has fallen behind. The
     /// session is then missing from the servers that only the first path has.
-    fn judge<'f>(&self, own: &'f Found, other: &'f Found) -> Option<&'f Found> {
+    fn judge<'f>(&self, own: &'f SessionCopy, other: &'f SessionCopy) -> Option<&'f SessionCopy> {
         let has_left = |sights: &Sights| {
             let mut unshared = self.unshared(sights).peekable();
             unshared.peek().is_some()
@@ -73,7 +73,7 @@ impl Survey {
         sights.filter_map(|(server, sight)| Some((*server, sight.as_ref().err()?)))
     }
 
-    pub fn copies(&self) -> impl Iterator<Item = &Found> {
+    pub fn copies(&self) -> impl Iterator<Item = &SessionCopy> {
         self.own.iter().chain(&self.previous).filter_map(|(_, sight)| sight.as_ref().ok()?.copy())
     }
 
@@ -94,7 +94,7 @@ impl Survey {
     }
 
     /// Whether each of its places that answered has this copy, and no other place has any.
-    pub fn is_settled(&self, found: &Found) -> bool {
+    pub fn is_settled(&self, found: &SessionCopy) -> bool {
         let mut answers = self.own.iter().filter_map(|(_, sight)| sight.as_ref().ok());
         answers.all(|sight| sight.copy().is_some_and(|copy| copy.stored == found.stored))
             && self.remains().is_empty()
@@ -109,7 +109,7 @@ impl Survey {
 }
 
 /// It fails if no server has answered.
-pub fn first_copy(sights: &Sights) -> Result<Option<&Found>> {
+pub fn first_copy(sights: &Sights) -> Result<Option<&SessionCopy>> {
     let mut answers = sights.iter().filter_map(|(_, sight)| sight.as_ref().ok()).peekable();
     match (answers.peek(), sights.first()) {
         (None, Some((_, Err(fault)))) => Err(fault.clone()),

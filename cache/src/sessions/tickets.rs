@@ -3,24 +3,24 @@
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::visitor::Opened;
+use super::access::Opened;
 
 /// A ticket that has no session yet belongs to a request that is still taking the lock.
 #[derive(Default)]
 pub struct Tickets(Mutex<BTreeMap<u64, Option<Opened>>>);
 
 #[derive(Clone, Copy)]
-pub struct Ticket<'a> {
+pub struct TicketSlot<'a> {
     tickets: &'a Tickets,
     number: u64,
 }
 
 /// Gives the ticket up if its request ends, or is dropped, with no session to keep.
-pub struct Claim<'a>(Ticket<'a>);
+pub struct TicketGuard<'a>(TicketSlot<'a>);
 
 impl Tickets {
-    pub fn at(&self, number: u64) -> Ticket<'_> {
-        Ticket { tickets: self, number }
+    pub fn at(&self, number: u64) -> TicketSlot<'_> {
+        TicketSlot { tickets: self, number }
     }
 
     fn table(&self) -> MutexGuard<'_, BTreeMap<u64, Option<Opened>>> {
@@ -28,19 +28,19 @@ impl Tickets {
     }
 }
 
-impl<'a> Ticket<'a> {
+impl<'a> TicketSlot<'a> {
     /// Gives it up, and gives its session. A request that is taking the lock for it then stops.
     pub fn take(self) -> Option<Opened> {
         self.tickets.table().remove(&self.number)?
     }
 
-    pub fn claim(self) -> Claim<'a> {
+    pub fn claim(self) -> TicketGuard<'a> {
         self.tickets.table().insert(self.number, None);
-        Claim(self)
+        TicketGuard(self)
     }
 }
 
-impl Claim<'_> {
+impl TicketGuard<'_> {
     pub fn is_wanted(&self) -> bool {
         self.0.tickets.table().contains_key(&self.0.number)
     }
@@ -54,7 +54,7 @@ impl Claim<'_> {
     }
 }
 
-impl Drop for Claim<'_> {
+impl Drop for TicketGuard<'_> {
     fn drop(&mut self) {
         let mut table = self.0.tickets.table();
         if let Some(None) = table.get(&self.0.number) {

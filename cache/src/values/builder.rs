@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::error::{Error, Result};
 use super::memory;
 use super::numbers::canonical_integer;
-use super::sharing::{self, Purpose};
+use super::sharing::{self, TapeUse};
 use super::tape::{Kind, MAX_DEPTH, Tape, Token, mark};
 
 const RECENT_LABELS: usize = 256;
@@ -228,7 +228,7 @@ impl<'a> Builder<'a> {
     }
 
     #[inline]
-    pub fn finish(mut self, purpose: Purpose) -> Result<Tape<'a>> {
+    pub fn finish(mut self, purpose: TapeUse) -> Result<Tape<'a>> {
         if self.has_links {
             self.tokens = sharing::settle(self.tokens, purpose)?;
             // Its copies count too.

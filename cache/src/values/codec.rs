@@ -9,7 +9,7 @@ use super::framework::Framework;
 use super::import::{import, too_large};
 use super::memory;
 use super::numbers::{self, write_float, write_integer};
-use super::sharing::Purpose;
+use super::sharing::TapeUse;
 use super::tape::{Kind, MAX_TEXT, Tape, Token, mark};
 
 /// The most bytes that a compressed value may expand to, unless `max_size` says otherwise.
@@ -146,7 +146,7 @@ impl Codec {
         tokens: impl ExactSizeIterator<Item = Token>,
         text: &[u8],
     ) -> Result<Stored> {
-        let tape = import(tokens, text, self.format.map_or(Purpose::Write, Format::purpose))?;
+        let tape = import(tokens, text, self.format.map_or(TapeUse::Write, Format::purpose))?;
         let (content, data) = self.write(&tape)?;
         self.store(content, data)
     }
@@ -274,7 +274,7 @@ fn read_scalar(content: Content, bytes: &[u8]) -> Result<Tape<'_>> {
     };
     let wrong = || Error::invalid(format_args!("it is not the {name} that its flags say"));
     tape.push(scalar.ok_or_else(wrong)?)?;
-    tape.finish(Purpose::Read)
+    tape.finish(TapeUse::Read)
 }
 
 fn write_scalar(

@@ -5,19 +5,19 @@ use std::hash::{BuildHasher, Hasher};
 use super::builder::Builder;
 use super::error::{Error, Result, quoted};
 use super::memory;
-use super::sharing::Purpose;
+use super::sharing::TapeUse;
 use super::tape::{Kind, MAX_TEXT, Tape, Token, mark};
 
 /// Of the caller's counts and marks only a link's `REFERENCE` is used. The rest is worked out.
 pub fn import(
     tokens: impl ExactSizeIterator<Item = Token>,
     text: &[u8],
-    purpose: Purpose,
+    purpose: TapeUse,
 ) -> Result<Tape<'_>> {
     if text.len().max(tokens.len()) > MAX_TEXT {
         return Err(too_large());
     }
-    let (mut tape, mut keys) = (Builder::new(text, tokens.len()), Keys::new());
+    let (mut tape, mut keys) = (Builder::new(text, tokens.len()), OpenKeys::new());
     let mut input = Input { tokens, text };
     loop {
         let token = input.next()?;
@@ -110,12 +110,12 @@ impl<I: Iterator<Item = Token>> Input<'_, I> {
 }
 
 /// The keys of every open array, each after its hash. An integer is its own hash.
-struct Keys {
+struct OpenKeys {
     keys: Vec<(u64, Token)>,
     hasher: foldhash::fast::RandomState,
 }
 
-impl Keys {
+impl OpenKeys {
     fn new() -> Self {
         Self { keys: Vec::with_capacity(32), hasher: Default::default() }
     }

@@ -18,20 +18,20 @@ const MAX_WRITTEN_COPIES: u64 = 1 << 24;
 
 /// What a tape is for.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Purpose {
+pub enum TapeUse {
     Read,
     Write,
     /// To be written in a format that has no links, where objects are copied too.
     WriteTree,
 }
 
-pub fn settle(mut tokens: Vec<Token>, purpose: Purpose) -> Result<Vec<Token>> {
+pub fn settle(mut tokens: Vec<Token>, purpose: TapeUse) -> Result<Vec<Token>> {
     let ends = ends(&tokens)?;
     for at in 0..tokens.len() {
         let link = tokens[at];
         if link.kind == Kind::Link {
             let is_cycle = at < ends[link.target()] as usize;
-            if is_cycle && purpose == Purpose::WriteTree {
+            if is_cycle && purpose == TapeUse::WriteTree {
                 return Err(Error::invalid("it contains itself, which JSON cannot hold"));
             }
             if link.is(mark::REFERENCE) || (is_cycle && tokens[link.target()].kind == Kind::Array) {
@@ -41,11 +41,11 @@ pub fn settle(mut tokens: Vec<Token>, purpose: Purpose) -> Result<Vec<Token>> {
     }
 
     let has_identity = |token: Token| {
-        purpose != Purpose::WriteTree && (token.kind.is_object() || token.is(mark::REFERENCE))
+        purpose != TapeUse::WriteTree && (token.kind.is_object() || token.is(mark::REFERENCE))
     };
-    let limit = if purpose == Purpose::Read { MAX_READ_COPIES } else { MAX_WRITTEN_COPIES };
+    let limit = if purpose == TapeUse::Read { MAX_READ_COPIES } else { MAX_WRITTEN_COPIES };
     let fits = copies_fit(&tokens, &ends, limit, |target| !has_identity(target))?;
-    if !fits && purpose != Purpose::Read {
+    if !fits && purpose != TapeUse::Read {
         return Err(Error::limit("it repeats its arrays too often to be written out"));
     }
     let is_copied = |target: Token| !has_identity(target) && (fits || target.len == 0);

@@ -1,4 +1,4 @@
-//! [`Chore`]s as each protocol's commands, and the replies to those as [`Answer`]s.
+//! [`Primitive`]s as each protocol's commands, and the replies to those as [`Answer`]s.
 //!
 //! | Protocol | A command is | Its reply is |
 //! |---|---|---|
@@ -17,39 +17,39 @@ use std::borrow::Cow;
 
 pub use text::data_length;
 
-use crate::{Answer, Chore, Protocol};
+use crate::{Answer, Primitive, Protocol};
 
 /// The words of one command.
-pub type Command<'a> = Vec<Cow<'a, [u8]>>;
+pub type Words<'a> = Vec<Cow<'a, [u8]>>;
 
-/// The commands that carry out the chores. Send them all, and then read a reply to each.
-pub fn commands(protocol: Protocol, chores: &[Chore]) -> Vec<Command<'_>> {
+/// The commands that carry out the primitives. Send them all, and then read a reply to each.
+pub fn commands(protocol: Protocol, primitives: &[Primitive]) -> Vec<Words<'_>> {
     let whole = |request: Vec<u8>| vec![request.into()];
     match protocol {
-        Protocol::Memcached => chores.iter().flat_map(text::requests).map(whole).collect(),
-        Protocol::MemcachedBinary => chores.iter().map(binary::request).map(whole).collect(),
-        Protocol::Redis => redis::groups(chores).flat_map(redis::commands).collect(),
+        Protocol::Memcached => primitives.iter().flat_map(text::requests).map(whole).collect(),
+        Protocol::MemcachedBinary => primitives.iter().map(binary::request).map(whole).collect(),
+        Protocol::Redis => redis::groups(primitives).flat_map(redis::commands).collect(),
     }
 }
 
-/// Each chore's answer, or None if no server replies so. `unix_time` is needed only to move keys
+/// Each primitive's answer, or None if no server replies so. `unix_time` is needed only to move keys
 /// between memcached servers.
 pub fn answers(
     protocol: Protocol,
-    chores: &[Chore],
+    primitives: &[Primitive],
     replies: &[&[u8]],
     unix_time: u64,
 ) -> Option<Vec<Answer>> {
     let mut replies = replies.iter().copied();
-    let mut answers = Vec::with_capacity(chores.len());
+    let mut answers = Vec::with_capacity(primitives.len());
     if protocol == Protocol::Redis {
-        redis::groups(chores)
+        redis::groups(primitives)
             .try_for_each(|group| redis::answers(group, &mut replies, &mut answers))?;
     }
-    for chore in &chores[answers.len()..] {
+    for primitive in &primitives[answers.len()..] {
         answers.push(match protocol {
-            Protocol::MemcachedBinary => binary::answer(chore, replies.next()?),
-            _ => text::answer(chore, &mut replies, unix_time),
+            Protocol::MemcachedBinary => binary::answer(primitive, replies.next()?),
+            _ => text::answer(primitive, &mut replies, unix_time),
         }?);
     }
     replies.next().is_none().then_some(answers)

@@ -1,4 +1,4 @@
-//! Chores as Redis commands and scripts. Unless it says otherwise, a script gives `y`, `n` or `e`
+//! Primitives as Redis commands and scripts. Unless it says otherwise, a script gives `y`, `n` or `e`
 //! for each of its keys, and then a token or the last error.
 
 use std::borrow::Cow;
@@ -7,7 +7,7 @@ use std::iter::repeat_n;
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::memcached::number;
-use crate::{Answer, Chore, Dialect, Digest, Evicts, Facts, Item, OWN_PREFIX, Verb};
+use crate::{Answer, Dialect, Digest, Dump, Evicts, Facts, OWN_PREFIX, Opcode, Primitive};
 
 /// Lua can unpack about 8,000 values.
 const MOST_KEYS: usize = 2000;
@@ -110,15 +110,18 @@ if redis.call('DUMP', KEYS[1]) ~= ARGV[3] then return 'n' end
 redis.call('DEL', KEYS[1])
 return 'y'";
 
-/// Runs of chores that one command serves. A proxy sends a script where its first key is, so the
+/// Runs of primitives that one command serves. A proxy sends a script where its first key is, so the
 /// basic dialect has no runs.
-pub fn groups(chores: &[Chore]) -> impl Iterator<Item = &[Chore]> {
-    let is_own = |chore: &Chore| chore.key.starts_with(OWN_PREFIX.as_bytes());
-    let runs = chores.chunk_by(move |first, second| {
-        let is_alike = match (&first.verb, &second.verb) {
-            (Verb::Restore(first, _), Verb::Restore(second, _)) => first == second,
-            (Verb::Version | Verb::Describe | Verb::Digest | Verb::Weigh | Verb::Dump, _) => false,
-            (Verb::DeleteIfSame(..), _) => false,
+pub fn groups(primitives: &[Primitive]) -> impl Iterator<Item = &[Primitive]> {
+    let is_own = |primitive: &Primitive| primitive.key.starts_with(OWN_PREFIX.as_bytes());
+    let runs = primitives.chunk_by(move |first, second| {
+        let is_alike = match (&first.opcode, &second.opcode) {
+            (Opcode::Restore(first, _), Opcode::Restore(second, _)) => first == second,
+            (
+                Opcode::Version | Opcode::Describe | Opcode::Digest | Opcode::Weigh | Opcode::Dump,
+                _,
+            ) => false,
+            (Opcode::DeleteIfSame(..), _) => false,
             (first, second) => first == second,
         };
         is_alike && first.dialect == Dialect::Full && is_own(first) == is_own(second)
@@ -126,31 +129,33 @@ pub fn groups(chores: &[Chore]) -> impl Iterator<Item = &[Chore]> {
     runs.flat_map(|run| run.chunks(MOST_KEYS))
 }
 
-pub fn commands(group: &[Chore]) -> Vec<Vec<Cow<'_, [u8]>>> {
+pub fn commands(group: &[Primitive]) -> Vec<Vec<Cow<'_, [u8]>>> {
     let word = |word: &'static str| Cow::Borrowed(word.as_bytes());
     let digits = |number: u64| Cow::Owned(itoa::Buffer::new().format(number).into());
-    let keys = || group.iter().map(|chore| Cow::Borrowed(&*chore.key));
+    let keys = || group.iter().map(|primitive| Cow::Borrowed(&*primitive.key));
     let plain = |name: &'static str| name.split(' ').map(word).chain(keys()).collect();
-    let (script, mut arguments) = match &group[0].verb {
-        Verb::Look => return vec![plain("EXISTS")],
-        Verb::Dump => return vec![plain("DUMP"), plain("PTTL")],
-        Verb::Weigh => return vec![plain("MEMORY USAGE")],
+    let (script, mut arguments) = match &group[0].opcode {
+        Opcode::Look => return vec![plain("EXISTS")],
+        Opcode::Dump => return vec![plain("DUMP"), plain("PTTL")],
+        Opcode::Weigh => return vec![plain("MEMORY USAGE")],
         // Only memcached is asked these.
-        Verb::Version | Verb::Reserve(_) | Verb::Unlock(None) => return vec![plain("EXISTS")],
-        Verb::Describe => (DESCRIBE, Vec::new()),
-        Verb::Lock { seconds, expires } => {
+        Opcode::Version | Opcode::Reserve(_) | Opcode::Unlock(None) => {
+            return vec![plain("EXISTS")];
+        }
+        Opcode::Describe => (DESCRIBE, Vec::new()),
+        Opcode::Lock { seconds, expires } => {
             (LOCK, vec![digits(*seconds), word(if *expires { "expires" } else { "stays" })])
         }
-        Verb::Unlock(Some(token)) => (UNLOCK, vec![digits(*token)]),
-        Verb::Holds(token) => (HOLDS, vec![digits(*token)]),
-        Verb::Mark => (MARK, Vec::new()),
-        Verb::Digest => (DIGEST, Vec::new()),
-        Verb::Restore(deadline, _) => (RESTORE, vec![digits(*deadline)]),
-        Verb::DeleteIfSame(deadline, _) => (DELETE_IF_SAME, vec![digits(*deadline)]),
-        Verb::Delete(deadline) => (DELETE, vec![digits(deadline.unwrap_or(u64::MAX))]),
+        Opcode::Unlock(Some(token)) => (UNLOCK, vec![digits(*token)]),
+        Opcode::Holds(token) => (HOLDS, vec![digits(*token)]),
+        Opcode::Mark => (MARK, Vec::new()),
+        Opcode::Digest => (DIGEST, Vec::new()),
+        Opcode::Restore(deadline, _) => (RESTORE, vec![digits(*deadline)]),
+        Opcode::DeleteIfSame(deadline, _) => (DELETE_IF_SAME, vec![digits(*deadline)]),
+        Opcode::Delete(deadline) => (DELETE, vec![digits(deadline.unwrap_or(u64::MAX))]),
     };
-    for chore in group {
-        if let Verb::Restore(_, item) | Verb::DeleteIfSame(_, item) = &chore.verb {
+    for primitive in group {
+        if let Opcode::Restore(_, item) | Opcode::DeleteIfSame(_, item) = &primitive.opcode {
             arguments.extend([digits(item.expiry), (*item.data).into()]);
         }
     }
@@ -159,15 +164,15 @@ pub fn commands(group: &[Chore]) -> Vec<Vec<Cow<'_, [u8]>>> {
 }
 
 pub fn answers<'a>(
-    group: &[Chore],
+    group: &[Primitive],
     replies: &mut impl Iterator<Item = &'a [u8]>,
     answers: &mut Vec<Answer>,
 ) -> Option<()> {
     let reply = replies.next()?;
     let mut words = reply.split(|&byte| byte == b' ');
-    answers.push(match (&group[0].verb, reply) {
-        (Verb::Look, _) => return counted(group, number(reply)?.try_into().ok()?, answers),
-        (Verb::Describe, _) => Answer::Facts(Facts {
+    answers.push(match (&group[0].opcode, reply) {
+        (Opcode::Look, _) => return counted(group, number(reply)?.try_into().ok()?, answers),
+        (Opcode::Describe, _) => Answer::Facts(Facts {
             is_replica: words.next()? != b"master",
             evicts: match words.next()? {
                 b"noeviction" => Evicts::Nothing,
@@ -176,16 +181,16 @@ pub fn answers<'a>(
             },
             clock: Some(number(words.next()?)?),
         }),
-        (Verb::Digest | Verb::Weigh, b"") => Answer::No,
-        (Verb::Weigh, _) => Answer::Size(number(reply)?),
-        (Verb::Digest, _) => {
+        (Opcode::Digest | Opcode::Weigh, b"") => Answer::No,
+        (Opcode::Weigh, _) => Answer::Size(number(reply)?),
+        (Opcode::Digest, _) => {
             Answer::Digest(Digest { expiry: number(words.next()?), hash: xxh3_128(words.next()?) })
         }
-        (Verb::Dump, data) => match (data, replies.next()?) {
+        (Opcode::Dump, data) => match (data, replies.next()?) {
             (b"", _) | (_, b"-2") => Answer::No,
             (_, left) => {
                 let expiry = if left == b"-1" { 0 } else { number(left)?.max(1) };
-                Answer::Item(Item { data: data.into(), flags: 0, expiry })
+                Answer::Dump(Dump { data: data.into(), flags: 0, expiry })
             }
         },
         _ => return marked(group, reply, answers),
@@ -194,7 +199,7 @@ pub fn answers<'a>(
 }
 
 /// Mostly all of a batch is there, or none of it.
-fn counted(group: &[Chore], count: usize, answers: &mut Vec<Answer>) -> Option<()> {
+fn counted(group: &[Primitive], count: usize, answers: &mut Vec<Answer>) -> Option<()> {
     let answer = match group.len().checked_sub(count)? {
         0 => Answer::Yes,
         _ if count == 0 => Answer::No,
@@ -204,10 +209,10 @@ fn counted(group: &[Chore], count: usize, answers: &mut Vec<Answer>) -> Option<(
     Some(())
 }
 
-fn marked(group: &[Chore], reply: &[u8], answers: &mut Vec<Answer>) -> Option<()> {
+fn marked(group: &[Primitive], reply: &[u8], answers: &mut Vec<Answer>) -> Option<()> {
     let (marks, rest) = reply.split_at_checked(group.len())?;
-    let yes = match group[0].verb {
-        Verb::Lock { .. } => Answer::Token(number(rest)?),
+    let yes = match group[0].opcode {
+        Opcode::Lock { .. } => Answer::Token(number(rest)?),
         _ => Answer::Yes,
     };
     for mark in marks {

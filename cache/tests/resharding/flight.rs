@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyring_cache::{
-    Action, Call, Chore, Effect, Objection, Outcome, Reason, Router, Step, Verb, lock_key,
+    Action, Call, Effect, Objection, Opcode, Outcome, Primitive, Reason, Router, Step, lock_key,
 };
 
 use crate::world::{Key, Quirk, World};
@@ -63,12 +63,18 @@ impl Flight {
                 step.action, step.parts
             );
         }
-        let answers = step.chores.iter().map(|chore| run(chore, at, world, now, event)).collect();
+        let answers =
+            step.primitives.iter().map(|primitive| run(primitive, at, world, now, event)).collect();
         self.call.answer(step.server, answers);
         if self.effect.is_none() && world.quirk == Quirk::EvictsLocks && event.is_multiple_of(2) {
-            for chore in step.chores.iter().filter(|chore| chore.verb == Verb::Dump) {
-                world.servers.iter_mut().for_each(|server| server.set(&lock_key(&chore.key), None));
-                world.keys.iter_mut().for_each(|key| key.may_conflict |= key.name == chore.key);
+            for primitive in
+                step.primitives.iter().filter(|primitive| primitive.opcode == Opcode::Dump)
+            {
+                world
+                    .servers
+                    .iter_mut()
+                    .for_each(|server| server.set(&lock_key(&primitive.key), None));
+                world.keys.iter_mut().for_each(|key| key.may_conflict |= key.name == primitive.key);
             }
         }
         let server = &mut world.servers[at];
@@ -128,22 +134,22 @@ impl Flight {
 }
 
 pub fn run(
-    chore: &Chore,
+    primitive: &Primitive,
     at: usize,
     world: &mut World,
     now: Duration,
     event: usize,
 ) -> anyring_cache::Answer {
-    let key = world.keys.iter_mut().find(|key| key.name == chore.key);
-    if let (Verb::Delete(_), Some(key)) = (&chore.verb, key) {
+    let key = world.keys.iter_mut().find(|key| key.name == primitive.key);
+    if let (Opcode::Delete(_), Some(key)) = (&primitive.opcode, key) {
         key.truth.moves.push(event);
     }
-    let answer = world.servers[at].run(chore, now);
+    let answer = world.servers[at].run(primitive, now);
     if world.is_traced {
         println!(
             "    {:?} {:.22} on {at}: {answer:?}",
-            chore.verb,
-            chore.key.escape_ascii().to_string()
+            primitive.opcode,
+            primitive.key.escape_ascii().to_string()
         );
     }
     answer

@@ -18,7 +18,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
 use anyring_cache::{
-    Action, Call, Chore, Effect, Objection, Outcome, Protocol, Purpose, Router, Side,
+    Action, Call, Effect, Objection, Outcome, Primitive, Protocol, Purpose, Router, Side,
 };
 use anyring_core::Ring;
 use fastrand::Rng;
@@ -46,8 +46,8 @@ struct History<'a> {
     /// Each with its step of the runbook.
     clients: [(Router, usize); 2],
     flights: Vec<Flight>,
-    /// Chores whose senders have given up or died, and which may arrive at any time.
-    held_up: Vec<(usize, Vec<Chore>)>,
+    /// Primitives whose senders have given up or died, and which may arrive at any time.
+    held_up: Vec<(usize, Vec<Primitive>)>,
     mixed_until: usize,
     events: usize,
     now: Duration,
@@ -203,7 +203,7 @@ impl<'a> History<'a> {
         self.tally.kills += 1;
         let steps = flight
             .on_their_way()
-            .map(|step| (flight.server(step, &self.world), step.chores.clone()));
+            .map(|step| (flight.server(step, &self.world), step.primitives.clone()));
         self.held_up.extend(steps);
     }
 
@@ -211,10 +211,10 @@ impl<'a> History<'a> {
         if self.held_up.is_empty() {
             return;
         }
-        let (server, chores) = self.held_up.swap_remove(self.rng.usize(..self.held_up.len()));
+        let (server, primitives) = self.held_up.swap_remove(self.rng.usize(..self.held_up.len()));
         self.tally.late_arrivals += 1;
-        for chore in &chores {
-            flight::run(chore, server, &mut self.world, self.now, self.events);
+        for primitive in &primitives {
+            flight::run(primitive, server, &mut self.world, self.now, self.events);
         }
     }
 
@@ -266,7 +266,7 @@ impl<'a> History<'a> {
                 flight.running[at].1 = Some(if self.world.servers[server].is_dead {
                     Outcome::Unsent
                 } else if may_be_late && self.rng.usize(..60) == 0 {
-                    self.held_up.push((server, step.chores));
+                    self.held_up.push((server, step.primitives));
                     flight.was_held_up = true;
                     Outcome::Lost
                 } else {

@@ -1,9 +1,9 @@
-//! Made-up servers that know the chores. A value is the number of the write that made it.
+//! Made-up servers that know the primitives. A value is the number of the write that made it.
 
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
-use anyring_cache::{Answer, Chore, Digest, Evicts, Facts, Item, StoredKey, Verb};
+use anyring_cache::{Answer, Digest, Dump, Evicts, Facts, Opcode, Primitive, StoredKey};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Content {
@@ -71,7 +71,7 @@ impl Server {
         self.entries.retain(|_, entry| entry.expiry.is_none_or(|time| now < time && !evicts));
     }
 
-    pub fn run(&mut self, Chore { verb, key, .. }: &Chore, now: Duration) -> Answer {
+    pub fn run(&mut self, Primitive { opcode, key, .. }: &Primitive, now: Duration) -> Answer {
         let told = |is_so| if is_so { Answer::Yes } else { Answer::No };
         let entry = self.entries.get(key).copied();
         let has = |token: u64| entry.is_some_and(|entry| entry.token == token);
@@ -79,46 +79,46 @@ impl Server {
             |fence| if self.is_redis { now.as_millis() as u64 <= fence } else { has(fence) };
         // memcached's clock ticks in whole seconds.
         let clock = if self.is_redis { now } else { Duration::from_secs(now.as_secs()) };
-        match *verb {
-            Verb::Version => Answer::Yes,
-            Verb::Describe => Answer::Facts(Facts {
+        match *opcode {
+            Opcode::Version => Answer::Yes,
+            Opcode::Describe => Answer::Facts(Facts {
                 clock: Some(clock.as_millis() as u64),
                 is_replica: self.is_replica,
                 evicts: self.evicts,
             }),
-            Verb::Lock { .. } if self.is_full => Answer::Full,
-            Verb::Mark if self.is_full => Answer::Refusal("out of memory".into()),
-            Verb::Lock { .. } if entry.is_some_and(|entry| now < entry.end) => Answer::No,
-            Verb::Lock { seconds, expires } => {
+            Opcode::Lock { .. } if self.is_full => Answer::Full,
+            Opcode::Mark if self.is_full => Answer::Refusal("out of memory".into()),
+            Opcode::Lock { .. } if entry.is_some_and(|entry| now < entry.end) => Answer::No,
+            Opcode::Lock { seconds, expires } => {
                 let end = clock + Duration::from_secs(seconds);
                 let token = self.store(key, Content::Empty, expires.then_some(end));
                 self.entries.entry(key.clone()).and_modify(|entry| entry.end = end);
                 Answer::Token(token)
             }
-            Verb::Holds(token) => told(has(token)),
-            Verb::Unlock(token) => {
+            Opcode::Holds(token) => told(has(token)),
+            Opcode::Unlock(token) => {
                 told(token.is_none_or(has) && self.entries.remove(key).is_some())
             }
-            Verb::Look => match entry {
+            Opcode::Look => match entry {
                 None => Answer::No,
                 Some(Entry { content: Content::Placeholder, .. }) => Answer::Placeholder,
                 Some(_) if self.is_redis => Answer::Yes,
                 Some(entry) => Answer::Token(entry.token),
             },
-            Verb::Mark => told(self.store(key, Content::Empty, None) > 0),
-            Verb::Digest => (self.get(key))
+            Opcode::Mark => told(self.store(key, Content::Empty, None) > 0),
+            Opcode::Digest => (self.get(key))
                 .map_or(Answer::No, |it| Answer::Digest(Digest { hash: it.into(), expiry: None })),
-            Verb::Weigh => unreachable!("only the command weighs keys"),
-            Verb::Reserve(_) if entry.is_some() => Answer::No,
-            Verb::Reserve(until) => {
+            Opcode::Weigh => unreachable!("only the command weighs keys"),
+            Opcode::Reserve(_) if entry.is_some() => Answer::No,
+            Opcode::Reserve(until) => {
                 let token = self.store(key, Content::Placeholder, Some(Duration::from_secs(until)));
                 self.expire(now);
                 Answer::Token(token)
             }
-            Verb::Dump => (self.get(key)).map_or(Answer::No, |flags| {
-                Answer::Item(Item { data: [].into(), flags, expiry: 0 })
+            Opcode::Dump => (self.get(key)).map_or(Answer::No, |flags| {
+                Answer::Dump(Dump { data: [].into(), flags, expiry: 0 })
             }),
-            Verb::Restore(fence, Item { flags, .. }) => {
+            Opcode::Restore(fence, Dump { flags, .. }) => {
                 let is_stored = is_open(fence) && !(self.is_redis && entry.is_some());
                 if is_stored {
                     let is_evicted = std::mem::take(&mut self.evicts_next_copy);
@@ -126,14 +126,14 @@ impl Server {
                 }
                 told(is_stored)
             }
-            Verb::DeleteIfSame(fence, Item { flags, .. }) => {
+            Opcode::DeleteIfSame(fence, Dump { flags, .. }) => {
                 let is_let = is_open(fence) && self.get(key) == Some(flags);
                 if is_let {
                     self.set(key, None);
                 }
                 told(is_let)
             }
-            Verb::Delete(fence) => {
+            Opcode::Delete(fence) => {
                 let is_let = fence.is_none_or(is_open) || !self.is_redis && entry.is_none();
                 if is_let {
                     self.set(key, None);

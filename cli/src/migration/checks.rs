@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyring_cache::{Answer, Call, Protocol, Reason, ServerId, Verb, lock_key};
+use anyring_cache::{Answer, Call, Opcode, Protocol, Reason, ServerId, lock_key};
 
 use super::flow::Flow;
 use super::servers::Servers;
@@ -78,7 +78,7 @@ pub fn check_flows(
 /// Copies a key of our own, as the flow's will be.
 fn rehearse(servers: &Servers, vitals: &AllVitals, flow: &Flow) -> Result {
     let Flow { from, to, keys } = flow;
-    let ask = |id, verb, keys: &[&[u8]]| match servers.network.ask(id, verb, keys) {
+    let ask = |id, opcode, keys: &[&[u8]]| match servers.network.ask(id, opcode, keys) {
         Ok(mut answers) => Ok(answers.swap_remove(0)),
         Err(error) => {
             let words = servers.network.explain(&error);
@@ -87,17 +87,17 @@ fn rehearse(servers: &Servers, vitals: &AllVitals, flow: &Flow) -> Result {
     };
     // To name a key to a script, the user needs the right to change it.
     if let Some(entry) = keys.iter().next() {
-        ask(*from, Verb::Holds(0), &[entry.key])?;
-        ask(*to, Verb::Holds(0), &[entry.key])?;
+        ask(*from, Opcode::Holds(0), &[entry.key])?;
+        ask(*to, Opcode::Holds(0), &[entry.key])?;
     }
     let name = format!("{from} {to} {} {:?}", std::process::id(), std::time::SystemTime::now());
     let key = [&*lock_key(name.as_bytes())];
-    ask(*from, Verb::Lock { seconds: 60, expires: !vitals[from].evicts_expiring_keys }, &key)?;
-    let dumped = ask(*from, Verb::Dump, &key);
-    ask(*from, Verb::Delete(None), &key)?;
-    let Answer::Item(item) = dumped? else { return Ok(()) };
-    let restored = ask(*to, Verb::Restore(u64::MAX, item), &key)?;
-    ask(*to, Verb::Delete(None), &key)?;
+    ask(*from, Opcode::Lock { seconds: 60, expires: !vitals[from].evicts_expiring_keys }, &key)?;
+    let dumped = ask(*from, Opcode::Dump, &key);
+    ask(*from, Opcode::Delete(None), &key)?;
+    let Answer::Dump(item) = dumped? else { return Ok(()) };
+    let restored = ask(*to, Opcode::Restore(u64::MAX, item), &key)?;
+    ask(*to, Opcode::Delete(None), &key)?;
 
     let [source, target] =
         [from, to].map(|id| format!("{} ({})", servers.shown(*id), vitals[id].release));
@@ -118,7 +118,7 @@ fn rehearse(servers: &Servers, vitals: &AllVitals, flow: &Flow) -> Result {
 fn weigh(servers: &Servers, vitals: &AllVitals, flow: &Flow) -> Result<Vec<u32>> {
     let (mut sizes, keys) = (Vec::new(), flow.keys.iter().map(|entry| entry.key));
     let clamped = |size: u64| size.try_into().unwrap_or(u32::MAX);
-    let weighed = servers.network.ask_each(flow.from, Verb::Weigh, keys, |_, answer| {
+    let weighed = servers.network.ask_each(flow.from, Opcode::Weigh, keys, |_, answer| {
         sizes.push(if let Answer::Size(size) = answer { clamped(size) } else { 0 });
     });
     if weighed.is_err() {

@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-use anyring_cache::{Answer, Found, Verb};
+use anyring_cache::{Answer, Found, Opcode};
 
 use super::checks::AllVitals;
 use super::flow::{self, Flow};
@@ -20,13 +20,13 @@ const ENOUGH: u64 = 20;
 /// Whether a client or a migration has left its mark on some server.
 pub fn has_begun(servers: &Servers) -> Result<bool> {
     let Some([mark, _]) = servers.router.marks() else { return Ok(false) };
-    Ok(ask_all(servers, Verb::Look, &mark)?.iter().any(|answer| *answer != Answer::No))
+    Ok(ask_all(servers, Opcode::Look, &mark)?.iter().any(|answer| *answer != Answer::No))
 }
 
 /// Takes away the mark of this change.
 pub fn forget(servers: &Servers) -> Result {
     let Some([mark, _]) = servers.router.marks() else { return Ok(()) };
-    ask_all(servers, Verb::Delete(None), &mark).map(drop)
+    ask_all(servers, Opcode::Delete(None), &mark).map(drop)
 }
 
 /// All keys have moved, so a change back has not begun, though clients in the first step said so.
@@ -34,7 +34,7 @@ pub fn forget(servers: &Servers) -> Result {
 pub fn finish(servers: &Servers, is_partial: bool) -> Result {
     let Some([mark, back]) = servers.router.marks() else { return Ok(()) };
     if back != mark {
-        ask_all(servers, Verb::Delete(None), &back)?;
+        ask_all(servers, Opcode::Delete(None), &back)?;
     }
     if is_partial { Ok(()) } else { forget(servers) }
 }
@@ -65,15 +65,15 @@ pub fn sweep_locks(servers: &Servers, vitals: &AllVitals) -> Result {
         };
         servers.network.list_keys(id, keep_locks)?;
         // Taking one succeeds only once its time is over, and this one does expire.
-        let lock = Verb::Lock { seconds: 1, expires: true };
+        let lock = Opcode::Lock { seconds: 1, expires: true };
         servers.network.ask_each(id, lock, locks.iter().map(Vec::as_slice), |_, _| {})
     });
     swept.map(drop)
 }
 
-fn ask_all(servers: &Servers, verb: Verb, key: &[u8]) -> Result<Vec<Answer>> {
+fn ask_all(servers: &Servers, opcode: Opcode, key: &[u8]) -> Result<Vec<Answer>> {
     let answers = for_all(&servers.distinct(), net::AT_ONCE, |&id| {
-        let answers = servers.network.ask(id, verb.clone(), &[key]);
+        let answers = servers.network.ask(id, opcode.clone(), &[key]);
         answers.map_err(|error| servers.network.blame(id, &error))
     });
     Ok(answers?.into_iter().flatten().collect())

@@ -1,7 +1,7 @@
 //! Knowing PHP's sessions by their looks. Where they lie cannot tell them from a ring's own keys if
 //! there is one server, or if the cache's keys are hashes of the same length.
 
-use anyring_cache::Item;
+use anyring_cache::Dump;
 
 /// Those of the `memcached` and `redis` handlers. The `memcache` handler has none.
 pub const PREFIXES: [&str; 2] = ["memc.sess.key.", "PHPREDIS_SESSION:"];
@@ -16,7 +16,7 @@ pub fn is_bare_id(key: &[u8]) -> bool {
 }
 
 /// Whether it did. It writes plain text with no flags, which always expires.
-pub fn is_session(key: &[u8], Item { data, flags, expiry }: &Item) -> bool {
+pub fn is_session(key: &[u8], Dump { data, flags, expiry }: &Dump) -> bool {
     if key.ends_with(b".lock") {
         return matches!(&data[..], [b'0'..=b'9']);
     }

@@ -6,8 +6,8 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyring_cache::engine::Status;
-use anyring_cache::sessions::{Errand, Sessions};
-use anyring_cache::{Answer, Reason, ServerId, Verb};
+use anyring_cache::sessions::{Pass, Sessions};
+use anyring_cache::{Answer, Opcode, Reason, ServerId};
 
 use super::checks::AllVitals;
 use super::vitals::Vitals;
@@ -43,7 +43,7 @@ pub struct Found {
     pub arrived: BTreeSet<Vec<u8>>,
 }
 
-/// How many sessions an errand ended for in each way.
+/// How many sessions a pass ended for in each way.
 #[derive(Default)]
 pub struct Tally {
     pub done: u64,
@@ -104,7 +104,7 @@ impl SiteMover {
             let (own, mut sizes) = (bound.iter().filter(|it| it.server == server), Vec::new());
             let keys = own.clone().map(|it| &it.key[..]);
             // A hosted Redis may not say. Evictions are still watched for, batch by batch.
-            let _ = self.network.ask_each(server, Verb::Weigh, keys, |_, answer| {
+            let _ = self.network.ask_each(server, Opcode::Weigh, keys, |_, answer| {
                 sizes.push(if let Answer::Size(size) = answer { size } else { 0 });
             });
             for (leaving, size) in own.zip(sizes) {
@@ -128,10 +128,10 @@ impl SiteMover {
         })
     }
 
-    /// Does the errand for each session. It stops if a server has evicted since `vitals`.
+    /// Does the pass for each session. It stops if a server has evicted since `vitals`.
     pub fn run(
         &self,
-        errand: Errand,
+        pass: Pass,
         mut ids: Vec<Vec<u8>>,
         vitals: Option<&AllVitals>,
         progress: &Progress,
@@ -142,7 +142,7 @@ impl SiteMover {
         for tries in 1..=MOST_TRIES {
             for batch in std::mem::take(&mut ids).chunks(size) {
                 let start = Instant::now();
-                let replies = self.network.run_task(self.sessions.errand(errand, batch.into()))?;
+                let replies = self.network.run_task(self.sessions.migrate(pass, batch.into()))?;
                 for (part, id) in batch.iter().enumerate() {
                     match replies.fault(part) {
                         Some(it) if it.reason == Reason::Busy && tries < MOST_TRIES => {

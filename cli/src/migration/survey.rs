@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::{Mutex, PoisonError};
 
-use anyring_cache::{Answer, Found, Protocol, ServerId, Verb};
+use anyring_cache::{Answer, Found, Opcode, Protocol, ServerId};
 use anyring_core::{Census, Family, Owner, Shape, hash_tag};
 
 use super::flow::{self, Entry, Flow, KeyList};
@@ -243,11 +243,11 @@ impl Survey {
             let mut found = Vec::new();
             servers.network.ask_each(
                 id,
-                Verb::Dump,
+                Opcode::Dump,
                 suspects.map(|it| it.key),
                 |key, answer| {
                     let is_session =
-                        matches!(answer, Answer::Item(it) if sessions::is_session(key, &it));
+                        matches!(answer, Answer::Dump(it) if sessions::is_session(key, &it));
                     found.extend(is_session.then(|| key.to_vec()));
                 },
             )?;

@@ -7,7 +7,7 @@ use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use anyring_cache::engine::{Batch, Cause, CauseKind, Cluster, Fault, Port, Task};
-use anyring_cache::{Answer, Call, Chore, Dialect, Protocol, Router, ServerId, Verb};
+use anyring_cache::{Answer, Call, Dialect, Opcode, Primitive, Protocol, Router, ServerId};
 use anyring_core::hide_password;
 use anyring_net::{Client, Options};
 
@@ -69,25 +69,29 @@ impl Network {
     }
 
     /// Has one thing done with each of these keys, under no lock.
-    pub fn ask(&self, id: ServerId, verb: Verb, keys: &[&[u8]]) -> Asked<Vec<Answer>> {
-        let chore =
-            |&key: &&[u8]| Chore { verb: verb.clone(), key: key.into(), dialect: Dialect::Full };
-        let chores: Vec<_> = keys.iter().map(chore).collect();
-        self.timed(async move |port: Port| port.ask(id, &chores).await)?
+    pub fn ask(&self, id: ServerId, opcode: Opcode, keys: &[&[u8]]) -> Asked<Vec<Answer>> {
+        let primitive = |&key: &&[u8]| Primitive {
+            opcode: opcode.clone(),
+            key: key.into(),
+            dialect: Dialect::Full,
+        };
+        let primitives: Vec<_> = keys.iter().map(primitive).collect();
+        self.timed(async move |port: Port| port.ask(id, &primitives).await)?
     }
 
     /// The same for any number of keys.
     pub fn ask_each<'k>(
         &self,
         id: ServerId,
-        verb: Verb,
+        opcode: Opcode,
         keys: impl Iterator<Item = &'k [u8]>,
         mut take: impl FnMut(&[u8], Answer),
     ) -> Result {
         let mut keys = keys.peekable();
         while keys.peek().is_some() {
             let some: Vec<_> = keys.by_ref().take(KEYS_AT_ONCE).collect();
-            let answers = self.ask(id, verb.clone(), &some).map_err(|why| self.blame(id, &why))?;
+            let answers =
+                self.ask(id, opcode.clone(), &some).map_err(|why| self.blame(id, &why))?;
             some.into_iter().zip(answers).for_each(|(key, answer)| take(key, answer));
         }
         Ok(())

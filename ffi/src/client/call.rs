@@ -245,7 +245,7 @@ pub unsafe extern "C" fn anyring_call_next(
         *step = call.next(seconds("now", now)?);
         let Some(step) = step else { return Ok(()) };
         commands.clear();
-        for command in wire::commands(*protocol, &step.chores) {
+        for command in wire::commands(*protocol, &step.primitives) {
             step.parts.push(command.len() as u32);
             commands.extend(command.into_iter().map(Vec::from));
         }
@@ -303,7 +303,7 @@ pub unsafe extern "C" fn anyring_call_answer(
     value_or(false, || {
         let (anyring_call { call, protocol, .. }, replies) =
             (needed(call)?, unsafe { words(replies, count) }?);
-        let answers = wire::answers(*protocol, call.chores(server), &replies, 0);
+        let answers = wire::answers(*protocol, call.primitives(server), &replies, 0);
         Ok(answers.map(|answers| call.answer(server, answers)).is_some())
     })
 }

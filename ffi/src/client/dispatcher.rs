@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 
 use anyring_cache::Outcome as StepOutcome;
-use anyring_cache::redis::{self, Dispatcher, Manner, Request};
+use anyring_cache::redis::{self, Dispatcher, JobRequest, Manner};
 
 use super::progress::{Arena, anyring_redis_progress};
 use super::{ANYRING_NO_SERVER, anyring_router, choice, seconds, words};
@@ -86,7 +86,7 @@ pub unsafe extern "C" fn anyring_dispatcher_submit(
             let words = words(given.words, total.ok_or(RANGE)?)?;
             let mut rest = &words[..];
             let commands: Vec<_> = lengths.iter().map_while(|&n| rest.split_off(..n)).collect();
-            let request = Request {
+            let request = JobRequest {
                 commands: &commands,
                 manner: choice(&[Plain, Transactions, Transaction, Watching], given.manner)?,
                 watched: given.watched.as_ref().map(|key| bytes(key.data, key.len)).transpose()?,

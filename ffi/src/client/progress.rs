@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use anyring_cache::redis::{Fault, FaultKind, Merge, Progress, Reply, Step, Word};
+use anyring_cache::redis::{JobFault, JobFaultKind, JobStep, Merge, Progress, ReplyRule, Word};
 
 use super::{ANYRING_NO_SERVER, word};
 use crate::anyring_key;
@@ -176,7 +176,7 @@ impl Arena {
         shown
     }
 
-    fn step(&mut self, step: &Step) -> anyring_redis_step {
+    fn step(&mut self, step: &JobStep) -> anyring_redis_step {
         let own = step.own.iter().map(|words| {
             self.line(ANYRING_REDIS_OWN, words.iter().map(|text| own_word(text)).collect())
         });
@@ -192,7 +192,7 @@ impl Arena {
         });
         let shares = shares.collect();
         let ((own, own_count), (shares, share_count)) = (self.keep(own), self.keep(shares));
-        let is_endless = step.block_time == Step::FOR_EVER;
+        let is_endless = step.block_time == JobStep::FOR_EVER;
         anyring_redis_step {
             server: step.server,
             own,
@@ -236,32 +236,32 @@ fn shown(
     }
 }
 
-fn reply(reply: &Reply) -> anyring_redis_reply {
+fn reply(reply: &ReplyRule) -> anyring_redis_reply {
     use anyring_recipe::*;
     match reply {
-        Reply::Whole(slot) => shown(ANYRING_RECIPE_LAST, std::slice::from_ref(slot), &[], ""),
-        Reply::Merged(Merge::Last, slots) => shown(ANYRING_RECIPE_LAST, slots, &[], ""),
-        Reply::Merged(Merge::Sum, slots) => shown(ANYRING_RECIPE_SUM, slots, &[], ""),
-        Reply::Merged(Merge::Join | Merge::Items, slots) => {
+        ReplyRule::Whole(slot) => shown(ANYRING_RECIPE_LAST, std::slice::from_ref(slot), &[], ""),
+        ReplyRule::Merged(Merge::Last, slots) => shown(ANYRING_RECIPE_LAST, slots, &[], ""),
+        ReplyRule::Merged(Merge::Sum, slots) => shown(ANYRING_RECIPE_SUM, slots, &[], ""),
+        ReplyRule::Merged(Merge::Join | Merge::Items, slots) => {
             shown(ANYRING_RECIPE_JOIN, slots, &[], "")
         }
-        Reply::Merged(Merge::AllItems, slots) => shown(ANYRING_RECIPE_ALL, slots, &[], ""),
-        Reply::Picked(slots, positions) => shown(ANYRING_RECIPE_PICK, slots, positions, ""),
-        Reply::Page(cursor, slot) => shown(ANYRING_RECIPE_PAGE, slot.as_slice(), &[], cursor),
-        Reply::Fault(own) => fault(own),
+        ReplyRule::Merged(Merge::AllItems, slots) => shown(ANYRING_RECIPE_ALL, slots, &[], ""),
+        ReplyRule::Picked(slots, positions) => shown(ANYRING_RECIPE_PICK, slots, positions, ""),
+        ReplyRule::Page(cursor, slot) => shown(ANYRING_RECIPE_PAGE, slot.as_slice(), &[], cursor),
+        ReplyRule::Fault(own) => fault(own),
     }
 }
 
-fn fault(fault: &Fault) -> anyring_redis_reply {
+fn fault(fault: &JobFault) -> anyring_redis_reply {
     use anyring_recipe::*;
     let recipe = match fault.kind {
-        FaultKind::Unavailable => ANYRING_RECIPE_UNAVAILABLE,
-        FaultKind::OutcomeUnknown => ANYRING_RECIPE_OUTCOME_UNKNOWN,
-        FaultKind::Refused => ANYRING_RECIPE_REFUSED,
-        FaultKind::CrossNode => ANYRING_RECIPE_CROSS_NODE,
-        FaultKind::Malformed => ANYRING_RECIPE_MALFORMED,
-        FaultKind::BadKey => ANYRING_RECIPE_BAD_KEY,
-        FaultKind::UnknownCommand => ANYRING_RECIPE_UNKNOWN_COMMAND,
+        JobFaultKind::Unavailable => ANYRING_RECIPE_UNAVAILABLE,
+        JobFaultKind::OutcomeUnknown => ANYRING_RECIPE_OUTCOME_UNKNOWN,
+        JobFaultKind::Refused => ANYRING_RECIPE_REFUSED,
+        JobFaultKind::CrossNode => ANYRING_RECIPE_CROSS_NODE,
+        JobFaultKind::Malformed => ANYRING_RECIPE_MALFORMED,
+        JobFaultKind::BadKey => ANYRING_RECIPE_BAD_KEY,
+        JobFaultKind::UnknownCommand => ANYRING_RECIPE_UNKNOWN_COMMAND,
     };
     let server = fault.server.unwrap_or(ANYRING_NO_SERVER);
     anyring_redis_reply { server, ..shown(recipe, &[], &[], &fault.message) }

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_void};
 
-use anyring_cache::memcached::{self, Fetched, Line};
+use anyring_cache::memcached::{self, GetReply, Line};
 use anyring_cache::{Address, RedisEndpoint};
 
 use super::call::{ANYRING_EFFECT_UPDATE, effect_number};
@@ -105,12 +105,12 @@ pub unsafe extern "C" fn anyring_memcached_fetched(
     value_or(-1, || unsafe {
         let item =
             match memcached::fetched(bytes(key.data, key.len)?, bytes(reply.data, reply.len)?) {
-                Fetched::Hit(flags, at) => {
+                GetReply::Hit(flags, at) => {
                     anyring_fetched { is_found: true, flags, start: at.start, len: at.len() }
                 }
-                Fetched::Miss => anyring_fetched::default(),
-                Fetched::Short(missing) => return Ok(missing as isize),
-                Fetched::Failed => return Ok(-1),
+                GetReply::Miss => anyring_fetched::default(),
+                GetReply::Short(missing) => return Ok(missing as isize),
+                GetReply::Failed => return Ok(-1),
             };
         write(out, item).map(|()| 0)
     })

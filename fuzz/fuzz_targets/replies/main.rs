@@ -4,7 +4,7 @@
 mod engine;
 
 use anyring_cache::memcached::{Fetched, Line, fetched, reply_line};
-use anyring_cache::{Address, Chore, Dialect, Item, Protocol, StoredKey, Verb, redis, wire};
+use anyring_cache::{Address, Dialect, Dump, Opcode, Primitive, Protocol, StoredKey, redis, wire};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     engine::check(data);
@@ -33,33 +33,33 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     }
 
     let key: StoredKey = data.into();
-    let item = Item { data: key.clone(), flags: 0, expiry: 0 };
-    let verbs = [
-        Verb::Version,
-        Verb::Describe,
-        Verb::Lock { seconds: 4, expires: true },
-        Verb::Unlock(Some(9)),
-        Verb::Holds(9),
-        Verb::Look,
-        Verb::Mark,
-        Verb::Digest,
-        Verb::Weigh,
-        Verb::Reserve(2),
-        Verb::Dump,
-        Verb::Restore(9, item.clone()),
-        Verb::Delete(None),
-        Verb::DeleteIfSame(9, item),
+    let item = Dump { data: key.clone(), flags: 0, expiry: 0 };
+    let opcodes = [
+        Opcode::Version,
+        Opcode::Describe,
+        Opcode::Lock { seconds: 4, expires: true },
+        Opcode::Unlock(Some(9)),
+        Opcode::Holds(9),
+        Opcode::Look,
+        Opcode::Mark,
+        Opcode::Digest,
+        Opcode::Weigh,
+        Opcode::Reserve(2),
+        Opcode::Dump,
+        Opcode::Restore(9, item.clone()),
+        Opcode::Delete(None),
+        Opcode::DeleteIfSame(9, item),
     ];
-    let chore = |&kind: &u8| Chore {
-        verb: verbs[usize::from(kind / 2) % verbs.len()].clone(),
+    let primitive = |&kind: &u8| Primitive {
+        opcode: opcodes[usize::from(kind / 2) % opcodes.len()].clone(),
         key: key.clone(),
         dialect: if kind % 2 == 0 { Dialect::Basic } else { Dialect::Full },
     };
-    let chores: Vec<_> = pieces[0].iter().take(8).map(chore).collect();
+    let primitives: Vec<_> = pieces[0].iter().take(8).map(primitive).collect();
     for protocol in [Protocol::Memcached, Protocol::MemcachedBinary, Protocol::Redis] {
-        if let Some(answers) = wire::answers(protocol, &chores, &pieces[1..], u64::MAX) {
-            assert_eq!(answers.len(), chores.len());
-            assert_eq!(wire::commands(protocol, &chores).len(), pieces.len() - 1);
+        if let Some(answers) = wire::answers(protocol, &primitives, &pieces[1..], u64::MAX) {
+            assert_eq!(answers.len(), primitives.len());
+            assert_eq!(wire::commands(protocol, &primitives).len(), pieces.len() - 1);
         }
     }
 });

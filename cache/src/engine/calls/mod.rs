@@ -23,7 +23,7 @@ use crate::router::NO_SERVER;
 use crate::{Action, Outcome, Router, ServerId};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Phase {
+enum CallPhase {
     #[default]
     Over,
     Waiting,
@@ -33,8 +33,8 @@ enum Phase {
 }
 
 #[derive(Default)]
-struct Entry {
-    phase: Phase,
+struct CallEntry {
+    phase: CallPhase,
     batch: BatchId,
     /// Its place among all the calls that were made.
     place: u64,
@@ -57,7 +57,7 @@ pub(super) struct Calls {
     pub open: usize,
     router: Router,
     tasks: Tasks,
-    entries: Slots<Entry>,
+    entries: Slots<CallEntry>,
     turns: Turns,
     /// The slots whose calls may be under way without holding their keys.
     unheld: Vec<CallId>,
@@ -134,8 +134,9 @@ impl Calls {
     fn new_entry(&mut self, batch: BatchId, is_repair: bool) -> CallId {
         self.last_place += 1;
         let (id, place) = (self.entries.take(), self.last_place);
-        let (phase, is_listed) = (Phase::Waiting, self.entries[id].is_listed);
-        self.entries[id] = Entry { phase, batch, place, is_repair, is_listed, ..Entry::default() };
+        let (phase, is_listed) = (CallPhase::Waiting, self.entries[id].is_listed);
+        self.entries[id] =
+            CallEntry { phase, batch, place, is_repair, is_listed, ..CallEntry::default() };
         id
     }
 
@@ -143,7 +144,7 @@ impl Calls {
     #[inline]
     fn start(&mut self, id: CallId) {
         if let Some(task) = self.entries[id].task {
-            self.entries[id].phase = Phase::Polled;
+            self.entries[id].phase = CallPhase::Polled;
             self.release(id);
             return self.tasks.wake(task);
         }
@@ -186,7 +187,7 @@ impl Calls {
             traffic.trips[trip].parts.push(part);
         }
         let entry = &mut self.entries[id];
-        (entry.phase, entry.direct_trips) = (Phase::Running, self.trips.len());
+        (entry.phase, entry.direct_trips) = (CallPhase::Running, self.trips.len());
         for (_, trip) in self.trips.drain() {
             self.network.traffic.trips[trip].no_reply = command.no_reply;
             self.network.send(trip, false);
@@ -239,7 +240,7 @@ impl Calls {
 
     fn hold(&mut self, id: CallId) {
         let entry = &mut self.entries[id];
-        let is_free = matches!(entry.phase, Phase::Over | Phase::Polled);
+        let is_free = matches!(entry.phase, CallPhase::Over | CallPhase::Polled);
         if is_free || entry.claim.is_some() || entry.is_repair {
             return;
         }
@@ -278,8 +279,8 @@ impl Calls {
             }
             let Some(id) = self.ready.pop_front() else { return };
             match self.entries[id].phase {
-                Phase::Waiting if !self.must_wait(id) => self.start(id),
-                Phase::Running if !self.must_wait(id) => self.advance(id),
+                CallPhase::Waiting if !self.must_wait(id) => self.start(id),
+                CallPhase::Running if !self.must_wait(id) => self.advance(id),
                 _ => {}
             }
         }
@@ -360,7 +361,7 @@ impl Calls {
     #[inline]
     fn end(&mut self, id: CallId) {
         let (entry, network) = (&mut self.entries[id], &mut self.network);
-        entry.phase = Phase::Over;
+        entry.phase = CallPhase::Over;
         entry.routes.clear();
         if entry.is_repair {
             network.traffic.batches.free(entry.batch);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Calls, Phase};
+use super::{CallPhase, Calls};
 use crate::engine::route::Route;
 use crate::engine::trip::Owner;
 use crate::engine::turns::Claim;
@@ -47,7 +47,7 @@ impl Calls {
     fn start_repair(&mut self, routes: Vec<Route>) -> CallId {
         let batch = self.network.traffic.new_batch(Command::default());
         let id = self.new_entry(batch, true);
-        (self.entries[id].phase, self.entries[id].routes) = (Phase::Running, routes);
+        (self.entries[id].phase, self.entries[id].routes) = (CallPhase::Running, routes);
         self.ready.push_back(id);
         id
     }

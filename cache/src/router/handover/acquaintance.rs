@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use super::driver::Driver;
 use crate::Protocol;
-use crate::router::chore::{Answer, Chore, Dialect, Evicts, Verb};
 use crate::router::failure::{Failure, Objection, Reason};
 use crate::router::names::{ServerId, StoredKey, absent_key, lock_key};
+use crate::router::primitive::{Answer, Dialect, Evicts, Opcode, Primitive};
 use crate::router::server::Profile;
 
 /// How long a server's facts are trusted, and how often its mark is renewed.
@@ -37,7 +37,7 @@ impl<'d> Acquaintance<'d> {
             return known;
         }
         let is_unknown = |each: &Profile| each.dialect.is_none() && each.silences < MOST_SILENCES;
-        for (id, result) in known.ask(is_unknown, Verb::Version, &absent_key(b"")).await {
+        for (id, result) in known.ask(is_unknown, Opcode::Version, &absent_key(b"")).await {
             known.note(id, |profile| match result {
                 Ok(Answer::Yes) => profile.dialect = Some(Dialect::Full),
                 Ok(_) => profile.dialect = Some(Dialect::Basic),
@@ -56,7 +56,7 @@ impl<'d> Acquaintance<'d> {
         let now = self.driver.now();
         let slowest = self.driver.router.settings().timeout().max(FRESH) / 2;
         let is_stale = |each: &Profile| each.facts.is_none_or(|(_, at)| now > at + FRESH);
-        for (id, result) in self.ask(is_stale, Verb::Describe, &self.unique_key(0)).await {
+        for (id, result) in self.ask(is_stale, Opcode::Describe, &self.unique_key(0)).await {
             let told_at = self.driver.now();
             match result {
                 // The clock was read at some time in between, so its fences would close too soon.
@@ -99,12 +99,12 @@ impl<'d> Acquaintance<'d> {
             pairs.iter().flat_map(|&[first, second]| [[first, second], [second, first]]);
         let tests: Vec<_> = both_ways.filter(|[host, _]| witnesses.contains_key(host)).collect();
         let looks =
-            tests.iter().map(|[host, other]| (*other, Verb::Look, witnesses[host].0.clone()));
+            tests.iter().map(|[host, other]| (*other, Opcode::Look, witnesses[host].0.clone()));
         let looks: Vec<_> = looks.collect();
         let sightings = self.exchange(&looks).await;
 
         let unlock =
-            |(&id, (key, token)): (_, &(StoredKey, _))| (id, Verb::Unlock(*token), key.clone());
+            |(&id, (key, token)): (_, &(StoredKey, _))| (id, Opcode::Unlock(*token), key.clone());
         let unlocks: Vec<_> = witnesses.iter().map(unlock).collect();
         let has_stayed = self.exchange(&unlocks).await.into_iter().map(|it| it == Ok(Answer::Yes));
         let has_stayed: BTreeMap<_, _> = witnesses.keys().copied().zip(has_stayed).collect();
@@ -138,7 +138,7 @@ impl<'d> Acquaintance<'d> {
             return;
         }
         let Some([mark, _]) = self.driver.router.marks() else { return };
-        for (id, result) in self.ask(is_stale, Verb::Mark, &mark).await {
+        for (id, result) in self.ask(is_stale, Opcode::Mark, &mark).await {
             match result {
                 Ok(_) => self.note(id, |profile| profile.marked_at = Some(now)),
                 Err(failure) if failure.reason == Reason::Refused => {}
@@ -147,17 +147,17 @@ impl<'d> Acquaintance<'d> {
         }
     }
 
-    pub fn chore(&self, id: ServerId, verb: Verb, key: StoredKey) -> (ServerId, Chore) {
+    pub fn primitive(&self, id: ServerId, opcode: Opcode, key: StoredKey) -> (ServerId, Primitive) {
         let dialect = match self.driver.is_migration {
             true => Dialect::Full,
             false => self.profiles[&id].dialect.unwrap_or(Dialect::Basic),
         };
-        (id, Chore { verb, key, dialect })
+        (id, Primitive { opcode, key, dialect })
     }
 
     /// A lock that this server will not evict, if it evicts only some keys.
-    pub fn lock(&self, id: ServerId, seconds: u64) -> Verb {
-        Verb::Lock { seconds, expires: self.evicts(id) != Evicts::ExpiringKeys }
+    pub fn lock(&self, id: ServerId, seconds: u64) -> Opcode {
+        Opcode::Lock { seconds, expires: self.evicts(id) != Evicts::ExpiringKeys }
     }
 
     pub fn evicts(&self, id: ServerId) -> Evicts {
@@ -184,22 +184,26 @@ impl<'d> Acquaintance<'d> {
     async fn ask(
         &self,
         is_asked: impl Fn(&Profile) -> bool,
-        verb: Verb,
+        opcode: Opcode,
         key: &StoredKey,
     ) -> Vec<(ServerId, Result<Answer, Failure>)> {
         let usable = self.profiles.iter().filter(|(id, _)| !self.failures.contains_key(id));
         let servers: Vec<_> = usable.filter(|(_, it)| is_asked(it)).map(|(&id, _)| id).collect();
-        let chores: Vec<_> = servers.iter().map(|&id| (id, verb.clone(), key.clone())).collect();
-        servers.into_iter().zip(self.exchange(&chores).await).collect()
+        let primitives: Vec<_> =
+            servers.iter().map(|&id| (id, opcode.clone(), key.clone())).collect();
+        servers.into_iter().zip(self.exchange(&primitives).await).collect()
     }
 
     async fn exchange(
         &self,
-        chores: &[(ServerId, Verb, StoredKey)],
+        primitives: &[(ServerId, Opcode, StoredKey)],
     ) -> Vec<Result<Answer, Failure>> {
-        let chores =
-            chores.iter().cloned().map(|(id, verb, key)| self.chore(id, verb, key)).collect();
-        let reply = self.driver.exchange(chores).await;
+        let primitives = primitives
+            .iter()
+            .cloned()
+            .map(|(id, opcode, key)| self.primitive(id, opcode, key))
+            .collect();
+        let reply = self.driver.exchange(primitives).await;
         reply.results.into_iter().map(|(_, result)| result).collect()
     }
 

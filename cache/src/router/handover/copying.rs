@@ -4,16 +4,16 @@
 use std::collections::BTreeMap;
 
 use super::moving::Side::{New, Old};
-use super::moving::{Held, Lock, Moving, Order, Side};
+use super::moving::{Addressed, Held, LockState, MovingKey, Side};
 use super::round::{Round, held};
-use crate::router::chore::{Answer, Evicts, Fence, Item, Verb};
 use crate::router::failure::Objection;
+use crate::router::primitive::{Answer, Dump, Evicts, Fence, Opcode};
 
-/// Where on a server a value is: [`Moving::on_value`] or [`Moving::on_aside`].
-type Slot = fn(&Moving, Side, Verb) -> Order;
+/// Where on a server a value is: [`MovingKey::on_value`] or [`MovingKey::on_aside`].
+type Slot = fn(&MovingKey, Side, Opcode) -> Addressed;
 
 /// The values that were copied, by their keys' indices.
-type Copied = BTreeMap<usize, Item>;
+type Copied = BTreeMap<usize, Dump>;
 
 /// A copy to make: from where, to where, and the fence of its arrival.
 #[derive(Clone, Copy)]
@@ -27,7 +27,8 @@ impl Round<'_> {
     /// Moves the values that lie only in their old place. Gives how many it moved.
     pub async fn move_values(&mut self) -> usize {
         let fences = self.reserve().await;
-        let (from, to): ((_, Slot), (_, Slot)) = ((Old, Moving::on_value), (New, Moving::on_value));
+        let (from, to): ((_, Slot), (_, Slot)) =
+            ((Old, MovingKey::on_value), (New, MovingKey::on_value));
         let copied =
             self.copy(|index, _, _| Some(Transfer { from, to, fence: fences[index]? })).await;
         for &index in copied.keys() {
@@ -40,11 +41,11 @@ impl Round<'_> {
     }
 
     /// Deletes the value on the chosen side of each key. Gives how many it deleted.
-    pub async fn delete(&mut self, side: impl Fn(usize, &Moving) -> Option<Side>) -> usize {
-        let deletes = |index, key: &Moving, round: &Self| {
+    pub async fn delete(&mut self, side: impl Fn(usize, &MovingKey) -> Option<Side>) -> usize {
+        let deletes = |index, key: &MovingKey, round: &Self| {
             let side = side(index, key).filter(|_| key.is_sound());
             let fence = |side| Some(round.fence(key, side, key[side].value?));
-            [side.and_then(|side| Some(key.on_value(side, Verb::Delete(fence(side)?))))]
+            [side.and_then(|side| Some(key.on_value(side, Opcode::Delete(fence(side)?))))]
         };
         let mut deleted = 0;
         for (index, [answer]) in self.ask(deletes).await {
@@ -65,14 +66,15 @@ impl Round<'_> {
     /// there it is only a sign, and this is the first step of deleting both copies.
     pub async fn set_aside(&mut self) {
         let is_due =
-            |key: &Moving| key.is_sound() && key.is_in_conflict && key[New].value.is_some();
+            |key: &MovingKey| key.is_sound() && key.is_in_conflict && key[New].value.is_some();
         self.delete_asides(|_, key, side| side == New && is_due(key)).await;
         if self.driver.is_redis() {
             return self.rename_aside(is_due).await;
         }
         // The look gets the token with which the aside will be deleted.
-        let marks = |_, key: &Moving, _: &Self| {
-            [Verb::Mark, Verb::Look].map(|verb| is_due(key).then(|| key.on_aside(New, verb)))
+        let marks = |_, key: &MovingKey, _: &Self| {
+            [Opcode::Mark, Opcode::Look]
+                .map(|opcode| is_due(key).then(|| key.on_aside(New, opcode)))
         };
         for (index, [_, answer]) in self.ask(marks).await {
             let key = &mut self.keys[index];
@@ -86,16 +88,17 @@ impl Round<'_> {
 
     /// Not `RENAME`, since a proxy may keep the two keys on different servers. A client that has
     /// only this ring takes no lock, so the value goes only if it is still the one that was copied.
-    async fn rename_aside(&mut self, is_due: fn(&Moving) -> bool) {
-        let (from, to): ((_, Slot), (_, Slot)) = ((New, Moving::on_value), (New, Moving::on_aside));
-        let transfer = |_, key: &Moving, round: &Self| {
+    async fn rename_aside(&mut self, is_due: fn(&MovingKey) -> bool) {
+        let (from, to): ((_, Slot), (_, Slot)) =
+            ((New, MovingKey::on_value), (New, MovingKey::on_aside));
+        let transfer = |_, key: &MovingKey, round: &Self| {
             let fence = round.closing_time(key, New).filter(|_| is_due(key))?;
             Some(Transfer { from, to, fence })
         };
         let mut copied = self.copy(transfer).await;
-        let deletes = |index, key: &Moving, round: &Self| {
+        let deletes = |index, key: &MovingKey, round: &Self| {
             let delete = copied.remove(&index).zip(transfer(index, key, round));
-            [delete.map(|(item, it)| key.on_value(New, Verb::DeleteIfSame(it.fence, item)))]
+            [delete.map(|(item, it)| key.on_value(New, Opcode::DeleteIfSame(it.fence, item)))]
         };
         for (index, [answer]) in self.ask(deletes).await {
             let key = &mut self.keys[index];
@@ -108,13 +111,18 @@ impl Round<'_> {
     }
 
     /// Ends the contest for each key in favour of the chosen side. Gives how many values it deleted.
-    pub async fn settle(&mut self, winner: impl Fn(usize, &Moving) -> Option<Side>) -> usize {
-        let winner = |(index, key): (_, &Moving)| winner(index, key).filter(|_| key.is_contested());
+    pub async fn settle(&mut self, winner: impl Fn(usize, &MovingKey) -> Option<Side>) -> usize {
+        let winner =
+            |(index, key): (_, &MovingKey)| winner(index, key).filter(|_| key.is_contested());
         let winners: Vec<_> = self.keys.iter().enumerate().map(winner).collect();
-        let put_back = |index: usize, key: &Moving, round: &Self| {
+        let put_back = |index: usize, key: &MovingKey, round: &Self| {
             let side = winners[index].filter(|&side| key[side].value.is_none())?;
             let fence = round.closing_time(key, side).filter(|_| round.driver.is_redis())?;
-            Some(Transfer { from: (side, Moving::on_aside), to: (side, Moving::on_value), fence })
+            Some(Transfer {
+                from: (side, MovingKey::on_aside),
+                to: (side, MovingKey::on_value),
+                fence,
+            })
         };
         for index in self.copy(put_back).await.into_keys() {
             let side = winners[index].expect("only a winner is put back");
@@ -131,12 +139,12 @@ impl Round<'_> {
             .await;
     }
 
-    pub async fn delete_asides(&mut self, is_chosen: impl Fn(usize, &Moving, Side) -> bool) {
-        let deletes = |index, key: &Moving, round: &Self| {
+    pub async fn delete_asides(&mut self, is_chosen: impl Fn(usize, &MovingKey, Side) -> bool) {
+        let deletes = |index, key: &MovingKey, round: &Self| {
             Side::BOTH.map(|side| {
                 let aside =
                     key[side].aside.filter(|_| key.is_sound() && is_chosen(index, key, side));
-                Some(key.on_aside(side, Verb::Delete(round.fence(key, side, aside?))))
+                Some(key.on_aside(side, Opcode::Delete(round.fence(key, side, aside?))))
             })
         };
         for (index, answers) in self.ask(deletes).await {
@@ -166,8 +174,8 @@ impl Round<'_> {
         if self.driver.is_redis() {
             return times;
         }
-        let reserves = |index: usize, key: &Moving, _: &Self| {
-            [times[index].map(|time| key.on_value(New, Verb::Reserve(time / 1000)))]
+        let reserves = |index: usize, key: &MovingKey, _: &Self| {
+            [times[index].map(|time| key.on_value(New, Opcode::Reserve(time / 1000)))]
         };
         let mut tokens = vec![None; times.len()];
         for (index, [answer]) in self.ask(reserves).await {
@@ -186,24 +194,24 @@ impl Round<'_> {
     /// A key that was copied and has not failed still has its copy.
     async fn copy(
         &mut self,
-        transfer: impl Fn(usize, &Moving, &Self) -> Option<Transfer>,
+        transfer: impl Fn(usize, &MovingKey, &Self) -> Option<Transfer>,
     ) -> Copied {
-        let dumps = |index, key: &Moving, round: &Self| {
+        let dumps = |index, key: &MovingKey, round: &Self| {
             let transfer = transfer(index, key, round).filter(|_| key.is_sound());
-            [transfer.map(|Transfer { from: (side, slot), .. }| slot(key, side, Verb::Dump))]
+            [transfer.map(|Transfer { from: (side, slot), .. }| slot(key, side, Opcode::Dump))]
         };
-        let mut items: Vec<Option<Item>> = vec![None; self.keys.len()];
+        let mut items: Vec<Option<Dump>> = vec![None; self.keys.len()];
         for (index, [answer]) in self.ask(dumps).await {
             match answer {
-                Some(Answer::Item(item)) => items[index] = Some(item),
+                Some(Answer::Dump(item)) => items[index] = Some(item),
                 Some(_) => self.keys[index].try_again(),
                 None => {}
             }
         }
-        let restores = |index: usize, key: &Moving, round: &Self| {
+        let restores = |index: usize, key: &MovingKey, round: &Self| {
             [items[index].clone().and_then(|item| {
                 let Transfer { to: (side, slot), fence, .. } = transfer(index, key, round)?;
-                Some(slot(key, side, Verb::Restore(fence, item)))
+                Some(slot(key, side, Opcode::Restore(fence, item)))
             })]
         };
         let mut copied = Copied::new();
@@ -223,20 +231,20 @@ impl Round<'_> {
     async fn confirm(
         &mut self,
         copied: &Copied,
-        transfer: impl Fn(usize, &Moving, &Self) -> Option<Transfer>,
+        transfer: impl Fn(usize, &MovingKey, &Self) -> Option<Transfer>,
     ) {
-        let checks = |index, key: &Moving, round: &Self| {
+        let checks = |index, key: &MovingKey, round: &Self| {
             let transfer = copied.get(&index).and_then(|_| transfer(index, key, round));
             let Some(Transfer { to: (side, slot), .. }) = transfer else { return [None, None] };
             let evicts = |side: Side| round.servers.evicts(key[side].server);
             let holds = match key.lock {
-                Lock::Held(side, _) if evicts(side) != Evicts::AnyKey => None,
-                Lock::Held(side, Held(Some(token))) if round.driver.is_redis() => {
-                    Some(key.on_lock(side, Verb::Holds(token)))
+                LockState::Held(side, _) if evicts(side) != Evicts::AnyKey => None,
+                LockState::Held(side, Held(Some(token))) if round.driver.is_redis() => {
+                    Some(key.on_lock(side, Opcode::Holds(token)))
                 }
                 _ => None,
             };
-            [(evicts(side) != Evicts::Nothing).then(|| slot(key, side, Verb::Look)), holds]
+            [(evicts(side) != Evicts::Nothing).then(|| slot(key, side, Opcode::Look)), holds]
         };
         for (index, answers) in self.ask(checks).await {
             if answers.contains(&Some(Answer::No)) {

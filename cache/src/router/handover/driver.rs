@@ -8,24 +8,24 @@ use std::task::Poll;
 use std::time::Duration;
 
 use crate::Protocol;
-use crate::router::chore::{Answer, Chore};
 use crate::router::failure::Failure;
 use crate::router::names::{ServerId, StoredKey};
-use crate::router::parts::{Route, Trace};
+use crate::router::parts::{Sending, Trace};
+use crate::router::primitive::{Answer, Primitive};
 use crate::router::shared::Router;
 
 pub enum Ask {
-    /// Have each chore done on its server, after this delay.
-    Exchange { chores: Vec<(ServerId, Chore)>, delay: Duration },
+    /// Have each primitive done on its server, after this delay.
+    Exchange { primitives: Vec<(ServerId, Primitive)>, delay: Duration },
     /// Have these parts sent, unless the router's version has changed.
-    Send { routes: Vec<(u32, Route)>, spared: BTreeMap<StoredKey, ServerId>, version: u64 },
+    Send { routes: Vec<(u32, Sending)>, spared: BTreeMap<StoredKey, ServerId>, version: u64 },
 }
 
-/// What came of an [`Ask`]. A chore is known by its position there.
+/// What came of an [`Ask`]. A primitive is known by its position there.
 #[derive(Default)]
-pub struct Reply {
+pub struct AskResult {
     pub results: Vec<(usize, Result<Answer, Failure>)>,
-    /// The chores that change data and may yet arrive.
+    /// The primitives that change data and may yet arrive.
     pub unanswered: Vec<usize>,
     /// One for each route.
     pub traces: Vec<Trace>,
@@ -42,9 +42,9 @@ pub struct Summary {
 }
 
 #[derive(Default)]
-struct Mailbox {
+struct Exchange {
     ask: Option<Ask>,
-    reply: Reply,
+    reply: AskResult,
     now: Duration,
     deadline: Option<Duration>,
     delay: Duration,
@@ -55,7 +55,7 @@ pub struct Driver {
     pub router: Router,
     /// Whether it works for the command, which talks only to recent servers and to no proxy.
     pub is_migration: bool,
-    mailbox: Arc<Mutex<Mailbox>>,
+    mailbox: Arc<Mutex<Exchange>>,
 }
 
 impl Driver {
@@ -63,7 +63,7 @@ impl Driver {
         Self { router: router.clone(), is_migration, mailbox: Arc::default() }
     }
 
-    pub async fn ask(&self, ask: Ask) -> Reply {
+    pub async fn ask(&self, ask: Ask) -> AskResult {
         let mut unasked = Some(ask);
         poll_fn(|_| match unasked.take() {
             Some(ask) => {
@@ -75,13 +75,13 @@ impl Driver {
         .await
     }
 
-    /// Has the chores done, all at once. The results are in their order.
-    pub async fn exchange(&self, chores: Vec<(ServerId, Chore)>) -> Reply {
-        if chores.is_empty() {
-            return Reply::default();
+    /// Has the primitives done, all at once. The results are in their order.
+    pub async fn exchange(&self, primitives: Vec<(ServerId, Primitive)>) -> AskResult {
+        if primitives.is_empty() {
+            return AskResult::default();
         }
         let delay = take(&mut self.mailbox().delay);
-        let mut reply = self.ask(Ask::Exchange { chores, delay }).await;
+        let mut reply = self.ask(Ask::Exchange { primitives, delay }).await;
         reply.results.sort_by_key(|&(number, _)| number);
         reply
     }
@@ -91,7 +91,7 @@ impl Driver {
         self.mailbox().delay = delay;
     }
 
-    /// After this time nothing more begins: a chore fails as busy, and a part comes back unrouted.
+    /// After this time nothing more begins: a primitive fails as busy, and a part comes back unrouted.
     pub fn set_deadline(&self, deadline: Option<Duration>) {
         self.mailbox().deadline = deadline;
     }
@@ -112,7 +112,7 @@ impl Driver {
         self.router.settings().is_cache()
     }
 
-    pub fn deliver(&self, reply: Reply, now: Duration) {
+    pub fn deliver(&self, reply: AskResult, now: Duration) {
         let mut mailbox = self.mailbox();
         (mailbox.reply, mailbox.now) = (reply, now);
     }
@@ -121,7 +121,7 @@ impl Driver {
         self.mailbox().ask.take().expect("a handover waits only for its call")
     }
 
-    fn mailbox(&self) -> MutexGuard<'_, Mailbox> {
+    fn mailbox(&self) -> MutexGuard<'_, Exchange> {
         self.mailbox.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -7,10 +7,10 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use super::moving::{Held, Lock, Moving, Side};
+use super::moving::{Held, LockState, MovingKey, Side};
 use super::round::{Round, held};
-use crate::router::chore::{Answer, Fence, Verb};
 use crate::router::failure::Objection;
+use crate::router::primitive::{Answer, Fence, Opcode};
 
 // In a round's units, counted from its first lock. memcached's clock ticks in whole seconds, so a
 // lock there may go a second early, but then so does its placeholder.
@@ -32,10 +32,13 @@ impl Round<'_> {
     /// While it waits for a key it holds only lesser ones, so two calls never wait for each other.
     pub async fn lock(&mut self, since: Option<Duration>) {
         let count = self.keys.len();
-        self.keys.iter_mut().filter(|key| key.is_stopped()).for_each(|key| key.lock = Lock::None);
+        self.keys
+            .iter_mut()
+            .filter(|key| key.is_stopped())
+            .for_each(|key| key.lock = LockState::None);
         self.try_locks(0..count).await;
         let mut polls = 0;
-        while let Some(at) = self.keys.iter().position(|key| matches!(key.lock, Lock::Wanted))
+        while let Some(at) = self.keys.iter().position(|key| matches!(key.lock, LockState::Wanted))
             && since.is_some_and(|since| self.is_patient(since))
             && !(self.holds_any() && self.age() > LAST_LOCK)
         {
@@ -43,11 +46,11 @@ impl Round<'_> {
             polls += 1;
             self.driver.pause(LONGEST_POLL.min(POLL * polls));
             self.try_locks(at..at + 1).await;
-            if !matches!(self.keys[at].lock, Lock::Wanted) {
+            if !matches!(self.keys[at].lock, LockState::Wanted) {
                 self.try_locks(at + 1..count).await;
             }
         }
-        for key in self.keys.iter_mut().filter(|key| matches!(key.lock, Lock::Wanted)) {
+        for key in self.keys.iter_mut().filter(|key| matches!(key.lock, LockState::Wanted)) {
             key.try_again();
         }
         self.begin_nothing_after(LAST_COMMAND);
@@ -70,13 +73,13 @@ impl Round<'_> {
     }
 
     /// The moment at which the fences close, in milliseconds by the clock of one of the places.
-    pub fn closing_time(&self, key: &Moving, side: Side) -> Option<u64> {
+    pub fn closing_time(&self, key: &MovingKey, side: Side) -> Option<u64> {
         let locked_at = self.servers.clock(key[side].server, self.locked_at)?;
         Some(locked_at.saturating_add(1000 * FENCES_CLOSE * self.unit))
     }
 
     /// The fence for deleting what a place was seen to hold.
-    pub fn fence(&self, key: &Moving, side: Side, Held(token): Held) -> Option<Fence> {
+    pub fn fence(&self, key: &MovingKey, side: Side, Held(token): Held) -> Option<Fence> {
         if self.driver.is_redis() { self.closing_time(key, side) } else { token }
     }
 
@@ -88,17 +91,20 @@ impl Round<'_> {
             self.try_locks_at(|index, key| range.contains(&index).then_some(key.keeper)).await;
         // A memcached that is full, and may not evict, leaves the lock to the other server.
         let spare =
-            |index, key: &Moving| full.binary_search(&index).ok().map(|_| key.keeper.other());
+            |index, key: &MovingKey| full.binary_search(&index).ok().map(|_| key.keeper.other());
         for index in self.try_locks_at(spare).await {
-            self.keys[index].lock = Lock::None;
+            self.keys[index].lock = LockState::None;
             self.keys[index].object(Side::New, Objection::Full);
         }
     }
 
     /// Gives the keys for whose locks there was no room.
-    async fn try_locks_at(&mut self, side: impl Fn(usize, &Moving) -> Option<Side>) -> Vec<usize> {
-        let locks = |index, key: &Moving, round: &Self| {
-            let side = side(index, key).filter(|_| matches!(key.lock, Lock::Wanted));
+    async fn try_locks_at(
+        &mut self,
+        side: impl Fn(usize, &MovingKey) -> Option<Side>,
+    ) -> Vec<usize> {
+        let locks = |index, key: &MovingKey, round: &Self| {
+            let side = side(index, key).filter(|_| matches!(key.lock, LockState::Wanted));
             let lock = |side| round.servers.lock(key[side].server, LOCK_LASTS * round.unit);
             [side.map(|side| key.on_lock(side, lock(side)))]
         };
@@ -106,8 +112,8 @@ impl Round<'_> {
         for (index, [answer]) in self.ask(locks).await {
             let key = &mut self.keys[index];
             match (answer.as_ref().map(held), side(index, key)) {
-                (Some(Some(held)), Some(side)) => key.lock = Lock::Held(side, held),
-                (None, _) => key.lock = Lock::None,
+                (Some(Some(held)), Some(side)) => key.lock = LockState::Held(side, held),
+                (None, _) => key.lock = LockState::None,
                 _ => full.extend((answer == Some(Answer::Full)).then_some(index)),
             }
         }
@@ -117,9 +123,9 @@ impl Round<'_> {
     /// On memcached two calls may have locked a key on different servers. Each looks for the
     /// other's lock after taking its own, so at most one goes on.
     async fn exclude_spare_locks(&mut self) {
-        let looks = |_, key: &Moving, round: &Self| match key.lock {
-            Lock::Held(side, _) if key.is_sound() && !round.driver.is_redis() => {
-                [Some(key.on_lock(side.other(), Verb::Look))]
+        let looks = |_, key: &MovingKey, round: &Self| match key.lock {
+            LockState::Held(side, _) if key.is_sound() && !round.driver.is_redis() => {
+                [Some(key.on_lock(side.other(), Opcode::Look))]
             }
             _ => [None],
         };
@@ -134,11 +140,11 @@ impl Round<'_> {
         let is_early = self.age() < LAST_CLEANUP;
         let mut unlocks = Vec::new();
         for key in self.keys[range].iter_mut().filter(|key| !key.is_unsettled) {
-            let Lock::Held(side, Held(token)) = key.lock else { continue };
-            key.lock = Lock::Wanted;
-            let (server, verb, key) = key.on_lock(side, Verb::Unlock(token));
+            let LockState::Held(side, Held(token)) = key.lock else { continue };
+            key.lock = LockState::Wanted;
+            let (server, opcode, key) = key.on_lock(side, Opcode::Unlock(token));
             unlocks.extend(
-                (token.is_some() || is_early).then(|| self.servers.chore(server, verb, key)),
+                (token.is_some() || is_early).then(|| self.servers.primitive(server, opcode, key)),
             );
         }
         self.driver.exchange(unlocks).await;
@@ -150,7 +156,7 @@ impl Round<'_> {
     }
 
     fn holds_any(&self) -> bool {
-        self.keys.iter().any(|key| matches!(key.lock, Lock::Held(..)))
+        self.keys.iter().any(|key| matches!(key.lock, LockState::Held(..)))
     }
 
     fn age(&self) -> f64 {

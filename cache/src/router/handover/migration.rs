@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use super::acquaintance::Acquaintance;
 use super::driver::{Driver, Summary};
 use super::moving::Side::{New, Old};
-use super::moving::{Moving, Side};
+use super::moving::{MovingKey, Side};
 use super::round::Round;
-use crate::router::chore::{Answer, Verb};
 use crate::router::failure::Objection;
 use crate::router::names::{ServerId, StoredKey};
+use crate::router::primitive::{Answer, Opcode};
 
 /// What a migration is for. It fails a key that it leaves in conflict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,7 +35,7 @@ pub async fn migrate(driver: Driver, purpose: Purpose, keys: Vec<StoredKey>) -> 
     round.check_servers(matches!(purpose, Purpose::Move { .. })).await;
     round.lock(None).await;
     round.look().await;
-    round.keys.iter_mut().filter(|key| key[New].has_placeholder).for_each(Moving::try_again);
+    round.keys.iter_mut().filter(|key| key[New].has_placeholder).for_each(MovingKey::try_again);
     let moved = match purpose {
         Purpose::Inspect => inspect(&mut round).await,
         Purpose::Prepare => prepare(&mut round).await,
@@ -70,9 +70,9 @@ async fn inspect(round: &mut Round<'_>) -> usize {
 /// Whoever begins it leaves a mark before taking a lock, and the mark is read under ours.
 async fn prepare(round: &mut Round<'_>) -> usize {
     let Some([mark, _]) = round.driver.router.marks() else { return 0 };
-    let looks = |_, key: &Moving, _: &Round| {
+    let looks = |_, key: &MovingKey, _: &Round| {
         let is_asked = key.is_sound() && key[New].is_occupied();
-        Side::BOTH.map(|side| is_asked.then(|| (key[side].server, Verb::Look, mark.clone())))
+        Side::BOTH.map(|side| is_asked.then(|| (key[side].server, Opcode::Look, mark.clone())))
     };
     for (index, answers) in round.ask(looks).await {
         if answers.into_iter().flatten().any(|answer| answer != Answer::No) {

@@ -25,15 +25,15 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use driver::Driver;
-pub(super) use driver::{Ask, Reply, Summary};
+pub(super) use driver::{Ask, AskResult, Summary};
 pub use migration::Purpose;
 pub use moving::Side;
-pub(super) use request::{Part, Request};
+pub(super) use request::{MovingRequest, RequestPart};
 
 use super::names::{ServerId, StoredKey};
 use super::shared::Router;
 
-pub(super) enum Progress {
+pub(super) enum Polled {
     Asks(Ask),
     Over(Summary),
 }
@@ -45,7 +45,7 @@ pub(super) struct Handover {
 }
 
 impl Handover {
-    pub fn request(router: &Router, request: Request) -> Self {
+    pub fn request(router: &Router, request: MovingRequest) -> Self {
         let driver = Driver::new(router, false);
         Self { work: Box::pin(request.serve(driver.clone())), driver }
     }
@@ -66,11 +66,11 @@ impl Handover {
     }
 
     /// Takes what came of what it asked last. The router's state must not be locked meanwhile.
-    pub fn resume(&mut self, reply: Reply, now: Duration) -> Progress {
+    pub fn resume(&mut self, reply: AskResult, now: Duration) -> Polled {
         self.driver.deliver(reply, now);
         match self.work.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
-            Poll::Pending => Progress::Asks(self.driver.take_ask()),
-            Poll::Ready(summary) => Progress::Over(summary),
+            Poll::Pending => Polled::Asks(self.driver.take_ask()),
+            Poll::Ready(summary) => Polled::Over(summary),
         }
     }
 }

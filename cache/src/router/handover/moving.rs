@@ -3,9 +3,9 @@
 use std::ops::{Index, IndexMut};
 
 use crate::Protocol;
-use crate::router::chore::Verb;
 use crate::router::failure::{Failure, Objection, Reason};
 use crate::router::names::{ServerId, StoredKey, aside_key, lock_key};
+use crate::router::primitive::Opcode;
 use crate::router::state::State;
 
 /// One of a moving key's two places.
@@ -49,24 +49,24 @@ impl Place {
 }
 
 #[derive(Clone, Copy)]
-pub enum Lock {
+pub enum LockState {
     Wanted,
     Held(Side, Held),
     /// It cannot be had.
     None,
 }
 
-/// A chore for one key.
-pub type Order = (ServerId, Verb, StoredKey);
+/// A primitive for one key.
+pub type Addressed = (ServerId, Opcode, StoredKey);
 
-pub struct Moving {
+pub struct MovingKey {
     pub key: StoredKey,
     pub lock_key: StoredKey,
     pub aside_key: StoredKey,
     places: [Place; 2],
     /// Where the lock is. A client that has the rings the other way round picks the same server.
     pub keeper: Side,
-    pub lock: Lock,
+    pub lock: LockState,
     /// Whether something that was sent under the lock may still take effect.
     pub is_unsettled: bool,
     /// Whether its two places were compared, and differ.
@@ -75,7 +75,7 @@ pub struct Moving {
     pub failure: Option<Failure>,
 }
 
-impl Moving {
+impl MovingKey {
     pub fn new(key: &StoredKey, state: &State) -> Option<Self> {
         let (new, old) = (state.place(key)?, state.previous_place(key)?);
         let rank = |id| state.servers.get(&id).map(|server| (&server.address, &server.name));
@@ -85,7 +85,7 @@ impl Moving {
             aside_key: aside_key(key, state.settings.protocol != Protocol::Redis),
             places: [new, old].map(|server| Place { server, ..Place::default() }),
             keeper: if rank(new) < rank(old) { Side::New } else { Side::Old },
-            lock: Lock::Wanted,
+            lock: LockState::Wanted,
             is_unsettled: false,
             is_in_conflict: false,
             failure: None,
@@ -98,16 +98,16 @@ impl Moving {
         [new.min(old), new.max(old)]
     }
 
-    pub fn on_value(&self, side: Side, verb: Verb) -> Order {
-        (self[side].server, verb, self.key.clone())
+    pub fn on_value(&self, side: Side, opcode: Opcode) -> Addressed {
+        (self[side].server, opcode, self.key.clone())
     }
 
-    pub fn on_aside(&self, side: Side, verb: Verb) -> Order {
-        (self[side].server, verb, self.aside_key.clone())
+    pub fn on_aside(&self, side: Side, opcode: Opcode) -> Addressed {
+        (self[side].server, opcode, self.aside_key.clone())
     }
 
-    pub fn on_lock(&self, side: Side, verb: Verb) -> Order {
-        (self[side].server, verb, self.lock_key.clone())
+    pub fn on_lock(&self, side: Side, opcode: Opcode) -> Addressed {
+        (self[side].server, opcode, self.lock_key.clone())
     }
 
     /// Whether both places have a claim, so that one of them may hold a leftover.
@@ -151,7 +151,7 @@ impl Moving {
     }
 }
 
-impl Index<Side> for Moving {
+impl Index<Side> for MovingKey {
     type Output = Place;
 
     fn index(&self, side: Side) -> &Place {
@@ -159,7 +159,7 @@ impl Index<Side> for Moving {
     }
 }
 
-impl IndexMut<Side> for Moving {
+impl IndexMut<Side> for MovingKey {
     fn index_mut(&mut self, side: Side) -> &mut Place {
         &mut self.places[side as usize]
     }

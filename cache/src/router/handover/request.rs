@@ -7,28 +7,28 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::driver::{Ask, Driver, Summary};
-use super::moving::Moving;
+use super::moving::MovingKey;
 use super::moving::Side::{New, Old};
 use super::round::Round;
-use crate::router::chore::{Answer, Verb};
 use crate::router::failure::{Failure, Objection, Reason};
 use crate::router::names::{ServerId, StoredKey};
-use crate::router::parts::{Effect, Route, Trace};
+use crate::router::parts::{Effect, Sending, Trace};
+use crate::router::primitive::{Answer, Opcode};
 
 /// A value that is not where it has just been seen has moved. It may move back.
 const MOST_MISSES: usize = 3;
 /// The pause before another round.
 const PAUSE: Duration = Duration::from_millis(2);
 
-pub struct Part {
+pub struct RequestPart {
     pub number: u32,
     pub effect: Effect,
     pub keys: Vec<StoredKey>,
 }
 
-pub struct Request {
+pub struct MovingRequest {
     /// Those that are still to be sent.
-    pub parts: Vec<Part>,
+    pub parts: Vec<RequestPart>,
     pub is_atomic: bool,
     /// It may wait for a long time by design, so it is sent after the unlocking.
     pub blocks: bool,
@@ -42,7 +42,7 @@ enum Use {
     Updates,
 }
 
-impl Request {
+impl MovingRequest {
     pub async fn serve(mut self, driver: Driver) -> Summary {
         let (since, mut summary) = (driver.now(), Summary::default());
         self.parts.sort_by_key(|part| part.number);
@@ -66,7 +66,7 @@ impl Request {
             let (mut sent, mut routes) = (Vec::new(), Vec::new());
             for part in self.parts.drain(..) {
                 let Some(key) = part.valued_keys().iter().find_map(|key| round.find(key)) else {
-                    routes.push((part.number, Route::default()));
+                    routes.push((part.number, Sending::default()));
                     sent.push((part, None));
                     continue;
                 };
@@ -85,7 +85,7 @@ impl Request {
                     _ if is_miss => continue,
                     _ => Ok(server),
                 };
-                let route = Route { detour: Some(detour), is_tentative: true, is_hidden: false };
+                let route = Sending { detour: Some(detour), is_tentative: true, is_hidden: false };
                 routes.push((part.number, route));
                 sent.push((part, Some(server)));
             }
@@ -108,14 +108,15 @@ impl Request {
         round.lock(Some(since)).await;
         round.look().await;
         // A migration's lock was lost, or we could not take ours. The placeholder will expire.
-        let is_reserved = |key: &&mut Moving| key[New].has_placeholder || key[Old].has_placeholder;
-        round.keys.iter_mut().filter(is_reserved).for_each(Moving::try_again);
+        let is_reserved =
+            |key: &&mut MovingKey| key[New].has_placeholder || key[Old].has_placeholder;
+        round.keys.iter_mut().filter(is_reserved).for_each(MovingKey::try_again);
         round.compare().await;
         let uses = self.uses(&round);
         self.bring_to_one_place(&mut round, &uses).await;
 
         let is_patient = round.is_patient(since);
-        if is_patient && round.keys.iter().any(Moving::is_busy) {
+        if is_patient && round.keys.iter().any(MovingKey::is_busy) {
             return round.unlock().await;
         }
         if self.blocks {
@@ -145,7 +146,7 @@ impl Request {
             round.set_aside().await;
             // A cache that tells of a miss must act as on one, so a write drops both values.
             let is_dropped =
-                |index: usize, key: &Moving| key.is_in_conflict && uses[index] != Use::Reads;
+                |index: usize, key: &MovingKey| key.is_in_conflict && uses[index] != Use::Reads;
             round.delete(|index, key| is_dropped(index, key).then_some(Old)).await;
             round.delete_asides(|index, key, _| is_dropped(index, key)).await;
         }
@@ -160,7 +161,7 @@ impl Request {
     }
 
     /// Sends the parts, and leaves those that come back. Gives the parts that may have written.
-    async fn send(&mut self, round: &mut Round<'_>) -> Vec<Part> {
+    async fn send(&mut self, round: &mut Round<'_>) -> Vec<RequestPart> {
         let routes = self.parts.iter().map(|part| (part.number, route(part, round))).collect();
         let mut spared = BTreeMap::new();
         for part in self.parts.iter().filter(|part| part.effect.writes()) {
@@ -180,7 +181,7 @@ impl Request {
                 unsettled.extend(part.keys.iter().cloned());
             }
             if part.effect.overwrites() && has_left {
-                written.push(Part { keys: part.keys.clone(), ..part });
+                written.push(RequestPart { keys: part.keys.clone(), ..part });
             }
             self.parts.extend(is_unrouted.then_some(part));
         }
@@ -189,7 +190,7 @@ impl Request {
     }
 
     fn keys(&self) -> Vec<StoredKey> {
-        self.parts.iter().flat_map(Part::valued_keys).cloned().collect()
+        self.parts.iter().flat_map(RequestPart::valued_keys).cloned().collect()
     }
 
     /// One for each key of the round.
@@ -210,7 +211,7 @@ impl Request {
     }
 
     fn is_plain_read(&self) -> bool {
-        let is_plain = |part: &Part| !part.effect.writes() && part.keys.len() <= 1;
+        let is_plain = |part: &RequestPart| !part.effect.writes() && part.keys.len() <= 1;
         !self.is_atomic && !self.blocks && self.parts.iter().all(is_plain)
     }
 
@@ -224,7 +225,7 @@ impl Request {
     }
 }
 
-impl Part {
+impl RequestPart {
     /// A signal's key is a channel, which holds no value.
     fn valued_keys(&self) -> &[StoredKey] {
         if self.effect == Effect::Signal { &[] } else { &self.keys }
@@ -233,17 +234,17 @@ impl Part {
 
 /// Deletes what the old places still hold of the keys that were overwritten in the new. On a store
 /// those are keys in conflict, since any other value was moved first.
-async fn clear_overwritten(round: &mut Round<'_>, written: &[Part], summary: &mut Summary) {
+async fn clear_overwritten(round: &mut Round<'_>, written: &[RequestPart], summary: &mut Summary) {
     let written_keys: BTreeSet<_> = written.iter().flat_map(|part| &part.keys).collect();
-    let is_outdated = |key: &Moving| {
+    let is_outdated = |key: &MovingKey| {
         key.is_sound() && key[Old].value.is_some() && written_keys.contains(&key.key)
     };
     let outdated: Vec<_> = round.keys.iter().map(is_outdated).collect();
     let is_cache = round.driver.is_cache();
 
     // Redis's error is a reply like any other, so only a new value shows that the write was done.
-    let digests = |index: usize, key: &Moving, _: &Round| {
-        [(outdated[index] && !is_cache).then(|| key.on_value(New, Verb::Digest))]
+    let digests = |index: usize, key: &MovingKey, _: &Round| {
+        [(outdated[index] && !is_cache).then(|| key.on_value(New, Opcode::Digest))]
     };
     for (index, [answer]) in round.ask(digests).await {
         let key = &mut round.keys[index];
@@ -268,16 +269,16 @@ async fn clear_overwritten(round: &mut Round<'_>, written: &[Part], summary: &mu
     }
 }
 
-fn goes_to_old(part: &Part, key: &Moving) -> bool {
+fn goes_to_old(part: &RequestPart, key: &MovingKey) -> bool {
     key.is_sound() && key.is_only_at(Old) && !part.effect.overwrites()
 }
 
-fn route(part: &Part, round: &Round) -> Route {
-    let mut route = Route::default();
+fn route(part: &RequestPart, round: &Round) -> Sending {
+    let mut route = Sending::default();
     for key in part.valued_keys().iter().filter_map(|key| round.find(key)) {
         match key.failure {
             Some(failure) if !goes_on(part.effect, key, failure, round.driver) => {
-                return Route { detour: Some(Err(failure)), ..Route::default() };
+                return Sending { detour: Some(Err(failure)), ..Sending::default() };
             }
             _ if goes_to_old(part, key) => route.detour = Some(Ok(key[Old].server)),
             _ => {}
@@ -289,7 +290,7 @@ fn route(part: &Part, round: &Round) -> Route {
 
 /// Whether a command may go to the new place although one of the two is out of reach. A cache may
 /// lose the value that is there, and a hint will see that it does.
-fn goes_on(effect: Effect, key: &Moving, failure: Failure, driver: &Driver) -> bool {
+fn goes_on(effect: Effect, key: &MovingKey, failure: Failure, driver: &Driver) -> bool {
     let starts_afresh = driver.router.state().fails_over() && failure.reason == Reason::Down;
     let is_safe = match effect {
         _ if effect.overwrites() => true,

@@ -6,9 +6,9 @@ use std::time::Duration;
 use super::acquaintance::Acquaintance;
 use super::driver::Driver;
 use super::moving::Side::{New, Old};
-use super::moving::{Held, Moving, Order, Side};
-use crate::router::chore::{Answer, Digest, Verb};
+use super::moving::{Addressed, Held, MovingKey, Side};
 use crate::router::names::StoredKey;
+use crate::router::primitive::{Answer, Digest, Opcode};
 
 /// A round with many keys gets a second more in its unit for each so many.
 const KEYS_PER_SECOND: usize = 5000;
@@ -19,7 +19,7 @@ pub struct Round<'d> {
     pub driver: &'d Driver,
     pub servers: Acquaintance<'d>,
     /// In order.
-    pub keys: Vec<Moving>,
+    pub keys: Vec<MovingKey>,
     /// The router's version, under which they have these places.
     pub version: u64,
     /// The seconds in which the times of locks are counted.
@@ -35,7 +35,7 @@ impl<'d> Round<'d> {
         keys.dedup();
         let (keys, version): (Vec<_>, _) = {
             let state = driver.router.state();
-            (keys.iter().filter_map(|key| Moving::new(key, &state)).collect(), state.version)
+            (keys.iter().filter_map(|key| MovingKey::new(key, &state)).collect(), state.version)
         };
         let timeout = driver.router.settings().timeout().as_secs_f64().ceil();
         let unit = timeout.min(u32::MAX.into()) as u64 + (keys.len() / KEYS_PER_SECOND) as u64;
@@ -49,7 +49,7 @@ impl<'d> Round<'d> {
     /// places prove to be one. `marks` says that a value may be put in its new place.
     pub async fn check_servers(&mut self, marks: bool) {
         let mut pairs = BTreeSet::new();
-        pairs.extend(self.keys.iter().map(Moving::pair));
+        pairs.extend(self.keys.iter().map(MovingKey::pair));
         self.servers.learn_facts().await;
         self.servers.tell_apart(pairs.clone()).await;
         pairs.retain(|&[first, second]| !self.driver.router.is_one_server(first, second));
@@ -63,17 +63,17 @@ impl<'d> Round<'d> {
         }
     }
 
-    pub fn find(&self, key: &[u8]) -> Option<&Moving> {
+    pub fn find(&self, key: &[u8]) -> Option<&MovingKey> {
         self.keys.binary_search_by(|each| (*each.key).cmp(key)).ok().map(|at| &self.keys[at])
     }
 
-    /// Has up to `N` chores done for each key, all at once, and gives the keys that had any with
-    /// their answers. A chore that fails has no answer, and fails its key.
+    /// Has up to `N` primitives done for each key, all at once, and gives the keys that had any with
+    /// their answers. A primitive that fails has no answer, and fails its key.
     pub async fn ask<const N: usize>(
         &mut self,
-        mut orders: impl FnMut(usize, &Moving, &Self) -> [Option<Order>; N],
+        mut orders: impl FnMut(usize, &MovingKey, &Self) -> [Option<Addressed>; N],
     ) -> Vec<(usize, [Option<Answer>; N])> {
-        // Like chores stay together, since Redis can do a run of them in one command.
+        // Like primitives stay together, since Redis can do a run of them in one command.
         let mut columns = [const { Vec::new() }; N];
         let mut asked = Vec::new();
         for (index, key) in self.keys.iter().enumerate() {
@@ -83,12 +83,13 @@ impl<'d> Round<'d> {
                 asked.push((index, [const { None }; N]));
             }
             for (column, order) in orders.into_iter().enumerate() {
-                let chore = order.map(|(id, verb, key)| self.servers.chore(id, verb, key));
-                columns[column].extend(chore.map(|chore| ((row, column), chore)));
+                let primitive =
+                    order.map(|(id, opcode, key)| self.servers.primitive(id, opcode, key));
+                columns[column].extend(primitive.map(|primitive| ((row, column), primitive)));
             }
         }
-        let (cells, chores): (Vec<_>, Vec<_>) = columns.into_iter().flatten().unzip();
-        let reply = self.driver.exchange(chores).await;
+        let (cells, primitives): (Vec<_>, Vec<_>) = columns.into_iter().flatten().unzip();
+        let reply = self.driver.exchange(primitives).await;
         for (number, result) in reply.results {
             let (row, column) = cells[number];
             match result {
@@ -112,10 +113,10 @@ impl<'d> Round<'d> {
     pub async fn look(&mut self) {
         // Only a cache's clients set values aside.
         let has_asides = self.driver.is_migration || self.driver.is_cache();
-        let looks = |_, key: &Moving, _: &Self| {
-            let value = |side| (!key.is_stopped()).then(|| key.on_value(side, Verb::Look));
+        let looks = |_, key: &MovingKey, _: &Self| {
+            let value = |side| (!key.is_stopped()).then(|| key.on_value(side, Opcode::Look));
             let aside =
-                |side| (has_asides && !key.is_stopped()).then(|| key.on_aside(side, Verb::Look));
+                |side| (has_asides && !key.is_stopped()).then(|| key.on_aside(side, Opcode::Look));
             [value(New), value(Old), aside(New), aside(Old)]
         };
         let answers = self.ask(looks).await;
@@ -143,9 +144,9 @@ impl<'d> Round<'d> {
         for key in self.keys.iter_mut().filter(|key| key.is_sound() && key.is_contested()) {
             key.is_in_conflict = Side::BOTH.iter().any(|&side| key[side].value.is_none());
         }
-        let digests = |_, key: &Moving, _: &Self| {
+        let digests = |_, key: &MovingKey, _: &Self| {
             let is_open = key.is_sound() && key.is_contested() && !key.is_in_conflict;
-            Side::BOTH.map(|side| is_open.then(|| key.on_value(side, Verb::Digest)))
+            Side::BOTH.map(|side| is_open.then(|| key.on_value(side, Opcode::Digest)))
         };
         // A migration copies the old value again, and so its expiry. A client keeps either.
         let ignores_expiry = self.driver.is_migration;

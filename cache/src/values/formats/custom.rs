@@ -43,7 +43,7 @@ pub enum Uncounted {
 
 /// What can be told of some bytes.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Survey {
+pub struct LinkScan {
     pub count: u32,
     pub uncounted: Uncounted,
     /// They hold a back-reference.
@@ -52,7 +52,7 @@ pub struct Survey {
     pub may_have_links: bool,
 }
 
-impl Survey {
+impl LinkScan {
     /// `nesting` is how many other `Serializable`s this one is inside.
     pub fn of(class: &[u8], data: &[u8], nesting: u8) -> Self {
         Self::of_serialized(class, data, nesting).unwrap_or_else(|| Self {
@@ -183,12 +183,12 @@ impl Form {
 
 /// Follows a tape, and hashes all that gives a back-reference its meaning: the keys, what takes a
 /// number, and which object stands where. Strings and numbers may change.
-struct Places {
+struct LayoutHash {
     /// `None` if each `Serializable` has a count of its own, so that its place is always the same.
     hash: Option<u64>,
 }
 
-impl Places {
+impl LayoutHash {
     fn pass(&mut self, tape: &Tape, at: usize) {
         let (Some(hash), token) = (&mut self.hash, tape.tokens[at]) else { return };
         let (kind, word, bytes) = match token.kind {
@@ -210,14 +210,14 @@ impl Places {
     }
 }
 
-fn survey_at(tape: &Tape, at: usize) -> Survey {
-    Survey::of(tape.bytes_at(at + 1), tape.bytes_at(at + 2), 0)
+fn survey_at(tape: &Tape, at: usize) -> LinkScan {
+    LinkScan::of(tape.bytes_at(at + 1), tape.bytes_at(at + 2), 0)
 }
 
 /// Gives each `Serializable` that was read its place, and each object before one its index as its
 /// form, by which to tell it from another of its class.
 pub fn note_places(tape: &mut Tape, first_number: Option<u32>) {
-    let mut places = Places { hash: first_number.map(u64::from) };
+    let mut places = LayoutHash { hash: first_number.map(u64::from) };
     let last = tape.tokens.iter().rposition(|token| token.kind == Kind::Custom).unwrap_or(0);
     for at in 0..=last {
         let token = &mut tape.tokens[at];
@@ -233,7 +233,7 @@ pub fn note_places(tape: &mut Tape, first_number: Option<u32>) {
 
 /// Refuses to write bytes where their back-references would name other values.
 pub fn check_places(tape: &Tape, first_number: Option<u32>) -> Result<()> {
-    let mut places = Places { hash: first_number.map(u64::from) };
+    let mut places = LayoutHash { hash: first_number.map(u64::from) };
     for (at, &token) in tape.tokens.iter().enumerate() {
         if token.kind == Kind::Custom && Form::of(token).place != places.here() {
             let (survey, was_read) = (survey_at(tape, at), Form::of(token).place != 0);

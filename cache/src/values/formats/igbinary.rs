@@ -4,7 +4,7 @@
 
 use foldhash::HashMap;
 
-use super::{Counted, Numbering, Step, append, member_key, walk};
+use super::{Counted, Numbering, Piece, append, member_key, walk};
 use crate::values::builder::Builder;
 use crate::values::cursor::Cursor;
 use crate::values::error::Result;
@@ -175,12 +175,12 @@ pub fn write(tape: &Tape, out: &mut Vec<u8>) -> Result<()> {
     out.extend_from_slice(HEADER);
     let numbering = Numbering::starting_at(0);
     let mut writer = Writer { tape, out, strings: HashMap::default(), numbering };
-    walk(tape, &mut writer, |writer, step| match step {
-        Step::Key { key, class, .. } => {
+    walk(tape, &mut writer, |writer, piece| match piece {
+        Piece::Key { key, class, .. } => {
             writer.scalar(class.map_or(key, |class| member_key(tape, class, key)))
         }
-        Step::Value(at, value) => writer.value(at, value),
-        Step::End(_) => Ok(()),
+        Piece::Value(at, value) => writer.value(at, value),
+        Piece::End(_) => Ok(()),
     })
 }
 

@@ -1,7 +1,7 @@
 //! JSON, as PHP reads it. The structure is read here, since a tape needs no recursion and PHP
 //! tells `-0` from `-0.0`. Escapes are left to serde_json.
 
-use super::{Step, append, walk};
+use super::{Piece, append, walk};
 use crate::values::builder::Builder;
 use crate::values::cursor::Cursor;
 use crate::values::error::{Error, Result, quoted};
@@ -113,9 +113,9 @@ fn string(input: &mut Cursor, tape: &mut Builder) -> Result<Token> {
 /// Refuses what JSON would lose, where PHP's own writer drops it in silence.
 pub fn write(tape: &Tape, out: &mut Vec<u8>) -> Result<()> {
     let mut depth = 0;
-    walk(tape, out, |out, step| {
-        match step {
-            Step::Key { key, holder, .. } => {
+    walk(tape, out, |out, piece| {
+        match piece {
+            Piece::Key { key, holder, .. } => {
                 if !matches!(out.last(), Some(b'[' | b'{')) {
                     out.push(b',');
                 }
@@ -127,11 +127,11 @@ pub fn write(tape: &Tape, out: &mut Vec<u8>) -> Result<()> {
                     out.push(b':');
                 }
             }
-            Step::End(head) => {
+            Piece::End(head) => {
                 depth -= 1;
                 out.push(if head.is(mark::LIST) { b']' } else { b'}' });
             }
-            Step::Value(at, value)
+            Piece::Value(at, value)
                 if value.kind.is_object() && tape.bytes_at(at + 1) != b"stdClass" =>
             {
                 return Err(unwritable(format_args!(
@@ -139,14 +139,14 @@ pub fn write(tape: &Tape, out: &mut Vec<u8>) -> Result<()> {
                     quoted(tape.bytes_at(at + 1))
                 )));
             }
-            Step::Value(_, value) if matches!(value.kind, Kind::Array | Kind::Object) => {
+            Piece::Value(_, value) if matches!(value.kind, Kind::Array | Kind::Object) => {
                 depth += 1;
                 if depth > MAX_DEPTH {
                     return Err(unwritable(format_args!("over {MAX_DEPTH} levels for PHP")));
                 }
                 out.push(if value.is(mark::LIST) { b'[' } else { b'{' });
             }
-            Step::Value(_, scalar) => write_scalar(tape, scalar, out)?,
+            Piece::Value(_, scalar) => write_scalar(tape, scalar, out)?,
         }
         Ok(())
     })

@@ -13,10 +13,10 @@ use super::error::{Error, Result};
 use super::import::too_large;
 use super::memory;
 use super::numbers::canonical_integer;
-use super::sharing::Purpose;
+use super::sharing::TapeUse;
 use super::tape::{Kind, MAX_TEXT, Tape, Token, mark};
 
-/// More than any step of writing adds, apart from the bytes that it appends.
+/// More than writing any piece adds, apart from the bytes that it appends.
 const SPARE: usize = 128;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,7 +47,7 @@ impl Format {
                 variables::read(bytes, &mut tape, self == Self::BinaryVariables)
             }
         }?;
-        let mut tape = tape.finish(Purpose::Read)?;
+        let mut tape = tape.finish(TapeUse::Read)?;
         if tape.has_customs {
             custom::note_places(&mut tape, self.first_number());
         }
@@ -65,16 +65,16 @@ impl Format {
     }
 
     /// What a tape must be made for, to be written in this format.
-    pub fn purpose(self) -> Purpose {
+    pub fn purpose(self) -> TapeUse {
         if matches!(self, Self::Json | Self::JsonArray) {
-            Purpose::WriteTree
+            TapeUse::WriteTree
         } else {
-            Purpose::Write
+            TapeUse::Write
         }
     }
 
     pub fn write(self, tape: &Tape) -> Result<Vec<u8>> {
-        if tape.has_customs && self.purpose() == Purpose::Write {
+        if tape.has_customs && self.purpose() == TapeUse::Write {
             custom::check_places(tape, self.first_number())?;
         }
         let mut out = memory::reserved(tape.text.len() + 8 * tape.tokens.len() + 2 * SPARE)?;
@@ -164,9 +164,9 @@ fn append(out: &mut Vec<u8>, bytes: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// One step in writing a tape.
-enum Step<'t> {
-    /// A value's first token, with its index. Its class, case or bytes make no step of their own.
+/// One piece of a tape, as a writer is given it.
+enum Piece<'t> {
+    /// A value's first token, with its index. Its class, case or bytes make no piece of their own.
     Value(usize, Token),
     /// A key, with the first token of the array or object that has it, and the object's class.
     Key { key: Token, holder: Token, class: Option<&'t [u8]> },
@@ -174,12 +174,12 @@ enum Step<'t> {
     End(Token),
 }
 
-/// Before each step, the writer's bytes have room for `SPARE` more.
+/// Before each piece, the writer's bytes have room for `SPARE` more.
 #[inline(always)]
 fn walk<'t, W: AsMut<Vec<u8>>>(
     tape: &'t Tape,
     writer: &mut W,
-    mut step: impl FnMut(&mut W, Step<'t>) -> Result<()>,
+    mut write: impl FnMut(&mut W, Piece<'t>) -> Result<()>,
 ) -> Result<()> {
     let (mut at, mut outer, mut innermost) = (0, Vec::new(), (Token::NULL, None));
     while let Some(&token) = tape.tokens.get(at) {
@@ -187,15 +187,15 @@ fn walk<'t, W: AsMut<Vec<u8>>>(
         if out.capacity() - out.len() < SPARE {
             out.try_reserve(SPARE)?;
         }
-        // With one call, `step` is inlined.
-        step(
+        // With one call, `write` is inlined.
+        write(
             writer,
             match token.kind {
                 _ if token.is(mark::LABEL) => {
-                    Step::Key { key: token, holder: innermost.0, class: innermost.1 }
+                    Piece::Key { key: token, holder: innermost.0, class: innermost.1 }
                 }
-                Kind::End => Step::End(innermost.0),
-                _ => Step::Value(at, token),
+                Kind::End => Piece::End(innermost.0),
+                _ => Piece::Value(at, token),
             },
         )?;
         match token.kind {

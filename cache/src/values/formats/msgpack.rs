@@ -4,7 +4,7 @@
 
 use rmp::{Marker, decode, encode};
 
-use super::{Counted, Numbering, Step, append, member_key, walk};
+use super::{Counted, Numbering, Piece, append, member_key, walk};
 use crate::values::builder::Builder;
 use crate::values::cursor::Cursor;
 use crate::values::error::Result;
@@ -174,14 +174,14 @@ impl Counted for Reader<'_> {
 
 pub fn write(tape: &Tape, out: &mut Vec<u8>) -> Result<()> {
     let mut writer = Writer { tape, out, numbering: Numbering::starting_at(1) };
-    walk(tape, &mut writer, |writer, step| match step {
-        Step::Key { holder, .. } if is_list(holder) => Ok(()),
-        Step::Key { key, holder, class: Some(class) } if holder.value == WRAPPED => {
+    walk(tape, &mut writer, |writer, piece| match piece {
+        Piece::Key { holder, .. } if is_list(holder) => Ok(()),
+        Piece::Key { key, holder, class: Some(class) } if holder.value == WRAPPED => {
             writer.scalar(member_key(tape, class, key))
         }
-        Step::Key { key, .. } => writer.scalar(key),
-        Step::Value(at, value) => writer.value(at, value),
-        Step::End(_) => Ok(()),
+        Piece::Key { key, .. } => writer.scalar(key),
+        Piece::Value(at, value) => writer.value(at, value),
+        Piece::End(_) => Ok(()),
     })
 }
 

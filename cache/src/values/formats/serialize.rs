@@ -3,9 +3,9 @@
 //! Values are numbered from 1 as they begin, except for `R:`. The values in the bytes of a
 //! `Serializable` take numbers from the same count, as `custom.rs` explains.
 
-use super::custom::{Form, Survey, Uncounted, uncertain};
+use super::custom::{Form, LinkScan, Uncounted, uncertain};
 use super::known_keys::KnownKeys;
-use super::{Counted, Numbering, Step, append, member_key, walk};
+use super::{Counted, Numbering, Piece, append, member_key, walk};
 use crate::values::builder::Builder;
 use crate::values::cursor::Cursor;
 use crate::values::error::{Error, Result};
@@ -25,7 +25,7 @@ pub fn read(bytes: &[u8], tape: &mut Builder) -> Result<()> {
 
 pub fn write(tape: &Tape, out: &mut Vec<u8>) -> Result<()> {
     let mut writer = Writer::new(tape);
-    walk(tape, out, |out, step| writer.step(step, out))
+    walk(tape, out, |out, piece| writer.write(piece, out))
 }
 
 pub struct Reader<'a> {
@@ -36,7 +36,7 @@ pub struct Reader<'a> {
     /// How many `Serializable`s these bytes are inside. In one, links are noted and not followed.
     nesting: u8,
     /// What is known of these bytes, if they are inside one.
-    survey: Survey,
+    survey: LinkScan,
     doubt: Option<Doubt<'a>>,
 }
 
@@ -65,13 +65,13 @@ impl<'a> Reader<'a> {
             values,
             known_keys: KnownKeys::new(bytes),
             nesting,
-            survey: Survey::default(),
+            survey: LinkScan::default(),
             doubt: None,
         }
     }
 
-    pub fn survey(&self) -> Survey {
-        Survey { count: self.values.len() as u32, ..self.survey }
+    pub fn survey(&self) -> LinkScan {
+        LinkScan { count: self.values.len() as u32, ..self.survey }
     }
 
     /// Digits, and then the byte `end`.
@@ -171,7 +171,7 @@ impl<'a> Reader<'a> {
 
     fn custom(&mut self, tape: &mut Builder) -> Result<()> {
         let (class, data) = (self.sized(b"\"", b"\":")?, self.sized(b"{", b"}")?);
-        let (survey, number) = (Survey::of(class, data, self.nesting), self.values.len());
+        let (survey, number) = (LinkScan::of(class, data, self.nesting), self.values.len());
         self.survey.include(survey);
         self.hide(number, survey.count)?;
         match (&mut self.doubt, survey.uncounted) {
@@ -268,13 +268,13 @@ impl<'t> Writer<'t> {
     }
 
     #[inline(always)]
-    pub(super) fn step(&mut self, step: Step, out: &mut Vec<u8>) -> Result<()> {
-        match step {
-            Step::Key { key, class, .. } => {
+    pub(super) fn write(&mut self, piece: Piece, out: &mut Vec<u8>) -> Result<()> {
+        match piece {
+            Piece::Key { key, class, .. } => {
                 self.scalar(class.map_or(key, |class| member_key(self.tape, class, key)), out)
             }
-            Step::Value(at, value) => self.value(at, value, out),
-            Step::End(_) => {
+            Piece::Value(at, value) => self.value(at, value, out),
+            Piece::End(_) => {
                 out.push(b'}');
                 Ok(())
             }
@@ -329,7 +329,7 @@ impl<'t> Writer<'t> {
                 out.push(b';');
             }
             Kind::Custom => {
-                let survey = Survey::of(part(1), part(2), 0);
+                let survey = LinkScan::of(part(1), part(2), 0);
                 self.numbering.next += survey.count;
                 match (survey.uncounted, Form::of(value).uncounted_in(part(2))) {
                     (Uncounted::None, _) => {}

@@ -2,7 +2,7 @@
 //! The values share one count of numbers.
 
 use super::serialize::{Reader, Writer};
-use super::{Counted, Step, append, walk};
+use super::{Counted, Piece, append, walk};
 use crate::values::builder::Builder;
 use crate::values::error::{Error, Result, quoted};
 use crate::values::tape::{Kind, Tape, Token};
@@ -29,15 +29,15 @@ pub fn read(bytes: &[u8], tape: &mut Builder, is_binary: bool) -> Result<()> {
 /// The tape is that of an array.
 pub fn write(tape: &Tape, out: &mut Vec<u8>, is_binary: bool) -> Result<()> {
     let (mut writer, mut depth) = (Writer::new(tape), 0);
-    walk(tape, out, |out, step| {
+    walk(tape, out, |out, piece| {
         let outer_depth = depth;
-        match step {
-            Step::Value(_, Token { kind: Kind::Array | Kind::Object, .. }) => depth += 1,
-            Step::End(_) => depth -= 1,
-            Step::Key { key, .. } if depth == 1 => return write_name(tape, key, out, is_binary),
+        match piece {
+            Piece::Value(_, Token { kind: Kind::Array | Kind::Object, .. }) => depth += 1,
+            Piece::End(_) => depth -= 1,
+            Piece::Key { key, .. } if depth == 1 => return write_name(tape, key, out, is_binary),
             _ => {}
         }
-        if outer_depth == 0 || depth == 0 { Ok(()) } else { writer.step(step, out) }
+        if outer_depth == 0 || depth == 0 { Ok(()) } else { writer.write(piece, out) }
     })
 }
 

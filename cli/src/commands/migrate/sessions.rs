@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use anyring_cache::Protocol;
-use anyring_cache::sessions::{Errand, Site};
+use anyring_cache::sessions::{Pass, Site};
 use serde::Serialize;
 
 use super::{Place, Plan, names};
@@ -81,26 +81,25 @@ impl Migration<'_> {
 
         let (mut report, mut faults) =
             (Report { applied: plan.apply, ..Report::default() }, vec![]);
-        let mut run = |errand, ids, verb: &str| -> Result<Tally> {
-            let vitals = targets.as_ref().filter(|_| errand == Errand::Move);
+        let mut run = |pass, ids, verb: &str| -> Result<Tally> {
+            let vitals = targets.as_ref().filter(|_| pass == Pass::Move);
             let mut tally = progress::during(
                 |done| format!("{verb} {}", counted(done, "session")),
-                |progress| mover.run(errand, ids, vitals, progress),
+                |progress| mover.run(pass, ids, vitals, progress),
             )?;
             faults.extend(std::mem::take(&mut tally.causes));
             Ok(tally)
         };
         if clears {
-            let errand = Errand::Clear { is_sure: plan.not_begun, acts: plan.apply };
-            let tally = run(errand, found.arrived.into_iter().collect(), "cleared")?;
+            let pass = Pass::Clear { is_sure: plan.not_begun, acts: plan.apply };
+            let tally = run(pass, found.arrived.into_iter().collect(), "cleared")?;
             (report.leftovers, report.failed) = (tally.done, tally.failed);
             report.cleared = if plan.apply { tally.done } else { 0 };
             report.kept = if plan.prepare { tally.disputed } else { 0 };
         }
         let moves = plan.apply && !plan.prepare;
-        let (errand, verb) =
-            if moves { (Errand::Move, "moved") } else { (Errand::Inspect, "checked") };
-        let tally = run(errand, found.leaving.into_keys().collect(), verb)?;
+        let (pass, verb) = if moves { (Pass::Move, "moved") } else { (Pass::Inspect, "checked") };
+        let tally = run(pass, found.leaving.into_keys().collect(), verb)?;
         report.to_move = tally.done + tally.disputed + tally.failed;
         report.moved = if moves { tally.done } else { 0 };
         // A dry run has left the leftovers that it would clear.

@@ -3,12 +3,12 @@
 //! A session is read from the first of its copies that is there. A change goes to every copy before
 //! the lock is freed. A server that misses it gets a hint, and its copy is restored later.
 
-use super::commands::{Command, Reply, When};
+use super::commands::{SessionCommand, SessionReply, When};
 use super::frameworks;
 use super::lifetime::Lifetime;
-use super::link::{Detail, Found, Link, Result, Sight, refused};
+use super::link::{Detail, Link, Result, SessionCopy, Sight, refused};
 use super::lock::{self, Lock, Patience};
-use super::moving::{self, Moving};
+use super::moving::{self, MovingSession};
 use super::placement::Places;
 use super::site::Whereabouts;
 use super::survey::Verdict;
@@ -22,7 +22,7 @@ pub struct Opened {
     pub at: Whereabouts,
     pub locks: Vec<Lock>,
     /// The copy that was read. Of a moving session that is locked, every copy.
-    pub copies: Vec<Found>,
+    pub copies: Vec<SessionCopy>,
 }
 
 impl Opened {
@@ -32,7 +32,7 @@ impl Opened {
 }
 
 #[derive(Clone, Copy)]
-pub struct Visitor<'a> {
+pub struct Access<'a> {
     pub link: &'a Link,
     /// Whether it stands in for PHP's own handler, or is a service beside PHP.
     pub is_handler: bool,
@@ -41,7 +41,7 @@ pub struct Visitor<'a> {
     pub is_wanted: &'a (dyn Fn() -> bool + Sync),
 }
 
-impl Visitor<'_> {
+impl Access<'_> {
     /// `None` for an id that names no session. After a failure no lock is held.
     pub async fn open(self, id: &[u8], is_locked: bool) -> Result<Option<Opened>> {
         let Some(mut opened) = self.unread(id) else { return Ok(None) };
@@ -78,7 +78,7 @@ impl Visitor<'_> {
         let (link, Opened { at, locks, copies, .. }) = (self.link, opened);
         let (places, patience) = (&at.places, Patience::new(link, self.is_wanted));
         if let Some(previous) = at.previous.clone() {
-            let mut moving = Moving { link, places, previous };
+            let mut moving = MovingSession { link, places, previous };
             if is_locked {
                 *locks = moving.lock(&patience).await?;
             }
@@ -127,9 +127,9 @@ impl Visitor<'_> {
         self,
         server: ServerId,
         Places { key, lock_key, .. }: &Places,
-        reads: &[Command<'_>],
+        reads: &[SessionCommand<'_>],
         patience: &Patience<'_>,
-    ) -> Result<(Lock, Vec<Result<Reply>>)> {
+    ) -> Result<(Lock, Vec<Result<SessionReply>>)> {
         loop {
             match Lock::try_with(self.link, (server, lock_key), key, reads).await? {
                 Some(won) => return Ok(won),
@@ -142,9 +142,9 @@ impl Visitor<'_> {
     /// places, it seems to be in neither or to differ, so only the lock lets us believe that.
     async fn glance(
         self,
-        moving: &mut Moving<'_>,
+        moving: &mut MovingSession<'_>,
         patience: &Patience<'_>,
-    ) -> Result<Option<Found>> {
+    ) -> Result<Option<SessionCopy>> {
         for _ in 0..2 {
             if let Verdict::Present(found) = moving.survey(self.detail).await.verdict()? {
                 return Ok(Some(found.clone()));
@@ -162,7 +162,7 @@ impl Visitor<'_> {
     }
 
     /// Reads a moving session under its locks, and brings it to its places.
-    async fn settle(self, moving: &Moving<'_>, locks: &[Lock]) -> Result<Vec<Found>> {
+    async fn settle(self, moving: &MovingSession<'_>, locks: &[Lock]) -> Result<Vec<SessionCopy>> {
         let survey = moving.survey_under_lock(Detail::AndToken).await;
         if let Some((_, fault)) = survey.faults().find(|(server, _)| self.link.is_up(*server)) {
             return Err(fault.clone());
@@ -215,7 +215,7 @@ impl Visitor<'_> {
     ) -> Result<()> {
         let Opened { at, locks, copies, .. } = opened;
         let (places, key, expiry) = (&at.places, &at.places.key[..], self.link.expiry(lifetime));
-        let store = |when| Command::Store { key, data, flags: *flags, expiry, when };
+        let store = |when| SessionCommand::Store { key, data, flags: *flags, expiry, when };
         let mut checked = Vec::from_iter(copies.iter().filter(|_| is_checked).map(|copy| {
             let when = match copy.token {
                 // By default phpredis takes no lock, so it may have written meanwhile.
@@ -235,11 +235,11 @@ impl Visitor<'_> {
         let mut no_locks = Vec::new();
         let freed = if rest.is_empty() { &mut *locks } else { &mut no_locks };
         let replies = self.change(key, Effect::Update, &checked, freed).await;
-        let is_stored = replies.contains(&Ok(Reply::Yes));
+        let is_stored = replies.contains(&Ok(SessionReply::Yes));
         let mut failure = None;
         for ((server, _), reply) in checked.iter().zip(replies) {
             match reply {
-                Ok(Reply::Yes) => {}
+                Ok(SessionReply::Yes) => {}
                 _ if is_stored => self.link.port.hint(*server, key),
                 Ok(_) => failure = failure.or_else(|| Some(refused(NOT_SAVED))),
                 Err(fault) => failure = Some(fault),
@@ -253,7 +253,8 @@ impl Visitor<'_> {
     pub async fn delete(self, Opened { at, locks, .. }: &mut Opened) -> Result<()> {
         let delete = async |places: &Places, locks: &mut Vec<Lock>| {
             let (key, servers) = (&places.key, Vec::from_iter(places.holders()));
-            self.overwrite(key, &servers, Command::Delete(key, When::Always), false, locks).await
+            self.overwrite(key, &servers, SessionCommand::Delete(key, When::Always), false, locks)
+                .await
         };
         let mut left = Ok(());
         if let Some(previous) = &at.previous {
@@ -271,7 +272,8 @@ impl Visitor<'_> {
     pub async fn touch(self, Opened { at, locks, .. }: &mut Opened) -> Result<()> {
         let expiry = self.link.expiry(self.link.lifetime());
         let touch = async |Places { key, copies, .. }: &Places, locks: &mut Vec<Lock>| {
-            let touches = copies.iter().map(|&server| (server, Command::Touch { key, expiry }));
+            let touches =
+                copies.iter().map(|&server| (server, SessionCommand::Touch { key, expiry }));
             let replies = self.change(key, Effect::Read, &Vec::from_iter(touches), locks).await;
             replies.into_iter().reduce(Result::or).transpose().map(drop)
         };
@@ -287,7 +289,7 @@ impl Visitor<'_> {
         self,
         key: &[u8],
         servers: &[ServerId],
-        command: Command<'_>,
+        command: SessionCommand<'_>,
         was_stored: bool,
         locks: &mut Vec<Lock>,
     ) -> Result<()> {
@@ -295,7 +297,7 @@ impl Visitor<'_> {
         let replies = self.change(key, Effect::Overwrite, &commands, locks).await;
         let is_stored = was_stored || replies.iter().any(Result::is_ok);
         // A write that went nowhere leaves the session as it was, but a logout must hold.
-        if is_stored || matches!(command, Command::Delete(..)) {
+        if is_stored || matches!(command, SessionCommand::Delete(..)) {
             let missed = servers.iter().zip(&replies).filter(|(_, reply)| reply.is_err());
             missed.for_each(|(&server, _)| self.link.port.hint(server, key));
         }
@@ -308,9 +310,9 @@ impl Visitor<'_> {
         self,
         key: &[u8],
         effect: Effect,
-        commands: &[(ServerId, Command<'_>)],
+        commands: &[(ServerId, SessionCommand<'_>)],
         locks: &mut Vec<Lock>,
-    ) -> Vec<Result<Reply>> {
+    ) -> Vec<Result<SessionReply>> {
         let link = self.link;
         if let ([(server, command)], [lock]) = (commands, &locks[..])
             && lock.server == *server

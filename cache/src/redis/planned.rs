@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use smallvec::SmallVec;
 
-use super::cursor::Cursor;
-use super::ending::{Fault, FaultKind};
+use super::cursor::ScanCursor;
+use super::ending::{JobFault, JobFaultKind};
 use super::inquiry::Learnt;
 use super::table::is_any;
-use super::{Few, Merge, Plan, Share, Spread, Step, Word, plan};
+use super::{Few, JobStep, Merge, Plan, Share, Spread, Word, plan};
 use crate::{Effect, Router, ServerId};
 
 /// How a job's commands belong together.
@@ -28,7 +28,7 @@ pub enum Manner {
 
 /// What a caller asks for.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Request<'a> {
+pub struct JobRequest<'a> {
     /// Each command's words. Its keys lack the client's prefix.
     pub commands: &'a [&'a [&'a [u8]]],
     /// How they belong together.
@@ -38,26 +38,26 @@ pub struct Request<'a> {
     pub watched: Option<&'a [u8]>,
 }
 
-/// Why there is no batch.
+/// Why there is no plan.
 pub(super) enum Obstacle {
     /// A server must be asked about the command with this number.
     Unknown(usize),
-    Fault(Fault),
+    Fault(JobFault),
 }
 
-impl From<Fault> for Obstacle {
-    fn from(fault: Fault) -> Self {
+impl From<JobFault> for Obstacle {
+    fn from(fault: JobFault) -> Self {
         Self::Fault(fault)
     }
 }
 
-pub(super) struct Command {
+pub(super) struct PlannedCommand {
     pub plan: Plan,
     pub parts: Range<usize>,
     word_count: u32,
 }
 
-pub(super) struct Part {
+pub(super) struct PlannedPart {
     /// None for the part that stands for the watched keys.
     pub command: Option<usize>,
     pub effect: Effect,
@@ -68,12 +68,12 @@ pub(super) struct Part {
 }
 
 #[derive(Default)]
-pub(super) struct Batch {
+pub(super) struct PlannedJob {
     pub manner: Manner,
-    pub commands: Few<Command>,
-    pub parts: Few<Part>,
+    pub commands: Few<PlannedCommand>,
+    pub parts: Few<PlannedPart>,
     /// Set if it is a `SCAN`.
-    pub cursor: Option<Cursor>,
+    pub cursor: Option<ScanCursor>,
     /// How long a lone pop is to wait this time, if that is not as it was given.
     pub wait: Option<Duration>,
     pub is_watched: bool,
@@ -84,42 +84,42 @@ pub(super) struct Batch {
     has_prefix: bool,
 }
 
-impl Batch {
-    pub fn new(request: Request, router: &Router, learnt: &Learnt) -> Result<Self, Obstacle> {
-        let Request { commands, manner, watched } = request;
+impl PlannedJob {
+    pub fn new(request: JobRequest, router: &Router, learnt: &Learnt) -> Result<Self, Obstacle> {
+        let JobRequest { commands, manner, watched } = request;
         let name = commands.first().and_then(|words| words.first().copied()).unwrap_or_default();
-        let mut batch = Self {
+        let mut planned = Self {
             manner,
             is_watched: manner == Manner::Watching || watched.is_some(),
             name_length: name.len(),
             has_prefix: !router.settings().prefix.is_empty(),
             ..Self::default()
         };
-        batch.text.extend_from_slice(name);
+        planned.text.extend_from_slice(name);
         for (number, &words) in commands.iter().enumerate() {
             let is = |name| words.first().is_some_and(|word| is_any(word, &[name]));
             if is("WATCH") && manner != Manner::Watching {
                 return Err(malformed("WATCH cannot be queued: give it before MULTI").into());
             }
-            let first = batch.parts.len();
+            let first = planned.parts.len();
             let plan = match is("SCAN") && commands.len() == 1 && manner == Manner::Plain {
-                true => batch.add_scan(words, router)?,
-                false => batch.add(number, words, router, learnt)?,
+                true => planned.add_scan(words, router)?,
+                false => planned.add(number, words, router, learnt)?,
             };
-            let (parts, word_count) = (first..batch.parts.len(), words.len() as u32);
-            batch.commands.push(Command { plan, parts, word_count });
+            let (parts, word_count) = (first..planned.parts.len(), words.len() as u32);
+            planned.commands.push(PlannedCommand { plan, parts, word_count });
         }
         if let Some(key) = watched {
-            batch.add_part(None, Effect::Signal, [key], router)?;
+            planned.add_part(None, Effect::Signal, [key], router)?;
         }
-        Ok(batch)
+        Ok(planned)
     }
 
-    /// A batch that sends nothing of a caller's, and has one part for this server.
+    /// A job that sends nothing of a caller's, and has one part for this server.
     pub fn for_server(server: ServerId) -> Self {
-        let mut batch = Self::default();
-        batch.add_keyless(None, Effect::Read, server);
-        batch
+        let mut planned = Self::default();
+        planned.add_keyless(None, Effect::Read, server);
+        planned
     }
 
     fn add(
@@ -149,15 +149,17 @@ impl Batch {
             }
             Spread::Nowhere(objection) => {
                 let name = shown(words.first().copied().unwrap_or_default());
-                return Err(Fault::new(FaultKind::CrossNode, format!("{name} {objection}")).into());
+                return Err(
+                    JobFault::new(JobFaultKind::CrossNode, format!("{name} {objection}")).into()
+                );
             }
             Spread::Unknown => return Err(Obstacle::Unknown(number)),
         }
         Ok(plan)
     }
 
-    fn add_scan(&mut self, words: &[&[u8]], router: &Router) -> Result<Plan, Fault> {
-        let cursor = words.get(1).and_then(|text| Cursor::read(text, &router.members()));
+    fn add_scan(&mut self, words: &[&[u8]], router: &Router) -> Result<Plan, JobFault> {
+        let cursor = words.get(1).and_then(|text| ScanCursor::read(text, &router.members()));
         let cursor = cursor.ok_or_else(|| malformed("SCAN has an invalid cursor"))?;
         self.cursor = Some(cursor);
         if let Some(server) = cursor.server {
@@ -174,7 +176,7 @@ impl Batch {
         effect: Effect,
         keys: impl IntoIterator<Item = &'k [u8]>,
         router: &Router,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), JobFault> {
         let first = self.keys.len();
         for key in keys {
             let start = self.text.len();
@@ -182,14 +184,19 @@ impl Batch {
             self.text.extend_from_slice(key);
             self.keys.push(start..self.text.len());
             let checked = router.stored_key(&self.text[start..]);
-            checked.map_err(|error| Fault::new(FaultKind::BadKey, error.to_string()))?;
+            checked.map_err(|error| JobFault::new(JobFaultKind::BadKey, error.to_string()))?;
         }
-        self.parts.push(Part { command, effect, server: None, keys: first..self.keys.len() });
+        self.parts.push(PlannedPart {
+            command,
+            effect,
+            server: None,
+            keys: first..self.keys.len(),
+        });
         Ok(())
     }
 
     fn add_keyless(&mut self, command: Option<usize>, effect: Effect, server: ServerId) {
-        self.parts.push(Part { command, effect, server: Some(server), keys: 0..0 });
+        self.parts.push(PlannedPart { command, effect, server: Some(server), keys: 0..0 });
     }
 
     /// The stored keys of a part.
@@ -224,11 +231,11 @@ impl Batch {
         is_whole && self.manner == Manner::Plain && self.cursor.is_none()
     }
 
-    fn block_time(&self, command: &Command) -> Duration {
+    fn block_time(&self, command: &PlannedCommand) -> Duration {
         match self.manner {
             // Inside a transaction nothing blocks.
             Manner::Transaction | Manner::Transactions => Duration::ZERO,
-            _ => self.wait.or(command.plan.block_time).unwrap_or(Step::FOR_EVER),
+            _ => self.wait.or(command.plan.block_time).unwrap_or(JobStep::FOR_EVER),
         }
     }
 
@@ -239,14 +246,14 @@ impl Batch {
     }
 
     /// The step that sends these parts.
-    pub fn step(&self, server: ServerId, parts: &[usize], first_slot: u32) -> Step {
-        let mut step = Step {
+    pub fn step(&self, server: ServerId, parts: &[usize], first_slot: u32) -> JobStep {
+        let mut step = JobStep {
             server,
             first_slot,
             is_transaction: matches!(self.manner, Manner::Transaction | Manner::Transactions),
             is_watched: self.is_watched,
             peeks: self.cursor.is_some() || self.wait.is_some(),
-            ..Step::default()
+            ..JobStep::default()
         };
         for (number, run) in self.runs(parts) {
             let command = &self.commands[number];
@@ -260,7 +267,7 @@ impl Batch {
         step
     }
 
-    fn whole_words(&self, command: &Command, part: usize) -> Vec<Word> {
+    fn whole_words(&self, command: &PlannedCommand, part: usize) -> Vec<Word> {
         if !self.has_prefix && self.cursor.is_none() && self.wait.is_none() {
             return Vec::new();
         }
@@ -279,7 +286,7 @@ impl Batch {
         words
     }
 
-    fn split_words(&self, command: &Command, parts: &[usize], width: u32) -> Vec<Word> {
+    fn split_words(&self, command: &PlannedCommand, parts: &[usize], width: u32) -> Vec<Word> {
         let Plan { keys: positions, has_counted_pairs, .. } = &command.plan;
         if !self.has_prefix && parts.len() == positions.len() && parts.is_sorted() {
             return Vec::new();
@@ -306,7 +313,7 @@ impl Batch {
 /// reports a jump on uninitialised memory.
 #[inline(never)]
 fn timeout_word(wait: Duration) -> Word {
-    Word::number(if wait == Step::FOR_EVER { 0.0 } else { wait.as_secs_f64() })
+    Word::number(if wait == JobStep::FOR_EVER { 0.0 } else { wait.as_secs_f64() })
 }
 
 pub(super) fn is_cache(router: &Router) -> bool {
@@ -318,6 +325,6 @@ pub(super) fn shown(name: &[u8]) -> String {
     String::from_utf8_lossy(&name[..name.len().min(60)]).to_uppercase()
 }
 
-fn malformed(message: impl ToString) -> Fault {
-    Fault::new(FaultKind::Malformed, message.to_string())
+fn malformed(message: impl ToString) -> JobFault {
+    JobFault::new(JobFaultKind::Malformed, message.to_string())
 }

@@ -1,4 +1,4 @@
-//! The small commands that a call sends on its own account while there are two rings.
+//! A *primitive* is a small command that a call sends on its own account while there are two rings.
 
 use std::sync::Arc;
 
@@ -6,9 +6,9 @@ use super::names::StoredKey;
 
 /// One such command. [`crate::wire`] spells it for each protocol.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Chore {
+pub struct Primitive {
     /// What to do.
-    pub verb: Verb,
+    pub opcode: Opcode,
     /// With which key.
     pub key: StoredKey,
     /// In which words.
@@ -28,9 +28,9 @@ pub enum Dialect {
 /// is meant for, and on Redis the last moment for it, in milliseconds by that server's clock.
 pub type Fence = u64;
 
-/// What a [`Chore`] does.
+/// What a [`Primitive`] does.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Verb {
+pub enum Opcode {
     /// Yes if this memcached knows [`Dialect::Full`].
     Version,
     /// Get the server's [`Facts`]. The key must be one that nothing else uses.
@@ -59,17 +59,17 @@ pub enum Verb {
     /// Get the key's value, flags and expiry. No if it is gone.
     Dump,
     /// Store them, if the key has no value. Yes if they were stored.
-    Restore(Fence, Item),
+    Restore(Fence, Dump),
     /// Delete the key. No if the fence prevented that.
     Delete(Option<Fence>),
     /// The same on Redis, if it still has the value that `Dump` gave.
-    DeleteIfSame(Fence, Item),
+    DeleteIfSame(Fence, Dump),
 }
 
-impl Verb {
+impl Opcode {
     /// Whether it could do harm if it arrived under another call's lock.
     pub(super) fn changes_data(&self) -> bool {
-        use Verb::*;
+        use Opcode::*;
         matches!(self, Mark | Reserve(_) | Restore(..) | Delete(_) | DeleteIfSame(..))
     }
 
@@ -79,9 +79,9 @@ impl Verb {
     }
 }
 
-/// What a server said to a [`Chore`].
+/// What a server said to a [`Primitive`].
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[allow(missing_docs, reason = "`Verb` says what each means")]
+#[allow(missing_docs, reason = "`Opcode` says what each means")]
 pub enum Answer {
     Yes,
     No,
@@ -89,7 +89,7 @@ pub enum Answer {
     Size(u64),
     Facts(Facts),
     Digest(Digest),
-    Item(Item),
+    Dump(Dump),
     /// To `Look`: the key has what `Reserve` put there.
     Placeholder,
     /// To a run of `Look`s: some of the keys exist. Each must be asked about by itself.
@@ -134,7 +134,7 @@ pub struct Digest {
 
 /// A value on its way from one server to another.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Item {
+pub struct Dump {
     /// Its bytes.
     pub data: Arc<[u8]>,
     /// memcached's flags.

@@ -1,16 +1,16 @@
 //! What one call has to do on one server, one step at a time.
 //!
-//! In order: probe the server if it has just failed or may have returned; do chores; deliver
+//! In order: probe the server if it has just failed or may have returned; do primitives; deliver
 //! hints; send.
 
 use std::mem::take;
 use std::time::Duration;
 
-use super::chore::{Answer, Chore, Dialect};
 use super::copies::Hint;
 use super::failure::{Failure, Reason};
 use super::names::{ServerId, StoredKey};
 use super::parts::Parts;
+use super::primitive::{Answer, Dialect, Primitive};
 use super::state::State;
 use super::step::{Action, Outcome, Step};
 
@@ -24,11 +24,11 @@ pub(super) enum Running {
     Send(Vec<u32>),
     Invalidate(Vec<Hint>),
     Probe { start: Duration },
-    Exchange { numbers: Vec<usize>, chores: Vec<Chore> },
+    Exchange { numbers: Vec<usize>, primitives: Vec<Primitive> },
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Phase {
+enum QueuePhase {
     #[default]
     Serving,
     /// A step has failed, and a probe must tell whether the server is dead.
@@ -40,19 +40,19 @@ enum Phase {
 }
 
 #[derive(Default)]
-pub(super) struct Visit {
+pub(super) struct StepQueue {
     pub running: Option<Running>,
-    phase: Phase,
+    phase: QueuePhase,
     /// The parts to send.
     queue: Vec<u32>,
-    /// The chores to do, each with a number of the handover's, and how long they must wait.
-    pub chores: Vec<(usize, Chore)>,
+    /// The primitives to do, each with a number of the handover's, and how long they must wait.
+    pub primitives: Vec<(usize, Primitive)>,
     pub delay: Duration,
     /// What came of them.
     pub results: Vec<(usize, Result<Answer, Failure>)>,
     /// Those that were sent and not answered, and so may yet arrive.
     pub unanswered: Vec<usize>,
-    /// To the chores that are running.
+    /// To the primitives that are running.
     pub answers: Vec<Answer>,
     /// The keys that this call has outdated here.
     owed: Vec<StoredKey>,
@@ -62,7 +62,7 @@ pub(super) struct Visit {
     is_probed: bool,
 }
 
-impl Visit {
+impl StepQueue {
     pub fn queue(&mut self, part: u32) {
         self.queue.push(part);
         self.is_cleared = false;
@@ -81,22 +81,26 @@ impl Visit {
     /// Drops all that was queued under locks.
     pub fn call_off(&mut self, id: ServerId, parts: &mut Parts) {
         self.unroute(parts);
-        self.fail_chores(Failure::at(id, Reason::Busy));
+        self.fail_primitives(Failure::at(id, Reason::Busy));
     }
 
-    pub fn running_chores(&self) -> &[Chore] {
-        if let Some(Running::Exchange { chores, .. }) = &self.running { chores } else { &[] }
+    pub fn running_primitives(&self) -> &[Primitive] {
+        if let Some(Running::Exchange { primitives, .. }) = &self.running {
+            primitives
+        } else {
+            &[]
+        }
     }
 
     /// Has no effect if this call has probed the server already.
     pub fn repair(&mut self) {
         if !self.is_probed && self.is_quiet() {
-            self.phase = Phase::Repairing;
+            self.phase = QueuePhase::Repairing;
         }
     }
 
     pub fn is_repairing(&self) -> bool {
-        matches!(self.phase, Phase::Repairing | Phase::Draining(_))
+        matches!(self.phase, QueuePhase::Repairing | QueuePhase::Draining(_))
     }
 
     pub fn is_running(&self) -> bool {
@@ -104,11 +108,11 @@ impl Visit {
     }
 
     pub fn is_idle(&self) -> bool {
-        self.is_quiet() && self.queue.is_empty() && self.chores.is_empty()
+        self.is_quiet() && self.queue.is_empty() && self.primitives.is_empty()
     }
 
     fn is_quiet(&self) -> bool {
-        !self.is_running() && self.phase == Phase::Serving && self.owed.is_empty()
+        !self.is_running() && self.phase == QueuePhase::Serving && self.owed.is_empty()
     }
 
     pub fn next(
@@ -133,8 +137,8 @@ impl Visit {
                 step.action = Action::Invalidate;
                 step.keys = hints.iter().map(|(key, _)| key.clone()).collect();
             }
-            Running::Exchange { chores, .. } => {
-                (step.action, step.chores) = (Action::Exchange, chores.clone());
+            Running::Exchange { primitives, .. } => {
+                (step.action, step.primitives) = (Action::Exchange, primitives.clone());
                 step.delay = take(&mut self.delay);
             }
             Running::Probe { .. } => {}
@@ -146,16 +150,16 @@ impl Visit {
     /// The next step of finding out about the server, or of bringing it back.
     fn check(&mut self, id: ServerId, state: &mut State, now: Duration) -> Option<Running> {
         let running = state.servers.get(&id).and_then(|server| match self.phase {
-            Phase::Serving => None,
-            Phase::Suspecting => server.is_up().then_some(Running::Probe { start: now }),
-            Phase::Repairing => {
+            QueuePhase::Serving => None,
+            QueuePhase::Suspecting => server.is_up().then_some(Running::Probe { start: now }),
+            QueuePhase::Repairing => {
                 let may_return = !server.is_up() && server.has_waited(now);
                 // Hints do not wait with the server: other programs may be using it already.
                 let is_needed = may_return || !server.hints.is_empty();
                 (is_needed && server.is_member && !server.is_draining)
                     .then_some(Running::Probe { start: now })
             }
-            Phase::Draining(last) => {
+            QueuePhase::Draining(last) => {
                 let due = server.hints.iter().filter(|&(_, &number)| number <= last);
                 let hints = due.take(COMMANDS_AT_ONCE).map(|(key, &number)| (key.clone(), number));
                 Some(hints.collect::<Vec<_>>())
@@ -164,8 +168,8 @@ impl Visit {
             }
         });
         if running.is_none() {
-            self.is_probed |= self.phase != Phase::Serving;
-            if let Phase::Draining(_) = self.phase {
+            self.is_probed |= self.phase != QueuePhase::Serving;
+            if let QueuePhase::Draining(_) = self.phase {
                 state.mark_up(id, now);
             }
             self.resume_serving(id, state);
@@ -180,7 +184,7 @@ impl Visit {
         state: &mut State,
         now: Duration,
     ) -> Option<Running> {
-        if self.queue.is_empty() && self.owed.is_empty() && self.chores.is_empty() {
+        if self.queue.is_empty() && self.owed.is_empty() && self.primitives.is_empty() {
             return None;
         }
         let usable =
@@ -189,10 +193,10 @@ impl Visit {
             self.give_up(id, Reason::Unreachable, parts, state);
             return None;
         };
-        if !self.chores.is_empty() {
-            let count = self.chores.len().min(COMMANDS_AT_ONCE);
-            let (numbers, chores) = self.chores.drain(..count).unzip();
-            return Some(Running::Exchange { numbers, chores });
+        if !self.primitives.is_empty() {
+            let count = self.primitives.len().min(COMMANDS_AT_ONCE);
+            let (numbers, primitives) = self.primitives.drain(..count).unzip();
+            return Some(Running::Exchange { numbers, primitives });
         }
         if !self.is_cleared && !server.hints.is_empty() {
             let owed = self.owed.iter().filter(|_| server.is_member);
@@ -231,8 +235,8 @@ impl Visit {
         match running {
             Running::Probe { start } => return self.probed(id, outcome, start, parts, state, now),
             Running::Send(numbers) => self.sent(id, outcome, numbers, parts, state),
-            Running::Exchange { numbers, chores } => {
-                self.exchanged(id, outcome, numbers.into_iter().zip(chores));
+            Running::Exchange { numbers, primitives } => {
+                self.exchanged(id, outcome, numbers.into_iter().zip(primitives));
             }
             Running::Invalidate(hints) if outcome == Outcome::Done => state.delivered(id, &hints),
             Running::Invalidate(_) if self.is_repairing() => return self.resume_serving(id, state),
@@ -248,7 +252,7 @@ impl Visit {
             Outcome::Unsent | Outcome::Lost => {
                 server.failures += 1;
                 self.failures += 1;
-                (self.phase, self.is_cleared) = (Phase::Suspecting, false);
+                (self.phase, self.is_cleared) = (QueuePhase::Suspecting, false);
             }
         }
     }
@@ -281,30 +285,30 @@ impl Visit {
         &mut self,
         id: ServerId,
         outcome: Outcome,
-        chores: impl Iterator<Item = (usize, Chore)>,
+        primitives: impl Iterator<Item = (usize, Primitive)>,
     ) {
         let mut answers = take(&mut self.answers).into_iter().filter(|_| outcome == Outcome::Done);
         let reason = if outcome == Outcome::Lost { Reason::Unreachable } else { Reason::Refused };
         let mut again = Vec::new();
-        for (number, chore) in chores {
-            if outcome == Outcome::Lost && chore.verb.changes_data() {
+        for (number, primitive) in primitives {
+            if outcome == Outcome::Lost && primitive.opcode.changes_data() {
                 self.unanswered.push(number);
             }
             let answer = answers.next();
             match outcome {
                 _ if answer == Some(Answer::Mixed) => {
-                    again.push((number, Chore { dialect: Dialect::Basic, ..chore }));
+                    again.push((number, Primitive { dialect: Dialect::Basic, ..primitive }));
                 }
-                Outcome::Unsent => again.push((number, chore)),
-                Outcome::Lost if chore.verb.may_repeat() => again.push((number, chore)),
+                Outcome::Unsent => again.push((number, primitive)),
+                Outcome::Lost if primitive.opcode.may_repeat() => again.push((number, primitive)),
                 _ => self.results.push((number, answer.ok_or(Failure::at(id, reason)))),
             }
         }
-        self.chores.splice(..0, again);
+        self.primitives.splice(..0, again);
     }
 
-    fn fail_chores(&mut self, failure: Failure) {
-        self.results.extend(self.chores.drain(..).map(|(number, _)| (number, Err(failure))));
+    fn fail_primitives(&mut self, failure: Failure) {
+        self.results.extend(self.primitives.drain(..).map(|(number, _)| (number, Err(failure))));
     }
 
     fn probed(
@@ -316,12 +320,12 @@ impl Visit {
         state: &mut State,
         now: Duration,
     ) {
-        let was_repairing = take(&mut self.phase) == Phase::Repairing;
+        let was_repairing = take(&mut self.phase) == QueuePhase::Repairing;
         self.is_probed = true;
         match (outcome, state.servers.get_mut(&id)) {
             (Outcome::Done, Some(server)) if was_repairing && !server.is_draining => {
                 server.is_draining = true;
-                self.phase = Phase::Draining(state.hint_count);
+                self.phase = QueuePhase::Draining(state.hint_count);
             }
             (Outcome::Done, _) => {}
             (Outcome::Refused, _) => self.failures = MOST_TRIES,
@@ -343,7 +347,7 @@ impl Visit {
     }
 
     fn resume_serving(&mut self, id: ServerId, state: &mut State) {
-        if let Phase::Draining(_) = take(&mut self.phase) {
+        if let QueuePhase::Draining(_) = take(&mut self.phase) {
             state.servers.entry(id).and_modify(|server| server.is_draining = false);
         }
     }
@@ -352,7 +356,7 @@ impl Visit {
         for number in take(&mut self.queue) {
             parts.fail(number, Failure::at(id, reason), state);
         }
-        self.fail_chores(state.unavailable(Some(id)));
+        self.fail_primitives(state.unavailable(Some(id)));
         self.leave_to_repair(id, state);
     }
 
