@@ -1,12 +1,12 @@
 //! What a migration does with each session that it has found on the servers.
 
+use super::aliases;
 use super::link::{Detail, Link, Result};
 use super::lock::{self, Patience};
 use super::moving::{self, MovingSession};
 use super::requests::relocate;
 use super::survey::{Survey, Verdict};
-use super::{Sessions, aliases};
-use crate::engine::{Batch, Reply, Status, Task, join};
+use crate::engine::Status;
 
 /// PHP makes no shorter id.
 const SHORTEST_ID: usize = 22;
@@ -29,25 +29,8 @@ pub enum Pass {
     },
 }
 
-impl Sessions {
-    /// Does the pass for each id, side by side, and ends with a reply for each.
-    pub fn migrate(&self, pass: Pass, ids: Vec<Vec<u8>>) -> Task {
-        let shared = self.shared.clone();
-        Box::new(move |port| {
-            Box::pin(async move {
-                let (link, mut replies) = (Link { shared, port }, Batch::default());
-                let each = Vec::from_iter(ids.iter().map(|id| pass.run(&link, id)));
-                for status in join(each).await {
-                    replies.push_reply(status.map(|status| Reply::of(status, b"")));
-                }
-                replies
-            })
-        })
-    }
-}
-
 impl Pass {
-    async fn run(self, link: &Link, id: &[u8]) -> Result<Status> {
+    pub(super) async fn run(self, link: &Link, id: &[u8]) -> Result<Status> {
         let Some(at) = link.site().whereabouts(id, |_| false) else { return Ok(Status::Missing) };
         let Some(previous) = at.previous else { return Ok(Status::Missing) };
         let mut moving = MovingSession { link, places: &at.places, previous };

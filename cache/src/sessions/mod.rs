@@ -134,4 +134,19 @@ impl Sessions {
             })
         })
     }
+
+    /// Takes each id through a pass of a migration, side by side, and ends with a reply for each.
+    pub fn migrate(&self, pass: Pass, ids: Vec<Vec<u8>>) -> Task {
+        let shared = self.shared.clone();
+        Box::new(move |port| {
+            Box::pin(async move {
+                let (link, mut replies) = (Link { shared, port }, Batch::default());
+                let each = Vec::from_iter(ids.iter().map(|id| pass.run(&link, id)));
+                for status in join(each).await {
+                    replies.push_reply(status.map(|status| Reply::of(status, b"")));
+                }
+                replies
+            })
+        })
+    }
 }

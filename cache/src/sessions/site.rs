@@ -8,7 +8,7 @@ use super::ini::{Ini, unquoted};
 use super::placement::{Placement, Places};
 use super::save_path::PathEntry;
 use crate::values::Codec;
-use crate::{Protocol, ServerId};
+use crate::{OWN_PREFIX, Protocol, ServerId};
 
 /// Where a PHP site keeps its sessions, and how.
 pub struct Site {
@@ -136,12 +136,15 @@ impl Site {
     }
 
     /// `None` for an id that can name no session. It comes from a cookie, so it is never trusted.
+    /// With no prefix it could name one of the locks or marks of a cache on the same servers.
     pub(super) fn whereabouts(
         &self,
         id: &[u8],
         is_down: impl Fn(ServerId) -> bool,
     ) -> Option<Whereabouts> {
-        let places = self.path.places(id, &is_down).filter(|_| id::is_allowed(id))?;
+        let is_free = |it: &Places| !it.key.starts_with(OWN_PREFIX.as_bytes());
+        let places =
+            self.path.places(id, &is_down).filter(|it| id::is_allowed(id) && is_free(it))?;
         let previous = self.previous.as_ref().and_then(|path| path.places(id, &is_down));
         let is_locked = self.handler.php_locks || self.previous.is_some();
         let longest = if is_locked { &places.lock_key } else { &places.key };

@@ -116,6 +116,23 @@ def test_a_late_preparation_deletes_no_session(site):
     assert site.keys() < moved
 
 
+@pytest.mark.parametrize("name", ["memcache"])
+def test_a_caches_marks_and_locks_are_no_sessions(site):
+    """They are empty and long, as a session with no prefix may be."""
+    ours = {f"anyring-lock:{kind}{n:032x}" for kind in ("", "begun:") for n in range(50)}
+    holders = [site.pool.servers[name] for name in (site.old[0], site.new[-1])]
+    for server in holders:
+        with server.connect() as connection, connection.makefile("rb") as replies:
+            for key in ours:
+                connection.sendall(f"set {key} 0 0 0\r\n\r\n".encode())
+                assert replies.readline() == b"STORED\r\n"
+    done = report(*site.command(), "--prepare", "--apply")
+    assert (done["leftovers"], done["kept"], done["to_move"]) == (0, 0, 0)
+    assert report(*site.command(), "--apply")["moved"] == 0
+    for server in holders:
+        assert set(map(bytes.decode, server.items())) == ours
+
+
 @each_handler
 def test_one_server_under_two_names_loses_nothing(site):
     old, new = site.old[:1], [site.old[0].replace("127.0.0.1", "localhost")]
