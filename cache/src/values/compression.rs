@@ -12,6 +12,8 @@ use super::memory;
 const MAX_BLOCK_RATIO: usize = 255;
 /// More than zlib or FastLZ takes for its own tables.
 const TABLES: usize = 512 << 10;
+/// More than any takes to start: zlib's window, LZ4's table, or ruzstd's buffers for a small frame.
+const STARTING: usize = 96 << 10;
 /// More than ruzstd takes for one block, to compress it and to expand it.
 const ZSTD_COMPRESSING: usize = 8 << 20;
 const ZSTD_EXPANDING: usize = 2 << 20;
@@ -71,7 +73,8 @@ impl Compression {
 
 /// Expands one whole zlib stream to at most `limit` bytes.
 pub fn inflate(stream: &[u8], limit: usize) -> Result<Vec<u8>> {
-    let (mut inflater, mut plain) = (Inflate::new(true, 15), Vec::new());
+    let mut inflater = memory::with_room(STARTING, || Inflate::new(true, 15))?;
+    let mut plain = Vec::new();
     loop {
         let (read, written) = (inflater.total_in() as usize, inflater.total_out() as usize);
         grow(&mut plain, stream, limit)?;
@@ -115,8 +118,8 @@ fn compress_lzf(plain: &[u8]) -> Result<Vec<u8>> {
 
 fn compress_lz4(plain: &[u8]) -> Result<Vec<u8>> {
     let mut block = zeroed(lz4_flex::block::get_maximum_output_size(plain.len()))?;
-    let len = lz4_flex::block::compress_into(plain, &mut block).map_err(Error::invalid)?;
-    block.truncate(len);
+    let len = memory::with_room(STARTING, || lz4_flex::block::compress_into(plain, &mut block))?;
+    block.truncate(len.map_err(Error::invalid)?);
     Ok(block)
 }
 
@@ -140,6 +143,7 @@ fn expand_lzf(block: &[u8], limit: usize) -> Result<Vec<u8>> {
 }
 
 fn expand_zstd(mut frame: &[u8], limit: usize) -> Result<Vec<u8>> {
+    memory::require(STARTING)?;
     let mut decoder =
         ruzstd::decoding::StreamingDecoder::new(&mut frame).map_err(|_| corrupt("zstd"))?;
     let stated = decoder.decoder.content_size();
