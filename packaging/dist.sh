@@ -95,5 +95,5 @@ maturin sdist --out "$dist"
 for platform; do build "$platform"; done
 
 # One npm package holds every addon. With no install script, npm has nothing to warn of or refuse.
-npm pkg delete scripts devDependencies prettier
+npm pkg delete scripts devDependencies prettier allowScripts
 npm pack --silent --pack-destination "$dist"
