@@ -33,7 +33,8 @@
 //! # Ok::<(), anyring_core::Error>(())
 //! ```
 //!
-//! Every `now` is the time since 1970, by a clock that never runs back.
+//! Every `now` is the time since 1970, by a clock that never runs back. memcached's expiries count
+//! from then.
 
 mod batch;
 mod calls;

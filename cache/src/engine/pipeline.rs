@@ -113,8 +113,8 @@ impl Pipeline {
         while let Some(&id) = self.queue.front().filter(|_| out.len() < enough) {
             if traffic.trips[id].written == 0 {
                 traffic.spell(id, self.protocol);
-                // With no reply it would end before the commands ahead of it, which may yet be
-                // sent again, or let a call on another connection pass it.
+                // A write with no reply ends as soon as it has left. That keeps calls in order only
+                // if it is small, none is awaited here, and none has gone round this connection.
                 let trip = &mut traffic.trips[id];
                 trip.no_reply &= self.awaited.is_empty() && !self.is_bypassed && !trip.is_large;
             }

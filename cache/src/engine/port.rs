@@ -24,7 +24,7 @@ pub type Restore =
 
 /// What a task waits for.
 pub(super) enum Wish {
-    Send { server: ServerId, batches: Vec<Batch>, is_aside: bool },
+    Send { server: ServerId, batches: Vec<Batch>, is_apart: bool },
     Probe(ServerId),
     Sleep(Duration),
 }
@@ -93,7 +93,7 @@ impl Port {
         while let Some(step) = call.next(self.now()) {
             let (outcome, cause) = match step.action {
                 Action::Send => {
-                    let grant = self.wish(Wish::Send { server, batches, is_aside: false }).await;
+                    let grant = self.wish(Wish::Send { server, batches, is_apart: false }).await;
                     batches = grant.batches;
                     (grant.outcome, grant.cause)
                 }
@@ -122,7 +122,7 @@ impl Port {
         server: ServerId,
         batches: Vec<Batch>,
     ) -> Result<Vec<Batch>, Fault> {
-        self.granted(server, self.wish(Wish::Send { server, batches, is_aside: false }).await)
+        self.granted(server, self.wish(Wish::Send { server, batches, is_apart: false }).await)
     }
 
     /// The same on a connection that no other call uses, for a command that a proxy may hang up on.
@@ -131,7 +131,7 @@ impl Port {
         server: ServerId,
         batches: Vec<Batch>,
     ) -> Result<Vec<Batch>, Fault> {
-        self.granted(server, self.wish(Wish::Send { server, batches, is_aside: true }).await)
+        self.granted(server, self.wish(Wish::Send { server, batches, is_apart: true }).await)
     }
 
     /// Notes that the server has missed a change to this key.

@@ -57,7 +57,7 @@ impl Port {
         batch.reset(Verb::Raw.into());
         spell(protocol, primitives, |value| batch.push(Item { value, ..Item::default() }, None))
             .map_err(|why| (Outcome::Refused, Cause::new(CauseKind::Shortage, why.to_string())))?;
-        let grant = self.wish(Wish::Send { server, batches: vec![batch], is_aside: false }).await;
+        let grant = self.wish(Wish::Send { server, batches: vec![batch], is_apart: false }).await;
         if grant.outcome != Outcome::Done {
             return Err((grant.outcome, grant.cause.unwrap_or_else(Cause::closed)));
         }

@@ -19,7 +19,7 @@ pub(super) struct Route {
     /// Why the last step on each server failed.
     causes: Map<ServerId, Cause>,
     /// The server, if this is a repair from the cluster's schedule.
-    pub repairs: Option<ServerId>,
+    pub repaired_server: Option<ServerId>,
     /// For a probe that a call waits for, a limit in place of the usual one.
     brief: Option<Duration>,
     pub is_over: bool,
@@ -44,7 +44,7 @@ impl Route {
     }
 
     pub fn repair(router: &Router, server: ServerId, brief: Option<Duration>) -> Self {
-        Self { repairs: Some(server), brief, ..Self::extra_repair(router, server) }
+        Self { repaired_server: Some(server), brief, ..Self::extra_repair(router, server) }
     }
 
     /// One that was not taken from the cluster's schedule.
@@ -53,13 +53,13 @@ impl Route {
     }
 
     fn of(call: Call, parts: Vec<u32>) -> Self {
-        let (running, causes, repairs, brief, is_over) = Default::default();
-        Self { call, parts, running, causes, repairs, brief, is_over }
+        let (running, causes, repaired_server, brief, is_over) = Default::default();
+        Self { call, parts, running, causes, repaired_server, brief, is_over }
     }
 
     /// Gives the route up. Gives its server, if it was a repair that had not ended.
     pub fn into_repair(self) -> Option<ServerId> {
-        self.repairs.filter(|_| !self.is_over)
+        self.repaired_server.filter(|_| !self.is_over)
     }
 
     /// Says that its parts went to this server directly, in a trip that has yet to be reported.
@@ -104,14 +104,14 @@ impl Route {
             }
             Action::Exchange => {
                 let trip = traffic.own_trip(owner(StepKind::Exchange), server, Verb::Raw, []);
-                // A proxy hangs up on that, which must not cut off other calls.
-                let is_aside = step
+                // A proxy hangs up on `Version`, which must not cut off other calls.
+                let is_apart = step
                     .primitives
                     .iter()
                     .all(|primitive| primitive.opcode == crate::Opcode::Version);
                 traffic.trips[trip].primitives = step.primitives;
-                if is_aside {
-                    network.send_aside(trip);
+                if is_apart {
+                    network.send_apart(trip);
                     return None;
                 }
                 Some(trip)

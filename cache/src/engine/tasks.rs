@@ -136,12 +136,12 @@ impl Tasks {
             Wish::Send { batches, .. } if batches.is_empty() => {
                 return self.grant(task, number, done());
             }
-            Wish::Send { server, batches, is_aside } => {
+            Wish::Send { server, batches, is_apart } => {
                 network.make_way(server);
                 let send = |batch| {
                     let trip = load(owner, server, batch, network);
-                    if is_aside {
-                        network.send_aside(trip)
+                    if is_apart {
+                        network.send_apart(trip)
                     } else {
                         network.send(trip, false)
                     }

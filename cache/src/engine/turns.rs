@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use super::CallId;
 
-/// A key's hash, and the place of a call among all that were made.
+/// A key's hash, and the number of a call among all that were made.
 type Hold = (u64, u64);
 
 /// Stands for all keys at once. Every holder reads it, and a flush writes it.
@@ -16,19 +16,19 @@ const EVERY_KEY: u64 = 0;
 /// What one call needs its turn for.
 #[derive(Default)]
 pub(super) struct Claim {
-    place: u64,
+    sequence: u64,
     /// Each key's hash, and whether the call writes it.
     keys: Vec<(u64, bool)>,
 }
 
 impl Claim {
-    pub fn on_keys<'k>(place: u64, keys: impl Iterator<Item = &'k [u8]>, writes: bool) -> Self {
+    pub fn on_keys<'k>(sequence: u64, keys: impl Iterator<Item = &'k [u8]>, writes: bool) -> Self {
         let keys = keys.map(|key| (xxhash_rust::xxh3::xxh3_64(key) | 1, writes));
-        Self { place, keys: keys.chain([(EVERY_KEY, false)]).collect() }
+        Self { sequence, keys: keys.chain([(EVERY_KEY, false)]).collect() }
     }
 
-    pub fn on_every_key(place: u64) -> Self {
-        Self { place, keys: vec![(EVERY_KEY, true)] }
+    pub fn on_every_key(sequence: u64) -> Self {
+        Self { sequence, keys: vec![(EVERY_KEY, true)] }
     }
 }
 
@@ -47,9 +47,9 @@ impl Turns {
     pub fn hold(&mut self, call: CallId, claim: &Claim) {
         self.holders += 1;
         for &(key, writes) in &claim.keys {
-            self.holds.insert((key, claim.place), (call, writes));
+            self.holds.insert((key, claim.sequence), (call, writes));
             if writes {
-                self.writes.insert((key, claim.place), call);
+                self.writes.insert((key, claim.sequence), call);
             }
         }
     }
@@ -58,7 +58,7 @@ impl Turns {
     pub fn must_wait(&self, claim: &Claim) -> bool {
         self.holders > 1
             && claim.keys.iter().any(|&(key, writes)| {
-                let earlier = (key, 0)..(key, claim.place);
+                let earlier = (key, 0)..(key, claim.sequence);
                 match writes {
                     true => self.holds.range(earlier).next().is_some(),
                     false => self.writes.range(earlier).next().is_some(),
@@ -71,12 +71,12 @@ impl Turns {
         self.holders -= 1;
         let mut woken = BTreeMap::new();
         for &(key, wrote) in &claim.keys {
-            self.holds.remove(&(key, claim.place));
-            self.writes.remove(&(key, claim.place));
-            let later = self.holds.range((key, claim.place)..=(key, u64::MAX));
-            for (&(_, place), &(call, writes)) in later {
+            self.holds.remove(&(key, claim.sequence));
+            self.writes.remove(&(key, claim.sequence));
+            let later = self.holds.range((key, claim.sequence)..=(key, u64::MAX));
+            for (&(_, sequence), &(call, writes)) in later {
                 if wrote || writes {
-                    woken.insert(place, call);
+                    woken.insert(sequence, call);
                 }
                 // The rest still wait for this one, or never waited for us.
                 if writes || !wrote {

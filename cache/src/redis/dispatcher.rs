@@ -79,7 +79,7 @@ impl Dispatcher {
                 if entry.inquiry.is_some() { Reach::Barrier } else { reach(&entry.job.planned) };
             self.turns.join(ticket, reach, entry.job.planned.all_keys());
         }
-        let server = self.cut_short(ticket, &mut entry, now);
+        let server = self.take_short_cut(ticket, &mut entry, now);
         self.entries.insert(ticket, entry);
         Ok(server)
     }
@@ -99,7 +99,7 @@ impl Dispatcher {
         }
     }
 
-    fn cut_short(
+    fn take_short_cut(
         &mut self,
         ticket: Ticket,
         entry: &mut JobEntry,

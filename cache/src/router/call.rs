@@ -240,9 +240,9 @@ impl Call {
 
     /// Tells the handover what came of what it asked, and sets about what it asks next.
     fn resume_handover(&mut self, now: Duration) {
-        let reply = self.collect();
+        let result = self.collect();
         let Some(handover) = &mut self.handover else { return };
-        let progress = handover.resume(reply, now);
+        let progress = handover.resume(result, now);
         let router = self.router.clone();
         let state = &mut *router.state();
         match progress {
@@ -253,9 +253,11 @@ impl Call {
                     queue.delay = delay;
                 }
             }
-            Polled::Asks(Ask::Send { routes, spared, version }) => {
-                routes.iter().for_each(|&(number, route)| self.parts.set_route(number, route));
-                self.sent = routes.into_iter().map(|(number, _)| number).collect();
+            Polled::Asks(Ask::Send { sendings, spared, version }) => {
+                sendings
+                    .iter()
+                    .for_each(|&(number, sending)| self.parts.set_sending(number, sending));
+                self.sent = sendings.into_iter().map(|(number, _)| number).collect();
                 self.parts.spared = Some(spared);
                 match version == state.version {
                     true => self.queue(self.sent.clone(), state, now),
@@ -276,7 +278,7 @@ impl Call {
     }
 
     fn collect(&mut self) -> AskResult {
-        let mut reply = AskResult::default();
+        let mut result = AskResult::default();
         for (&id, queue) in &mut self.queues {
             for (_, result) in &mut queue.results {
                 if let Ok(Answer::Refusal(words)) = result {
@@ -284,18 +286,18 @@ impl Call {
                     *result = Err(Failure::at(id, Reason::Refused));
                 }
             }
-            reply.results.append(&mut queue.results);
-            reply.unanswered.append(&mut queue.unanswered);
+            result.results.append(&mut queue.results);
+            result.unanswered.append(&mut queue.unanswered);
         }
         let mut unrouted = take(&mut self.parts.unrouted);
         unrouted.sort_unstable();
         for number in take(&mut self.sent) {
-            let mut trace = self.parts.end_route(number);
+            let mut trace = self.parts.end_sending(number);
             trace.is_unrouted = unrouted.binary_search(&number).is_ok();
-            reply.traces.push(trace);
+            result.traces.push(trace);
         }
         self.parts.spared = None;
-        reply
+        result
     }
 
     fn queue(&mut self, mut numbers: Vec<u32>, state: &mut State, now: Duration) {

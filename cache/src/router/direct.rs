@@ -66,10 +66,11 @@ impl Router {
             return state.version;
         }
         for (key, server) in keys.zip(servers) {
-            let is_direct = is_calm && state.servers.get(server).is_some_and(is_clear)
-                || state.ready_server(key).is_some()
-                    && (!effect.writes() || state.home(key) == Some(*server));
-            if !is_direct {
+            if is_calm && state.servers.get(server).is_some_and(is_clear) {
+                continue;
+            }
+            let leaves_no_hint = || !effect.writes() || state.home(key) == Some(*server);
+            if !(state.ready_server(key).is_some() && leaves_no_hint()) {
                 *server = NO_SERVER;
             }
         }

@@ -13,21 +13,25 @@
 //!
 //! Every `now` is the time since any fixed moment, by a clock that never runs back.
 
-mod call;
-mod copies;
-mod direct;
-mod failure;
-mod handover;
-mod health;
+// Each uses only those above it.
 mod names;
-mod parts;
 mod passwords;
 mod primitive;
-mod queue;
 mod server;
-mod shared;
 mod state;
+
+mod copies;
+mod failure;
+mod health;
+mod parts;
+mod shared;
 mod step;
+
+mod direct;
+mod handover;
+mod queue;
+
+mod call;
 
 pub use call::Call;
 pub(crate) use direct::NO_SERVER;

@@ -44,7 +44,7 @@ struct Part {
     /// For a command with no key.
     server: Option<ServerId>,
     failure: Option<Failure>,
-    route: Sending,
+    sending: Sending,
     trace: Trace,
     /// Whether any server has answered it with a miss.
     has_ever_missed: bool,
@@ -61,7 +61,7 @@ pub(super) struct Sending {
     pub is_hidden: bool,
 }
 
-/// What has come of a part since it was last given a route.
+/// What has come of a part since its sending was last set.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Trace {
     /// Whether it may have reached a server.
@@ -69,7 +69,7 @@ pub(super) struct Trace {
     /// Whether it may yet do so.
     pub is_unanswered: bool,
     pub has_missed: bool,
-    /// Whether it has come back for a new route.
+    /// Whether it has come back to be placed again.
     pub is_unrouted: bool,
 }
 
@@ -99,8 +99,8 @@ impl Parts {
         };
         self.unrouted.push(self.list.len() as u32);
         let failure = Some(Failure::UNFINISHED);
-        let (route, trace, has_ever_missed) = Default::default();
-        self.list.push(Part { effect, keys, server, failure, route, trace, has_ever_missed });
+        let (sending, trace, has_ever_missed) = Default::default();
+        self.list.push(Part { effect, keys, server, failure, sending, trace, has_ever_missed });
     }
 
     pub fn len(&self) -> usize {
@@ -129,25 +129,25 @@ impl Parts {
             && self.keys(number).iter().any(|key| state.previous_place(key).is_some())
     }
 
-    pub fn set_route(&mut self, number: u32, route: Sending) {
+    pub fn set_sending(&mut self, number: u32, sending: Sending) {
         let part = &mut self.list[number as usize];
-        (part.route, part.trace) = (route, Trace::default());
+        (part.sending, part.trace) = (sending, Trace::default());
     }
 
     pub fn is_tentative(&self, number: u32) -> bool {
-        self.list[number as usize].route.is_tentative
+        self.list[number as usize].sending.is_tentative
     }
 
-    /// Takes the part's route away, and gives what came of that.
-    pub fn end_route(&mut self, number: u32) -> Trace {
+    /// Resets the part's sending, and gives what came of that.
+    pub fn end_sending(&mut self, number: u32) -> Trace {
         let trace = self.list[number as usize].trace;
-        self.set_route(number, Sending::default());
+        self.set_sending(number, Sending::default());
         trace
     }
 
     /// The keys to send for a part.
     pub fn sent_keys(&self, number: u32) -> impl Iterator<Item = StoredKey> {
-        let is_hidden = self.list[number as usize].route.is_hidden;
+        let is_hidden = self.list[number as usize].sending.is_hidden;
         self.keys(number)
             .iter()
             .map(move |key| if is_hidden { absent_key(key) } else { key.clone() })
@@ -161,7 +161,7 @@ impl Parts {
         usable: impl Fn(ServerId) -> Destination,
     ) -> Destination {
         let part = &self.list[number as usize];
-        if let Some(detour) = part.route.detour {
+        if let Some(detour) = part.sending.detour {
             return usable(detour?);
         }
         let places = self

@@ -28,25 +28,34 @@
 //! # Ok::<(), anyring_core::Error>(())
 //! ```
 
-mod access;
-mod aliases;
+// Each uses only those above it.
 mod commands;
-mod frameworks;
-mod handler;
-mod id;
 mod ini;
 mod lifetime;
+mod placement;
+mod save_path;
+
+mod frameworks;
+mod id;
+
+mod handler;
+mod site;
+
 mod link;
 mod lock;
-mod migration;
-mod moving;
-mod placement;
-mod requests;
-mod restore;
-mod save_path;
-mod site;
+
+mod aliases;
 mod survey;
+
+mod moving;
+mod restore;
+
+mod access;
 mod tickets;
+
+mod requests;
+
+mod migration;
 
 use std::sync::Arc;
 use std::time::Duration;

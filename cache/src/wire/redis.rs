@@ -155,8 +155,8 @@ pub fn commands(group: &[Primitive]) -> Vec<Vec<Cow<'_, [u8]>>> {
         Opcode::Delete(deadline) => (DELETE, vec![digits(deadline.unwrap_or(u64::MAX))]),
     };
     for primitive in group {
-        if let Opcode::Restore(_, item) | Opcode::DeleteIfSame(_, item) = &primitive.opcode {
-            arguments.extend([digits(item.expiry), (*item.data).into()]);
+        if let Opcode::Restore(_, dumped) | Opcode::DeleteIfSame(_, dumped) = &primitive.opcode {
+            arguments.extend([digits(dumped.expiry), (*dumped.data).into()]);
         }
     }
     let start = [word("EVAL"), word(script), digits(group.len() as u64)];

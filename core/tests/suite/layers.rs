@@ -5,7 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// The files, from the workspace's root, whose `mod` lines are in the order of their layers.
-const PARENTS: &[&str] = &["core/src/lib.rs"];
+const PARENTS: &[&str] =
+    &["core/src/lib.rs", "cache/src/router/mod.rs", "cache/src/sessions/mod.rs"];
 
 fn files(path: &Path) -> Vec<PathBuf> {
     match fs::read_dir(path) {

@@ -46,7 +46,7 @@ const TICKS = 10;
 const SHORTAGES = ['EMFILE', 'ENFILE', 'ENOBUFS', 'ENOMEM'];
 
 /** A trip that the dispatcher knows nothing of. @param {string} name */
-const errand = (name) => new Trip(new Job(-1, []), -1, [[name]], [undefined]);
+const ownTrip = (name) => new Trip(new Job(-1, []), -1, [[name]], [undefined]);
 
 class Line {
   /** Whether it keeps no connection while it is idle. */
@@ -143,7 +143,7 @@ class Line {
         else socket.on('error', () => {}).destroy();
       },
       // A server that is loading is found out now, while nothing is on its way.
-      ready: heard(() => this.#write(errand('PING'))),
+      ready: heard(() => this.#write(ownTrip('PING'))),
       reply: (reply) => void (this.#listener === listener && this.#take(reply)),
       renew: heard(() => this.#renew()),
       fail: heard((error, isReply) => this.#fail(error, isReply)),
@@ -270,4 +270,4 @@ const isLoading = (error) => error.message.startsWith('LOADING');
 /** @param {string} message @param {string} code */
 const withCode = (message, code) => Object.assign(new Error(message), { code });
 
-module.exports = { Line, errand };
+module.exports = { Line, ownTrip };

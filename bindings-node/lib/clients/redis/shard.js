@@ -2,7 +2,7 @@
 'use strict';
 
 const { WatchEnded } = require('./job');
-const { Line, errand } = require('./line');
+const { Line, ownTrip } = require('./line');
 const { constants } = require('./native');
 
 /** @import { Trip, Watch } from './job' */
@@ -102,7 +102,7 @@ class Shard {
       const line = new Line(this.#dialer, { ...this.#owner, take }, this.#timeouts[1], true);
       this.#probe = { line, trips };
       line.keepProcessAlive(false);
-      line.send(errand('PING'));
+      line.send(ownTrip('PING'));
     }
     this.#probe.trips.push(trip);
     if (trip.job.finish) this.#probe.line.keepProcessAlive(true);
@@ -115,7 +115,7 @@ function release(watch) {
   if (!line) return;
   line.watch = watch.line = undefined;
   line.keepProcessAlive(!line.isIdle);
-  line.send(errand('UNWATCH'));
+  line.send(ownTrip('UNWATCH'));
 }
 
 module.exports = { Shard, release };

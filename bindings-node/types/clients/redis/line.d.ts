@@ -69,7 +69,7 @@ export class Line {
     #private;
 }
 /** A trip that the dispatcher knows nothing of. @param {string} name */
-export function errand(name: string): Trip;
+export function ownTrip(name: string): Trip;
 import { Trip } from "./job";
 import type { Socket } from 'node:net';
 import type { Watch } from './job';

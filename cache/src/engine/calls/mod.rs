@@ -36,8 +36,8 @@ enum CallPhase {
 struct CallEntry {
     phase: CallPhase,
     batch: BatchId,
-    /// Its place among all the calls that were made.
-    place: u64,
+    /// Its number among all the calls that were made.
+    sequence: u64,
     /// Set while it holds its keys.
     claim: Option<Claim>,
     direct_trips: usize,
@@ -64,7 +64,7 @@ pub(super) struct Calls {
     /// Those that may be able to go on.
     ready: VecDeque<CallId>,
     delayed: BTreeSet<(Duration, TripId)>,
-    last_place: u64,
+    last_sequence: u64,
     version: u64,
     // Room for placing a call's keys.
     servers: Vec<ServerId>,
@@ -86,7 +86,7 @@ impl Calls {
             unheld: Vec::new(),
             ready: VecDeque::new(),
             delayed: BTreeSet::new(),
-            last_place: 0,
+            last_sequence: 0,
             servers: Vec::new(),
             trips: Map::default(),
         }
@@ -132,11 +132,11 @@ impl Calls {
 
     #[inline]
     fn new_entry(&mut self, batch: BatchId, is_repair: bool) -> CallId {
-        self.last_place += 1;
-        let (id, place) = (self.entries.take(), self.last_place);
+        self.last_sequence += 1;
+        let (id, sequence) = (self.entries.take(), self.last_sequence);
         let (phase, is_listed) = (CallPhase::Waiting, self.entries[id].is_listed);
         self.entries[id] =
-            CallEntry { phase, batch, place, is_repair, is_listed, ..CallEntry::default() };
+            CallEntry { phase, batch, sequence, is_repair, is_listed, ..CallEntry::default() };
         id
     }
 
@@ -247,8 +247,8 @@ impl Calls {
         let batch = &self.network.traffic.batches[entry.batch];
         let keys = (0..batch.len()).map(|part| batch.stored_key(part));
         let claim = match batch.command.verb {
-            Verb::FlushAll => Claim::on_every_key(entry.place),
-            verb => Claim::on_keys(entry.place, keys, verb.effect().writes()),
+            Verb::FlushAll => Claim::on_every_key(entry.sequence),
+            verb => Claim::on_keys(entry.sequence, keys, verb.effect().writes()),
         };
         self.turns.hold(id, entry.claim.insert(claim));
     }
@@ -349,7 +349,10 @@ impl Calls {
             }
             if route.running == 0 {
                 route.finish(entry.batch, network);
-                route.repairs.iter().for_each(|&server| network.cluster.end_repair(server, now));
+                route
+                    .repaired_server
+                    .iter()
+                    .for_each(|&server| network.cluster.end_repair(server, now));
             }
             network.cluster.refresh(now);
         }

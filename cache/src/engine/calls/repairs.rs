@@ -41,7 +41,7 @@ impl Calls {
         };
         let id = self.start_repair(overdue.into_iter().map(repair).collect());
         let entry = &mut self.entries[id];
-        self.turns.hold(id, entry.claim.insert(Claim::on_every_key(entry.place)));
+        self.turns.hold(id, entry.claim.insert(Claim::on_every_key(entry.sequence)));
     }
 
     fn start_repair(&mut self, routes: Vec<Route>) -> CallId {

@@ -78,9 +78,9 @@ impl Network {
         self.connections.values().all(|connection| connection.is_idle())
     }
 
-    /// Queues a trip. One that `is_passing` leaves no new connection open.
+    /// Queues a trip. One that `is_temporary` leaves no new connection open.
     #[inline]
-    pub fn send(&mut self, id: TripId, is_passing: bool) {
+    pub fn send(&mut self, id: TripId, is_temporary: bool) {
         let trip = &mut self.traffic.trips[id];
         let batch = &self.traffic.batches[trip.batch];
         let (server, verb) = (trip.server, batch.command.verb);
@@ -91,7 +91,7 @@ impl Network {
         let taken = self
             .first_for(server)
             .or_else(|| self.take_idle(server))
-            .map_or_else(|| self.open_for_calls(server, is_passing), Ok);
+            .map_or_else(|| self.open_for_calls(server, is_temporary), Ok);
         match taken.map(|id| self.connections.get_mut(&id).expect("it is listed while it lives")) {
             Ok(connection) => {
                 if connection.is_idle() {
@@ -99,7 +99,7 @@ impl Network {
                     connection.may_be_stale = connection.is_ready();
                 }
                 connection.needs_check |= is_unrepeatable && connection.may_be_stale;
-                connection.closes_when_idle &= is_passing;
+                connection.closes_when_idle &= is_temporary;
                 connection.pipeline.push(id, &self.traffic);
                 list(connection, &mut self.listed);
             }
@@ -157,13 +157,13 @@ impl Network {
     fn open_for_calls(
         &mut self,
         server: ServerId,
-        is_passing: bool,
+        is_temporary: bool,
     ) -> Result<ConnectionId, Cause> {
         let timeout = self.cluster.router().settings().timeout();
         let timeout = self.cluster.options().reply_timeout.unwrap_or(timeout);
         let limits = [self.cluster.options().connect_timeout.unwrap_or(timeout), timeout];
         let connection = self.open(server, None, limits)?;
-        connection.closes_when_idle = is_passing;
+        connection.closes_when_idle = is_temporary;
         let id = connection.id;
         self.by_server.entry(server).or_default().insert(0, id);
         Ok(id)

@@ -54,7 +54,7 @@ impl Network {
     }
 
     /// Sends a trip on a connection that carries only such trips, and closes when they are over.
-    pub fn send_aside(&mut self, trip: TripId) {
+    pub fn send_apart(&mut self, trip: TripId) {
         let server = self.traffic.trips[trip].server;
         let for_calls = self.by_server.get(&server).map_or(&[][..], Vec::as_slice);
         let mut others = self.connections.values().filter(|it| it.server == server && !it.is_probe);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
-use super::driver::Driver;
+use super::channel::Channel;
 use crate::Protocol;
 use crate::router::failure::{Failure, Objection, Reason};
 use crate::router::names::{ServerId, StoredKey, absent_key, lock_key};
@@ -19,7 +19,7 @@ const WITNESS_SECONDS: u64 = 60;
 
 /// The servers of a round, and what is in the way of using each.
 pub struct Acquaintance<'d> {
-    driver: &'d Driver,
+    channel: &'d Channel,
     version: u64,
     profiles: BTreeMap<ServerId, Profile>,
     pub failures: BTreeMap<ServerId, Failure>,
@@ -27,13 +27,13 @@ pub struct Acquaintance<'d> {
 
 impl<'d> Acquaintance<'d> {
     /// Finds out which commands each server knows.
-    pub async fn make(driver: &'d Driver, servers: BTreeSet<ServerId>) -> Self {
-        let version = driver.router.version();
-        let profile = |id| driver.router.state().servers.get(&id).map(|server| server.profile);
+    pub async fn make(channel: &'d Channel, servers: BTreeSet<ServerId>) -> Self {
+        let version = channel.router.version();
+        let profile = |id| channel.router.state().servers.get(&id).map(|server| server.profile);
         let profiles = servers.into_iter().map(|id| (id, profile(id).unwrap_or_default()));
         let mut known =
-            Self { driver, version, profiles: profiles.collect(), failures: BTreeMap::new() };
-        if driver.is_migration || driver.router.settings().protocol != Protocol::Memcached {
+            Self { channel, version, profiles: profiles.collect(), failures: BTreeMap::new() };
+        if channel.is_migration || channel.router.settings().protocol != Protocol::Memcached {
             return known;
         }
         let is_unknown = |each: &Profile| each.dialect.is_none() && each.silences < MOST_SILENCES;
@@ -50,14 +50,14 @@ impl<'d> Acquaintance<'d> {
     /// Reads the servers' clocks, for fences, and refuses replicas. A server knows its own role,
     /// however far it lags. Clients on memcached need neither.
     pub async fn learn_facts(&mut self) {
-        if !self.driver.is_redis() && !self.driver.is_migration {
+        if !self.channel.is_redis() && !self.channel.is_migration {
             return;
         }
-        let now = self.driver.now();
-        let slowest = self.driver.router.settings().timeout().max(FRESH) / 2;
+        let now = self.channel.now();
+        let slowest = self.channel.router.settings().timeout().max(FRESH) / 2;
         let is_stale = |each: &Profile| each.facts.is_none_or(|(_, at)| now > at + FRESH);
         for (id, result) in self.ask(is_stale, Opcode::Describe, &self.unique_key(0)).await {
-            let told_at = self.driver.now();
+            let told_at = self.channel.now();
             match result {
                 // The clock was read at some time in between, so its fences would close too soon.
                 Ok(_) if told_at > now + slowest => self.fail(id, Failure::at(id, Reason::Busy)),
@@ -114,7 +114,7 @@ impl<'d> Acquaintance<'d> {
             match sighting {
                 Ok(Answer::No) if !has_stayed[&host] => {}
                 Ok(answer) => {
-                    *self.driver.router.state().aliases.entry(pair).or_default() |=
+                    *self.channel.router.state().aliases.entry(pair).or_default() |=
                         answer != Answer::No;
                 }
                 Err(failure) => self.fail(other, failure),
@@ -132,12 +132,12 @@ impl<'d> Acquaintance<'d> {
     /// Says on each server that the change has begun, so that `migrate --prepare` takes no value in
     /// a new place for a leftover. One of a key's two servers is enough.
     pub async fn mark(&mut self) {
-        let now = self.driver.now();
+        let now = self.channel.now();
         let is_stale = |each: &Profile| each.marked_at.is_none_or(|at| now > at + FRESH);
         if !self.profiles.values().any(is_stale) {
             return;
         }
-        let Some([mark, _]) = self.driver.router.marks() else { return };
+        let Some([mark, _]) = self.channel.router.marks() else { return };
         for (id, result) in self.ask(is_stale, Opcode::Mark, &mark).await {
             match result {
                 Ok(_) => self.note(id, |profile| profile.marked_at = Some(now)),
@@ -148,7 +148,7 @@ impl<'d> Acquaintance<'d> {
     }
 
     pub fn primitive(&self, id: ServerId, opcode: Opcode, key: StoredKey) -> (ServerId, Primitive) {
-        let dialect = match self.driver.is_migration {
+        let dialect = match self.channel.is_migration {
             true => Dialect::Full,
             false => self.profiles[&id].dialect.unwrap_or(Dialect::Basic),
         };
@@ -172,12 +172,12 @@ impl<'d> Acquaintance<'d> {
 
     fn is_undecided(&self, pair: [ServerId; 2]) -> bool {
         !pair.iter().any(|id| self.failures.contains_key(id))
-            && !self.driver.router.state().aliases.contains_key(&pair)
+            && !self.channel.router.state().aliases.contains_key(&pair)
     }
 
     /// The process's id keeps apart those that were forked with the same hash keys.
     fn unique_key(&self, id: ServerId) -> StoredKey {
-        let random = RandomState::new().hash_one((id, self.driver.now(), std::process::id()));
+        let random = RandomState::new().hash_one((id, self.channel.now(), std::process::id()));
         lock_key(&random.to_be_bytes())
     }
 
@@ -203,14 +203,14 @@ impl<'d> Acquaintance<'d> {
             .cloned()
             .map(|(id, opcode, key)| self.primitive(id, opcode, key))
             .collect();
-        let reply = self.driver.exchange(primitives).await;
+        let reply = self.channel.exchange(primitives).await;
         reply.results.into_iter().map(|(_, result)| result).collect()
     }
 
     /// Other calls get to know it too, unless the rings have changed since it was asked.
     fn note(&mut self, id: ServerId, learn: impl Fn(&mut Profile)) {
         self.profiles.entry(id).and_modify(&learn);
-        let mut state = self.driver.router.state();
+        let mut state = self.channel.router.state();
         if state.version == self.version {
             state.servers.entry(id).and_modify(|server| learn(&mut server.profile));
         }

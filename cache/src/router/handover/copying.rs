@@ -68,7 +68,7 @@ impl Round<'_> {
         let is_due =
             |key: &MovingKey| key.is_sound() && key.is_in_conflict && key[New].value.is_some();
         self.delete_asides(|_, key, side| side == New && is_due(key)).await;
-        if self.driver.is_redis() {
+        if self.channel.is_redis() {
             return self.rename_aside(is_due).await;
         }
         // The look gets the token with which the aside will be deleted.
@@ -98,7 +98,7 @@ impl Round<'_> {
         let mut copied = self.copy(transfer).await;
         let deletes = |index, key: &MovingKey, round: &Self| {
             let delete = copied.remove(&index).zip(transfer(index, key, round));
-            [delete.map(|(item, it)| key.on_value(New, Opcode::DeleteIfSame(it.fence, item)))]
+            [delete.map(|(dumped, it)| key.on_value(New, Opcode::DeleteIfSame(it.fence, dumped)))]
         };
         for (index, [answer]) in self.ask(deletes).await {
             let key = &mut self.keys[index];
@@ -117,7 +117,7 @@ impl Round<'_> {
         let winners: Vec<_> = self.keys.iter().enumerate().map(winner).collect();
         let put_back = |index: usize, key: &MovingKey, round: &Self| {
             let side = winners[index].filter(|&side| key[side].value.is_none())?;
-            let fence = round.closing_time(key, side).filter(|_| round.driver.is_redis())?;
+            let fence = round.closing_time(key, side).filter(|_| round.channel.is_redis())?;
             Some(Transfer {
                 from: (side, MovingKey::on_aside),
                 to: (side, MovingKey::on_value),
@@ -171,7 +171,7 @@ impl Round<'_> {
                 self.keys[index].object(New, Objection::Full);
             }
         }
-        if self.driver.is_redis() {
+        if self.channel.is_redis() {
             return times;
         }
         let reserves = |index: usize, key: &MovingKey, _: &Self| {
@@ -196,28 +196,30 @@ impl Round<'_> {
         &mut self,
         transfer: impl Fn(usize, &MovingKey, &Self) -> Option<Transfer>,
     ) -> Copied {
-        let dumps = |index, key: &MovingKey, round: &Self| {
+        let requests = |index, key: &MovingKey, round: &Self| {
             let transfer = transfer(index, key, round).filter(|_| key.is_sound());
             [transfer.map(|Transfer { from: (side, slot), .. }| slot(key, side, Opcode::Dump))]
         };
-        let mut items: Vec<Option<Dump>> = vec![None; self.keys.len()];
-        for (index, [answer]) in self.ask(dumps).await {
+        let mut dumps: Vec<Option<Dump>> = vec![None; self.keys.len()];
+        for (index, [answer]) in self.ask(requests).await {
             match answer {
-                Some(Answer::Dump(item)) => items[index] = Some(item),
+                Some(Answer::Dump(dumped)) => dumps[index] = Some(dumped),
                 Some(_) => self.keys[index].try_again(),
                 None => {}
             }
         }
         let restores = |index: usize, key: &MovingKey, round: &Self| {
-            [items[index].clone().and_then(|item| {
+            [dumps[index].clone().and_then(|dumped| {
                 let Transfer { to: (side, slot), fence, .. } = transfer(index, key, round)?;
-                Some(slot(key, side, Opcode::Restore(fence, item)))
+                Some(slot(key, side, Opcode::Restore(fence, dumped)))
             })]
         };
         let mut copied = Copied::new();
         for (index, [answer]) in self.ask(restores).await {
             match answer {
-                Some(Answer::Yes) => copied.extend(items[index].take().map(|item| (index, item))),
+                Some(Answer::Yes) => {
+                    copied.extend(dumps[index].take().map(|dumped| (index, dumped)))
+                }
                 Some(_) => self.keys[index].try_again(),
                 None => {}
             }
@@ -239,7 +241,7 @@ impl Round<'_> {
             let evicts = |side: Side| round.servers.evicts(key[side].server);
             let holds = match key.lock {
                 LockState::Held(side, _) if evicts(side) != Evicts::AnyKey => None,
-                LockState::Held(side, Held(Some(token))) if round.driver.is_redis() => {
+                LockState::Held(side, Held(Some(token))) if round.channel.is_redis() => {
                     Some(key.on_lock(side, Opcode::Holds(token)))
                 }
                 _ => None,

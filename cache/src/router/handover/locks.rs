@@ -44,7 +44,7 @@ impl Round<'_> {
         {
             self.unlock_some(at + 1..count).await;
             polls += 1;
-            self.driver.pause(LONGEST_POLL.min(POLL * polls));
+            self.channel.pause(LONGEST_POLL.min(POLL * polls));
             self.try_locks(at..at + 1).await;
             if !matches!(self.keys[at].lock, LockState::Wanted) {
                 self.try_locks(at + 1..count).await;
@@ -64,12 +64,12 @@ impl Round<'_> {
 
     /// Gives up the locks under which nothing can still happen.
     pub async fn unlock(&mut self) {
-        self.driver.set_deadline(None);
+        self.channel.set_deadline(None);
         self.unlock_some(0..self.keys.len()).await;
     }
 
     pub fn is_patient(&self, since: Duration) -> bool {
-        self.driver.now().saturating_sub(since) < Duration::from_secs(PATIENCE * self.unit)
+        self.channel.now().saturating_sub(since) < Duration::from_secs(PATIENCE * self.unit)
     }
 
     /// The moment at which the fences close, in milliseconds by the clock of one of the places.
@@ -80,12 +80,12 @@ impl Round<'_> {
 
     /// The fence for deleting what a place was seen to hold.
     pub fn fence(&self, key: &MovingKey, side: Side, Held(token): Held) -> Option<Fence> {
-        if self.driver.is_redis() { self.closing_time(key, side) } else { token }
+        if self.channel.is_redis() { self.closing_time(key, side) } else { token }
     }
 
     async fn try_locks(&mut self, range: Range<usize>) {
         if !self.holds_any() {
-            self.locked_at = self.driver.now();
+            self.locked_at = self.channel.now();
         }
         let full =
             self.try_locks_at(|index, key| range.contains(&index).then_some(key.keeper)).await;
@@ -124,7 +124,7 @@ impl Round<'_> {
     /// other's lock after taking its own, so at most one goes on.
     async fn exclude_spare_locks(&mut self) {
         let looks = |_, key: &MovingKey, round: &Self| match key.lock {
-            LockState::Held(side, _) if key.is_sound() && !round.driver.is_redis() => {
+            LockState::Held(side, _) if key.is_sound() && !round.channel.is_redis() => {
                 [Some(key.on_lock(side.other(), Opcode::Look))]
             }
             _ => [None],
@@ -147,12 +147,12 @@ impl Round<'_> {
                 (token.is_some() || is_early).then(|| self.servers.primitive(server, opcode, key)),
             );
         }
-        self.driver.exchange(unlocks).await;
+        self.channel.exchange(unlocks).await;
     }
 
     fn begin_nothing_after(&self, units: f64) {
         let limit = Duration::from_secs_f64(units * self.unit as f64);
-        self.driver.set_deadline(self.holds_any().then(|| self.locked_at + limit));
+        self.channel.set_deadline(self.holds_any().then(|| self.locked_at + limit));
     }
 
     fn holds_any(&self) -> bool {
@@ -160,6 +160,6 @@ impl Round<'_> {
     }
 
     fn age(&self) -> f64 {
-        self.driver.now().saturating_sub(self.locked_at).as_secs_f64() / self.unit as f64
+        self.channel.now().saturating_sub(self.locked_at).as_secs_f64() / self.unit as f64
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::acquaintance::Acquaintance;
-use super::driver::{Driver, Summary};
+use super::channel::{Channel, Summary};
 use super::moving::Side::{New, Old};
 use super::moving::{MovingKey, Side};
 use super::round::Round;
@@ -25,8 +25,8 @@ pub enum Purpose {
     },
 }
 
-pub async fn migrate(driver: Driver, purpose: Purpose, keys: Vec<StoredKey>) -> Summary {
-    let mut round = Round::begin(&driver, keys.clone()).await;
+pub async fn migrate(channel: Channel, purpose: Purpose, keys: Vec<StoredKey>) -> Summary {
+    let mut round = Round::begin(&channel, keys.clone()).await;
     if purpose == Purpose::Inspect {
         // Only keys that seem contested are worth holding up their writers for.
         round.look().await;
@@ -48,8 +48,8 @@ pub async fn migrate(driver: Driver, purpose: Purpose, keys: Vec<StoredKey>) -> 
 }
 
 /// Checks all the servers, each against every other.
-pub async fn introduce(driver: Driver, servers: Vec<ServerId>) -> Summary {
-    let mut known = Acquaintance::make(&driver, servers.iter().copied().collect()).await;
+pub async fn introduce(channel: Channel, servers: Vec<ServerId>) -> Summary {
+    let mut known = Acquaintance::make(&channel, servers.iter().copied().collect()).await;
     let mut pairs = BTreeSet::new();
     for &first in &servers {
         pairs.extend(servers.iter().filter(|&&other| first < other).map(|&other| [first, other]));
@@ -69,7 +69,7 @@ async fn inspect(round: &mut Round<'_>) -> usize {
 /// Until the change begins nothing puts a value in its new place, so what is there is a leftover.
 /// Whoever begins it leaves a mark before taking a lock, and the mark is read under ours.
 async fn prepare(round: &mut Round<'_>) -> usize {
-    let Some([mark, _]) = round.driver.router.marks() else { return 0 };
+    let Some([mark, _]) = round.channel.router.marks() else { return 0 };
     let looks = |_, key: &MovingKey, _: &Round| {
         let is_asked = key.is_sound() && key[New].is_occupied();
         Side::BOTH.map(|side| is_asked.then(|| (key[side].server, Opcode::Look, mark.clone())))

@@ -9,11 +9,11 @@
 //! | A late command does nothing | `locks`: each change has a fence, and a lock is given up only if all that was sent under it has been answered |
 //!
 //! `request` is what a client does with these, and `migration` what the command does. Both are
-//! `async fn`s with no runtime: they wait only for the call, which polls them through `driver`.
+//! `async fn`s with no runtime: they wait only for the call, which polls them through `channel`.
 
 mod acquaintance;
+mod channel;
 mod copying;
-mod driver;
 mod locks;
 mod migration;
 mod moving;
@@ -24,8 +24,8 @@ use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
-use driver::Driver;
-pub(super) use driver::{Ask, AskResult, Summary};
+use channel::Channel;
+pub(super) use channel::{Ask, AskResult, Summary};
 pub use migration::Purpose;
 pub use moving::Side;
 pub(super) use request::{MovingRequest, RequestPart};
@@ -40,36 +40,36 @@ pub(super) enum Polled {
 
 /// If it is dropped before its end, its locks are left to expire.
 pub(super) struct Handover {
-    driver: Driver,
+    channel: Channel,
     work: Pin<Box<dyn Future<Output = Summary> + Send + Sync>>,
 }
 
 impl Handover {
     pub fn request(router: &Router, request: MovingRequest) -> Self {
-        let driver = Driver::new(router, false);
-        Self { work: Box::pin(request.serve(driver.clone())), driver }
+        let channel = Channel::new(router, false);
+        Self { work: Box::pin(request.serve(channel.clone())), channel }
     }
 
     pub fn migration(router: &Router, purpose: Purpose, keys: Vec<StoredKey>) -> Self {
-        let driver = Driver::new(router, true);
-        Self { work: Box::pin(migration::migrate(driver.clone(), purpose, keys)), driver }
+        let channel = Channel::new(router, true);
+        Self { work: Box::pin(migration::migrate(channel.clone(), purpose, keys)), channel }
     }
 
     pub fn introduction(router: &Router, servers: Vec<ServerId>) -> Self {
-        let driver = Driver::new(router, true);
-        Self { work: Box::pin(migration::introduce(driver.clone(), servers)), driver }
+        let channel = Channel::new(router, true);
+        Self { work: Box::pin(migration::introduce(channel.clone(), servers)), channel }
     }
 
     /// Whether its locks are too old for what it asked last, which must then not begin.
     pub fn is_overdue(&self, now: Duration) -> bool {
-        self.driver.deadline().is_some_and(|deadline| now > deadline)
+        self.channel.deadline().is_some_and(|deadline| now > deadline)
     }
 
     /// Takes what came of what it asked last. The router's state must not be locked meanwhile.
-    pub fn resume(&mut self, reply: AskResult, now: Duration) -> Polled {
-        self.driver.deliver(reply, now);
+    pub fn resume(&mut self, result: AskResult, now: Duration) -> Polled {
+        self.channel.deliver(result, now);
         match self.work.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
-            Poll::Pending => Polled::Asks(self.driver.take_ask()),
+            Poll::Pending => Polled::Asks(self.channel.take_ask()),
             Poll::Ready(summary) => Polled::Over(summary),
         }
     }

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use super::driver::{Ask, Driver, Summary};
+use super::channel::{Ask, Channel, Summary};
 use super::moving::MovingKey;
 use super::moving::Side::{New, Old};
 use super::round::Round;
@@ -43,30 +43,30 @@ enum Use {
 }
 
 impl MovingRequest {
-    pub async fn serve(mut self, driver: Driver) -> Summary {
-        let (since, mut summary) = (driver.now(), Summary::default());
+    pub async fn serve(mut self, channel: Channel) -> Summary {
+        let (since, mut summary) = (channel.now(), Summary::default());
         self.parts.sort_by_key(|part| part.number);
         if self.is_plain_read() {
-            self.read(&driver).await;
+            self.read(&channel).await;
         }
         while !self.parts.is_empty() {
-            self.run_locked(&driver, since, &mut summary).await;
-            driver.pause(PAUSE);
+            self.run_locked(&channel, since, &mut summary).await;
+            channel.pause(PAUSE);
         }
         summary
     }
 
     /// Takes no lock, and leaves the parts whose keys are contested.
-    async fn read(&mut self, driver: &Driver) {
+    async fn read(&mut self, channel: &Channel) {
         let mut contested = Vec::new();
         let mut misses: BTreeMap<u32, Vec<ServerId>> = BTreeMap::new();
         while !self.parts.is_empty() {
-            let mut round = Round::begin(driver, self.keys()).await;
+            let mut round = Round::begin(channel, self.keys()).await;
             round.look().await;
-            let (mut sent, mut routes) = (Vec::new(), Vec::new());
+            let (mut sent, mut sendings) = (Vec::new(), Vec::new());
             for part in self.parts.drain(..) {
                 let Some(key) = part.valued_keys().iter().find_map(|key| round.find(key)) else {
-                    routes.push((part.number, Sending::default()));
+                    sendings.push((part.number, Sending::default()));
                     sent.push((part, None));
                     continue;
                 };
@@ -85,12 +85,13 @@ impl MovingRequest {
                     _ if is_miss => continue,
                     _ => Ok(server),
                 };
-                let route = Sending { detour: Some(detour), is_tentative: true, is_hidden: false };
-                routes.push((part.number, route));
+                let sending =
+                    Sending { detour: Some(detour), is_tentative: true, is_hidden: false };
+                sendings.push((part.number, sending));
                 sent.push((part, Some(server)));
             }
-            let ask = Ask::Send { routes, spared: BTreeMap::new(), version: round.version };
-            for ((part, server), trace) in sent.into_iter().zip(driver.ask(ask).await.traces) {
+            let ask = Ask::Send { sendings, spared: BTreeMap::new(), version: round.version };
+            for ((part, server), trace) in sent.into_iter().zip(channel.ask(ask).await.traces) {
                 let missed_at = server.filter(|_| trace.has_missed && !trace.is_unrouted);
                 misses.entry(part.number).or_default().extend(missed_at);
                 if missed_at.is_some() || trace.is_unrouted {
@@ -102,8 +103,8 @@ impl MovingRequest {
     }
 
     /// One round. It leaves the parts that need another.
-    async fn run_locked(&mut self, driver: &Driver, since: Duration, summary: &mut Summary) {
-        let mut round = Round::begin(driver, self.keys()).await;
+    async fn run_locked(&mut self, channel: &Channel, since: Duration, summary: &mut Summary) {
+        let mut round = Round::begin(channel, self.keys()).await;
         round.check_servers(!self.is_plain_read()).await;
         round.lock(Some(since)).await;
         round.look().await;
@@ -135,13 +136,13 @@ impl MovingRequest {
     }
 
     async fn bring_to_one_place(&self, round: &mut Round<'_>, uses: &[Use]) {
-        if !round.driver.is_cache() {
+        if !round.channel.is_cache() {
             // A store cannot go on from a value that it does not know.
             let keys = round.keys.iter_mut().zip(uses);
             for (key, _) in keys.filter(|(key, it)| key.is_in_conflict && **it != Use::Overwrites) {
                 key.object(Old, Objection::Conflict);
             }
-        } else if round.driver.is_redis() || !self.is_plain_read() {
+        } else if round.channel.is_redis() || !self.is_plain_read() {
             // Now the new place misses. A read on memcached has a cheaper way to miss.
             round.set_aside().await;
             // A cache that tells of a miss must act as on one, so a write drops both values.
@@ -155,14 +156,14 @@ impl MovingRequest {
         }
         round.settle(|_, key| (!key.is_in_conflict).then_some(New)).await;
         round.tidy().await;
-        if self.gathers(round.driver) {
+        if self.gathers(round.channel) {
             round.move_values().await;
         }
     }
 
     /// Sends the parts, and leaves those that come back. Gives the parts that may have written.
     async fn send(&mut self, round: &mut Round<'_>) -> Vec<RequestPart> {
-        let routes = self.parts.iter().map(|part| (part.number, route(part, round))).collect();
+        let sendings = self.parts.iter().map(|part| (part.number, sending(part, round))).collect();
         let mut spared = BTreeMap::new();
         for part in self.parts.iter().filter(|part| part.effect.writes()) {
             for key in part.keys.iter().filter_map(|key| round.find(key)) {
@@ -172,7 +173,7 @@ impl MovingRequest {
                 spared.extend(is_dealt_with.then(|| (key.key.clone(), key[other].server)));
             }
         }
-        let reply = round.driver.ask(Ask::Send { routes, spared, version: round.version }).await;
+        let reply = round.channel.ask(Ask::Send { sendings, spared, version: round.version }).await;
 
         let (mut written, mut unsettled) = (Vec::new(), BTreeSet::new());
         for (part, trace) in std::mem::take(&mut self.parts).into_iter().zip(reply.traces) {
@@ -218,10 +219,10 @@ impl MovingRequest {
     /// Whether the values must first go to their new places. Only Redis has commands and
     /// transactions that span keys. Its overwrites count too: one that was cut short after the
     /// write would leave a conflict, which a store cannot take for a miss.
-    fn gathers(&self, driver: &Driver) -> bool {
+    fn gathers(&self, channel: &Channel) -> bool {
         let is_one_update =
             matches!(&self.parts[..], [part] if part.keys.len() == 1 && !part.effect.overwrites());
-        driver.is_redis() && (self.is_atomic || self.blocks || !is_one_update)
+        channel.is_redis() && (self.is_atomic || self.blocks || !is_one_update)
     }
 }
 
@@ -240,7 +241,7 @@ async fn clear_overwritten(round: &mut Round<'_>, written: &[RequestPart], summa
         key.is_sound() && key[Old].value.is_some() && written_keys.contains(&key.key)
     };
     let outdated: Vec<_> = round.keys.iter().map(is_outdated).collect();
-    let is_cache = round.driver.is_cache();
+    let is_cache = round.channel.is_cache();
 
     // Redis's error is a reply like any other, so only a new value shows that the write was done.
     let digests = |index: usize, key: &MovingKey, _: &Round| {
@@ -259,7 +260,7 @@ async fn clear_overwritten(round: &mut Round<'_>, written: &[RequestPart], summa
     let remaining =
         round.keys.iter().zip(outdated).filter(|(key, is)| *is && key[Old].value.is_some());
     for (key, _) in remaining {
-        let hinted = round.driver.router.state().written(&key.key, key[New].server, None);
+        let hinted = round.channel.router.state().written(&key.key, key[New].server, None);
         summary.outdated.extend(hinted.into_iter().map(|server| (server, key.key.clone())));
         // A store has no hints. Its key is still in conflict, and may be settled either way.
         let conflict = key.failure.filter(|it| it.objection.is_some());
@@ -273,30 +274,31 @@ fn goes_to_old(part: &RequestPart, key: &MovingKey) -> bool {
     key.is_sound() && key.is_only_at(Old) && !part.effect.overwrites()
 }
 
-fn route(part: &RequestPart, round: &Round) -> Sending {
-    let mut route = Sending::default();
+fn sending(part: &RequestPart, round: &Round) -> Sending {
+    let mut sending = Sending::default();
     for key in part.valued_keys().iter().filter_map(|key| round.find(key)) {
         match key.failure {
-            Some(failure) if !goes_on(part.effect, key, failure, round.driver) => {
+            Some(failure) if !goes_on(part.effect, key, failure, round.channel) => {
                 return Sending { detour: Some(Err(failure)), ..Sending::default() };
             }
-            _ if goes_to_old(part, key) => route.detour = Some(Ok(key[Old].server)),
+            _ if goes_to_old(part, key) => sending.detour = Some(Ok(key[Old].server)),
             _ => {}
         }
-        route.is_hidden |= key.is_in_conflict && !part.effect.writes() && !round.driver.is_redis();
+        sending.is_hidden |=
+            key.is_in_conflict && !part.effect.writes() && !round.channel.is_redis();
     }
-    route
+    sending
 }
 
 /// Whether a command may go to the new place although one of the two is out of reach. A cache may
 /// lose the value that is there, and a hint will see that it does.
-fn goes_on(effect: Effect, key: &MovingKey, failure: Failure, driver: &Driver) -> bool {
-    let starts_afresh = driver.router.state().fails_over() && failure.reason == Reason::Down;
+fn goes_on(effect: Effect, key: &MovingKey, failure: Failure, channel: &Channel) -> bool {
+    let starts_afresh = channel.router.state().fails_over() && failure.reason == Reason::Down;
     let is_safe = match effect {
         _ if effect.overwrites() => true,
         _ if key[Old].is_occupied() && (key[New].is_occupied() || !key[New].is_known) => false,
         Effect::Update => key[New].value.is_some() || starts_afresh,
         _ => true,
     };
-    driver.is_cache() && !key.is_stopped() && is_safe
+    channel.is_cache() && !key.is_stopped() && is_safe
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::acquaintance::Acquaintance;
-use super::driver::Driver;
+use super::channel::Channel;
 use super::moving::Side::{New, Old};
 use super::moving::{Addressed, Held, MovingKey, Side};
 use crate::router::names::StoredKey;
@@ -16,7 +16,7 @@ const KEYS_PER_SECOND: usize = 5000;
 const EXPIRY_DRIFT: u64 = 10_000;
 
 pub struct Round<'d> {
-    pub driver: &'d Driver,
+    pub channel: &'d Channel,
     pub servers: Acquaintance<'d>,
     /// In order.
     pub keys: Vec<MovingKey>,
@@ -30,19 +30,19 @@ pub struct Round<'d> {
 
 impl<'d> Round<'d> {
     /// Takes those of the keys that are moving.
-    pub async fn begin(driver: &'d Driver, mut keys: Vec<StoredKey>) -> Self {
+    pub async fn begin(channel: &'d Channel, mut keys: Vec<StoredKey>) -> Self {
         keys.sort_unstable();
         keys.dedup();
         let (keys, version): (Vec<_>, _) = {
-            let state = driver.router.state();
+            let state = channel.router.state();
             (keys.iter().filter_map(|key| MovingKey::new(key, &state)).collect(), state.version)
         };
-        let timeout = driver.router.settings().timeout().as_secs_f64().ceil();
+        let timeout = channel.router.settings().timeout().as_secs_f64().ceil();
         let unit = timeout.min(u32::MAX.into()) as u64 + (keys.len() / KEYS_PER_SECOND) as u64;
         let mut servers = BTreeSet::new();
         keys.iter().for_each(|key| servers.extend(key.pair()));
-        let servers = Acquaintance::make(driver, servers).await;
-        Self { driver, servers, keys, version, unit, locked_at: driver.now() }
+        let servers = Acquaintance::make(channel, servers).await;
+        Self { channel, servers, keys, version, unit, locked_at: channel.now() }
     }
 
     /// Fails the keys whose servers are not fit for a change, and lets go of those whose two
@@ -52,7 +52,7 @@ impl<'d> Round<'d> {
         pairs.extend(self.keys.iter().map(MovingKey::pair));
         self.servers.learn_facts().await;
         self.servers.tell_apart(pairs.clone()).await;
-        pairs.retain(|&[first, second]| !self.driver.router.is_one_server(first, second));
+        pairs.retain(|&[first, second]| !self.channel.router.is_one_server(first, second));
         self.keys.retain(|key| pairs.contains(&key.pair()));
         if marks && !self.keys.is_empty() {
             self.servers.mark().await;
@@ -71,25 +71,25 @@ impl<'d> Round<'d> {
     /// their answers. A primitive that fails has no answer, and fails its key.
     pub async fn ask<const N: usize>(
         &mut self,
-        mut orders: impl FnMut(usize, &MovingKey, &Self) -> [Option<Addressed>; N],
+        mut primitives_for: impl FnMut(usize, &MovingKey, &Self) -> [Option<Addressed>; N],
     ) -> Vec<(usize, [Option<Answer>; N])> {
         // Like primitives stay together, since Redis can do a run of them in one command.
         let mut columns = [const { Vec::new() }; N];
         let mut asked = Vec::new();
         for (index, key) in self.keys.iter().enumerate() {
-            let orders = orders(index, key, self);
+            let wanted = primitives_for(index, key, self);
             let row = asked.len();
-            if orders.iter().any(Option::is_some) {
+            if wanted.iter().any(Option::is_some) {
                 asked.push((index, [const { None }; N]));
             }
-            for (column, order) in orders.into_iter().enumerate() {
+            for (column, addressed) in wanted.into_iter().enumerate() {
                 let primitive =
-                    order.map(|(id, opcode, key)| self.servers.primitive(id, opcode, key));
+                    addressed.map(|(id, opcode, key)| self.servers.primitive(id, opcode, key));
                 columns[column].extend(primitive.map(|primitive| ((row, column), primitive)));
             }
         }
         let (cells, primitives): (Vec<_>, Vec<_>) = columns.into_iter().flatten().unzip();
-        let reply = self.driver.exchange(primitives).await;
+        let reply = self.channel.exchange(primitives).await;
         for (number, result) in reply.results {
             let (row, column) = cells[number];
             match result {
@@ -112,7 +112,7 @@ impl<'d> Round<'d> {
     /// looked for before its aside, which is made before the value goes.
     pub async fn look(&mut self) {
         // Only a cache's clients set values aside.
-        let has_asides = self.driver.is_migration || self.driver.is_cache();
+        let has_asides = self.channel.is_migration || self.channel.is_cache();
         let looks = |_, key: &MovingKey, _: &Self| {
             let value = |side| (!key.is_stopped()).then(|| key.on_value(side, Opcode::Look));
             let aside =
@@ -120,7 +120,7 @@ impl<'d> Round<'d> {
             [value(New), value(Old), aside(New), aside(Old)]
         };
         let answers = self.ask(looks).await;
-        let state = self.driver.router.state();
+        let state = self.channel.router.state();
         for (index, [new, old, new_aside, old_aside]) in answers {
             let key = &mut self.keys[index];
             for (side, value, aside) in [(New, new, new_aside), (Old, old, old_aside)] {
@@ -149,7 +149,7 @@ impl<'d> Round<'d> {
             Side::BOTH.map(|side| is_open.then(|| key.on_value(side, Opcode::Digest)))
         };
         // A migration copies the old value again, and so its expiry. A client keeps either.
-        let ignores_expiry = self.driver.is_migration;
+        let ignores_expiry = self.channel.is_migration;
         for (index, answers) in self.ask(digests).await {
             let key = &mut self.keys[index];
             match answers {

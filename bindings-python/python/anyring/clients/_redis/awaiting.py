@@ -53,7 +53,7 @@ class AsyncNode(Node):
             # Jobs that fail together share one.
             self._probes.append(trip)
             if len(self._probes) == 1:
-                Line(self, self._probed, is_probe=True).send(Trip(_errand(), trip.server, PING))
+                Line(self, self._probed, is_probe=True).send(Trip(_own_job(), trip.server, PING))
         else:
             self._make_apart(trip)
 
@@ -116,7 +116,7 @@ class AsyncNode(Node):
     def end_watch(self, watch: Watch) -> None:
         line = watch.connection
         if watch.needs_unwatch or not line.is_idle:
-            self._lent[line] = trip = Trip(_errand(), -1, ("UNWATCH",))
+            self._lent[line] = trip = Trip(_own_job(), -1, ("UNWATCH",))
             line.send(trip)
         else:
             self._give_back(line)
@@ -141,7 +141,7 @@ class AsyncNode(Node):
                 line.retire()
 
 
-def _errand() -> Job:
+def _own_job() -> Job:
     """For a command that the dispatcher knows nothing of."""
     job = Job([(("",), {})], [])
     job.ticket = -1

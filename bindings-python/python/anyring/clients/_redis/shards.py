@@ -175,18 +175,20 @@ class Shards(Members, Generic[_N]):
         if ending is None:
             return trips, None, woken
         replies: list[Any] = []
-        faults: list[tuple[bool, Exception]] = []
+        error: Exception | None = None
         for reply in ending:
             if type(reply) is int:
                 replies.append(job.slots[reply])
-            elif (recipe := reply[0]) < dispatch.FAULT_UNAVAILABLE and not has_failed:
-                replies.append(job.merged(recipe, reply[1], reply[2], reply[4]))
-            elif (may_have_run := recipe == dispatch.FAULT_OUTCOME_UNKNOWN) or not faults:
-                faults.append((may_have_run, self._error(job, recipe, reply[3], reply[4])))
-                if may_have_run:
-                    break
-        # That a write may have run matters more than that another did not.
-        return trips, faults[-1][1] if faults else replies, woken
+                continue
+            recipe, slots, positions, server, text = reply
+            # That a write may have run matters more than that another did not.
+            if recipe == dispatch.FAULT_OUTCOME_UNKNOWN:
+                return trips, self._error(job, recipe, server, text), woken
+            if recipe < dispatch.FAULT_UNAVAILABLE and not has_failed:
+                replies.append(job.merged(recipe, slots, positions, text))
+            elif error is None:
+                error = self._error(job, recipe, server, text)
+        return trips, replies if error is None else error, woken
 
     def _error(self, job: Job, fault: int, server: int | None, message: str) -> Exception:
         if kind := _OWN_ERRORS.get(fault):

@@ -18,7 +18,7 @@ pub enum Ask {
     /// Have each primitive done on its server, after this delay.
     Exchange { primitives: Vec<(ServerId, Primitive)>, delay: Duration },
     /// Have these parts sent, unless the router's version has changed.
-    Send { routes: Vec<(u32, Sending)>, spared: BTreeMap<StoredKey, ServerId>, version: u64 },
+    Send { sendings: Vec<(u32, Sending)>, spared: BTreeMap<StoredKey, ServerId>, version: u64 },
 }
 
 /// What came of an [`Ask`]. A primitive is known by its position there.
@@ -27,7 +27,7 @@ pub struct AskResult {
     pub results: Vec<(usize, Result<Answer, Failure>)>,
     /// The primitives that change data and may yet arrive.
     pub unanswered: Vec<usize>,
-    /// One for each route.
+    /// One for each part that was sent.
     pub traces: Vec<Trace>,
 }
 
@@ -42,35 +42,35 @@ pub struct Summary {
 }
 
 #[derive(Default)]
-struct Exchange {
+struct Messages {
     ask: Option<Ask>,
-    reply: AskResult,
+    result: AskResult,
     now: Duration,
     deadline: Option<Duration>,
     delay: Duration,
 }
 
 #[derive(Clone)]
-pub struct Driver {
+pub struct Channel {
     pub router: Router,
     /// Whether it works for the command, which talks only to recent servers and to no proxy.
     pub is_migration: bool,
-    mailbox: Arc<Mutex<Exchange>>,
+    messages: Arc<Mutex<Messages>>,
 }
 
-impl Driver {
+impl Channel {
     pub fn new(router: &Router, is_migration: bool) -> Self {
-        Self { router: router.clone(), is_migration, mailbox: Arc::default() }
+        Self { router: router.clone(), is_migration, messages: Arc::default() }
     }
 
     pub async fn ask(&self, ask: Ask) -> AskResult {
         let mut unasked = Some(ask);
         poll_fn(|_| match unasked.take() {
             Some(ask) => {
-                self.mailbox().ask = Some(ask);
+                self.messages().ask = Some(ask);
                 Poll::Pending
             }
-            None => Poll::Ready(take(&mut self.mailbox().reply)),
+            None => Poll::Ready(take(&mut self.messages().result)),
         })
         .await
     }
@@ -80,28 +80,28 @@ impl Driver {
         if primitives.is_empty() {
             return AskResult::default();
         }
-        let delay = take(&mut self.mailbox().delay);
-        let mut reply = self.ask(Ask::Exchange { primitives, delay }).await;
-        reply.results.sort_by_key(|&(number, _)| number);
-        reply
+        let delay = take(&mut self.messages().delay);
+        let mut result = self.ask(Ask::Exchange { primitives, delay }).await;
+        result.results.sort_by_key(|&(number, _)| number);
+        result
     }
 
     /// Makes the next exchange wait first.
     pub fn pause(&self, delay: Duration) {
-        self.mailbox().delay = delay;
+        self.messages().delay = delay;
     }
 
     /// After this time nothing more begins: a primitive fails as busy, and a part comes back unrouted.
     pub fn set_deadline(&self, deadline: Option<Duration>) {
-        self.mailbox().deadline = deadline;
+        self.messages().deadline = deadline;
     }
 
     pub fn deadline(&self) -> Option<Duration> {
-        self.mailbox().deadline
+        self.messages().deadline
     }
 
     pub fn now(&self) -> Duration {
-        self.mailbox().now
+        self.messages().now
     }
 
     pub fn is_redis(&self) -> bool {
@@ -112,16 +112,16 @@ impl Driver {
         self.router.settings().is_cache()
     }
 
-    pub fn deliver(&self, reply: AskResult, now: Duration) {
-        let mut mailbox = self.mailbox();
-        (mailbox.reply, mailbox.now) = (reply, now);
+    pub fn deliver(&self, result: AskResult, now: Duration) {
+        let mut messages = self.messages();
+        (messages.result, messages.now) = (result, now);
     }
 
     pub fn take_ask(&self) -> Ask {
-        self.mailbox().ask.take().expect("a handover waits only for its call")
+        self.messages().ask.take().expect("a handover waits only for its call")
     }
 
-    fn mailbox(&self) -> MutexGuard<'_, Exchange> {
-        self.mailbox.lock().unwrap_or_else(PoisonError::into_inner)
+    fn messages(&self) -> MutexGuard<'_, Messages> {
+        self.messages.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
