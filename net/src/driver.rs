@@ -11,7 +11,7 @@ use rustix::io::Errno;
 use rustls::ClientConfig;
 
 use crate::error::cause;
-use crate::stream::{Stream, resolve};
+use crate::stream::{SOON, Stream, resolve};
 use crate::{Error, Result, Tls, now, tls};
 
 const BUFFER_BYTES: usize = 1 << 17;
@@ -62,12 +62,17 @@ pub(crate) struct Driver {
     next_tick: Option<Duration>,
     buffer: Box<[u8]>,
     ready: Vec<ConnectionId>,
+    /// The connections that were written to since the last wait, in order.
+    asked: Vec<ConnectionId>,
+    /// What one wait has read from each, one after another in the buffer.
+    heard: Vec<(ConnectionId, io::Result<usize>)>,
 }
 
 impl Driver {
     pub fn new(engine: Engine, sockets: Arc<Sockets>) -> Self {
-        let (streams, next_tick, ready) = Default::default();
-        Self { engine, sockets, streams, next_tick, buffer: vec![0; BUFFER_BYTES].into(), ready }
+        let (streams, next_tick, ready, asked, heard) = Default::default();
+        let buffer = vec![0; BUFFER_BYTES].into();
+        Self { engine, sockets, streams, next_tick, buffer, ready, asked, heard }
     }
 
     /// Runs until the engine is not busy, and leaves its connections to its siblings.
@@ -82,6 +87,7 @@ impl Driver {
         self.sockets.parked().extend(self.streams.drain());
         self.engine.park();
         self.next_tick = None;
+        self.asked.clear();
         self.obey(replies, wait)
     }
 
@@ -104,7 +110,7 @@ impl Driver {
                     };
                     match stream.write(bytes) {
                         Ok(()) if stream.is_stalled() => self.engine.stalled(connection, true),
-                        Ok(()) => {}
+                        Ok(()) => self.asked.push(connection),
                         Err(error) => self.engine.failed(connection, cause(&error)),
                     }
                 }
@@ -128,6 +134,46 @@ impl Driver {
     #[inline]
     pub fn poll(&mut self, wait: Waiter) -> Result<()> {
         let timeout = self.next_tick.map(|time| time.saturating_sub(now()));
+        let has_asked_all = self.asked.len() == self.streams.len() && !self.asked.is_empty();
+        let can_wait = |id| self.streams.get(id).is_some_and(|stream| stream.can_wait());
+        if has_asked_all && timeout > Some(4 * SOON) && self.asked.iter().all(can_wait) {
+            self.read_replies(wait)?;
+        } else {
+            self.poll_sockets(timeout, wait)?;
+        }
+        self.asked.clear();
+        let now = now();
+        if self.next_tick.take_if(|time| *time <= now).is_some() {
+            self.engine.tick(now);
+        }
+        Ok(())
+    }
+
+    /// Reads once from each connection that was asked. The last to be asked comes first: by the
+    /// time it answers the others mostly have, so the thread sleeps once. It stops at a slow one.
+    #[inline]
+    fn read_replies(&mut self, wait: Waiter) -> Result<()> {
+        let Self { streams, asked, heard, buffer, .. } = self;
+        let mut read = || {
+            let mut room = &mut buffer[..];
+            while let Some(id) = asked.pop().filter(|_| !room.is_empty()) {
+                let Some(read) = streams[&id].read_soon(room).transpose() else { break };
+                room = &mut room[*read.as_ref().unwrap_or(&0)..];
+                heard.push((id, read));
+            }
+        };
+        wait(&mut read).then_some(()).ok_or(Error::Interrupted)?;
+        let mut bytes = &self.buffer[..];
+        for (id, read) in self.heard.drain(..) {
+            match read {
+                Ok(count) => self.engine.received(id, bytes.split_off(..count).unwrap_or_default()),
+                Err(error) => self.engine.failed(id, cause(&error)),
+            }
+        }
+        Ok(())
+    }
+
+    fn poll_sockets(&mut self, timeout: Option<Duration>, wait: Waiter) -> Result<()> {
         let timeout = timeout.and_then(|time| Timespec::try_from(time).ok());
         let mut interests: Vec<_> = self.streams.values().map(|it| it.interest()).collect();
         let mut polled = Ok(0);
@@ -141,10 +187,6 @@ impl Driver {
         }
         if let Some(errno) = polled.err().filter(|&errno| errno != Errno::INTR) {
             self.streams.keys().for_each(|&id| self.engine.failed(id, cause(&errno.into())));
-        }
-        let now = now();
-        if self.next_tick.take_if(|time| *time <= now).is_some() {
-            self.engine.tick(now);
         }
         Ok(())
     }

@@ -1,12 +1,16 @@
-//! One socket that never blocks, with or without TLS.
+//! One socket, with or without TLS. Only [`Stream::read_soon`] ever waits for it.
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::ToSocketAddrs;
+use std::time::Duration;
 
 use anyring_cache::engine::Endpoint;
 use rustix::event::{PollFd, PollFlags};
 use rustls::ClientConnection;
 use socket2::{SockAddr, Socket, Type};
+
+/// How long [`Stream::read_soon`] waits, before the system rounds it up.
+pub const SOON: Duration = Duration::from_millis(4);
 
 pub struct Stream {
     socket: Socket,
@@ -66,6 +70,17 @@ impl Stream {
         !self.unsent.is_empty() || self.tls.as_ref().is_some_and(|tls| tls.wants_write())
     }
 
+    /// Whether it may be given to [`Self::read_soon`].
+    pub fn can_wait(&self) -> bool {
+        cfg!(target_os = "linux") && self.tls.is_none() && self.is_open() && !self.is_stalled()
+    }
+
+    /// As [`Self::read`], but it waits a little for the bytes. That costs less than `poll`.
+    #[inline]
+    pub fn read_soon(&self, buffer: &mut [u8]) -> io::Result<Option<usize>> {
+        unless_blocked((&self.socket).read(buffer))
+    }
+
     /// What to wait for.
     pub fn interest(&self) -> PollFd<'_> {
         let events = match self.untried {
@@ -84,6 +99,10 @@ impl Stream {
                 return Ok(());
             }
             self.untried = None;
+            if cfg!(target_os = "linux") {
+                self.socket.set_read_timeout(Some(SOON))?;
+                self.socket.set_nonblocking(false)?;
+            }
         }
         self.flush()
     }
@@ -94,13 +113,13 @@ impl Stream {
             tls.writer().write_all(bytes)?;
             return self.flush();
         }
-        let sent = unless_blocked(Quiet(&self.socket).write(bytes))?;
+        let sent = unless_blocked(AtOnce(&self.socket).write(bytes))?;
         self.unsent.extend_from_slice(&bytes[sent.unwrap_or(0)..]);
         Ok(())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        let socket = &mut Quiet(&self.socket);
+        let socket = &mut AtOnce(&self.socket);
         if let Some(tls) = &mut self.tls {
             while tls.wants_write() && unless_blocked(tls.write_tls(socket))?.is_some() {}
         } else if !self.unsent.is_empty() {
@@ -115,13 +134,13 @@ impl Stream {
     pub fn read(&mut self, buffer: &mut [u8]) -> io::Result<Option<usize>> {
         let tls = match &mut self.tls {
             _ if self.untried.is_some() => return Ok(None),
-            None => return unless_blocked(self.socket.read(buffer)),
+            None => return unless_blocked(AtOnce(&self.socket).read(buffer)),
             Some(tls) => tls,
         };
         // rustls would read 4 kB at a time. The larger part has room for all that the smaller can
         // decrypt to, with the start of a record that came before, so poll misses nothing.
         let (plain, sealed) = buffer.split_at_mut(buffer.len() * 2 / 3);
-        let mut sealed = match unless_blocked(self.socket.read(sealed))? {
+        let mut sealed = match unless_blocked(AtOnce(&self.socket).read(sealed))? {
             Some(count @ 1..) => &sealed[..count],
             nothing => return Ok(nothing),
         };
@@ -136,15 +155,27 @@ impl Stream {
     }
 }
 
-/// Writes with no SIGPIPE, which would end a program that has not set that signal aside. On
+/// Reads and writes without waiting. On Linux an open socket blocks, so each call must say that.
+///
+/// It also raises no SIGPIPE, which would end a program that has not set that signal aside. On
 /// Apple's systems the socket was made so.
-struct Quiet<'a>(&'a Socket);
+struct AtOnce<'a>(&'a Socket);
 
-impl Write for Quiet<'_> {
+impl Read for AtOnce<'_> {
+    #[inline]
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        #[cfg(target_os = "linux")]
+        return Ok(rustix::net::recv(self.0, buffer, rustix::net::RecvFlags::DONTWAIT)?.0);
+        #[cfg(not(target_os = "linux"))]
+        self.0.read(buffer)
+    }
+}
+
+impl Write for AtOnce<'_> {
     #[inline]
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         #[cfg(all(unix, not(target_vendor = "apple")))]
-        return self.0.send_with_flags(bytes, libc::MSG_NOSIGNAL);
+        return self.0.send_with_flags(bytes, libc::MSG_NOSIGNAL | libc::MSG_DONTWAIT);
         #[cfg(not(all(unix, not(target_vendor = "apple"))))]
         self.0.send(bytes)
     }
