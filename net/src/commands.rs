@@ -40,7 +40,11 @@ impl Client {
 
     /// Stores a value.
     pub fn set(&self, key: &[u8], value: &[u8], flags: u32, expiry: i64) -> Result<()> {
-        self.checked(Verb::Set, expiry, [Item { key, value, flags, number: 0 }]).map(drop)
+        Error::require_stored(self.is_done(
+            Verb::Set,
+            expiry,
+            Item { key, value, flags, number: 0 },
+        )?)
     }
 
     /// Stores it only if the key has none. Gives whether it did.

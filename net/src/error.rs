@@ -32,6 +32,11 @@ impl Error {
             None => Ok(()),
         })
     }
+
+    /// For a `set`, which has no condition. A proxy may still answer that it was not stored.
+    pub fn require_stored(is_stored: bool) -> Result<()> {
+        if is_stored { Ok(()) } else { Err(Self::Refused("NOT_STORED".into())) }
+    }
 }
 
 impl From<anyring_core::Error> for Error {

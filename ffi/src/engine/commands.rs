@@ -86,7 +86,9 @@ pub unsafe extern "C" fn anyring_client_set(
     unsafe {
         report(error, || {
             let item = Item { value: bytes(value, value_len)?, flags, ..keyed(key, len)? };
-            run_one(client, (Verb::Set, expiry), item, std::ptr::null_mut()).map(drop)
+            let mut is_stored = false;
+            run_one(client, (Verb::Set, expiry), item, &mut is_stored)?;
+            Ok(Error::require_stored(is_stored)?)
         })
     }
 }

@@ -11,6 +11,7 @@ import pytest
 
 from anyring import Ring
 from pages import ROOT, blocks
+from relay import Relay
 from servers import LOCALHOST, TIMEOUT, Memcached, free_port, program, reserve
 
 
@@ -62,6 +63,13 @@ def test_every_command_leaks_nothing_and_finds_the_rings_server(scenarios, memca
     ring = Ring([server.name for server in memcached_pool], "php-memcache")
     places = {key.decode(): server.name for server in memcached_pool for key in server.items()}
     assert len(places) > 150 and places == {key: ring.get(key) for key in places}
+
+
+def test_a_set_that_a_proxy_did_not_store_is_an_error(scenarios, start):
+    relay = start(Relay(start(Memcached())))
+    relay.before(b"set word", lambda: setattr(relay, "garbage", b"NOT_STORED\r\n"))
+    done = run(scenarios, "commands", relay.name)
+    assert done.returncode == 1 and "refused the command: NOT_STORED" in done.stderr
 
 
 def test_threads_share_a_client(scenarios, memcached_pool):
