@@ -1,5 +1,6 @@
 //! One command for some keys, and the replies to it.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use anyring_core::{Error, ErrorKind, Result};
@@ -242,6 +243,8 @@ pub struct Batch {
     pub(super) parts: Vec<Record>,
     bytes: Vec<u8>,
     faults: Vec<Fault>,
+    /// The parts whose reads were lost on a server that may since have run a later write to the key.
+    pub(super) overtaken: BTreeSet<(ServerId, u32)>,
     pub(super) listener: Option<Listener>,
 }
 
@@ -336,6 +339,7 @@ impl Batch {
         self.parts.clear();
         self.bytes.clear();
         self.faults.clear();
+        self.overtaken.clear();
     }
 
     /// Makes room for so many items at once, if there is memory for that.

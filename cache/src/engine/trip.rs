@@ -1,12 +1,15 @@
 //! A *trip* takes some parts of a batch to one server, once, and brings back their replies.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::convert::Infallible;
 
 use super::primitives::spell;
 use super::slots::Slots;
-use super::{Batch, CallId, Cause, Command, Item, Verb};
-use crate::{Outcome, Primitive, Protocol, ServerId};
+use super::{Batch, CallId, Cause, Command, Fault, Item, Status, Verb};
+use crate::{Outcome, Primitive, Protocol, Reason, ServerId};
+
+const OVERTAKEN: &str =
+    "the connection broke before the reply, and a later write to the key may have run since";
 
 pub(super) type TripId = u32;
 pub(super) type BatchId = u32;
@@ -123,7 +126,50 @@ impl Traffic {
         self.batches[self.trips[id].batch].command
     }
 
+    /// Notes each read, among the trips of a broken connection, whose key a later one may have
+    /// written. Sent to the same server again, it would see that write, unless a `set` or `delete`
+    /// of the key is sent again ahead of it.
+    pub fn note_overtaken(&mut self, lost: &[TripId]) {
+        let (mut exposed, mut restored) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
+        let mut overtaken = Vec::new();
+        for trip in lost.iter().map(|&id| &self.trips[id]).filter(|trip| trip.has_left) {
+            let batch = &self.batches[trip.batch];
+            let verb = batch.command.verb;
+            for &part in &trip.parts {
+                let key = batch.stored_key(part as usize);
+                if verb.fetches() && !restored.contains(key) {
+                    exposed.entry(key).or_default().push((trip.batch, trip.server, part));
+                } else if !verb.fetches() && verb.effect().writes() {
+                    overtaken.extend(exposed.remove(key).unwrap_or_default());
+                }
+                if matches!(verb, Verb::Set | Verb::Delete) && !trip.no_reply {
+                    restored.insert(key);
+                }
+            }
+        }
+        for (batch, server, part) in overtaken {
+            self.batches[batch].overtaken.insert((server, part));
+        }
+    }
+
+    /// A miss stands, since the value could as well have been evicted.
+    #[cold]
+    fn withhold_overtaken(&mut self, id: TripId) {
+        let trip = &self.trips[id];
+        let batch = &mut self.batches[trip.batch];
+        for &part in &trip.parts {
+            let is_hit = batch.reply(part as usize).status == Status::Done;
+            if is_hit && batch.overtaken.contains(&(trip.server, part)) {
+                batch.fail(part, Fault::new(Reason::Unreachable, OVERTAKEN));
+            }
+        }
+    }
+
+    #[inline]
     pub fn arrive(&mut self, trip: TripId, outcome: Outcome, cause: Option<Cause>) {
+        if !self.batches[self.trips[trip].batch].overtaken.is_empty() {
+            self.withhold_overtaken(trip);
+        }
         self.arrivals.push_back(Arrival { trip, outcome, cause });
     }
 

@@ -85,6 +85,8 @@ impl Ledger {
             if let Some(write) = entry.seen {
                 assert_eq!(self.entries[write].key, entry.key, "another key's value was read");
                 self.check_fresh(write, Some(entry));
+                let later = &self.entries[write];
+                assert!(!entry.precedes(later), "{entry:?} saw a later write: {later:?}");
             }
             if entry.verb.stores() && entry.status == Some(Status::Done) {
                 let has_arrived = entry.run_at.is_some() || entry.no_reply && entry.departures > 0;

@@ -291,6 +291,7 @@ impl Network {
         let was_first = self.connection(id).is_some_and(is_first);
         let Some(mut ended) = self.close(id) else { return };
         let (server, trips) = (ended.server, ended.pipeline.take_trips());
+        self.traffic.note_overtaken(&trips);
         // What broke one connection unseen has probably broken the others.
         self.pending.extend(self.pool.remove(|each| each == server).into_iter().map(Io::Close));
         if trips.is_empty() || self.try_again(&ended, was_first, &trips, &cause) {
