@@ -75,6 +75,9 @@ class MemcachedCache(Clustered, PyMemcacheCache):
     def _cluster(self) -> Cluster:  # type: ignore[override]
         return self._cache._cluster
 
+    def close(self, **_signal: Any) -> None:
+        """Django calls this after every request, but other threads share the connections."""
+
     def validate_key(self, key: str) -> None:
         stored_key = self._cluster.router.stored_key
         try:
