@@ -45,14 +45,15 @@ CAUSE_TIMEOUT: Final[int]
 CAUSE_CLOSED: Final[int]
 CAUSE_SYSTEM: Final[int]
 CAUSE_REFUSAL: Final[int]
+SEVERAL: Final[int]
 MISSING: Final[object]
 
 Request: TypeAlias = tuple[int, Any] | tuple[int, Any, Any, Any, Any, int | None, object]
 """A verb and its keys, and then perhaps the values, expiry, number, flags and `noreply`.
 
 - One key has one value, and gives one result.
-- A tuple of keys has a list of values. It gives the values that were found, by key, and a list of
-  each key that was refused, not stored or failed, with its result.
+- With `SEVERAL` added to the verb, a tuple of keys has a list of values. It gives the values that
+  were found, by key, and each key that was refused, not stored or failed, with its result.
 - A command for every server has an argument for its keys. It gives a list of each server's id, with
   its bytes or its `Failure`.
 

@@ -54,6 +54,7 @@ pub mod engine {
         ];
         let mut constants = constants.into_iter().chain(safe::sessions::VERBS);
         constants.try_for_each(|(name, value)| module.add(name, value))?;
+        module.add("SEVERAL", super::request::SEVERAL)?;
         module.add("MISSING", super::results::missing(module.py())?)
     }
 }

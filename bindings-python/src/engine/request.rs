@@ -19,6 +19,9 @@ const KEEPS_BYTES: usize = 3;
 const NEEDS_ASCII: usize = 4;
 const REFUSE: usize = 5;
 
+/// Added to a verb whose keys are a tuple of several. A user's own tuple is then no key.
+pub const SEVERAL: u32 = 1 << 16;
+
 /// How values become bytes, and bytes values.
 pub struct Format<'a, 'py> {
     fields: Borrowed<'a, 'py, PyTuple>,
@@ -83,9 +86,11 @@ impl<'a, 'py> Request<'a, 'py> {
         let codec = if codec.is_none() { None } else { Some(codec.cast::<Codec>()?) };
         let keeps_bytes = format.get_borrowed_item(KEEPS_BYTES)?.is_truthy()?;
         let format = Format { fields: format.as_borrowed(), codec, keeps_bytes };
-        let (verb, keys) = (fields.get_borrowed_item(0)?.extract()?, fields.get_borrowed_item(1)?);
-        let several = keys.cast_exact::<PyTuple>().ok().map(Borrowed::to_owned);
-        Ok(Self { fields, format, verb, keys, several })
+        let (verb, keys) =
+            (fields.get_borrowed_item(0)?.extract::<u32>()?, fields.get_borrowed_item(1)?);
+        let several =
+            (verb & SEVERAL != 0).then(|| keys.cast().map(Borrowed::to_owned)).transpose()?;
+        Ok(Self { fields, format, verb: verb & !SEVERAL, keys, several })
     }
 
     pub fn goes_everywhere(&self) -> bool {

@@ -21,6 +21,7 @@ from pymemcache.exceptions import MemcacheIllegalInputError, MemcacheServerError
 import guarded_servers
 from anyring.clients import ServerUnavailableError
 from anyring.clients import asyncio as awaited
+from anyring.clients.django import MemcachedCache
 from anyring.clients.memcache import Client
 from anyring.clients.pymemcache import HashClient
 from relay import Relay
@@ -152,6 +153,9 @@ def test_no_argument_becomes_a_command(start, server):
         lambda: ours.cas("key", attack, 2**64),
         lambda: ours.cas("key", attack, "1 2"),
         lambda: ours.incr("key", -1),
+        lambda: ours.get(("victim", "key")),
+        lambda: ours.set(("victim", "key"), [b"1"]),
+        lambda: ours.delete(("victim", "key")),
         lambda: ours.set_many({"fine": b"1", "key\r\n": attack}),
     ):
         with pytest.raises(MemcacheIllegalInputError):
@@ -234,6 +238,31 @@ def test_one_turns_reads_are_one_multi_get_and_calls_keep_their_order(start, ser
                 assert settled == [each for value in values for each in (True, value)]
 
     run(main())
+
+
+def test_a_read_that_is_sent_again_never_sees_a_later_write(start, server):
+    relay = start(Relay(server))
+
+    async def main():
+        async with awaited.HashClient([relay.name], scheme="php-memcache") as client:
+            await client.set_many({"key": b"old", "other": b"same"})
+            relay.replies_to_lose = 1
+            calls = client.get("key"), client.get("other"), client.set("key", b"new")
+            return await asyncio.gather(*calls, return_exceptions=True)
+
+    overtaken, *others = asyncio.run(main())
+    assert isinstance(overtaken, ServerUnavailableError) and "later write" in str(overtaken)
+    assert others == [b"same", True]
+
+
+def test_a_request_to_django_leaves_the_connections_open(server):
+    cache = MemcachedCache(server.name, {"OPTIONS": {"scheme": "ketama"}})
+    cache.set("key", 1)
+    opened = statistic(server, "total_connections")
+    for _ in range(5):
+        cache.close()
+        assert cache.get("key") == 1
+    assert statistic(server, "total_connections") == opened + 1
 
 
 def test_a_busy_loop_blames_no_server(server):

@@ -160,7 +160,7 @@ class BaseHashClient(Clustered, pymemcache.HashClient, ABC):
         return self._read((native.GATS, key, None, expire, 0, None, False), (default, cas_default))
 
     def get_many(self, keys: Iterable[Key], gets: bool = False) -> Any:
-        request = native.GETS if gets else native.GET, tuple(keys)
+        request = (native.GETS if gets else native.GET) | native.SEVERAL, tuple(keys)
         return self._run(request, self._format, self._found)
 
     def gets_many(self, keys: Iterable[Key]) -> Any:
@@ -206,12 +206,12 @@ class BaseHashClient(Clustered, pymemcache.HashClient, ABC):
             return [key for key, _ in results[1]]
 
         keys, noreply = tuple(values), self._noreply if noreply is None else noreply
-        request = native.SET, keys, list(values.values()), expire, 0, flags, noreply
+        request = native.SET | native.SEVERAL, keys, list(values.values()), expire, 0, flags, noreply
         return self._run(request, self._format, failed_keys)
 
     def delete_many(self, keys: Iterable[Key], noreply: bool | None = None) -> Any:
         noreply = self._noreply if noreply is None else noreply
-        request = native.DELETE, tuple(keys), None, 0, 0, None, noreply
+        request = native.DELETE | native.SEVERAL, tuple(keys), None, 0, 0, None, noreply
         return self._run(request, self._format, lambda results: not self._raise(results[1]))
 
     get_multi, gets_multi = get_many, gets_many

@@ -208,7 +208,8 @@ class Client(Clustered, memcache.Client):
     def get_multi(self, keys: Iterable[Any], key_prefix: str | bytes = "") -> dict[Any, Any]:
         given = tuple(keys)
         sent = self._keys(key_prefix, given)
-        results: tuple[dict[Any, Any], Any] = self._cluster.run((native.GET, sent), self._reading)
+        request = native.GET | native.SEVERAL, sent
+        results: tuple[dict[Any, Any], Any] = self._cluster.run(request, self._reading)
         found, failures = results
         self._failed_keys(failures)
         if sent is given:
@@ -230,7 +231,8 @@ class Client(Clustered, memcache.Client):
             if (item := serialized(self, values, value, min_compress_len))
         }
         sent = self._keys(key_prefix, tuple(items))
-        request = native.SET, sent, list(items.values()), _seconds(time), 0, None, noreply
+        verb = native.SET | native.SEVERAL
+        request = verb, sent, list(items.values()), _seconds(time), 0, None, noreply
         failed = self._failed_keys(self._run(request)[1])
         if not failed and len(items) == len(mapping):
             return []
@@ -246,7 +248,8 @@ class Client(Clustered, memcache.Client):
     ) -> int:
         if time:
             raise ValueError(f"`time` cannot be {time!r}: memcached deletes a key at once")
-        request = native.DELETE, self._keys(key_prefix, tuple(keys)), None, 0, 0, None, noreply
+        sent = self._keys(key_prefix, tuple(keys))
+        request = native.DELETE | native.SEVERAL, sent, None, 0, 0, None, noreply
         return int(not self._failed_keys(self._run(request)[1]))
 
     def flush_all(self) -> None:
