@@ -14,7 +14,8 @@ import pytest
 from anyring import schemes
 from pages import ROOT, blocks
 
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), ROOT / "tests/vectors/README.md"]
+PATTERNS = "*.md", "*/README.md", "docs/**/*.md", "examples/*/README.md", "tests/*/README.md"
+PAGES = [page for pattern in PATTERNS for page in sorted(ROOT.glob(pattern))]
 
 
 @pytest.mark.parametrize(
@@ -50,7 +51,7 @@ def assert_prints_its_comments(command, source):
     assert printed and printed == re.findall(r"// prints (.*)", source)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/node.md", "docs/values.md"])
+@pytest.mark.parametrize("page", ["docs/node.md", "docs/values.md"])
 def test_javascript(page):
     source = "".join(blocks(page, "js"))
     assert_prints_its_comments(["node", "-e", source], source)

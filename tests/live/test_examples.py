@@ -1,4 +1,4 @@
-"""The C and PHP examples, built by the commands in docs/php.md and judged by PHP's extensions."""
+"""The C and PHP examples, built by the commands on their pages and judged by PHP's extensions."""
 
 import http.client
 import json
@@ -13,7 +13,7 @@ from drivers import php
 from pages import ROOT, blocks
 from servers import LOCALHOST, Server, free_port
 
-PAGE = "docs/php.md"
+PAGE, FFI_PAGE = "docs/php.md", "examples/php-ffi/README.md"
 FFI = ROOT / "examples/php-ffi"
 WEIGHTS = {"10.0.0.1:11211": 1, "10.0.0.2:11211": 2, "cache-3:11311": 3, "10.0.0.4:11211": 5}
 KEYS = [f"user:{number}:profile" for number in range(500)] + ["naïve", "日本語"]
@@ -45,7 +45,9 @@ def built(tmp_path_factory):
     run(["make", *as_built, "install", f"PREFIX={prefix}"], cwd=ROOT)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ANYRING", str(ROOT))
-        run(["sh", "-e"], f"PREFIX='{prefix}'\n" + "".join(blocks(PAGE, "sh")), cwd=folder)
+        pages = PAGE, FFI_PAGE, "examples/c/README.md"
+        commands = "".join(block for page in pages for block in blocks(page, "sh"))
+        run(["sh", "-e"], f"PREFIX='{prefix}'\n{commands}", cwd=folder)
         patch.setenv("LD_LIBRARY_PATH", str(prefix / "lib"))
         yield folder
 
@@ -79,7 +81,7 @@ def run_php(request, built):
     if request.param == "ffi in a web request":
         settings = built / "php.ini"
         user = pwd.getpwuid(os.geteuid()).pw_name
-        settings.write_text(blocks(PAGE, "ini")[-1].replace("www-data", user))
+        settings.write_text(blocks(FFI_PAGE, "ini")[0].replace("www-data", user))
         uncached = f"-dopcache.file_update_protection={2**30}"
         with web_server(built, "-c", settings, uncached) as server:
             yield runner(lambda text: post(server, "/script.php", text))

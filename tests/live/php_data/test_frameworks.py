@@ -1,4 +1,4 @@
-"""The recipes of docs/frameworks.md, and what `PhpSessions` says of each framework's layout."""
+"""The recipes in examples/frameworks, and what `PhpSessions` says of each framework's layout."""
 
 import base64
 import json
@@ -9,7 +9,7 @@ import pytest
 from anyring.clients.pymemcache import HashClient
 from anyring.clients.sessions import PhpSessions
 from anyring.clients.values import PhpMemcached, PhpRedis
-from pages import ROOT, blocks
+from pages import ROOT
 from php_data.programs import FACES, HERE, Blocking, Php, Site, counters, ids
 
 KEY, USERS = "k" * 32, list(range(1, 41))
@@ -25,15 +25,16 @@ def ports(site):
     return [server.port for server in site.servers]
 
 
-def assert_recipes_find_the_users(number, site, cookies, strangers):
-    def recipe(language):
-        text = blocks("docs/frameworks.md", language)[number].replace("6379", str(ports(site)[0]))
+def assert_recipes_find_the_users(name, site, cookies, strangers):
+    def recipe(suffix):
+        text = (ROOT / f"examples/frameworks/{name}.{suffix}").read_text()
+        text = text.replace("6379", str(ports(site)[0]))
         return text.replace(
             "127.0.0.1:11211,127.0.0.1:11212", ",".join(each.name for each in site.servers)
         )
 
     cookies, expected = [*cookies, *strangers], USERS + [None] * len(strangers)
-    exec(recipe("python"), scope := {})
+    exec(recipe("py"), scope := {})
     assert [scope["user"](cookie) for cookie in cookies] == expected
     scope["store"].close()
     ask = f"Promise.all({json.dumps(cookies)}.map(user))"
@@ -63,7 +64,7 @@ def test_laravel_on_redis(start, monkeypatch):
     )
     cookies, names = zip(*made, strict=True)
     monkeypatch.setenv("APP_KEY", f"base64:{base64.b64encode(KEY.encode()).decode()}")
-    assert_recipes_find_the_users(0, site, cookies, ["", "W10=", "é%", names[0], forged])
+    assert_recipes_find_the_users("laravel", site, cookies, ["", "W10=", "é%", names[0], forged])
     site.path += "&prefix=laravel_database_laravel_cache:"
     for encoding in ("php", "php_serialize"):
         site.ini = {"session.serialize_handler": encoding}
@@ -89,7 +90,7 @@ def test_laravel_on_memcached(start):
 def test_symfony_on_memcached(start):
     site = Site(start, "memcached")
     names = log_in(start, "symfony(symfony_memcached($data, 'sf2s'), $user)", ports(site))
-    assert_recipes_find_the_users(1, site, names, ["", "a b\r\n", "a" * 26])
+    assert_recipes_find_the_users("symfony", site, names, ["", "a b\r\n", "a" * 26])
     with pytest.raises(ValueError, match="Symfony"):
         PhpSessions("memcached", site.path, {"memcached.sess_prefix": "sf2s"})
     names = log_in(start, "symfony(symfony_memcached($data, 'shop'), $user)", ports(site))
@@ -115,6 +116,6 @@ def test_symfony_on_redis_needs_only_its_prefix(start):
 def test_magento(start):
     site = Site(start, "redis", (1,))
     names = log_in(start, "magento($data, $user)", ports(site)[0])
-    assert_recipes_find_the_users(2, site, names, ["", "a" * 26])
+    assert_recipes_find_the_users("magento", site, names, ["", "a" * 26])
     site.path += "&database=2&prefix=sess_"
     assert_is_named("Magento", site, names)

@@ -206,7 +206,15 @@ class BaseHashClient(Clustered, pymemcache.HashClient, ABC):
             return [key for key, _ in results[1]]
 
         keys, noreply = tuple(values), self._noreply if noreply is None else noreply
-        request = native.SET | native.SEVERAL, keys, list(values.values()), expire, 0, flags, noreply
+        request = (
+            native.SET | native.SEVERAL,
+            keys,
+            list(values.values()),
+            expire,
+            0,
+            flags,
+            noreply,
+        )
         return self._run(request, self._format, failed_keys)
 
     def delete_many(self, keys: Iterable[Key], noreply: bool | None = None) -> Any:
