@@ -63,13 +63,13 @@ def session(method: str, sessions: "BaseSessions[Any]", *_args: Any, **_keywords
 
 def memcached(cluster: "Cluster", request: "Request", _format: object) -> Call | None:
     """None for the steps of a session, whose own method is traced."""
-    verb = _VERBS.get(request[0])
-    return _MemcachedCall(cluster, verb, request[1]) if verb else None
+    verb, has_many = _VERBS.get(request[0] & ~native.SEVERAL), bool(request[0] & native.SEVERAL)
+    return _MemcachedCall(cluster, verb, request[1], has_many) if verb else None
 
 
 class _MemcachedCall(Call):
-    def __init__(self, cluster: "Cluster", verb: str, keys: Any) -> None:
-        self._is_for_all, self._has_many = verb in _FOR_ALL, type(keys) is tuple
+    def __init__(self, cluster: "Cluster", verb: str, keys: Any, has_many: bool) -> None:
+        self._is_for_all, self._has_many = verb in _FOR_ALL, has_many
         # By the conventions, one command with many keys is no batch.
         if self._has_many and verb in _WRITES and len(keys) != 1:
             super().__init__("memcached", f"BATCH {verb.lower()}", len(keys))
