@@ -23,7 +23,11 @@ class Client {
    */
   constructor(list, settings, options, reader) {
     this.#handle = native.memcachedNew(handleOf(list), settings);
-    this.requests = new Requests(this.#handle, reader, options);
+    this.requests = new Requests(
+      native.memcachedEngine(this.#handle, reader),
+      options,
+      this.#handle,
+    );
   }
 
   get ring() {

@@ -63,11 +63,11 @@ class Requests {
   #waiting = [];
   #ids = new Uint32Array(256);
 
-  /** @param {Handle} client @param {number | undefined} reader @param {DriverOptions} options */
-  constructor(client, reader, options) {
+  /** @param {Handle} engine @param {DriverOptions} options @param {Handle} client Names a trace's server. */
+  constructor(engine, options, client) {
     this.#client = client;
-    this.#engine = native.memcachedEngine(client, reader);
-    this.driver = new Driver(this.#engine, { ...options, beforeTurn: () => this.submit() });
+    this.#engine = engine;
+    this.driver = new Driver(engine, { ...options, beforeTurn: () => this.submit() });
   }
 
   // Each of these four throws if an argument is of no use, and then leaves nothing behind.

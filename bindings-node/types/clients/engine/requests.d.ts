@@ -6,8 +6,8 @@ export type Request = Call & {
     fail(error: unknown): void;
 };
 export class Requests {
-    /** @param {Handle} client @param {number | undefined} reader @param {DriverOptions} options */
-    constructor(client: Handle, reader: number | undefined, options: DriverOptions);
+    /** @param {Handle} engine @param {DriverOptions} options @param {Handle} client Names a trace's server. */
+    constructor(engine: Handle, options: DriverOptions, client: Handle);
     driver: Driver;
     /**
      * A command for one key, with no value.
