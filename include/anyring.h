@@ -173,6 +173,10 @@
 // Reads each server's version.
 #define ANYRING_VERB_VERSION 16
 
+// Asks the ElastiCache endpoint that the one item's key names for its nodes, with the client's
+// TLS and login. The reply's data is for anyring_discovery_read.
+#define ANYRING_VERB_LIST_NODES 200
+
 // The room that an integer's key needs.
 #define ANYRING_INTEGER_KEY_SIZE 20
 
@@ -517,6 +521,14 @@ typedef struct anyring_client anyring_client;
 
 // Reads and writes values as one of PHP's extensions does.
 typedef struct anyring_codec anyring_codec;
+
+// What one client knows of its pool's list of servers. It does no I/O. In each round:
+//
+// 1. Wait for anyring_discovery_delay.
+// 2. Resolve the name, or make the request ANYRING_VERB_LIST_NODES, off the path of other calls.
+// 3. Give any answer to anyring_discovery_read, and any servers from that to the client.
+// 4. Call anyring_discovery_end.
+typedef struct anyring_discovery anyring_discovery;
 
 // The jobs that a Redis client has under way. Submit a job, and advance it. Carry out each step
 // once, report on it, and advance again, until the job is over. It belongs to one thread at a
@@ -1394,6 +1406,55 @@ void anyring_router_free(struct anyring_router *router);
 // is 2 after a misuse. `arguments` are those after the program's name. It changes no signal's
 // handler: let SIGINT end the process, and ignore SIGPIPE to get the status 141 for a closed pipe.
 int anyring_command(const char *const *arguments, size_t count);
+
+// For an ElastiCache configuration endpoint. `pool` says which of a node's two names is hashed:
+// "host" or "address". It may be NULL if nodes have no address. `interval` is the seconds between
+// rounds, or NULL for 60.
+enum anyring_status anyring_discovery_new_elasticache(const char *endpoint,
+                                                      const char *pool,
+                                                      const double *interval,
+                                                      struct anyring_discovery **out,
+                                                      struct anyring_error **error);
+
+// For a name that has an address for each server. `interval` is the seconds between rounds, or
+// NULL for 10.
+enum anyring_status anyring_discovery_new_dns(const char *name,
+                                              int64_t port,
+                                              const double *interval,
+                                              struct anyring_discovery **out,
+                                              struct anyring_error **error);
+
+// How many seconds to wait before the next round.
+double anyring_discovery_delay(const struct anyring_discovery *discovery);
+
+// Reads the data of ElastiCache's reply, or a name's addresses with spaces between them. Gives the
+// servers as a JSON list of names, or NULL if the client has them already. It fails if the answer
+// is empty, older than the last, or garbage.
+//
+// `client` is NULL, or one that uses no TLS. That one then connects to the addresses in the answer,
+// and need not look up its nodes' names.
+enum anyring_status anyring_discovery_read(struct anyring_discovery *discovery,
+                                           const void *answer,
+                                           size_t len,
+                                           const struct anyring_client *client,
+                                           char **out,
+                                           struct anyring_error **error);
+
+// Ends a round. `failure` is NULL, or says why there was no answer, or why it or its servers were
+// refused. Gives a line for the log, or NULL if there is no news.
+enum anyring_status anyring_discovery_end(struct anyring_discovery *discovery,
+                                          const char *failure,
+                                          char **out,
+                                          struct anyring_error **error);
+
+// Gives why the last round failed, or NULL if it did not: the error of a client that has no
+// servers yet.
+enum anyring_status anyring_discovery_failure(const struct anyring_discovery *discovery,
+                                              char **out,
+                                              struct anyring_error **error);
+
+// Frees a discovery.
+void anyring_discovery_free(struct anyring_discovery *discovery);
 
 // A client of the ring's nodes, which connects to each when it first needs it. `options` may be
 // NULL, for the defaults.

@@ -9,6 +9,7 @@
 mod arguments;
 mod client;
 mod command;
+mod discovery;
 mod engine;
 mod errors;
 mod get;

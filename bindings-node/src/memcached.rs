@@ -19,7 +19,7 @@ use crate::handles::{Held, NewHandle};
 const NO_CALL: u32 = u32::MAX;
 
 pub struct Memcached {
-    client: Rc<Client>,
+    pub client: Rc<Client>,
     router: Router,
 }
 

@@ -7,6 +7,7 @@ mod buffer;
 mod client;
 mod columns;
 mod convert;
+mod discovery;
 mod engine;
 mod get;
 mod keys;
@@ -25,6 +26,7 @@ mod _anyring {
     #[pymodule_export]
     use crate::{
         client::router,
+        discovery::Discovery,
         engine::engine,
         redis::dispatch,
         ring::Ring,

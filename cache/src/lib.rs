@@ -22,6 +22,7 @@
 //! ```
 
 mod address;
+pub mod discovery;
 mod endpoint;
 pub mod engine;
 mod keys;

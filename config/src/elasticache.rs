@@ -3,6 +3,7 @@
 use std::net::IpAddr;
 
 use anyring_cache::Protocol;
+use anyring_cache::discovery::{Listing, Member, Vintage};
 use anyring_core::{Result, excerpt, limits};
 
 use crate::access::Access;
@@ -25,7 +26,43 @@ pub fn recognizes(text: &str) -> bool {
     text.contains('|') && first.and_then(node).is_some()
 }
 
+/// Reads the answers of a live endpoint.
+#[derive(Clone, Debug)]
+pub struct ElastiCache {
+    pool: Option<String>,
+}
+
+impl ElastiCache {
+    /// `pool` says which of a node's two names is hashed: `host` or `address`.
+    pub fn new(pool: Option<&str>) -> Result<Self> {
+        if let Some(other) = pool.filter(|pool| !["host", "address"].contains(pool)) {
+            bail!("`pool` cannot be {:?}: choose from host, address", excerpt(other));
+        }
+        Ok(Self { pool: pool.map(String::from) })
+    }
+
+    /// The nodes in the answer's order, which ElastiCache's own clients keep.
+    pub fn listing(&self, answer: &str) -> Result<Listing> {
+        let text = &*text::cleaned(answer)?;
+        let members = members(text, self.pool.as_deref())?;
+        let version = match text::lines(text).find_map(|(_, line)| line.parse().ok()) {
+            Some(version) => version,
+            None if members.is_empty() => 0,
+            None => bail!("its answer has no version"),
+        };
+        let members = members.into_iter().map(|(_, member)| member).collect();
+        Ok(Listing { members, vintage: Vintage::Version(version) })
+    }
+}
+
 pub fn read(text: &str, wanted: Option<&str>) -> Result<Pool> {
+    let members = members(text, wanted)?;
+    let list = list::read_lines(members.iter().map(|(line, member)| (*line, &*member.name)))?;
+    Ok(Pool::list(list).all_reached_by(Ok(Access::speaking(Protocol::Memcached))))
+}
+
+/// Each with the number of its line.
+fn members(text: &str, wanted: Option<&str>) -> Result<Vec<(usize, Member)>> {
     let mut nodes = Vec::new();
     for (number, line) in text::lines(text).filter(|(_, line)| !is_frame(line)) {
         for word in line.split_whitespace() {
@@ -47,15 +84,14 @@ pub fn read(text: &str, wanted: Option<&str>) -> Result<Pool> {
             )
         })?,
     };
-    let names = nodes.iter().map(|&(line, [host, address, port])| {
+    let members = nodes.iter().map(|&(line, [host, address, port])| {
         at(line, || {
             ensure!(!(by_address && address.is_empty()), "{:?} has no address", excerpt(host));
-            Ok((line, host_and_port(if by_address { address } else { host }, port)))
+            let name = host_and_port(if by_address { address } else { host }, port);
+            Ok((line, Member { name, address: address.parse().ok() }))
         })
     });
-    let names = names.collect::<Result<Vec<_>>>()?;
-    let list = list::read_lines(names.iter().map(|(line, name)| (*line, &**name)))?;
-    Ok(Pool::list(list).all_reached_by(Ok(Access::speaking(Protocol::Memcached))))
+    members.collect()
 }
 
 /// The command, the protocol's lines around the answer, and the version in it.

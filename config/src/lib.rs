@@ -35,6 +35,7 @@ mod twemproxy;
 use anyring_core::{Result, Ring};
 
 pub use access::{Access, Accesses, Password};
+pub use elasticache::ElastiCache;
 use includes::Follower;
 pub use includes::{Included, Includes};
 pub use php::SiteSettings;

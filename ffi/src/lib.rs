@@ -15,6 +15,8 @@ mod builder;
 mod client;
 #[cfg(feature = "cli")]
 mod command;
+#[cfg(all(feature = "cache", feature = "config"))]
+mod discovery;
 #[cfg(feature = "cache")]
 mod engine;
 mod error;
@@ -39,6 +41,8 @@ pub use builder::*;
 pub use client::*;
 #[cfg(feature = "cli")]
 pub use command::*;
+#[cfg(all(feature = "cache", feature = "config"))]
+pub use discovery::*;
 #[cfg(feature = "cache")]
 pub use engine::*;
 pub use error::*;

@@ -35,6 +35,8 @@ pub enum Verb {
     /// An item's value is the argument, such as `slabs`.
     Stats,
     Version,
+    /// ElastiCache's `config get`. Only a task makes it.
+    Config,
     /// An item's value is a whole command, which has one reply. Only the engine and its tasks
     /// make these.
     Raw,
@@ -70,6 +72,7 @@ impl Verb {
             Self::FlushAll => "flush_all",
             Self::Stats => "stats",
             Self::Version => "version",
+            Self::Config => "config get",
             Self::Raw => "",
         }
     }
@@ -78,7 +81,7 @@ impl Verb {
     pub fn effect(self) -> Effect {
         use Verb::*;
         match self {
-            Get | Gets | Stats | Version => Effect::Read,
+            Get | Gets | Stats | Version | Config => Effect::Read,
             Set => Effect::Overwrite,
             Gat | Gats | Replace | Delete | Touch | FlushAll => Effect::Amend,
             Add | Append | Prepend | Cas | Incr | Decr | Raw => Effect::Update,

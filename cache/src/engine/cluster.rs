@@ -2,6 +2,7 @@
 //! wait for a repair, and what there is to tell the user.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::net::IpAddr;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -10,6 +11,8 @@ use std::time::Duration;
 use anyring_core::{Error, Result, Ring, hide_password};
 
 use super::{Cause, Login, Restore};
+use crate::discovery::Listing;
+use crate::router::NO_SERVER;
 use crate::{Address, Event, Protocol, RedisEndpoint, Router, ServerId};
 
 /// With many servers down, each is probed less often, so that all together cost little.
@@ -98,6 +101,10 @@ struct ClusterState {
     logins: BTreeMap<String, Login>,
     /// Those that their names do not give.
     endpoints: BTreeMap<ServerId, Endpoint>,
+    /// By the server's name: where to connect, in place of looking up its host.
+    addresses: BTreeMap<String, IpAddr>,
+    /// The servers that tasks have asked for by name. Their ids count down from the highest.
+    outsiders: BTreeMap<String, ServerId>,
     /// When each server's next repair is due. None while an engine runs it.
     repairs: BTreeMap<ServerId, Option<Duration>>,
     changes: VecDeque<Change>,
@@ -151,6 +158,24 @@ impl Cluster {
         let endpoint = Endpoint { has_tls, login: login.or(usual.login), database, ..usual };
         self.state().endpoints.insert(id, endpoint);
         Ok(())
+    }
+
+    /// New connections go to these addresses, until a server is found down at its own. It is not
+    /// for a client with TLS, whose servers' certificates have their names.
+    pub fn set_addresses(&self, listing: &Listing) {
+        let known = listing.members.iter().filter_map(|it| Some((it.name.clone(), it.address?)));
+        self.state().addresses.extend(known);
+    }
+
+    pub(super) fn outsider(&self, name: &str) -> Result<ServerId> {
+        let endpoint = self.endpoint_of(name)?;
+        let mut state = self.state();
+        let unused = NO_SERVER - 1 - state.outsiders.len() as ServerId;
+        let id = *state.outsiders.entry(name.into()).or_insert(unused);
+        state.endpoints.insert(id, endpoint);
+        // Text comes first, whatever the members speak. A login may yet find that it needs binary.
+        state.notes.entry(id).or_default().protocol.get_or_insert(Protocol::Memcached);
+        Ok(id)
     }
 
     /// From now on hints are delivered by this, and their keys are not deleted.
@@ -230,8 +255,9 @@ impl Cluster {
         } else {
             (Address::parse(name, protocol.default_port())?, false, None)
         };
+        let known = self.state().addresses.get(name).map(IpAddr::to_string);
         let (host, port) = match address {
-            Address::Tcp(host, port) => (host.into(), Some(port)),
+            Address::Tcp(host, port) => (known.unwrap_or_else(|| host.into()), Some(port)),
             Address::Socket(path) => (path.into(), None),
         };
         Ok(Endpoint { host, port, has_tls, login, database: database.filter(|&db| db != 0) })
@@ -272,6 +298,10 @@ impl Cluster {
 
     fn tell(&self, state: &mut ClusterState, id: ServerId, is_up: bool) {
         let Some(name) = self.router().health(id).map(|health| health.name) else { return };
+        if !is_up {
+            // It may have been replaced, and its name may know of that first.
+            state.addresses.remove(&*name);
+        }
         let notes = state.notes.entry(id).or_default();
         if is_up {
             notes.cause = None;

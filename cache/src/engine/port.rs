@@ -134,6 +134,11 @@ impl Port {
         self.granted(server, self.wish(Wish::Send { server, batches, is_aside: true }).await)
     }
 
+    /// An id by which to [inquire](Self::inquire) of a memcached server that is no member.
+    pub fn outsider(&self, name: &str) -> anyring_core::Result<ServerId> {
+        self.cluster.outsider(name)
+    }
+
     /// Notes that the server has missed a change to this key.
     pub fn hint(&self, server: ServerId, key: &[u8]) {
         self.router().leave_hint(server, key.into());

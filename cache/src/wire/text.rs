@@ -22,7 +22,7 @@ pub fn data_length(line: &[u8]) -> Option<usize> {
     let mut words = line.split(|&byte| byte == b' ');
     let (length, more) = match words.next()? {
         b"VA" => (words.next()?, 0),
-        b"VALUE" => (words.nth(2)?, END.len()),
+        b"VALUE" | b"CONFIG" => (words.nth(2)?, END.len()),
         _ => return None,
     };
     usize::try_from(number(length)?).ok()?.checked_add(more)

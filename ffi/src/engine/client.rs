@@ -9,7 +9,7 @@ use anyring_cache::sessions::Sessions;
 use anyring_cache::{Protocol, Reason, Router};
 use anyring_net::{Client, Error, Options, Tls, now};
 
-use super::request::{read_request, read_task};
+use super::request::{read_request, task_if_any};
 use crate::anyring_status::*;
 use crate::boundary::{
     Failure, Outcome, bytes, c_string, free, give, needed, report, status, text, value_or, write,
@@ -179,8 +179,8 @@ pub unsafe extern "C" fn anyring_client_run(
     unsafe {
         report(error, || {
             let (client, replies) = (needed(client)?, &mut needed(replies)?.0);
-            if let Some(sessions) = &client.1 {
-                return Ok(client.0.run_task(read_task(sessions, request)?, replies)?);
+            if let Some(task) = task_if_any(client.1.as_ref(), request)? {
+                return Ok(client.0.run_task(task, replies)?);
             }
             let (command, items) = read_request(request)?;
             Ok(client

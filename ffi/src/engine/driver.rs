@@ -7,7 +7,7 @@ use anyring_cache::engine::{Engine, Order};
 use anyring_cache::sessions::Sessions;
 use anyring_net::{now, system_cause};
 
-use super::request::{read_request, read_task};
+use super::request::{read_request, task_if_any};
 use crate::boundary::{Outcome, bytes, free, give, needed, report, status, text, value_or, write};
 use crate::client::word;
 use crate::{
@@ -108,8 +108,8 @@ pub unsafe extern "C" fn anyring_engine_submit(
         report(error, || {
             write(call, u32::MAX)?;
             let anyring_engine { engine, sessions, .. } = needed(engine)?;
-            if let Some(sessions) = sessions {
-                return write(call, engine.spawn(read_task(sessions, request)?, now()));
+            if let Some(task) = task_if_any(sessions.as_ref(), request)? {
+                return write(call, engine.spawn(task, now()));
             }
             let (command, items) = read_request(request)?;
             write(call, engine.submit(command, items, now())?)

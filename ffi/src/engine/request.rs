@@ -1,9 +1,10 @@
 //! What a call asks for.
 
+use anyring_cache::discovery;
 use anyring_cache::engine::{Command, Item, Task, Verb};
 use anyring_cache::sessions::{Request, Sessions};
 
-use crate::boundary::{Outcome, bytes, needed, slice};
+use crate::boundary::{Outcome, RANGE, bytes, needed, slice, utf8};
 use crate::client::choice;
 use crate::{ANYRING_SESSION_GET, anyring_key};
 
@@ -41,6 +42,9 @@ pub const ANYRING_VERB_FLUSH_ALL: u32 = 14;
 pub const ANYRING_VERB_STATS: u32 = 15;
 /// Reads each server's version.
 pub const ANYRING_VERB_VERSION: u32 = 16;
+/// Asks the ElastiCache endpoint that the one item's key names for its nodes, with the client's
+/// TLS and login. The reply's data is for anyring_discovery_read.
+pub const ANYRING_VERB_LIST_NODES: u32 = 200;
 
 /// One key, and what goes with it.
 #[repr(C)]
@@ -92,6 +96,23 @@ pub(crate) unsafe fn read_task(
     let anyring_request { verb, items, count, .. } = *needed(request)?;
     let request = choice(&Request::ALL, verb.wrapping_sub(ANYRING_SESSION_GET))?;
     Ok(sessions.task(request, unsafe { read_items(items, count) }?))
+}
+
+/// The task of a request that is one, as all those for sessions are.
+#[inline]
+pub(super) unsafe fn task_if_any(
+    sessions: Option<&Sessions>,
+    request: Option<&anyring_request>,
+) -> Outcome<Option<Task>> {
+    let anyring_request { verb, items, count, .. } = *needed(request)?;
+    match sessions {
+        Some(sessions) => unsafe { read_task(sessions, request) }.map(Some),
+        None if verb == ANYRING_VERB_LIST_NODES => {
+            let endpoint = unsafe { read_items(items, count) }?.next().filter(|_| count == 1);
+            Ok(Some(discovery::ask(utf8(endpoint.ok_or(RANGE)?.key)?)))
+        }
+        None => Ok(None),
+    }
 }
 
 #[inline]

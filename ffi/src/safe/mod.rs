@@ -9,6 +9,8 @@ mod builder;
 pub mod client;
 #[cfg(feature = "cli")]
 mod command;
+#[cfg(all(feature = "cache", feature = "config"))]
+pub mod discovery;
 #[cfg(feature = "cache")]
 pub mod engine;
 mod keys;

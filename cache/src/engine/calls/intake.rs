@@ -44,7 +44,7 @@ pub(super) fn check(command: &Command) -> Result<()> {
         format!("the expiry cannot be {expiry}: memcached takes {} at most", i32::MAX)
     } else if no_reply && (verb.fetches() || initial.is_some() || !verb.effect().writes()) {
         format!("{} has a reply that must be awaited", verb.name())
-    } else if verb == Verb::Raw {
+    } else if matches!(verb, Verb::Raw | Verb::Config) {
         "a raw command cannot be placed".into()
     } else {
         return Ok(());

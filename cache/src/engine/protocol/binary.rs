@@ -67,6 +67,7 @@ fn opcode(verb: Verb, is_quiet: bool) -> u8 {
         Verb::Prepend => 0x0f,
         Verb::Stats => 0x10,
         Verb::Touch => 0x1c,
+        Verb::Config => 0x60,
     }
 }
 
@@ -162,7 +163,7 @@ pub fn reply<'a>(verb: Verb, packet: &Packet<'a>) -> Option<Reply<'a>> {
         (Status::Done, Incr | Decr) => {
             reply.number = u64::from_be_bytes(packet.value.try_into().ok()?);
         }
-        (Status::Done, Version) => reply.data = packet.value,
+        (Status::Done, Version | Config) => reply.data = packet.value,
         _ => {}
     }
     Some(reply)

@@ -153,7 +153,7 @@ pub fn reply(verb: Verb, bytes: &[u8]) -> Parsed<Reply<'_>> {
     let length = data_length(line).filter(|&length| length <= LONGEST_VALUE);
     let (data, end) = block(bytes, start, length.ok_or(Unread::Garbage)?)?;
     match verb {
-        Verb::Raw => Ok((Reply::of(Status::Done, &bytes[..end - 2]), end)),
+        Verb::Raw | Verb::Config => Ok((Reply::of(Status::Done, &bytes[..end - 2]), end)),
         Verb::Incr | Verb::Decr => Ok((counter(data).ok_or(Unread::Garbage)?, end)),
         _ => Err(Unread::Garbage),
     }
@@ -168,6 +168,7 @@ pub fn one_line_reply(verb: Verb, line: &[u8]) -> Option<Reply<'_>> {
         (Cas, b"EXISTS") => Status::Changed,
         (Cas | Delete | Touch | Incr | Decr, b"NOT_FOUND") => Status::Missing,
         (Delete, b"DELETED") | (Touch, b"TOUCHED") | (FlushAll, b"OK") => Status::Done,
+        (Config, b"END") => Status::Missing,
         (Stats, b"END" | b"RESET" | b"OK") => Status::Done,
         _ if is_refusal(line) => return Some(Reply::of(Status::Refused, line)),
         (Incr | Decr, _) => return counter(line),
