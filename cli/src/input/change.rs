@@ -10,6 +10,7 @@ use super::files::{Input, check_one_stdin};
 use super::source::{List, Loaded, Source, listed};
 use super::values::{self, Names};
 use crate::error::{Blame, Result, ensure};
+use crate::net::Access;
 
 #[derive(Args)]
 pub struct ChangeArguments {
@@ -58,12 +59,12 @@ struct Differences {
 
 impl ChangeArguments {
     /// The old ring and the new. `other` is a further file that the command reads.
-    pub fn rings(self, other: Option<&Input>) -> Result<[Ring; 2]> {
-        Ok(self.pools(other)?.map(|pool| pool.ring))
+    pub fn rings(self, other: Option<&Input>, access: &Access) -> Result<[Ring; 2]> {
+        Ok(self.pools(other, access)?.map(|pool| pool.ring))
     }
 
     /// The same, each with what its text says about reaching the servers' data.
-    pub fn pools(self, other: Option<&Input>) -> Result<[Loaded; 2]> {
+    pub fn pools(self, other: Option<&Input>, access: &Access) -> Result<[Loaded; 2]> {
         let Differences { remove, add, weight, .. } = &self.new;
         let (before, mut after) =
             (self.old.or_file(self.old_operand), self.new.source().or_file(self.new_operand));
@@ -71,7 +72,7 @@ impl ChangeArguments {
             after.list = List { pool: after.list.pool, ..before.list.clone() };
         }
         check_one_stdin([before.list.file.as_ref(), after.list.file.as_ref(), other])?;
-        let old = before.load(None)?;
+        let old = before.load(None, access)?;
         let has_settings = after.scheme.is_some() || !after.option.is_empty();
         let has_edits = after.down.len() + remove.len() + add.len() + weight.len() > 0;
         ensure!(
@@ -82,7 +83,7 @@ impl ChangeArguments {
         let mut new = old.clone();
         if after.list.is_given() {
             after.list.pool = after.list.pool.or(before.list.pool);
-            new = after.load(Some(&old.ring))?;
+            new = after.load(Some(&old.ring), access)?;
             new.ring = handed_over(&old.ring, new.ring)?;
         } else if has_settings {
             new = with_settings(&old, &after)?;

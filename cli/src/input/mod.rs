@@ -1,6 +1,7 @@
 //! From arguments and files to rings, keys and observations.
 
 pub mod change;
+mod discovery;
 pub mod files;
 pub mod keys;
 pub mod observations;

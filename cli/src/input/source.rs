@@ -7,16 +7,18 @@ use anyring_config::{Accesses, Included, Includes, Pool, SiteSettings};
 use anyring_core::Ring;
 use clap::{Args, ValueHint};
 
+use super::discovery::expanded;
 use super::files::Input;
 use super::values::{self, Names};
 use crate::error::{Blame, Failure, Result, ensure, failure, reason};
+use crate::net::Access;
 use crate::output::note;
 use crate::output::text::needed_options;
 
 /// The arguments that name the servers.
 #[derive(Args, Clone, Default)]
 pub struct List {
-    /// The servers, as in a:11211,b:11211=2
+    /// The servers, as in a:11211,b:11211=2, elasticache://ENDPOINT or dns://NAME:PORT
     #[arg(long, value_name = "LIST", conflicts_with = "file")]
     pub nodes: Vec<OsString>,
     /// A server list, a ring's JSON, or another program's configuration
@@ -51,15 +53,20 @@ impl List {
         self.file.as_ref().map_or("the list of nodes".into(), Input::to_string)
     }
 
-    pub fn read(&self) -> Result<Pool> {
+    pub fn read(&self, access: &Access) -> Result<Pool> {
         ensure!(self.is_given(), "name the servers with --nodes LIST or --file FILE");
         let main = self.file.as_ref().and_then(|file| file.path().parent());
         let folder = Folder(main.unwrap_or(Path::new("")));
         let read = |text: String| read_pool(&text, self.pool.as_deref(), Some(&folder));
-        self.text().and_then(read).blame(self.place())
+        self.text(access).and_then(read).blame(self.place())
     }
 
-    fn text(&self) -> Result<String> {
+    /// The servers of another argument, which may be an endpoint of this pool.
+    pub fn read_other(&self, argument: &str, text: &str, access: &Access) -> Result<Pool> {
+        listed(argument, &expanded(text.into(), self.pool.as_deref(), access).blame(argument)?)
+    }
+
+    fn text(&self, access: &Access) -> Result<String> {
         if let Some(file) = &self.file {
             return file.text();
         }
@@ -69,7 +76,8 @@ impl List {
             "{} is a file: read it with --file, or add a comma if it names a node",
             text.display()
         );
-        String::from_utf8(text.into_encoded_bytes()).map_err(|error| failure!("{error}"))
+        let text = String::from_utf8(text.into_encoded_bytes());
+        expanded(text.map_err(|error| failure!("{error}"))?, self.pool.as_deref(), access)
     }
 }
 
@@ -143,13 +151,13 @@ impl Source {
         self
     }
 
-    pub fn ring(&self) -> Result<Ring> {
-        self.load(None)?.with_down(Names::all(&self.down))
+    pub fn ring(&self, access: &Access) -> Result<Ring> {
+        self.load(None, access)?.with_down(Names::all(&self.down))
     }
 
     /// The ring, before `down`. A plain list takes what is left unsaid from `like`.
-    pub fn load(&self, like: Option<&Ring>) -> Result<Loaded> {
-        let pool = self.list.read()?;
+    pub fn load(&self, like: Option<&Ring>, access: &Access) -> Result<Loaded> {
+        let pool = self.list.read(access)?;
         let (scheme, options) = match pool.scheme() {
             Some(_) => (self.scheme.as_deref().unwrap_or_default(), self.options()?),
             None => self.settings(like)?,
