@@ -40,7 +40,7 @@ enum Command {
     /// Show each node's share of the keys, and flag a lopsided pool
     Shares(shares::Arguments),
     /// Show which keys a change of servers or of scheme moves
-    Diff(diff::Arguments),
+    Diff(Box<diff::Arguments>),
     /// Move the keys that a change puts on another server
     Migrate(Box<migrate::Arguments>),
     /// Find the scheme that a cluster uses, from where its keys are
@@ -89,7 +89,7 @@ fn dispatch(arguments: impl IntoIterator<Item = OsString>, out: &mut Output) -> 
     match command {
         Command::Where(arguments) => locate::run(arguments, out),
         Command::Shares(arguments) => shares::run(arguments, out),
-        Command::Diff(arguments) => diff::run(arguments, out),
+        Command::Diff(arguments) => diff::run(*arguments, out),
         Command::Migrate(arguments) => migrate::run(*arguments, out),
         Command::Identify(arguments) => identify::run(arguments, out),
         Command::Schemes(arguments) => schemes::run(arguments, out),

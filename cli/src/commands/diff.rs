@@ -12,6 +12,7 @@ use crate::input::change::ChangeArguments;
 use crate::input::files::Input;
 use crate::input::keys::{self, KeyArguments, KeyType};
 use crate::input::values;
+use crate::net::EndpointAccess;
 use crate::output::listing::Listing;
 use crate::output::text::{counted, grouped, name_or_nobody, percent, scheme_title};
 use crate::output::{Output, Status, json, note, progress};
@@ -31,11 +32,13 @@ pub struct Arguments {
     json: bool,
     #[command(flatten)]
     change: ChangeArguments,
+    #[command(flatten)]
+    endpoint: EndpointAccess,
 }
 
 pub fn run(arguments: Arguments, out: &mut Output) -> Result<Status> {
     let KeyArguments { keys, key_type } = arguments.keys;
-    let [old, new] = &arguments.change.rings(keys.as_ref())?;
+    let [old, new] = &arguments.change.rings(keys.as_ref(), &arguments.endpoint.access)?;
     if arguments.plot.is_some() || keys.is_none() {
         let compare = |_: &_| (old.diff(new), shifts(old, new));
         let (diff, nodes) = progress::during(|_| "comparing the rings".into(), compare);

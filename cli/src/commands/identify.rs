@@ -18,7 +18,7 @@ use crate::error::{Blame, Result};
 use crate::input::files::{Input, check_one_stdin};
 use crate::input::keys::{self, KeyType};
 use crate::input::observations::{self, Seen};
-use crate::input::source::{List, listed};
+use crate::input::source::List;
 use crate::input::values;
 use crate::net::{self, Access, Logins, sample};
 use crate::output::text::{counted, percent, printable, scheme_title, weight};
@@ -106,7 +106,7 @@ impl Arguments {
     /// The keys that were seen, and the pool as far as it is known.
     fn evidence(&self) -> Result<(Vec<Seen>, Vec<Node>)> {
         check_one_stdin([self.observed.as_ref(), self.known.file.as_ref()])?;
-        let pool = self.known.is_given().then(|| self.known.read()).transpose()?;
+        let pool = self.known.is_given().then(|| self.known.read(&self.access)).transpose()?;
         let known = pool.as_ref().map(|pool| pool.nodes().to_vec());
         if let Some(file) = &self.observed {
             let read = |_: &_| file.text().and_then(|text| observations::parse(&text));
@@ -115,7 +115,7 @@ impl Arguments {
         }
         let protocol = if self.redis.is_some() { Protocol::Redis } else { Protocol::Memcached };
         let text = self.redis.as_ref().or(self.memcached.as_ref()).map_or("", String::as_str);
-        let servers = listed(net::argument(protocol), text)?;
+        let servers = self.known.read_other(net::argument(protocol), text, &self.access)?;
         let mut distinct = HashSet::new();
         let names = servers.nodes().iter().map(|node| node.name.as_str());
         let names: Vec<_> = names.filter(|&name| distinct.insert(name)).collect();

@@ -10,6 +10,7 @@ use crate::input::files::{Input, check_one_stdin};
 use crate::input::keys::{self, KeyArguments};
 use crate::input::source::Source;
 use crate::input::values;
+use crate::net::EndpointAccess;
 use crate::output::listing::{Cells, Listing};
 use crate::output::text::{counted, grouped};
 use crate::output::{Output, Status, note, progress};
@@ -29,11 +30,13 @@ pub struct Arguments {
     json: bool,
     #[command(flatten, next_help_heading = "The ring")]
     ring: Source,
+    #[command(flatten)]
+    endpoint: EndpointAccess,
 }
 
 pub fn run(arguments: Arguments, out: &mut Output) -> Result<Status> {
     let file = arguments.key_file()?;
-    let ring = arguments.ring.ring()?;
+    let ring = arguments.ring.ring(&arguments.endpoint.access)?;
     let listing = Listing::new(out, arguments.json);
     let cells = listing.cells(&ring);
     let mut answers = Answers { arguments: &arguments, ring, listing, cells, unplaced: 0 };

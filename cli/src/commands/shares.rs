@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::input::files::Input;
 use crate::input::source::Source;
 use crate::input::values;
+use crate::net::EndpointAccess;
 use crate::output::text::{counted, percent, scheme_title, weight};
 use crate::output::{Output, Status, json, progress};
 use crate::plots;
@@ -31,6 +32,8 @@ pub struct Arguments {
     json: bool,
     #[command(flatten, next_help_heading = "The ring")]
     ring: Source,
+    #[command(flatten)]
+    endpoint: EndpointAccess,
 }
 
 #[derive(Serialize)]
@@ -43,7 +46,7 @@ struct Report<'a> {
 }
 
 pub fn run(arguments: Arguments, out: &mut Output) -> Result<Status> {
-    let ring = &arguments.ring.or_file(arguments.operand).ring()?;
+    let ring = &arguments.ring.or_file(arguments.operand).ring(&arguments.endpoint.access)?;
     let nodes = &progress::during(|_| "measuring the shares".into(), |_| loads(ring));
     let placed: f64 = nodes.iter().map(|node| node.share).sum();
     let unplaced = ((1.0 - placed).max(0.0) * 1e9).round() / 1e9;

@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use anyring_cache::engine::{self, CauseKind, Cluster, Login};
 use anyring_cache::sessions::{Sessions, Site};
-use anyring_cache::{Protocol, RedisEndpoint, Router};
+use anyring_cache::{Protocol, RedisEndpoint, Router, Settings};
 use anyring_config::{Access as Said, Accesses};
-use anyring_core::hide_password;
+use anyring_core::{Ring, hide_password};
 use anyring_net::{Options, Tls};
 use clap::ValueHint;
 
@@ -43,7 +43,24 @@ pub struct Access {
     key: Option<PathBuf>,
 }
 
+/// For a command that connects to nothing but an endpoint that lists its servers.
+#[derive(clap::Args)]
+#[command(mut_arg("db", |argument| argument.hide(true)))]
+pub struct EndpointAccess {
+    #[command(flatten, next_help_heading = "Reaching an elasticache:// endpoint")]
+    pub access: Access,
+}
+
 impl Access {
+    /// The way to an ElastiCache endpoint, which is no member of any ring.
+    pub fn reach_endpoint(&self, name: &str) -> Result<Network> {
+        let login = Logins::new(Protocol::Memcached, self.clone()).way(name)?.logins.pop();
+        let settings = Settings { timeout: Some(self.timeout), ..Settings::default() };
+        let router = Router::new(&Ring::new([""; 0], "ketama")?, settings)?;
+        let cluster = Cluster::new(router, engine::Options { login, ..self.engine_options() })?;
+        Network::new(cluster, self.tls_options(false, &[])?, self.timeout)
+    }
+
     /// The way to a site's servers, of which its pools' files say this.
     pub fn reach_site(&self, site: Site, said: &[&Said]) -> Result<(Sessions, Network)> {
         ensure!(self.db.is_none(), "session.save_path says which database it is: leave out --db");

@@ -12,7 +12,7 @@ use std::thread;
 
 use anyring_cache::{Protocol, ServerId};
 pub use fields::Fields;
-pub use logins::{Access, Logins};
+pub use logins::{Access, EndpointAccess, Logins};
 pub use network::{Asked, Network};
 pub use sample::sample;
 

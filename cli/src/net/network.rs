@@ -7,7 +7,9 @@ use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use anyring_cache::engine::{Batch, Cause, CauseKind, Cluster, Fault, Port, Task};
-use anyring_cache::{Answer, Call, Dialect, Opcode, Primitive, Protocol, Router, ServerId};
+use anyring_cache::{
+    Answer, Call, Dialect, Opcode, Primitive, Protocol, Router, ServerId, discovery,
+};
 use anyring_core::hide_password;
 use anyring_net::{Client, Options};
 
@@ -61,6 +63,15 @@ impl Network {
         let sent = self.timed(async move |port: Port| port.exchange(id, vec![batch]).await)?;
         let failed = |fault: Fault| fault.cause.unwrap_or(flaw(fault.message));
         Ok(sent.map_err(failed)?.swap_remove(0))
+    }
+
+    /// What an ElastiCache endpoint says of its nodes.
+    pub fn list_nodes(&self, endpoint: &str) -> Asked<Vec<u8>> {
+        let replies = self.timed(discovery::ask(endpoint))?;
+        match replies.fault(0).cloned() {
+            Some(fault) => Err(fault.cause.unwrap_or(flaw(fault.message))),
+            None => Ok(replies.reply(0).data.into()),
+        }
     }
 
     /// The protocol in which the server last answered.

@@ -102,7 +102,8 @@ pub fn run(arguments: Arguments, out: &mut Output) -> Result<Status> {
     let bytes = |texts: Vec<OsString>| -> Vec<_> {
         texts.into_iter().map(OsString::into_encoded_bytes).collect()
     };
-    let (pools, excluded) = (arguments.change.pools(None)?, bytes(arguments.exclude_prefix));
+    let (pools, excluded) =
+        (arguments.change.pools(None, &arguments.access)?, bytes(arguments.exclude_prefix));
     if arguments.prefix.is_none()
         && let Some(site) = sessions::site(&pools)?
     {
