@@ -7,12 +7,14 @@ const check = require('../arguments');
 const { Ring } = require('../ring');
 const { Client } = require('./engine/client');
 const { constants } = require('./engine/native');
+const { isSource, listedPrevious } = require('./following/follower');
 
 /** @import { ConnectionOptions } from 'node:tls' */
 /** @import { Options } from '../arguments' */
 /** @import { Change } from './engine/driver' */
 /** @import { Settings } from './engine/native' */
 /** @import { Replies } from './engine/replies' */
+/** @import { Source } from './following/follower' */
 /** @import { ValueOptions } from './value-options' */
 
 /** @typedef {ReadonlyMap<string, number> | Readonly<Record<string, number>>} Weights */
@@ -22,6 +24,7 @@ const { constants } = require('./engine/native');
 
 /**
  * @typedef {object} CommonOptions Any other field is one of the scheme's options, in camelCase.
+ * @property {Source} [servers] Lists the servers, in place of those that the client was made with.
  * @property {Weights} [weights] By server.
  * @property {boolean} [failover] Whether a dead server's keys go to others. By default, as under the scheme's program.
  * @property {number} [deadTimeout] The least number of seconds that a dead server stays out of use.
@@ -104,14 +107,22 @@ class Attachment extends EventEmitter {
 
   /**
    * Changes the servers. Commands in flight finish.
-   * @param {Servers} servers As the client's constructor takes them, or with weights, or a Ring.
+   * @param {Servers | Source} servers As the client's constructor takes them, or with weights, or a Ring, or what lists them.
    * @param {{ previous?: Servers }} [options] `previous` is the ring or servers that are being left.
    */
   setServers(servers, options) {
     const previous = /** @type {Servers | undefined} */ (check.onlyOption('previous', options));
-    const ring = this.#ringLike(servers, this.ring);
+    const [client, wasList] = [this.#client, !(listedPrevious(previous) instanceof Ring)];
+    const ring = isSource(servers) ? this.ring : this.#ringLike(servers, this.ring);
     const old = previous === undefined ? undefined : this.#ringLike(previous, ring);
-    this.#client.setServers(ring, !(servers instanceof Ring), old, !(previous instanceof Ring));
+    if (isSource(servers)) {
+      /** @param {string[]} names */
+      const adopt = (names) =>
+        client.setServers(new Ring(names, ring.scheme, ring.options), true, old, wasList);
+      return client.follow(servers, { adopt, log: this.#adapter.log });
+    }
+    client.setServers(ring, !(servers instanceof Ring), old, wasList);
+    client.stopFollowing();
   }
 
   /** A list gets the model's scheme. A Ring brings its own. @param {Servers} servers @param {Ring} model */
@@ -203,15 +214,23 @@ function attachClient(stock, scheme, given, adapter) {
     password = settings.password,
     tls: givenTls = adapter.tls,
     previous,
+    servers,
     ...others
   } = given;
   if (settings.prefix && settings.prefix !== prefix) {
     throw new RangeError(`the prefix ${prefix} is not the client's namespace ${settings.prefix}`);
   }
+  if (servers !== undefined && !isSource(servers)) {
+    throw check.wrongType('the option servers', "one of anyring/discovery's classes", servers);
+  }
+  if (servers && given.weights) {
+    throw new RangeError('weights cannot be honoured: discovered servers all weigh the same');
+  }
   checkLogin(username, password);
   const all = checkedSettings({ ...settings, failover, deadTime, prefix, username, password });
   const options = { ...others, values: undefined, maxDecompressedBytes: undefined };
-  const ring = new Ring(weighted(members, weights), scheme, /** @type {Options} */ (options));
+  const nodes = servers ? [] : weighted(members, weights);
+  const ring = new Ring(nodes, scheme, /** @type {Options} */ (options));
   /** @param {Change} change */
   const onChange = ({ name, isUp, line, cause }) => {
     log(`anyring: ${line}`);
@@ -220,9 +239,10 @@ function attachClient(stock, scheme, given, adapter) {
   };
   const tls = tlsOptions(givenTls);
   const driving = { tls, needsTls: Boolean(tls), keepAlive, onChange };
-  const client = new Client(checked(ring), all, driving, reader);
+  const client = new Client(servers ? ring : checked(ring), all, driving, reader);
   const attachment = new Attachment(client, adapter);
-  if (previous !== undefined) attachment.setServers(attachment.ring, { previous });
+  if (servers || previous !== undefined)
+    attachment.setServers(servers ?? attachment.ring, { previous });
   Object.defineProperty(stock, 'anyring', { value: attachment });
   return { client, attachment };
 }

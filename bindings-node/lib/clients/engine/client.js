@@ -2,16 +2,21 @@
 'use strict';
 
 const { handleOf, wrap } = require('../../ring');
-const { native } = require('./native');
+const { Follower } = require('../following/follower');
+const { native: discovery } = require('../following/native');
+const { constants, native } = require('./native');
 const { Requests } = require('./requests');
 
 /** @import { Ring } from '../../ring' */
+/** @import { Host, Source } from '../following/follower' */
 /** @import { DriverOptions } from './driver' */
 /** @import { Settings } from './native' */
 
 class Client {
   requests;
   #handle;
+  #engine;
+  #hasTls;
   /** @type {[version: number, ring: Ring] | undefined} */
   #ring;
 
@@ -23,7 +28,9 @@ class Client {
    */
   constructor(list, settings, options, reader) {
     this.#handle = native.memcachedNew(handleOf(list), settings);
-    this.requests = new Requests(native.memcachedEngine(this.#handle, reader), options);
+    this.#engine = native.memcachedEngine(this.#handle, reader);
+    this.#hasTls = options.needsTls;
+    this.requests = new Requests(this.#engine, options);
   }
 
   get ring() {
@@ -57,6 +64,36 @@ class Client {
     this.requests.driver.tick();
   }
 
+  /** From now on the source lists the servers. @param {Source} source @param {Pick<Host, 'adopt' | 'log'>} host */
+  follow(source, host) {
+    const { requests } = this;
+    requests.submit();
+    const own = {
+      hasServers: this.ring.size > 0,
+      ask: (/** @type {string} */ endpoint) => this.#ask(endpoint),
+      plainClient: this.#hasTls ? undefined : this.#handle,
+    };
+    requests.follower = new Follower(source, { ...host, ...own }, requests.follower);
+  }
+
+  stopFollowing() {
+    const { follower } = this.requests;
+    this.requests.follower = undefined;
+    follower?.stop();
+  }
+
+  /** @param {string} endpoint @returns {Promise<string>} */
+  #ask(endpoint) {
+    const { driver } = this.requests;
+    return new Promise((resolve, reject) => {
+      driver.expect(discovery.discoveryAsk(this.#engine, endpoint), {
+        settle: (replies) =>
+          replies.result === constants.DONE ? resolve(replies.text()) : reject(replies.failure()),
+      });
+      driver.schedule();
+    });
+  }
+
   /** @param {string} name @param {string} username @param {string} password */
   setLogin(name, username, password) {
     native.memcachedSetLogin(this.#handle, name, username, password);
@@ -70,6 +107,7 @@ class Client {
   /** Closes each connection once its calls have ended. A later call opens others. */
   close() {
     this.requests.submit();
+    this.requests.follower?.pause();
     this.requests.driver.close();
   }
 }

@@ -9,6 +9,7 @@ const { Driver } = require('./driver');
 const { constants, native } = require('./native');
 
 /** @import { Handle } from '../../addon' */
+/** @import { Follower } from '../following/follower' */
 /** @import { Call, DriverOptions } from './driver' */
 /** @typedef {string | Uint8Array} Bytes */
 /** @typedef {Call & { fail(error: unknown): void }} Request `fail` is for one that was never sent. */
@@ -50,6 +51,9 @@ function unsigned(what, given) {
 
 class Requests {
   driver;
+  /** @type {Follower | undefined} */
+  follower;
+  #isHeld = false;
   #engine;
   #bytes = Buffer.allocUnsafeSlow(USUAL_BYTES);
   #view = new DataView(this.#bytes.buffer);
@@ -91,7 +95,7 @@ class Requests {
    * @param {number} flags @param {number} expiry @param {number | bigint} [token]
    */
   store(request, verb, key, value, flags, expiry, token = 0) {
-    const isLarge = value.length >= LARGE_VALUE;
+    const isLarge = value.length >= LARGE_VALUE && !this.follower?.isHolding;
     this.#begin(verb, 1, expiry, undefined);
     this.#item(key, isLarge ? '' : value, flags, token);
     this.#end(request);
@@ -112,8 +116,25 @@ class Requests {
 
   /** Gives the engine the requests so far. @param {Uint8Array} [lastValue] That of the last one. */
   submit(lastValue) {
+    if (this.#waiting.length === 0 || this.#isHeld) return;
+    this.follower?.resume();
+    if (!this.follower?.isHolding) return this.#send(lastValue);
+    this.follower.hold(this.#release);
+    this.#isHeld = true;
+  }
+
+  /** @param {Error} [error] */
+  #release = (error) => {
+    this.#isHeld = false;
+    this.driver.schedule();
+    if (!error) return this.#send();
+    for (const request of this.#waiting.splice(0)) this.refuse(request, error);
+    this.#length = this.#at = 0;
+  };
+
+  /** @param {Uint8Array} [lastValue] */
+  #send(lastValue) {
     const waiting = this.#waiting;
-    if (waiting.length === 0) return;
     const ids = waiting.length > this.#ids.length ? new Uint32Array(waiting.length) : this.#ids;
     const reasons = native.memcachedSubmit(this.#engine, this.#bytes, this.#length, ids, lastValue);
     for (let at = 0, refused = 0; at < waiting.length; at++) {

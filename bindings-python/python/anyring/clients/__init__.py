@@ -5,6 +5,8 @@
 - `anyring.clients.django.MemcachedCache`
 - `anyring.clients.redis.ShardedRedis`
 - `anyring.clients.sessions.PhpSessions`, which needs none
+
+`anyring.clients.discovery` has pools that list their own servers.
 """
 
 from ._failures import OutcomeUnknownError, ServerUnavailableError

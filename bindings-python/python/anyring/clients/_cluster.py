@@ -62,6 +62,9 @@ class Cluster(Members):
         cluster._begin(servers, previous)
         return cluster
 
+    def plain_client(self) -> native.Client | None:
+        return None if self.sockets.tls else self.native
+
     def _set_rings(self, new: Adapted, previous: Adapted | None) -> None:
         self.native.set_servers(new, previous)
 

@@ -155,10 +155,14 @@ class Driver:
                 return
             self._attempt(native.OPEN, *unopened.popitem())
 
-    def poll(self) -> None:
-        """Waits for a socket or the next tick, and tells the engine what happened."""
+    def poll(self, patience: float | None = None) -> None:
+        """Waits for a socket or the next tick, and tells the engine what happened.
+
+        `patience` is how long to wait if no tick is planned.
+        """
         tick = self._next_tick
-        for connection in self._ready(None if tick is None else max(tick - time.monotonic(), 0)):
+        timeout = patience if tick is None else max(tick - time.monotonic(), 0)
+        for connection in self._ready(timeout):
             self._attempt(native.CHECK, connection, None)
         if tick is not None and tick <= time.monotonic():
             self._next_tick = None

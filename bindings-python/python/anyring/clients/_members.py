@@ -5,13 +5,16 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from os import getpid
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, TypeAlias
 
 from .. import Ring
 from ._servers import ServerList, Servers
+from .discovery import Source
 
 if TYPE_CHECKING:
+    from .._native_engine import Client
     from .._native_router import Router
+    from ._follower import Follower
 
 log = logging.getLogger("anyring")
 
@@ -35,12 +38,17 @@ class Members(ABC):
 
     _list: ServerList
     """How it reads a list of servers. Sessions, which place their own ids, have none."""
+    stock_error: ClassVar[type[Exception]] = ConnectionError
+    """What the error of a client that has no servers is too."""
 
     def __init__(self, router: "Router", on_change: OnChange | None) -> None:
         if not (on_change is None or callable(on_change)):
             raise TypeError(f"`on_change` must take a name and a bool, but is {on_change!r}")
         self.router, self._on_change = router, on_change
         self._previous: ServerList | None = None
+        self._follower: Follower | None = None
+        self._has_servers = True
+        """Not so until a source has listed them."""
         self._ring: tuple[int, Ring] | None = None
         self._pid, self._lock, self._telling = getpid(), threading.RLock(), threading.Lock()
 
@@ -63,30 +71,49 @@ class Members(ABC):
 
     def set_servers(self, servers: Servers, previous: Servers | None) -> None:
         self.notice_fork()
-        with self._lock:
-            self._set_lists(self._list.replaced(servers, self.router.ring()), previous)
+        self._set_lists(self._list.replaced(servers, self.router.ring()), previous)
         self.refresh()
+
+    def adopt(self, names: list[str], previous: ServerList | None) -> None:
+        """Takes the servers that its source has listed. The caller has the lock."""
+        self._set_members(self._list.replaced(names, self.router.ring()), previous)
+
+    def plain_client(self) -> "Client | None":
+        """The native client, if it may connect to a node's address in place of its name."""
+        return None
 
     def change(self, change: Callable[[Ring], Ring]) -> None:
         """Makes new members of the ring in use."""
         self.notice_fork()
         with self._lock:
+            if self._follower:
+                raise ValueError(f"{self._follower.source} lists the servers: change them there")
             self._set_members(self._list.changed(change(self.router.ring())), self._previous)
         self.refresh()
 
     def _begin(self, servers: ServerList, previous: Servers | None) -> None:
         """Takes the servers that the router was made of."""
-        self._list = servers
-        if previous is not None:
+        self._list, self._has_servers = servers, not servers.source
+        if previous is not None or servers.source:
             self._set_lists(servers, previous)
 
     def _set_lists(self, new: ServerList, previous: Servers | None) -> None:
-        self._set_members(new, None if previous is None else new.replaced(previous, new.ring))
+        old = None if previous is None else new.replaced(previous, new.ring)
+        if old and old.source:
+            raise TypeError(f"`previous` must be the servers that were in use, not {old.source}")
+        if new.source:
+            return self._follow(new.source, old)
+        with self._lock:
+            self._set_members(new, old)
+            self._stop_following()
 
     def _set_members(self, new: ServerList, previous: ServerList | None) -> None:
         old = (previous.ring, previous.adapt) if previous else None
         self._set_rings((new.ring, new.adapt), old)
-        self._previous = previous
+        self._previous, self._has_servers = previous, True
+
+    def _stop_following(self) -> None:
+        self._follower = None
 
     def refresh(self) -> None:
         """Follows a change that no call has made."""
@@ -115,6 +142,10 @@ class Members(ABC):
         if self._pid != getpid():
             self._pid, self._lock, self._telling = getpid(), threading.RLock(), threading.Lock()
             self._forked()
+
+    @abstractmethod
+    def _follow(self, source: Source, previous: ServerList | None) -> None:
+        """From now on the source lists the servers."""
 
     @abstractmethod
     def _set_rings(self, new: Adapted, previous: Adapted | None) -> None: ...

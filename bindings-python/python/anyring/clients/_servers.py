@@ -9,9 +9,11 @@ from typing import Any, TypeAlias
 
 from .. import Node, Ring, schemes
 from .._anyring import router as native
+from .discovery import Source
 
 Server: TypeAlias = str | Node | tuple[Any, ...] | list[Any]
-Servers: TypeAlias = Iterable[Server] | Mapping[Any, float] | str | Ring
+Listed: TypeAlias = Iterable[Server] | Mapping[Any, float] | str | Ring
+Servers: TypeAlias = Listed | Source
 Address: TypeAlias = tuple[str, int] | str
 """A host and a port, or a socket's path."""
 
@@ -57,6 +59,8 @@ class ServerList:
     """Whether the router may respell names and add options. Not so if a Ring was given."""
     pairs_have_ports: bool
     check: Callable[[Ring], object]
+    source: Source | None = None
+    """What is to list the servers. The ring then has none."""
 
     @classmethod
     def of(
@@ -68,6 +72,8 @@ class ServerList:
         pairs_have_ports: bool,
         check: Callable[[Ring], object] = lambda ring: [address(name) for name in ring],
     ) -> "ServerList":
+        if isinstance(servers, Source):
+            return cls(_built((), scheme, **options), True, pairs_have_ports, check, servers)
         ring = _ring_of(servers, scheme, options, pairs_have_ports)
         check(ring)
         return cls(ring, not isinstance(servers, Ring), pairs_have_ports, check)
@@ -89,7 +95,7 @@ class ServerList:
 
 
 def _ring_of(
-    servers: Servers, scheme: str | None, options: Mapping[str, Any], pairs_have_ports: bool
+    servers: Listed, scheme: str | None, options: Mapping[str, Any], pairs_have_ports: bool
 ) -> Ring:
     """Equal arguments share one ring."""
     if isinstance(servers, Ring):

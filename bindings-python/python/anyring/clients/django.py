@@ -75,6 +75,10 @@ class MemcachedCache(Clustered, PyMemcacheCache):
     def _cluster(self) -> Cluster:  # type: ignore[override]
         return self._cache._cluster
 
+    def close(self, **kwargs: Any) -> None:
+        """Django does this after each request, and the shared client must go on following."""
+        self._cache._cluster.disconnect()
+
     def validate_key(self, key: str) -> None:
         stored_key = self._cluster.router.stored_key
         try:

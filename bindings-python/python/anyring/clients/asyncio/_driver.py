@@ -4,14 +4,17 @@ import asyncio
 import select
 import ssl
 import weakref
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from ..._anyring import engine as native
 from .._cluster import Cluster
 from .._failures import described
+from .._follower import AS_BYTES, Answer, question
 from .._format import Format
+from .._rounds import AsyncFollowing, Rounds
+from ..discovery import Dns, Source
 
 if TYPE_CHECKING:
     from ..._native_engine import Request
@@ -182,13 +185,15 @@ async def _lifetime(driver: Driver) -> AsyncIterator[None]:
         await asyncio.sleep(0)
 
 
-class AsyncCluster(Cluster):
+class AsyncCluster(AsyncFollowing, Cluster):
     """It has a driver for each loop that is running."""
 
     _driver: Driver | None
     """The one that was used last."""
 
-    def run(self, request: "Request", format: Format) -> "asyncio.Future[Any]":
+    def run(self, request: "Request", format: Format) -> Awaitable[Any]:
+        if (follower := self._follower) and (rounds := self._holds_call(follower)):
+            return self._run_later(rounds, request, format)
         loop, driver = _get_running_loop(), self._driver
         if driver is None or driver.loop is not loop or not driver.is_due:
             driver = self._driver_for(loop)
@@ -197,7 +202,25 @@ class AsyncCluster(Cluster):
         driver.engine.submit(request, format, future)
         return future
 
+    async def _run_later(self, rounds: Rounds, request: "Request", format: Format) -> Any:
+        await self._admitted(rounds)
+        return await self._submit(request, format)
+
+    def _submit(self, request: "Request", format: Format) -> "asyncio.Future[Any]":
+        """The same as the rest of `run`, which saves itself this call."""
+        driver = self._driver_for(_get_running_loop())
+        driver.obey_soon()
+        driver.engine.submit(request, format, future := driver.loop.create_future())
+        return future
+
+    async def _ask(self, source: Source) -> Answer:
+        if isinstance(source, Dns):
+            return await super()._ask(source)
+        answer: Answer = await self._submit(question(source), AS_BYTES)
+        return answer
+
     async def close(self) -> None:
+        await self._close_rounds()
         driver = self._driver_for(_get_running_loop())
         driver.engine.close()
         driver.obey()
@@ -233,4 +256,4 @@ class AsyncCluster(Cluster):
         if hasattr(self, "_drivers"):
             _inherited.append(self._drivers)
         self._drivers: dict[asyncio.AbstractEventLoop, tuple[Driver, object]] = {}
-        self._driver = None
+        self._driver = self._rounds = None
