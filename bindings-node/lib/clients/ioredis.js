@@ -14,7 +14,7 @@ const { PER_NODE, endpointOf, overridden, readArguments, refuse } = require('./r
 /** @import { IoredisOrder } from './redis/ioredis-session' */
 /** @import { Finish } from './redis/job' */
 /** @import { Health } from './redis/pool' */
-/** @import { OwnOptions, Servers } from './redis/settings' */
+/** @import { Listed, OwnOptions, Servers } from './redis/settings' */
 
 /**
  * @typedef {object} IoredisOptions
@@ -59,7 +59,7 @@ class ShardedRedis extends Redis {
       clients.set(name, client);
       return client;
     };
-    const { keyPrefix, scripts, showFriendlyErrorStack } = clientOf(setup.ring.names[0]).options;
+    const { keyPrefix, scripts, showFriendlyErrorStack } = clientOf(setup.model).options;
     super({ lazyConnect: true, keyPrefix, scripts, showFriendlyErrorStack });
     /** @type {Redis['status']} */
     this.status = 'ready';
@@ -95,7 +95,7 @@ class ShardedRedis extends Redis {
 
   /**
    * Changes the servers. Commands in flight finish.
-   * @param {Servers} servers @param {{ previous?: Servers }} [options]
+   * @param {Servers} servers @param {{ previous?: Listed }} [options]
    */
   setServers(servers, options) {
     this.#driver.setServers(servers, options);

@@ -19,7 +19,7 @@ const { PER_NODE, endpointOf, overridden, readArguments, refuse } = require('./r
 /** @import { Held, Hold } from './redis/node-redis-multi' */
 /** @import { Options } from './redis/node-redis-session' */
 /** @import { Health } from './redis/pool' */
-/** @import { OwnOptions, Servers } from './redis/settings' */
+/** @import { Listed, OwnOptions, Servers } from './redis/settings' */
 
 /**
  * @typedef {object} NodeRedisOptions
@@ -33,7 +33,7 @@ const { PER_NODE, endpointOf, overridden, readArguments, refuse } = require('./r
  * @property {Map<string, RedisClientType>} clients Each node's own client, by name. Connect it before use.
  * @property {(key: string | Buffer) => RedisClientType} clientFor The client of the node that has this key.
  * @property {() => Map<string, Health>} health How each node stands, by name.
- * @property {(servers: Servers, options?: { previous?: Servers }) => void} setServers Commands in flight finish.
+ * @property {(servers: Servers, options?: { previous?: Listed }) => void} setServers Commands in flight finish.
  */
 
 /** The options that shape commands and replies, and so are the same for all nodes. */
@@ -163,7 +163,7 @@ function createShardedClient(servers, scheme, options) {
   refuse({ ...common, ...common.socket }, ['url', 'host', 'port', 'path'], PER_NODE);
   const nodes = new Nodes(connect, common);
   /** @type {Options} */
-  const first = { ...common, ...nodes.get(setup.ring.names[0]).options };
+  const first = { ...common, ...nodes.get(setup.model).options };
   // Its `timeout` is the wait for a reply, which a line sees to.
   const commandOptions = { ...first.commandOptions, timeout: undefined };
   const shaping = OF_COMMANDS.flatMap((name) => (name in first ? [[name, first[name]]] : []));

@@ -1,15 +1,18 @@
 // Carries out the dispatcher's jobs. Every command of both Redis clients passes through here.
 'use strict';
 
+const check = require('../../arguments');
+const { Follower, listedPrevious } = require('../following/follower');
 const { CrossNodeError, Job, Trip } = require('./job');
 const { constants, native, now } = require('./native');
 const { Pool } = require('./pool');
+const { isDns } = require('./settings');
 const { release } = require('./shard');
 
 /** @import { Finish, Order, Watch } from './job' */
 /** @import { Progress, Reply, Words } from './native' */
 /** @import { Adapter } from './pool' */
-/** @import { Servers, Setup } from './settings' */
+/** @import { Listed, Servers, Setup } from './settings' */
 
 const { DONE, FAULT_REFUSED, FAULT_UNAVAILABLE, LOST, PLAIN, REFUSED } = constants;
 /** @type {Record<number, new (message: string) => Error>} */
@@ -23,9 +26,11 @@ const AS_GIVEN = [undefined];
 
 class Driver {
   pool;
-  /** @type {[Servers, { previous?: Servers } | undefined] | undefined} What `setServers` last got. */
+  /** @type {[Servers, { previous?: Listed } | undefined] | undefined} What `setServers` last got. */
   lastChange;
   #dispatcher;
+  /** @type {Follower | undefined} */
+  #follower;
   #lastTicket = 0;
   /** @type {Map<number, Job>} Those that have left the short cut, or never took it. */
   #jobs = new Map();
@@ -48,6 +53,7 @@ class Driver {
   constructor(setup, adapter) {
     this.pool = new Pool(setup, adapter, { take: this.#take, schedule: this.#schedule });
     this.#dispatcher = native.dispatcherNew(this.pool.router);
+    if (isDns(setup.servers)) this.#change(setup.servers, setup.previous);
   }
 
   get count() {
@@ -103,11 +109,37 @@ class Driver {
     if (this.#watch) this.#endWatch(this.#watch);
   }
 
-  /** @param {Servers} servers @param {{ previous?: Servers }} [options] */
+  /** @param {Servers} servers @param {{ previous?: Listed }} [options] */
   setServers(servers, options) {
-    this.pool.setServers(servers, options);
+    this.#change(
+      servers,
+      /** @type {Listed | undefined} */ (check.onlyOption('previous', options)),
+    );
     this.lastChange = [servers, options];
-    this.#takeEvents();
+  }
+
+  /** @param {Servers} servers @param {Listed | undefined} previous */
+  #change(servers, previous) {
+    const [{ pool }, earlier] = [this, this.#follower];
+    listedPrevious(previous);
+    /** @param {Listed} listed */
+    const adopt = (listed) => {
+      pool.setServers(listed, previous);
+      this.#takeEvents();
+    };
+    if (isDns(servers)) {
+      if (previous !== undefined) pool.ringLike(previous, pool.ring);
+      const log = (/** @type {string} */ line) => console.warn(line);
+      this.#follower = new Follower(
+        servers,
+        { adopt, log, hasServers: pool.ring.size > 0 },
+        earlier,
+      );
+    } else {
+      adopt(servers);
+      this.#follower = undefined;
+      earlier?.stop();
+    }
   }
 
   /** Resolves once no job is under way. @returns {Promise<void>} */
@@ -121,6 +153,7 @@ class Driver {
    */
   close(error) {
     this.#isClosed = true;
+    this.#follower?.pause();
     this.unwatch();
     this.pool.close(error);
   }
@@ -134,6 +167,23 @@ class Driver {
 
   /** @param {Job} job @param {number} manner @param {Buffer} [watched] */
   #submit(job, manner, watched) {
+    this.#isClosed = false;
+    this.#follower?.resume();
+    if (!this.#follower?.isHolding) return this.#send(job, manner, watched);
+    this.#count++;
+    this.#follower.hold((error) => {
+      try {
+        if (error) throw error;
+        this.#send(job, manner, watched);
+        this.#count--;
+      } catch (refusal) {
+        this.#finish(job, undefined, /** @type {Error} */ (refusal));
+      }
+    });
+  }
+
+  /** @param {Job} job @param {number} manner @param {Buffer} [watched] */
+  #send(job, manner, watched) {
     const { ticket, orders } = job;
     const [first] = orders;
     const server =
@@ -147,7 +197,6 @@ class Driver {
             watched,
             now(),
           );
-    this.#isClosed = false;
     this.#count++;
     if (server !== null) {
       const { prefix } = this.pool;

@@ -1,7 +1,6 @@
 // A client's nodes, their health, and the events that tell of it.
 'use strict';
 
-const check = require('../../arguments');
 const { Ring, handleOf, wrap } = require('../../ring');
 const { constants, native, now } = require('./native');
 const { ringOf } = require('./settings');
@@ -9,7 +8,7 @@ const { Shard } = require('./shard');
 
 /** @import { EventEmitter } from 'node:events' */
 /** @import { Dialer, Owner } from './line' */
-/** @import { Servers, Setup } from './settings' */
+/** @import { Listed, Setup } from './settings' */
 /** @typedef {{ up: boolean, failures: number, hints: number }} Health */
 /**
  * @typedef {object} Adapter What differs between stock clients.
@@ -30,10 +29,15 @@ class Pool {
   #ring;
 
   /** @param {Setup} setup @param {Adapter} adapter @param {Owner} owner */
-  constructor({ servers, ring, previous, prefix, hashTag, failover, deadTimeout }, adapter, owner) {
+  constructor(
+    { servers, ring, model, previous, prefix, hashTag, failover, deadTimeout },
+    adapter,
+    owner,
+  ) {
     this.#adapter = adapter;
     this.#owner = owner;
-    const [{ timeout = 0 }] = ring.names.map((name) => adapter.dial(name));
+    const { timeout = 0 } = adapter.dial(model);
+    for (const name of ring.names) adapter.dial(name);
     this.router = native.routerNew(handleOf(ring), !(servers instanceof Ring), {
       protocol: constants.REDIS,
       failover: failover ?? false,
@@ -43,7 +47,8 @@ class Pool {
       deadTime: deadTimeout,
     });
     this.prefix = String(this.ring.options.prefix ?? prefix ?? '');
-    if (previous !== undefined) this.#setRings(ring, !(servers instanceof Ring), previous);
+    if (previous !== undefined && ring.size)
+      this.#setRings(ring, !(servers instanceof Ring), previous);
   }
 
   get ring() {
@@ -72,10 +77,9 @@ class Pool {
     return this.#name(native.routerPlace(this.router, key, now()));
   }
 
-  /** @param {Servers} servers @param {{ previous?: Servers }} [options] */
-  setServers(servers, options) {
-    const previous = /** @type {Servers | undefined} */ (check.onlyOption('previous', options));
-    this.#setRings(this.#ringLike(servers, this.ring), !(servers instanceof Ring), previous);
+  /** @param {Listed} servers @param {Listed | undefined} previous */
+  setServers(servers, previous) {
+    this.#setRings(this.ringLike(servers, this.ring), !(servers instanceof Ring), previous);
   }
 
   /** Whether it is a member that has been used. @param {number} server */
@@ -139,9 +143,9 @@ class Pool {
     return shard;
   }
 
-  /** @param {Ring} ring @param {boolean} isList @param {Servers | undefined} previous */
+  /** @param {Ring} ring @param {boolean} isList @param {Listed | undefined} previous */
   #setRings(ring, isList, previous) {
-    const old = previous === undefined ? undefined : handleOf(this.#ringLike(previous, ring));
+    const old = previous === undefined ? undefined : handleOf(this.ringLike(previous, ring));
     const wasList = !(previous instanceof Ring);
     native.routerSetServers(this.router, handleOf(ring), isList, old, wasList, now());
     const members = new Set(native.routerMembers(this.router));
@@ -150,8 +154,8 @@ class Pool {
     }
   }
 
-  /** A list gets the model's scheme. A Ring brings its own. @param {Servers} servers @param {Ring} model */
-  #ringLike(servers, model) {
+  /** A list gets the model's scheme. A Ring brings its own. @param {Listed} servers @param {Ring} model */
+  ringLike(servers, model) {
     const ring =
       servers instanceof Ring ? ringOf(servers) : ringOf(servers, model.scheme, model.options);
     for (const name of ring.names) this.#adapter.dial(name);

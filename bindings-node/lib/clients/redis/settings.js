@@ -6,18 +6,21 @@ const { readFileSync } = require('node:fs');
 const check = require('../../arguments');
 const { Ring } = require('../../ring');
 const { schemes } = require('../../schemes');
+const { Dns } = require('../discovery');
+const { isSource, listedPrevious } = require('../following/follower');
 const { native } = require('./native');
 
-/** @typedef {ConstructorParameters<typeof Ring>[0] | string | Ring} Servers */
+/** @typedef {ConstructorParameters<typeof Ring>[0] | string | Ring} Listed */
+/** @typedef {Listed | Dns} Servers */
 /**
  * @typedef {object} OwnOptions Any other field is the scheme's option, in camelCase, or the stock client's.
  * @property {string} [prefix] Is put before every key, and hashed if the scheme's program hashes it.
  * @property {string} [hashTag] `'{}'` places a key by the text in its first braces, and `''` by all of it.
- * @property {Servers} [previous] The ring or servers that are being left.
+ * @property {Listed} [previous] The ring or servers that are being left.
  * @property {boolean} [failover] Says that the data is only a cache, so a dead node's keys go to others.
  * @property {number} [deadTimeout] The least number of seconds that a dead node stays out of use.
  */
-/** @typedef {OwnOptions & { servers: Servers, ring: Ring }} Setup */
+/** @typedef {OwnOptions & { servers: Servers, ring: Ring, model: string }} Setup `model` is the name whose settings stand for all the nodes'. */
 /**
  * What a node's name says. Times are in milliseconds.
  * @typedef {object} Endpoint
@@ -98,6 +101,7 @@ function readArguments(servers, scheme, given = typeof scheme === 'object' ? sch
   if (deadTimeout !== undefined && typeof deadTimeout !== 'number') {
     throw check.wrongType('deadTimeout', 'a number of seconds', deadTimeout);
   }
+  listedPrevious(previous);
   check.text('the prefix', prefix ?? '');
   check.text('hashTag', hashTag ?? '');
 
@@ -111,8 +115,11 @@ function readArguments(servers, scheme, given = typeof scheme === 'object' ? sch
       ),
     ),
   );
-  const ring = ringOf(servers, name, options);
-  return [{ servers, ring, prefix, hashTag, previous, failover, deadTimeout }, left];
+  const ring = isDns(servers)
+    ? new Ring([], /** @type {string} */ (name), options)
+    : ringOf(servers, name, options);
+  const model = isDns(servers) ? `${servers.name}:${servers.port}` : ring.names[0];
+  return [{ servers, ring, model, prefix, hashTag, previous, failover, deadTimeout }, left];
 }
 
 /**
@@ -125,7 +132,13 @@ function overridden(scheme, options, more) {
   return [typeof scheme === 'string' ? scheme : undefined, all];
 }
 
-/** @param {Servers} servers @param {string} [scheme] @param {Record<string, any>} [options] */
+/** @param {unknown} servers @returns {servers is Dns} */
+function isDns(servers) {
+  if (!isSource(servers) || servers instanceof Dns) return servers instanceof Dns;
+  throw new TypeError('ElastiCache lists memcached nodes, and this client is for Redis');
+}
+
+/** @param {Listed} servers @param {string} [scheme] @param {Record<string, any>} [options] */
 function ringOf(servers, scheme, options = {}) {
   let ring;
   if (servers instanceof Ring) {
@@ -151,4 +164,13 @@ function refuse(options, fields, why) {
 const PER_NODE = 'cannot be given for all nodes: set it in connect';
 const NOT_SHARDED = "cannot be honoured over shards: use it on a node's own client";
 
-module.exports = { NOT_SHARDED, PER_NODE, endpointOf, overridden, readArguments, refuse, ringOf };
+module.exports = {
+  NOT_SHARDED,
+  PER_NODE,
+  endpointOf,
+  isDns,
+  overridden,
+  readArguments,
+  refuse,
+  ringOf,
+};

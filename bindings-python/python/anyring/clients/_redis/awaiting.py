@@ -14,6 +14,7 @@ from redis.asyncio.retry import Retry
 
 from ..._anyring import dispatch
 from .._members import log
+from .._rounds import AsyncFollowing
 from .job import PING, Job, Trip, Watch
 from .line import Done, Line, spawn
 from .shards import Node, Shards
@@ -148,7 +149,7 @@ def _errand() -> Job:
     return job
 
 
-class AsyncShards(Shards[AsyncNode]):
+class AsyncShards(AsyncFollowing, Shards[AsyncNode]):
     """It serves one event loop at a time."""
 
     node_class, is_ordered = AsyncNode, True
@@ -160,6 +161,8 @@ class AsyncShards(Shards[AsyncNode]):
     async def run(self, job: Job, manner: int) -> list[Any]:
         if (loop := asyncio.get_running_loop()) is not self._loop or self._pid != getpid():
             self._enter(loop)
+        if (follower := self._follower) and (rounds := self._holds_call(follower)):
+            await self._admitted(rounds)
         if self._catching_up:
             await asyncio.shield(self._catching_up)
         trip = self._submit(job, manner)
@@ -183,6 +186,7 @@ class AsyncShards(Shards[AsyncNode]):
         return ending
 
     async def close(self) -> None:
+        await self._close_rounds()
         self._enter(asyncio.get_running_loop())
         for node in self._nodes.values():
             await node.close()
@@ -274,5 +278,5 @@ class AsyncShards(Shards[AsyncNode]):
 
     def _forked(self) -> None:
         _inherited.append(self._nodes)
-        self._nodes, self._loop = {}, None
+        self._nodes, self._loop, self._rounds = {}, None, None
         super()._forked()

@@ -1,5 +1,6 @@
 """Carries out jobs on blocking connections. Every node is asked before any is read."""
 
+import socket
 import threading
 import time
 import weakref
@@ -7,7 +8,9 @@ from collections import deque
 from contextlib import suppress
 from typing import Any
 
+from .._follower import Answer, Bell, BlockingFollowing, resolve
 from .._members import log
+from ..discovery import Dns, Source
 from .blocking_node import BlockingNode, Loan
 from .job import Job, Trip
 from .shards import Shards
@@ -15,7 +18,7 @@ from .shards import Shards
 _MOST_HELPERS = 64
 
 
-class BlockingShards(Shards[BlockingNode]):
+class BlockingShards(BlockingFollowing, Shards[BlockingNode]):
     """Threads share it."""
 
     node_class, is_ordered = BlockingNode, False
@@ -23,6 +26,8 @@ class BlockingShards(Shards[BlockingNode]):
 
     def run(self, job: Job, manner: int) -> list[Any]:
         self.notice_fork()
+        if follower := self._follower:
+            self._keep_following(follower, self._has_worker)
         if self._needy and not self._has_worker:
             self._catch_up()
         trip = self._submit(job, manner)
@@ -41,6 +46,7 @@ class BlockingShards(Shards[BlockingNode]):
 
     def close(self) -> None:
         self.notice_fork()
+        self._pause_following()
         for node in self._nodes.values():
             node.close()
             node.client.close()
@@ -88,10 +94,18 @@ class BlockingShards(Shards[BlockingNode]):
 
     def _catch_up(self) -> None:
         """No worker could be started before."""
+        has_worker = self._wake_worker()
+        if not has_worker and self._is_repair_overdue() and self._repair_delay() is not None:
+            self._repair()
+
+    def _ask(self, source: Source) -> Answer:
+        assert isinstance(source, Dns)
+        return resolve(source, socket.getaddrinfo)
+
+    def _wake_worker(self) -> bool:
         with self._lock:
             self._start_worker()
-        if not self._has_worker and self._is_repair_overdue() and self._repair_delay() is not None:
-            self._repair()
+            return self._has_worker
 
     def _repair(self) -> None:
         jobs = self._repair_jobs()
@@ -103,24 +117,32 @@ class BlockingShards(Shards[BlockingNode]):
                 self._dispatcher.cancel(job.ticket)
 
     def _start_worker(self) -> None:
-        if not self._has_worker:
-            with suppress(RuntimeError):
-                _thread(BlockingShards._work, weakref.ref(self)).start()
-                self._has_worker = True
+        if self._has_worker:
+            return self._bell.ring()
+        self._bell = Bell()
+        with suppress(RuntimeError):
+            _thread(BlockingShards._work, weakref.ref(self, self._bell.ring)).start()
+            self._has_worker = True
 
     @staticmethod
     def _work(client: "weakref.ref[BlockingShards]") -> None:
-        """Runs until no server needs repair, or the client is gone."""
+        """Runs until there is nothing to repair and no list to follow, or the client is gone."""
         while shards := client():
             with shards._lock:
-                if (delay := shards._repair_delay()) is None:
+                repair, ask, bell = shards._repair_delay(), shards._ask_delay(), shards._bell
+                if repair is None and ask is None:
                     shards._has_worker = False
                     return
             del shards
-            time.sleep(delay)
+            if repair is None:
+                bell.wait(ask or 0)
+            else:
+                time.sleep(repair)
             try:
                 if shards := client():
-                    shards._repair()
+                    shards._ask_if_due()
+                    if repair is not None:
+                        shards._repair()
             except Exception:
                 log.exception("a repair failed, and will be tried again")
 

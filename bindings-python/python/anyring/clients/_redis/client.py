@@ -75,7 +75,7 @@ class BaseShardedRedis(Routed, Modules):
             dead_time=dead_timeout,
             timeout=common.get("socket_timeout"),
         )
-        settings = [client.get_connection_kwargs() for client in self.clients.values()]
+        settings = self._shards.first_settings
         self._settings: dict[str, Any] = settings[0]
         self._values = None if values is None else RedisValues(values, settings)
         self._is_utf8 = codecs.lookup(self.get_encoder().encoding).name == "utf-8"

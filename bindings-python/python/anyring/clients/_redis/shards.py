@@ -19,7 +19,8 @@ from .._failures import (
     marked,
 )
 from .._members import Adapted, Members, OnChange
-from .._servers import ServerList, Servers
+from .._servers import ServerList, Servers, host_and_port
+from ..discovery import Dns, ElastiCache
 from .errors import CrossNodeError
 from .job import Job, Step, Trip, Watch, Words
 from .settings import adopt
@@ -75,6 +76,7 @@ _N = TypeVar("_N", bound=Node)
 class Shards(Members, Generic[_N]):
     node_class: type[_N]
     is_ordered: ClassVar[bool]
+    stock_error = redis.ConnectionError
 
     def __init__(
         self,
@@ -95,7 +97,18 @@ class Shards(Members, Generic[_N]):
         self._repaired_at = -_REPAIR_GAP
         self._begin(servers, previous)
         self.prefix = str(self.ring.options.get("prefix", settings["prefix"] or "")).encode()
-        self.encoder = self.node(self.router.members()[0]).client.get_encoder()
+        clients = [self.node(each).client for each in self.router.members()]
+        if not clients and isinstance(source := servers.source, Dns):
+            # It is made as the nodes' will be, and never connects.
+            clients = [open_client(host_and_port(source.name, source.port))[0]]
+        self.encoder = clients[0].get_encoder()
+        self.first_settings = [client.get_connection_kwargs() for client in clients]
+        """Those of the nodes that it began with."""
+
+    def _set_lists(self, new: ServerList, previous: Servers | None) -> None:
+        if isinstance(new.source, ElastiCache):
+            raise TypeError("`ElastiCache` lists memcached nodes, and this client is for Redis")
+        super()._set_lists(new, previous)
 
     def _set_rings(self, new: Adapted, previous: Adapted | None) -> None:
         self.router.set_servers(new, previous, time.monotonic())
