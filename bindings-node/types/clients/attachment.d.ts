@@ -14,6 +14,10 @@ export type Health = {
  */
 export type CommonOptions = {
     /**
+     * Lists the servers, in place of those that the client was made with.
+     */
+    servers?: Source | undefined;
+    /**
      * By server.
      */
     weights?: Weights | undefined;
@@ -97,10 +101,10 @@ export class Attachment extends EventEmitter<[never]> {
     health(): Map<string, Health>;
     /**
      * Changes the servers. Commands in flight finish.
-     * @param {Servers} servers As the client's constructor takes them, or with weights, or a Ring.
+     * @param {Servers | Source} servers As the client's constructor takes them, or with weights, or a Ring, or what lists them.
      * @param {{ previous?: Servers }} [options] `previous` is the ring or servers that are being left.
      */
-    setServers(servers: Servers, options?: {
+    setServers(servers: Servers | Source, options?: {
         previous?: Servers;
     }): void;
     #private;
@@ -133,6 +137,7 @@ export function optionsObject<T extends object>(options: T): T;
  */
 export function readAll<K>(replies: Replies, keys: K[], { valueOf }: Pick<Adapter, "valueOf">, take: (key: K, value: unknown) => void): any[];
 import { Ring } from "../ring";
+import type { Source } from './following/follower';
 import type { ConnectionOptions } from 'node:tls';
 import type { ValueOptions } from './value-options';
 import type { Settings } from './engine/native';

@@ -28,10 +28,10 @@ export class ShardedRedis extends Redis<"legacy"> {
     health(): Map<string, Health>;
     /**
      * Changes the servers. Commands in flight finish.
-     * @param {Servers} servers @param {{ previous?: Servers }} [options]
+     * @param {Servers} servers @param {{ previous?: Listed }} [options]
      */
     setServers(servers: Servers, options?: {
-        previous?: Servers;
+        previous?: Listed;
     }): void;
     /** @param {Command} command @param {unknown} [stream] Given for a pipeline's commands. */
     sendCommand(command: Command, stream?: unknown): Promise<any>;
@@ -57,5 +57,6 @@ import type { OwnOptions } from './redis/settings';
 import type { RedisOptions } from 'ioredis';
 import type { Health } from './redis/pool';
 import type { Servers } from './redis/settings';
+import type { Listed } from './redis/settings';
 import type { Command } from 'ioredis';
 export { CrossNodeError };

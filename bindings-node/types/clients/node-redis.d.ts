@@ -29,7 +29,7 @@ export type Sharded = {
      * Commands in flight finish.
      */
     setServers: (servers: Servers, options?: {
-        previous?: Servers;
+        previous?: Listed;
     }) => void;
 };
 import { CrossNodeError } from "./redis/job";
@@ -46,4 +46,5 @@ import type { Ring } from '../ring';
 import type { RedisClientType } from 'redis';
 import type { Health } from './redis/pool';
 import type { Servers } from './redis/settings';
+import type { Listed } from './redis/settings';
 export { CrossNodeError };

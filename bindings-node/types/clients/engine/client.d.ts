@@ -1,4 +1,5 @@
 /** @import { Ring } from '../../ring' */
+/** @import { Host, Source } from '../following/follower' */
 /** @import { DriverOptions } from './driver' */
 /** @import { Settings } from './native' */
 export class Client {
@@ -20,6 +21,9 @@ export class Client {
     }>;
     /** @param {Ring} ring @param {boolean} isList @param {Ring | undefined} previous @param {boolean} wasList */
     setServers(ring: Ring, isList: boolean, previous: Ring | undefined, wasList: boolean): void;
+    /** From now on the source lists the servers. @param {Source} source @param {Pick<Host, 'adopt' | 'log'>} host */
+    follow(source: Source, host: Pick<Host, "adopt" | "log">): void;
+    stopFollowing(): void;
     /** @param {string} name @param {string} username @param {string} password */
     setLogin(name: string, username: string, password: string): void;
     /** The key as its server has it. @param {string} key */
@@ -30,5 +34,7 @@ export class Client {
 }
 import { Requests } from "./requests";
 import type { Ring } from '../../ring';
+import type { Source } from '../following/follower';
+import type { Host } from '../following/follower';
 import type { Settings } from './native';
 import type { DriverOptions } from './driver';

@@ -9,6 +9,8 @@ export class Requests {
     /** @param {Handle} engine @param {DriverOptions} options */
     constructor(engine: Handle, options: DriverOptions);
     driver: Driver;
+    /** @type {Follower | undefined} */
+    follower: Follower | undefined;
     /**
      * A command for one key, with no value.
      * @param {Request} request @param {number} verb @param {unknown} key @param {number} [expiry]
@@ -39,5 +41,6 @@ export function seconds(what: string, given: unknown): number;
 export function unsigned(what: string, given: unknown): number | bigint;
 import type { Call } from './driver';
 import { Driver } from "./driver";
+import type { Follower } from '../following/follower';
 import type { Handle } from '../../addon';
 import type { DriverOptions } from './driver';

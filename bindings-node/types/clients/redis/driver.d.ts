@@ -4,9 +4,9 @@ export class Driver {
     /** @param {Setup} setup @param {Adapter} adapter */
     constructor(setup: Setup, adapter: Adapter);
     pool: Pool;
-    /** @type {[Servers, { previous?: Servers } | undefined] | undefined} What `setServers` last got. */
+    /** @type {[Servers, { previous?: Listed } | undefined] | undefined} What `setServers` last got. */
     lastChange: [Servers, {
-        previous?: Servers;
+        previous?: Listed;
     } | undefined] | undefined;
     get count(): number;
     get isWatching(): boolean;
@@ -20,9 +20,9 @@ export class Driver {
      */
     transact(orders: Order[], finish: Finish): void;
     unwatch(): void;
-    /** @param {Servers} servers @param {{ previous?: Servers }} [options] */
+    /** @param {Servers} servers @param {{ previous?: Listed }} [options] */
     setServers(servers: Servers, options?: {
-        previous?: Servers;
+        previous?: Listed;
     }): void;
     /** Resolves once no job is under way. @returns {Promise<void>} */
     idle(): Promise<void>;
@@ -35,6 +35,7 @@ export class Driver {
 }
 import { Pool } from "./pool";
 import type { Servers } from './settings';
+import type { Listed } from './settings';
 import type { Order } from './job';
 import type { Finish } from './job';
 import type { Setup } from './settings';

@@ -18,7 +18,7 @@ export type Adapter = {
 };
 /** @import { EventEmitter } from 'node:events' */
 /** @import { Dialer, Owner } from './line' */
-/** @import { Servers, Setup } from './settings' */
+/** @import { Listed, Setup } from './settings' */
 /** @typedef {{ up: boolean, failures: number, hints: number }} Health */
 /**
  * @typedef {object} Adapter What differs between stock clients.
@@ -27,7 +27,7 @@ export type Adapter = {
  */
 export class Pool {
     /** @param {Setup} setup @param {Adapter} adapter @param {Owner} owner */
-    constructor({ servers, ring, previous, prefix, hashTag, failover, deadTimeout }: Setup, adapter: Adapter, owner: Owner);
+    constructor({ servers, ring, model, previous, prefix, hashTag, failover, deadTimeout }: Setup, adapter: Adapter, owner: Owner);
     router: import("../../addon").Handle;
     /** What is put before every key. */
     prefix: string;
@@ -37,10 +37,8 @@ export class Pool {
     health(): Map<string, Health>;
     /** The name of the node that a new key goes to now. Nothing is sent. @param {(string | Buffer)[]} pieces */
     place(...pieces: (string | Buffer)[]): string;
-    /** @param {Servers} servers @param {{ previous?: Servers }} [options] */
-    setServers(servers: Servers, options?: {
-        previous?: Servers;
-    }): void;
+    /** @param {Listed} servers @param {Listed | undefined} previous */
+    setServers(servers: Listed, previous: Listed | undefined): void;
     /** Whether it is a member that has been used. @param {number} server */
     has(server: number): boolean;
     /** @param {number} server */
@@ -53,12 +51,14 @@ export class Pool {
     close(error?: Error): void;
     /** Tells of each server that went or returned, and gives those that need repair. */
     takeEvents(): number[];
+    /** A list gets the model's scheme. A Ring brings its own. @param {Listed} servers @param {Ring} model */
+    ringLike(servers: Listed, model: Ring): Ring;
     #private;
 }
 import type { Dialer } from './line';
 import type { EventEmitter } from 'node:events';
 import { Ring } from "../../ring";
-import type { Servers } from './settings';
+import type { Listed } from './settings';
 import { Shard } from "./shard";
 import type { Setup } from './settings';
 import type { Owner } from './line';

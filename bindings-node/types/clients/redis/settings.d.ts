@@ -1,4 +1,5 @@
-export type Servers = ConstructorParameters<typeof Ring>[0] | string | Ring;
+export type Listed = ConstructorParameters<typeof Ring>[0] | string | Ring;
+export type Servers = Listed | Dns;
 /**
  * Any other field is the scheme's option, in camelCase, or the stock client's.
  */
@@ -14,7 +15,7 @@ export type OwnOptions = {
     /**
      * The ring or servers that are being left.
      */
-    previous?: Servers | undefined;
+    previous?: Listed | undefined;
     /**
      * Says that the data is only a cache, so a dead node's keys go to others.
      */
@@ -24,9 +25,13 @@ export type OwnOptions = {
      */
     deadTimeout?: number | undefined;
 };
+/**
+ * `model` is the name whose settings stand for all the nodes'.
+ */
 export type Setup = OwnOptions & {
     servers: Servers;
     ring: Ring;
+    model: string;
 };
 /**
  * What a node's name says. Times are in milliseconds.
@@ -49,6 +54,8 @@ export const NOT_SHARDED: "cannot be honoured over shards: use it on a node's ow
 export const PER_NODE: "cannot be given for all nodes: set it in connect";
 /** @param {string} name @returns {Endpoint} */
 export function endpointOf(name: string): Endpoint;
+/** @param {unknown} servers @returns {servers is Dns} */
+export function isDns(servers: unknown): servers is Dns;
 /**
  * A client's last two arguments, with more options.
  * @template {object} T @param {string | T | undefined} scheme @param {T | undefined} options @param {T} [more]
@@ -64,6 +71,7 @@ export function overridden<T extends object>(scheme: string | T | undefined, opt
 export function readArguments(servers: Servers, scheme: unknown, given?: unknown): [Setup, Record<string, any>];
 /** @param {object} options @param {string[]} fields @param {string} why */
 export function refuse(options: object, fields: string[], why: string): void;
-/** @param {Servers} servers @param {string} [scheme] @param {Record<string, any>} [options] */
-export function ringOf(servers: Servers, scheme?: string, options?: Record<string, any>): Ring;
+/** @param {Listed} servers @param {string} [scheme] @param {Record<string, any>} [options] */
+export function ringOf(servers: Listed, scheme?: string, options?: Record<string, any>): Ring;
 import { Ring } from "../../ring";
+import { Dns } from "../discovery";
