@@ -2,8 +2,9 @@
 //! text, and the files that it may include, whose paths are 0, 1, 2 and so on.
 #![no_main]
 
+use anyring_cache::discovery::Listing;
 use anyring_config::table::Table;
-use anyring_config::{Included, Includes, NO_OPTIONS};
+use anyring_config::{ElastiCache, Included, Includes, NO_OPTIONS};
 use anyring_core::Ring;
 use anyring_fuzz::promises::{accepted, check_ring};
 
@@ -46,6 +47,14 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     }
     if let Some(table) = accepted(Table::read_under(text, [&["key"], &["server"]])) {
         assert!(table.rows.is_sorted_by(|above, below| above.line < below.line), "{table:?}");
+    }
+
+    // An endpoint's answer and a name's addresses come from the network.
+    let endpoint = ElastiCache::new(Some(pool).filter(|name| !name.is_empty()));
+    accepted(endpoint.and_then(|endpoint| endpoint.listing(text)));
+    if let Some(listing) = accepted(Listing::of_addresses(text, 1)) {
+        let backwards = Vec::from_iter(text.split_whitespace().rev()).join(" ");
+        assert_eq!(Listing::of_addresses(&backwards, 1), Ok(listing));
     }
 
     let ring = read(text, pool, files);
