@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use anyring_cache::Protocol;
-use anyring_cache::discovery::{Listing, Member, Vintage};
+use anyring_cache::discovery::{Listing, Member};
 use anyring_core::{Result, excerpt, limits};
 
 use crate::access::Access;
@@ -45,13 +45,10 @@ impl ElastiCache {
     pub fn listing(&self, answer: &str) -> Result<Listing> {
         let text = &*text::cleaned(answer)?;
         let members = members(text, self.pool.as_deref())?;
-        let version = match text::lines(text).find_map(|(_, line)| line.parse().ok()) {
-            Some(version) => version,
-            None if members.is_empty() => 0,
-            None => bail!("its answer has no version"),
-        };
+        let version = text::lines(text).find_map(|(_, line)| line.parse().ok());
+        ensure!(version.is_some() || members.is_empty(), "its answer has no version");
         let members = members.into_iter().map(|(_, member)| member).collect();
-        Ok(Listing { members, vintage: Vintage::Version(version) })
+        Ok(Listing { members, version })
     }
 }
 

@@ -153,7 +153,11 @@ pub fn reply(verb: Verb, bytes: &[u8]) -> Parsed<Reply<'_>> {
     let length = data_length(line).filter(|&length| length <= LONGEST_VALUE);
     let (data, end) = block(bytes, start, length.ok_or(Unread::Garbage)?)?;
     match verb {
-        Verb::Raw | Verb::Config => Ok((Reply::of(Status::Done, &bytes[..end - 2]), end)),
+        Verb::Raw => Ok((Reply::of(Status::Done, &bytes[..end - 2]), end)),
+        Verb::Config => Ok((
+            Reply::of(Status::Done, data.strip_suffix(b"\r\nEND").ok_or(Unread::Garbage)?),
+            end,
+        )),
         Verb::Incr | Verb::Decr => Ok((counter(data).ok_or(Unread::Garbage)?, end)),
         _ => Err(Unread::Garbage),
     }
