@@ -12,8 +12,8 @@ use crate::engine::{Batch, Cause, CauseKind, Fault, Item, Port, Reply, Status, T
 pub struct Listing {
     /// The servers.
     pub members: Vec<Member>,
-    /// Which lists it may replace.
-    pub vintage: Vintage,
+    /// ElastiCache's count of the changes to the pool. A name's addresses have none.
+    pub version: Option<u64>,
 }
 
 /// A server in a [`Listing`].
@@ -23,31 +23,6 @@ pub struct Member {
     pub name: String,
     /// Its host's address, if the answer gives one.
     pub address: Option<IpAddr>,
-}
-
-/// What tells a list that is out of date, or that is not whole.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Vintage {
-    /// ElastiCache's count of the changes to the pool.
-    Version(u64),
-    /// A name's IPv4 addresses.
-    Ipv4,
-    /// The addresses of a name that has only IPv6 ones.
-    Ipv6,
-}
-
-impl Vintage {
-    /// An equal version passes: a process that starts now would take its list, and all must agree.
-    pub(super) fn check_after(self, last: Self) -> Result<()> {
-        match (self, last) {
-            (Self::Version(version), Self::Version(last)) if version < last => {
-                Err(Error::invalid(format!("its version {version} is older than {last}")))
-            }
-            // The two kinds are looked up apart, and a resolver hides the failure of one.
-            (Self::Ipv6, Self::Ipv4) => Err(Error::invalid("its answer has no IPv4 address")),
-            _ => Ok(()),
-        }
-    }
 }
 
 impl Listing {
@@ -65,13 +40,31 @@ impl Listing {
         addresses.dedup();
         limits::check_nodes(addresses.len())?;
         let member = |ip| Member { name: SocketAddr::new(ip, port).to_string(), address: Some(ip) };
-        let vintage = if has_ipv4 { Vintage::Ipv4 } else { Vintage::Ipv6 };
-        Ok(Self { members: addresses.into_iter().map(member).collect(), vintage })
+        Ok(Self { members: addresses.into_iter().map(member).collect(), version: None })
     }
 
     /// The nodes' names, in order.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.members.iter().map(|member| member.name.as_str())
+    }
+
+    /// Refuses a list that is out of date, or that is not whole. An equal version passes: a process
+    /// that starts now would take its list, and all must agree.
+    pub(super) fn check_after(&self, last: &Self) -> Result<()> {
+        match self.version.zip(last.version) {
+            Some((version, last)) if version < last => {
+                Err(Error::invalid(format!("its version {version} is older than {last}")))
+            }
+            // The two kinds of address are looked up apart, and a resolver hides the failure of one.
+            None if last.has_ipv4() && !self.has_ipv4() => {
+                Err(Error::invalid("its answer has no IPv4 address"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn has_ipv4(&self) -> bool {
+        self.members.iter().any(|member| member.address.is_some_and(|address| address.is_ipv4()))
     }
 }
 
@@ -101,7 +94,8 @@ async fn answer(port: &Port, endpoint: &str) -> std::result::Result<Vec<u8>, Fau
     })?;
     let reply = answered[0].reply(0);
     if reply.status != Status::Refused {
-        return Ok(reply.data.into());
+        // A host may refuse data that holds a CRLF, as npm memcached's does.
+        return Ok(reply.data.iter().copied().filter(|&byte| byte != b'\r').collect());
     }
     let words = String::from_utf8_lossy(reply.data);
     let message = format!("it answered {:?} to `config get cluster`", excerpt(&words));

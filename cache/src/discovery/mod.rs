@@ -24,7 +24,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use anyring_core::{Error, Result, hide_password};
-pub use listing::{Listing, Member, Vintage, ask};
+pub use listing::{Listing, Member, ask};
 
 use crate::{Address, Protocol};
 
@@ -89,7 +89,7 @@ impl Discovery {
             return Err(Error::invalid("its answer is empty"));
         }
         if let Some(current) = &self.current {
-            listing.vintage.check_after(current.vintage)?;
+            listing.check_after(current)?;
         }
         let is_same = self.current.as_ref().is_some_and(|it| it.names().eq(listing.names()));
         let servers = (!is_same).then(|| listing.names().map(String::from).collect());

@@ -4,7 +4,7 @@ const NOW: Duration = Duration::from_secs(1000);
 
 fn versioned(version: u64, names: &[&str]) -> Listing {
     let members = names.iter().map(|&name| Member { name: name.into(), address: None }).collect();
-    Listing { members, vintage: Vintage::Version(version) }
+    Listing { members, version: Some(version) }
 }
 
 /// The servers that the client is given, and the line of the log.

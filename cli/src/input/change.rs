@@ -6,6 +6,7 @@ use anyring_config::Accesses;
 use anyring_core::{Node, Ring};
 use clap::{Args, ValueHint};
 
+use super::discovery::expanded;
 use super::files::{Input, check_one_stdin};
 use super::source::{List, Loaded, Source, listed};
 use super::values::{self, Names};
@@ -81,8 +82,8 @@ impl ChangeArguments {
         );
 
         let mut new = old.clone();
+        after.list.pool = after.list.pool.or(before.list.pool);
         if after.list.is_given() {
-            after.list.pool = after.list.pool.or(before.list.pool);
             new = after.load(Some(&old.ring), access)?;
             new.ring = handed_over(&old.ring, new.ring)?;
         } else if has_settings {
@@ -92,7 +93,8 @@ impl ChangeArguments {
             new.ring = new.ring.with_removed(Names::all(remove))?;
         }
         for text in add {
-            let (nodes, access) = added(text, &new.ring)?;
+            let text = expanded(text.clone(), after.list.pool.as_deref(), access).blame("--add")?;
+            let (nodes, access) = added(&text, &new.ring)?;
             new.ring = new.ring.with_added(nodes).blame("--add")?;
             new.access.extend(access);
         }

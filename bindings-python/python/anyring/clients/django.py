@@ -77,7 +77,8 @@ class MemcachedCache(Clustered, PyMemcacheCache):
 
     def close(self, **kwargs: Any) -> None:
         """Django does this after each request, and the shared client must go on following."""
-        self._cache._cluster.disconnect()
+        if "_cache" in vars(self):
+            self._cache._cluster.disconnect()
 
     def validate_key(self, key: str) -> None:
         stored_key = self._cluster.router.stored_key
