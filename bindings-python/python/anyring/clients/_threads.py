@@ -50,12 +50,9 @@ class BlockingCluster(BlockingFollowing, Cluster):
         self.attend()
 
     def close(self) -> None:
-        self.disconnect()
-        self._pause_following()
-
-    def disconnect(self) -> None:
         self.native.close()
         self.notice_fork()
+        self._pause_following()
         if self._drivers or self._parked:
             self._drive(lambda driver: driver.engine.close())
 

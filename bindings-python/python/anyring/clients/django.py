@@ -75,10 +75,8 @@ class MemcachedCache(Clustered, PyMemcacheCache):
     def _cluster(self) -> Cluster:  # type: ignore[override]
         return self._cache._cluster
 
-    def close(self, **kwargs: Any) -> None:
-        """Django does this after each request, and the shared client must go on following."""
-        if "_cache" in vars(self):
-            self._cache._cluster.disconnect()
+    def close(self, **_signal: Any) -> None:
+        """Django calls this after every request, but other threads share the connections."""
 
     def validate_key(self, key: str) -> None:
         stored_key = self._cluster.router.stored_key
