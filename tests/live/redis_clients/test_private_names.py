@@ -12,6 +12,7 @@ from pages import ROOT
 PYTHON = ROOT / "bindings-python/python/anyring/clients"
 NODE = ROOT / "bindings-node/lib/clients"
 PYTHON_FILES = [*PYTHON.glob("_redis/*.py"), *PYTHON.glob("**/*redis.py"), PYTHON / "_members.py"]
+PYTHON_FILES += [PYTHON / name for name in ("_follower.py", "_rounds.py", "discovery.py")]
 NODE_FILES = [*NODE.glob("redis/*.js"), *NODE.glob("*redis.js")]
 
 
