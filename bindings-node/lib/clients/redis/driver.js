@@ -1,17 +1,20 @@
 // Carries out the dispatcher's jobs. Every command of both Redis clients passes through here.
 'use strict';
 
+const check = require('../../arguments');
+const { Follower, listedPrevious } = require('../following/follower');
 const { isTraced } = require('../tracing');
 const { CrossNodeError, Job, Trip } = require('./job');
 const { constants, native, now } = require('./native');
 const { Pool } = require('./pool');
+const { isDns } = require('./settings');
 const { release } = require('./shard');
 const { trace } = require('./traced');
 
 /** @import { Finish, Order, Watch } from './job' */
 /** @import { Progress, Reply, Words } from './native' */
 /** @import { Adapter } from './pool' */
-/** @import { Servers, Setup } from './settings' */
+/** @import { Listed, Servers, Setup } from './settings' */
 
 const { DONE, FAULT_REFUSED, FAULT_UNAVAILABLE, LOST, PLAIN, REFUSED } = constants;
 /** @type {Record<number, new (message: string) => Error>} */
@@ -25,10 +28,12 @@ const AS_GIVEN = [undefined];
 
 class Driver {
   pool;
-  /** @type {[Servers, { previous?: Servers } | undefined] | undefined} What `setServers` last got. */
+  /** @type {[Servers, { previous?: Listed } | undefined] | undefined} What `setServers` last got. */
   lastChange;
   #dispatcher;
   #splitsTransactions;
+  /** @type {Follower | undefined} */
+  #follower;
   #lastTicket = 0;
   /** @type {Map<number, Job>} Those that have left the short cut, or never took it. */
   #jobs = new Map();
@@ -52,6 +57,7 @@ class Driver {
     this.pool = new Pool(setup, adapter, { take: this.#take, schedule: this.#schedule });
     this.#dispatcher = native.dispatcherNew(this.pool.router);
     this.#splitsTransactions = setup.splitTransactions;
+    if (isDns(setup.servers)) this.#change(setup.servers, setup.previous);
   }
 
   get count() {
@@ -107,11 +113,37 @@ class Driver {
     if (this.#watch) this.#endWatch(this.#watch);
   }
 
-  /** @param {Servers} servers @param {{ previous?: Servers }} [options] */
+  /** @param {Servers} servers @param {{ previous?: Listed }} [options] */
   setServers(servers, options) {
-    this.pool.setServers(servers, options);
+    this.#change(
+      servers,
+      /** @type {Listed | undefined} */ (check.onlyOption('previous', options)),
+    );
     this.lastChange = [servers, options];
-    this.#takeEvents();
+  }
+
+  /** @param {Servers} servers @param {Listed | undefined} previous */
+  #change(servers, previous) {
+    const [{ pool }, earlier] = [this, this.#follower];
+    listedPrevious(previous);
+    /** @param {Listed} listed */
+    const adopt = (listed) => {
+      pool.setServers(listed, previous);
+      this.#takeEvents();
+    };
+    if (isDns(servers)) {
+      if (previous !== undefined) pool.ringLike(previous, pool.ring);
+      const log = (/** @type {string} */ line) => console.warn(line);
+      this.#follower = new Follower(
+        servers,
+        { adopt, log, hasServers: pool.ring.size > 0 },
+        earlier,
+      );
+    } else {
+      adopt(servers);
+      this.#follower = undefined;
+      earlier?.stop();
+    }
   }
 
   /** Resolves once no job is under way. @returns {Promise<void>} */
@@ -125,6 +157,7 @@ class Driver {
    */
   close(error) {
     this.#isClosed = true;
+    this.#follower?.pause();
     this.unwatch();
     this.pool.close(error);
   }
@@ -138,6 +171,23 @@ class Driver {
 
   /** @param {Job} job @param {number} manner @param {Buffer} [watched] */
   #submit(job, manner, watched) {
+    this.#isClosed = false;
+    this.#follower?.resume();
+    if (!this.#follower?.isHolding) return this.#send(job, manner, watched);
+    this.#count++;
+    this.#follower.hold((error) => {
+      try {
+        if (error) throw error;
+        this.#send(job, manner, watched);
+        this.#count--;
+      } catch (refusal) {
+        this.#finish(job, undefined, /** @type {Error} */ (refusal));
+      }
+    });
+  }
+
+  /** @param {Job} job @param {number} manner @param {Buffer} [watched] */
+  #send(job, manner, watched) {
     const { ticket, orders } = job;
     const [first] = orders;
     const server =
@@ -151,7 +201,6 @@ class Driver {
             watched,
             now(),
           );
-    this.#isClosed = false;
     this.#count++;
     if (isTraced()) trace(job, manner, this.pool);
     if (server !== null) {

@@ -6,6 +6,8 @@
 - `anyring.clients.redis.ShardedRedis`
 - `anyring.clients.aiocache.RedisCache`, and dogpile.cache's backends in `anyring.clients.dogpile`
 - `anyring.clients.sessions.PhpSessions`, which needs none
+
+`anyring.clients.discovery` has pools that list their own servers.
 """
 
 from ._failures import OutcomeUnknownError, ServerUnavailableError
