@@ -3,12 +3,15 @@
 use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};
 
+use super::tally::tally;
 use super::{Diff, Flow};
 use crate::hash::mix64;
 use crate::members::{NodeIndex, UNASSIGNED};
 use crate::placement::Distribution;
 use crate::ring::Ring;
 use crate::table::{Grid, Layout};
+
+const MOST_TALLIED_PAIRS: usize = 64 * 64;
 
 /// A node of the old ring and a node of the new, by index.
 type Pair = [Option<usize>; 2];
@@ -57,6 +60,11 @@ impl Flows {
     }
 }
 
+fn matching_grids<'l, 'a>(layouts: &'l [Layout<'a>; 2]) -> Option<[&'l Grid<'a>; 2]> {
+    let [old, new] = [layouts[0].runs.grid.as_ref()?, layouts[1].runs.grid.as_ref()?];
+    (old.slots == new.slots).then_some([old, new])
+}
+
 pub(super) struct Comparison<'a> {
     old: &'a Ring,
     new: &'a Ring,
@@ -101,11 +109,38 @@ impl<'a> Comparison<'a> {
         old.repeated(modulus).zip(new.repeated(modulus)).map(Into::into).ok_or(cost)
     }
 
+    pub fn flows(&self, layouts: [Layout; 2]) -> Flows {
+        let mut flows = Flows::default();
+        match matching_grids(&layouts) {
+            // In small pools so many slots move that it is quicker to count them all.
+            Some([old, new]) if old.owners.len() * new.owners.len() <= MOST_TALLIED_PAIRS => {
+                let (width, mut to) = (new.owners.len(), [0; Grid::STRETCH]);
+                let counts = tally(old.slots, old.owners.len() * width, |first, pairs| {
+                    (old.read)(first, pairs);
+                    (new.read)(first, &mut to);
+                    pairs
+                        .iter_mut()
+                        .zip(&to)
+                        .for_each(|(from, to)| *from = *from * width as u16 + to);
+                });
+                for (number, count) in counts.into_iter().enumerate() {
+                    let pair = pair([old.owners[number / width], new.owners[number % width]]);
+                    if count > 0 && self.moves(pair) {
+                        flows.add(pair, f64::from(count) / old.slots as f64);
+                    }
+                }
+            }
+            _ => {
+                let measure = layouts[0].measure();
+                self.moved_runs(layouts, |first, last, pair| flows.add(pair, measure(first, last)));
+            }
+        }
+        flows
+    }
+
     pub fn moved_runs(&self, layouts: [Layout; 2], mut visit: impl FnMut(u128, u128, Pair)) {
-        if let [Some(old), Some(new)] = layouts.each_ref().map(|layout| layout.runs.grid.as_ref())
-            && old.slots == new.slots
-        {
-            return self.moved_slots([old, new], visit);
+        if let Some(grids) = matching_grids(&layouts) {
+            return self.moved_slots(grids, visit);
         }
         let [mut old, mut new] = layouts.map(|layout| layout.reachable().peekable());
         let mut first = 0;
@@ -124,17 +159,25 @@ impl<'a> Comparison<'a> {
     fn moved_slots(&self, [old, new]: [&Grid; 2], mut visit: impl FnMut(u128, u128, Pair)) {
         const CHUNK: usize = 16;
         let width = (1 << 64) / old.slots as u128;
-        // Indices usually mean the same in both rings, and then equal ones need no closer look.
-        let same_indices = self
-            .successors
-            .iter()
-            .zip(0..)
-            .all(|(to, from)| to.map_or(from >= self.new.nodes().len(), |to| to == from));
-        let successors: Vec<u32> =
-            self.successors.iter().map(|to| to.map_or(u32::MAX, |to| to as u32)).collect();
-        let stays = |from: NodeIndex, to: NodeIndex| {
-            successors.get(usize::from(from)).copied().unwrap_or(UNASSIGNED.into()) == u32::from(to)
+        // For each old owner, the new one that is the same node.
+        let mut places = vec![None; self.new.nodes().len()];
+        for (&node, place) in
+            new.owners.iter().zip(0_u16..).filter(|(node, _)| **node != UNASSIGNED)
+        {
+            places[usize::from(node)] = Some(place);
+        }
+        let place = |&node: &NodeIndex| match node {
+            UNASSIGNED => (new.owners == [UNASSIGNED]).then_some(0),
+            _ => places[self.successors[usize::from(node)]?],
         };
+        let heirs: Vec<Option<u16>> = old.owners.iter().map(place).collect();
+        // Owners usually mean the same in both grids, and then equal ones need no closer look.
+        let same_owners = heirs
+            .iter()
+            .enumerate()
+            .all(|(from, to)| to.map_or(from >= new.owners.len(), |to| usize::from(to) == from));
+        let heirs: Vec<u16> = heirs.iter().map(|heir| heir.unwrap_or(u16::MAX)).collect();
+        let stays = |from: u16, to: u16| heirs[usize::from(from)] == to;
         let [mut from, mut to] = [[0; Grid::STRETCH]; 2];
         for first in (0..old.slots).step_by(Grid::STRETCH) {
             (old.read)(first, &mut from);
@@ -142,7 +185,7 @@ impl<'a> Comparison<'a> {
             let (mut moved, mut count) = ([0_u8; Grid::STRETCH], 0);
             let chunks = from.as_chunks::<CHUNK>().0.iter().zip(to.as_chunks::<CHUNK>().0);
             for (chunk, (from, to)) in
-                chunks.enumerate().filter(|(_, (from, to))| !same_indices || from != to)
+                chunks.enumerate().filter(|(_, (from, to))| !same_owners || from != to)
             {
                 for offset in 0..CHUNK {
                     moved[count % Grid::STRETCH] = (chunk * CHUNK + offset) as u8;
@@ -151,7 +194,9 @@ impl<'a> Comparison<'a> {
             }
             for offset in moved[..count].iter().map(|&offset| usize::from(offset)) {
                 let start = (first + offset) as u128 * width;
-                visit(start, start + (width - 1), pair([from[offset], to[offset]]));
+                let nodes =
+                    [old.owners[usize::from(from[offset])], new.owners[usize::from(to[offset])]];
+                visit(start, start + (width - 1), pair(nodes));
             }
         }
     }

@@ -78,12 +78,7 @@ impl Ring {
         let mut flows = Flows::default();
         let mut samples = None;
         match comparison.layouts() {
-            Ok(layouts) => {
-                let measure = layouts[0].measure();
-                comparison.moved_runs(layouts, |first, last, pair| {
-                    flows.add(pair, measure(first, last));
-                });
-            }
+            Ok(layouts) => flows = comparison.flows(layouts),
             Err(_) if self == new => {}
             Err(cost) => {
                 let size = *samples.insert(sample::size(cost));

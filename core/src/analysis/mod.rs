@@ -6,5 +6,6 @@ mod diff;
 mod reports;
 mod sample;
 mod shares;
+mod tally;
 
 pub use diff::{Diff, Flow, MovedRange, MovedRanges};

@@ -1,9 +1,10 @@
 //! Each node's fraction of the keys.
 
 use super::sample;
+use super::tally::tally;
 use crate::placement::Distribution;
 use crate::ring::Ring;
-use crate::table::{Grid, Layout, Runs};
+use crate::table::{Layout, Runs};
 
 impl Ring {
     /// For each node, the fraction of all keys that it gets. Keys with no node are in none, and
@@ -20,8 +21,9 @@ impl Ring {
         };
         match self.placement().distribution() {
             Distribution::Layout(Layout { runs: Runs { grid: Some(grid), .. }, .. }) => {
-                for (index, count) in count_slots(&grid, self.nodes().len()).enumerate() {
-                    add(index, f64::from(count) / grid.slots as f64);
+                let counts = tally(grid.slots, grid.owners.len(), &grid.read);
+                for (&node, count) in grid.owners.iter().zip(counts) {
+                    add(node.into(), f64::from(count) / grid.slots as f64);
                 }
             }
             Distribution::Layout(layout) => {
@@ -43,21 +45,4 @@ impl Ring {
         }
         shares
     }
-}
-
-/// How many slots each node has.
-fn count_slots(grid: &Grid, nodes: usize) -> impl Iterator<Item = u32> {
-    // Several counters for each node, so that an increment seldom waits for the one before.
-    let (mut counts, mut stretch) = (vec![[0_u32; 4]; nodes], [0; Grid::STRETCH]);
-    for first in (0..grid.slots).step_by(Grid::STRETCH) {
-        (grid.read)(first, &mut stretch);
-        for four in stretch.as_chunks::<4>().0 {
-            for (counter, &node) in four.iter().enumerate() {
-                if let Some(counts) = counts.get_mut(usize::from(node)) {
-                    counts[counter] += 1;
-                }
-            }
-        }
-    }
-    counts.into_iter().map(|counts| counts.iter().sum())
 }

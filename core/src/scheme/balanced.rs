@@ -37,8 +37,11 @@ fn balanced(setup: &Setup) -> Built {
     match Race::new(setup, setup.option(&SLOT_BITS) as u32) {
         race if race.is_small() => assemble(setup, race),
         // Half the bytes keep more of the table in the CPU's cache.
-        race if setup.len() <= 256 => assemble(setup, Winners::<u8>::build(setup, race)?),
-        race => assemble(setup, Winners::<u16>::build(setup, race)?),
+        race if setup.len() <= 256 => assemble(setup, Winners::<u8, 1>::build(setup, race)?),
+        race if race.is_worth_listing_replicas() => {
+            assemble(setup, Winners::<u16, 3>::build(setup, race)?)
+        }
+        race => assemble(setup, Winners::<u16, 1>::build(setup, race)?),
     }
 }
 

@@ -8,6 +8,13 @@ use super::vector::{Operators, Vector};
 #[derive(Clone, Copy)]
 pub(crate) struct Group<V, const N: usize>(pub(super) [V; N]);
 
+impl<V: Vector, const N: usize> Group<V, N> {
+    #[inline(always)]
+    pub fn of(register: V) -> Self {
+        Self([register; N])
+    }
+}
+
 /// The group whose register number `$index` is `$each`.
 macro_rules! each {
     ($like:ident, |$index:ident| $each:expr) => {{

@@ -24,13 +24,17 @@ impl<'a> Runs<'a> {
     }
 }
 
-/// Fills the buffer with the nodes of the slots from this one on.
-type ReadSlots<'a> = Box<dyn Fn(usize, &mut [NodeIndex]) + 'a>;
+/// The owners of some slots, each as a place in [`Grid::owners`].
+pub(crate) type Stretch = [u16; Grid::STRETCH];
+
+/// Gives the owners of the slots from this one on.
+type ReadSlots<'a> = Box<dyn Fn(usize, &mut Stretch) + 'a>;
 
 /// Equal slots over the 64-bit positions.
 pub(crate) struct Grid<'a> {
     /// A power of two, and no less than [`Self::STRETCH`].
     pub slots: usize,
+    pub owners: Vec<NodeIndex>,
     pub read: ReadSlots<'a>,
 }
 

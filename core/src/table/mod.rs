@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 pub(crate) use buckets::Buckets;
 pub(crate) use draws::{Draw, Draws};
-pub(crate) use layout::{Grid, Layout, Run, Runs};
+pub(crate) use layout::{Grid, Layout, Run, Runs, Stretch};
 pub(crate) use shortlist::{Scoring, Shortlist};
 pub(crate) use slots::{Modulo, Partitions, Slices};
 

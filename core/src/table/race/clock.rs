@@ -66,11 +66,16 @@ impl Clock {
         ]
     }
 
-    /// How many steps a node has taken at a time. The estimate only saves work: the clock decides.
+    /// How many steps a node has taken at a time. The estimate is good to far less than a hundredth
+    /// of a step, so only one that close to a whole number needs the clock.
     #[inline(always)]
     pub fn steps_by(self, weight: f64, now: f64) -> u32 {
         let slots = self.slot_width.recip() as u32;
-        let mut steps = (-libm::expm1(-now * weight) * f64::from(slots)) as u32;
+        let estimate = -libm::expm1(-now * weight) * f64::from(slots) + 0.5;
+        let mut steps = estimate as u32;
+        if (0.01..0.99).contains(&(estimate - f64::from(steps))) {
+            return steps;
+        }
         while steps < slots && self.time(steps, weight) <= now {
             steps += 1;
         }
@@ -99,6 +104,23 @@ mod tests {
                     least * (1.0 + 1e-6) < half && half < most * (1.0 - 1e-6),
                     "{bits}, {step}"
                 );
+            }
+        }
+    }
+
+    #[test]
+    fn steps_are_counted_as_the_clock_has_them() {
+        let mut rng = fastrand::Rng::with_seed(2);
+        for bits in [8, 20, 26] {
+            let (clock, slots) = (Clock::new(bits), 1 << bits);
+            for _ in 0..50_000 {
+                let (weight, step) = (rng.f64() + 1e-3, rng.u32(..slots) >> rng.u32(..bits));
+                let time = clock.time(step, weight);
+                for now in [time, time.next_down(), time * rng.f64() * 20.0] {
+                    let steps = clock.steps_by(weight, now);
+                    assert!(steps == 0 || clock.time(steps - 1, weight) <= now);
+                    assert!(steps == slots || clock.time(steps, weight) > now);
+                }
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use super::permutation::ROUNDS;
 use super::{LANE_NUMBERS, LANES, Race};
-use crate::simd::{Backend, Register, with_vector};
+use crate::simd::{Backend, Group, One, Register, Vector, with_vector};
 
 /// In place of a rank: the rough times are too close to tell who is first.
 const TOO_CLOSE: u32 = u32::MAX;
@@ -46,6 +46,9 @@ impl Race {
     /// The rank of the slot's winner, or one past all if there is no node.
     #[inline]
     pub(super) fn first_rank(&self, slot: u32) -> u32 {
+        if self.is_tagged {
+            return with_vector!(Backend::current(), |zero| self.tag_across_nodes(zero, slot));
+        }
         let rank =
             match self.equal_weights {
                 true => with_vector!(Backend::current(), |zero| self
@@ -57,6 +60,7 @@ impl Race {
     }
 
     /// As [`Self::first_rank`], for the first `count` slots. `N` is a multiple of [`LANES`].
+    #[inline(always)]
     pub(super) fn first_ranks<const N: usize>(&self, slots: &[u32; N], count: usize) -> [u32; N] {
         let mut ranks = [0; N];
         if count < LANES / 2 {
@@ -64,6 +68,11 @@ impl Race {
             return ranks;
         }
         let (slots, out) = (&slots[..count.next_multiple_of(LANES)], &mut ranks[..]);
+        if self.is_tagged {
+            self.first_arrivals(slots, out);
+            ranks.iter_mut().for_each(|rank| *rank = self.permutations.tag(One(*rank)).0);
+            return ranks;
+        }
         if self.equal_weights {
             with_vector!(Backend::current(), |zero| self.across_slots::<_, true>(zero, slots, out));
             return ranks;
@@ -75,6 +84,45 @@ impl Race {
             *rank = self.by_exact_times(slot);
         }
         ranks
+    }
+
+    #[inline(always)]
+    fn tag_across_nodes<V: Register>(&self, zero: V, slot: u32) -> u32 {
+        let mut first = zero.splat(u32::MAX);
+        for block in &self.blocks {
+            for lane in (0..LANES).step_by(V::LANES) {
+                let keys = block.keys(zero, lane);
+                first = first.min(self.permutations.tagged_step(keys, zero.splat(slot)));
+            }
+        }
+        let mut lanes = [0; LANES];
+        self.permutations.tag(first.lowest()).store(&mut lanes);
+        lanes[0]
+    }
+
+    /// The lowest tagged step at each slot. Their number is a multiple of [`LANES`].
+    pub(super) fn first_arrivals(&self, slots: &[u32], out: &mut [u32]) {
+        with_vector!(Backend::current(), |zero| {
+            // A step is one long chain, so several registers go side by side while they can be filled.
+            let done = self.arrivals_in_lanes(Group::<_, 4>::of(zero), slots, out);
+            self.arrivals_in_lanes(zero, &slots[done..], &mut out[done..]);
+        });
+    }
+
+    /// Gives how many slots it raced: those that fill whole vectors.
+    #[inline(always)]
+    fn arrivals_in_lanes<V: Vector>(&self, zero: V, slots: &[u32], out: &mut [u32]) -> usize {
+        for (slots, out) in slots.chunks_exact(V::LANES).zip(out.chunks_exact_mut(V::LANES)) {
+            let (slots, mut first) = (zero.load(slots), zero.splat(u32::MAX));
+            for (block, nodes) in self.blocks.iter().zip(self.nodes.chunks(LANES)) {
+                for lane in 0..nodes.len().min(LANES) {
+                    let keys = block.keys_in_all_lanes(zero, lane);
+                    first = first.min(self.permutations.tagged_step(keys, slots));
+                }
+            }
+            first.store(out);
+        }
+        slots.len() - slots.len() % V::LANES
     }
 
     #[inline(always)]
@@ -118,13 +166,7 @@ impl Race {
                 (zero.load(slots), zero, Standing::<V, EQUAL>::new(zero));
             for (block, nodes) in self.blocks.iter().zip(self.nodes.chunks(LANES)) {
                 for lane in 0..nodes.len().min(LANES) {
-                    let [a, b, c, d] = &block.keys;
-                    let keys = [
-                        zero.splat(a[lane]),
-                        zero.splat(b[lane]),
-                        zero.splat(c[lane]),
-                        zero.splat(d[lane]),
-                    ];
+                    let keys = block.keys_in_all_lanes(zero, lane);
                     standing.enter(self, slots, rank, keys, zero.splat(block.slowness[lane]));
                     rank = rank + 1;
                 }

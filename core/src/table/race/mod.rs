@@ -4,6 +4,8 @@
 //! belongs to the first to arrive. [`Race`] runs the race for each key. [`Winners`] writes the
 //! results down, where the slots are few enough.
 
+mod board;
+mod change;
 mod clock;
 mod first;
 mod order;
@@ -13,14 +15,14 @@ mod winners;
 
 pub(crate) use winners::Winners;
 
-use super::{Grid, Partitions, Runs, Table, Visit, Walk};
+use super::{Grid, Partitions, Runs, Stretch, Table, Visit, Walk};
 use crate::hash::BATCH;
 use crate::math::relative_weights;
 use crate::members::{NodeIndex, UNASSIGNED};
 use crate::setup::Setup;
-use crate::simd::{One, Vector};
+use crate::simd::{Backend, One, Vector};
 use clock::Clock;
-use permutation::{Keys, Permutations, ROUNDS};
+use permutation::{Permutations, ROUNDS};
 
 /// The nodes are stored in blocks that fill the widest register.
 const LANES: usize = 16;
@@ -41,6 +43,12 @@ impl Block {
         let [a, b, c, d] = &self.keys;
         [zero.load(&a[lane..]), zero.load(&b[lane..]), zero.load(&c[lane..]), zero.load(&d[lane..])]
     }
+
+    #[inline(always)]
+    fn keys_in_all_lanes<V: Vector>(&self, zero: V, lane: usize) -> [V; ROUNDS] {
+        let [a, b, c, d] = &self.keys;
+        [zero.splat(a[lane]), zero.splat(b[lane]), zero.splat(c[lane]), zero.splat(d[lane])]
+    }
 }
 
 /// The live nodes, ranked by name. The smaller name wins a dead heat.
@@ -54,6 +62,9 @@ pub(crate) struct Race {
     nodes: Vec<NodeIndex>,
     /// With equal weights the earliest step is the earliest time.
     equal_weights: bool,
+    /// Whether weights are equal and each node's keys are tagged with its rank. The lowest tagged
+    /// step is then the first to arrive.
+    is_tagged: bool,
     /// No node arrives by this time, except within its early steps.
     early_time: f64,
 }
@@ -66,17 +77,23 @@ impl Race {
         let early_time = order::EARLY_ARRIVALS / weights.iter().sum::<f64>();
         // A node's time is more than its progress over its weight.
         let early_slots = early_time * (1.0 + 1e-9) * (1_u64 << bits) as f64;
-        let blocks = live.chunks(LANES).zip(weights.chunks(LANES)).map(|(members, weights)| {
+        let permutations = Permutations::new(bits);
+        let equal_weights = live.iter().all(|member| member.weight == live[0].weight);
+        let is_tagged = equal_weights && (1..1 << permutations.spare).contains(&live.len());
+        let keys = |rank: usize| {
+            permutations.keys(&live[rank].name, if is_tagged { rank as u32 } else { 0 })
+        };
+        let blocks = weights.chunks(LANES).enumerate().map(|(number, weights)| {
             let mut block = Block {
-                keys: permutation::keys(&members[0].name).map(|key| [key; LANES]),
+                keys: keys(number * LANES).map(|key| [key; LANES]),
                 slowness: [f32::INFINITY.to_bits(); LANES],
                 early_steps: [0; LANES],
             };
-            for (lane, (member, weight)) in members.iter().zip(weights).enumerate() {
+            for (lane, weight) in weights.iter().enumerate() {
                 block
                     .keys
                     .iter_mut()
-                    .zip(permutation::keys(&member.name))
+                    .zip(keys(number * LANES + lane))
                     .for_each(|(keys, key)| keys[lane] = key);
                 block.slowness[lane] = (weight.recip() as f32).to_bits();
                 block.early_steps[lane] = (early_slots * weight) as u32;
@@ -85,12 +102,13 @@ impl Race {
         });
         Self {
             bits,
-            permutations: Permutations::new(bits),
+            permutations,
             clock: Clock::new(bits),
             blocks: blocks.collect(),
             weights,
             nodes: live.iter().map(|member| member.index).collect(),
-            equal_weights: live.iter().all(|member| member.weight == live[0].weight),
+            equal_weights,
+            is_tagged,
             early_time,
         }
     }
@@ -104,20 +122,25 @@ impl Race {
         self.len() <= LANES
     }
 
+    /// Whether racing for replicas would be slow, and a table of them is not too large.
+    pub fn is_worth_listing_replicas(&self) -> bool {
+        self.len() > 1024 && self.bits <= 22
+    }
+
     #[inline(always)]
     fn slot(&self, position: u64) -> u32 {
         (position >> (64 - self.bits)) as u32
     }
 
     #[inline(always)]
-    fn keys(&self, rank: usize) -> Keys {
-        self.blocks[rank / LANES].keys(One(0), rank % LANES).map(|key| key.0)
+    fn keys_in_all_lanes<V: Vector>(&self, zero: V, rank: usize) -> [V; ROUNDS] {
+        self.blocks[rank / LANES].keys_in_all_lanes(zero, rank % LANES)
     }
 
     /// The step at which a node reaches a slot.
     #[inline(always)]
     fn step(&self, rank: usize, slot: u32) -> u32 {
-        self.permutations.step(self.keys(rank).map(One), One(slot)).0
+        self.permutations.step(self.keys_in_all_lanes(One(0), rank), One(slot)).0
     }
 
     /// A number that orders nodes as their times at this step do.
@@ -132,16 +155,33 @@ impl Race {
 
     /// Whether one node at its step is ahead of another at its own. Each is a rank and a step.
     #[inline(always)]
-    fn is_ahead(&self, (rank, step): (usize, u32), (rival, rival_step): (usize, u32)) -> bool {
-        if !self.equal_weights {
-            // Time lies between progress and progress / (1 - progress), which spares most logarithms.
-            let (own, other) = (self.clock.progress(step), self.clock.progress(rival_step));
-            if own * self.weights[rival] * (1.0 - other) > other * self.weights[rank] * (1.0 + 1e-9)
-            {
-                return false;
-            }
+    fn is_ahead(&self, own: (usize, u32), rival: (usize, u32)) -> bool {
+        if self.equal_weights {
+            return (own.1, own.0) < (rival.1, rival.0);
         }
+        let (behind, ahead) =
+            (self.is_surely_behind(own, rival), self.is_surely_behind(rival, own));
+        if behind == ahead { self.is_ahead_by_the_clock(own, rival) } else { ahead }
+    }
+
+    #[inline(never)]
+    fn is_ahead_by_the_clock(
+        &self,
+        (rank, step): (usize, u32),
+        (rival, rival_step): (usize, u32),
+    ) -> bool {
         (self.score(rank, step), rank) < (self.score(rival, rival_step), rival)
+    }
+
+    /// Time lies between progress and progress / (1 - progress), which spares most logarithms.
+    #[inline(always)]
+    fn is_surely_behind(
+        &self,
+        (rank, step): (usize, u32),
+        (rival, rival_step): (usize, u32),
+    ) -> bool {
+        let (own, other) = (self.clock.progress(step), self.clock.progress(rival_step));
+        own * self.weights[rival] * (1.0 - other) > other * self.weights[rank] * (1.0 + 1e-9)
     }
 
     #[inline(always)]
@@ -152,22 +192,14 @@ impl Race {
     fn runs_of<'a>(
         &self,
         node: impl Fn(usize) -> NodeIndex + 'a,
-        read: impl Fn(usize, &mut [NodeIndex]) + 'a,
+        owners: Vec<NodeIndex>,
+        read: impl Fn(usize, &mut Stretch) + 'a,
     ) -> Runs<'a> {
         let slots = 1 << self.bits;
         Runs {
-            grid: Some(Grid { slots, read: Box::new(read) }),
+            grid: Some(Grid { slots, owners, read: Box::new(read) }),
             ..Partitions::runs_of(slots, node)
         }
-    }
-
-    /// The nodes of up to `N` slots, given by their place.
-    #[inline(always)]
-    fn first_nodes<const N: usize>(&self, slot: impl Fn(usize) -> u32, out: &mut [NodeIndex]) {
-        let mut slots = [0; N];
-        slots[..out.len()].iter_mut().enumerate().for_each(|(place, each)| *each = slot(place));
-        let ranks = self.first_ranks(&slots, out.len());
-        out.iter_mut().zip(ranks).for_each(|(out, rank)| *out = self.node_of(rank));
     }
 }
 
@@ -178,7 +210,10 @@ impl Table<u64> for Race {
     }
 
     fn nodes(&self, positions: &[u64], out: &mut [NodeIndex]) {
-        self.first_nodes::<BATCH>(|place| self.slot(positions[place]), out);
+        let mut slots = [0; BATCH];
+        slots.iter_mut().zip(positions).for_each(|(slot, &position)| *slot = self.slot(position));
+        let ranks = self.first_ranks(&slots, out.len());
+        out.iter_mut().zip(ranks).for_each(|(out, rank)| *out = self.node_of(rank));
     }
 
     fn walk(&self, position: u64, visit: Visit) -> Walk {
@@ -186,11 +221,22 @@ impl Table<u64> for Race {
     }
 
     fn runs(&self) -> Option<Runs<'_>> {
-        let read = |first: usize, out: &mut [NodeIndex]| {
-            self.first_nodes::<{ Grid::STRETCH }>(|place| (first + place) as u32, out);
+        let read = |first: usize, out: &mut Stretch| {
+            Backend::current().run(
+                #[inline(always)]
+                || {
+                    let mut slots = [0; Grid::STRETCH];
+                    slots.iter_mut().zip(first as u32..).for_each(|(out, slot)| *out = slot);
+                    let ranks = self.first_ranks(&slots, Grid::STRETCH);
+                    out.iter_mut().zip(&ranks).for_each(|(out, &rank)| *out = rank as u16);
+                },
+            );
         };
-        (self.bits < 32)
-            .then(|| self.runs_of(|slot| self.node_of(self.first_rank(slot as u32)), read))
+        // With no node, every slot has rank 0.
+        let owners = || (0..self.len().max(1) as u32).map(|rank| self.node_of(rank)).collect();
+        (self.bits < 32).then(|| {
+            self.runs_of(|slot| self.node_of(self.first_rank(slot as u32)), owners(), read)
+        })
     }
 
     fn shares(&self) -> Option<Vec<(NodeIndex, f64)>> {

@@ -16,12 +16,11 @@ const LEADERS: usize = 4;
 
 impl Race {
     pub(super) fn in_order_of_arrival(&self, slot: u32, visit: Visit) -> Walk {
-        let rank_bits = 32 - self.bits;
-        if !self.equal_weights || self.len() >> rank_bits != 0 {
+        if !self.is_tagged {
             return self.early_arrivals_first(slot, visit);
         }
-        let leaders = with_vector!(Backend::current(), |zero| self.leaders(zero, slot, rank_bits));
-        let mut floor = 0;
+        let leaders = with_vector!(Backend::current(), |zero| self.leaders(zero, slot));
+        let (rank_bits, mut floor) = (self.permutations.spare, 0);
         for &leader in leaders.iter().take(self.len()) {
             let rank = leader as usize % (1 << rank_bits);
             visit(self.nodes[rank])?;
@@ -30,16 +29,16 @@ impl Race {
         in_order_from(self, slot, floor, visit)
     }
 
-    /// The first of equal nodes to arrive, each as its step above its rank. Where those fit one
-    /// word, each lane keeps its own lowest few in order, and no branch depends on the slot.
+    /// The first of equal nodes to arrive, each as its tagged step. Each lane keeps its own lowest
+    /// few in order, so no branch depends on the slot.
     #[inline(always)]
-    fn leaders<V: Register>(&self, zero: V, slot: u32, rank_bits: u32) -> [u32; LEADERS] {
+    fn leaders<V: Register>(&self, zero: V, slot: u32) -> [u32; LEADERS] {
         let (never, count) = (zero.splat(u32::MAX), zero.splat(self.len() as u32));
         let (mut lowest, mut ranks) = ([never; LEADERS + 1], zero.load(&LANE_NUMBERS));
         for block in &self.blocks {
             for lane in (0..LANES).step_by(V::LANES) {
-                let step = self.permutations.step(block.keys(zero, lane), zero.splat(slot));
-                let mut arrival = count.if_at_most(ranks, never, step << rank_bits | ranks);
+                let step = self.permutations.tagged_step(block.keys(zero, lane), zero.splat(slot));
+                let mut arrival = count.if_at_most(ranks, never, step);
                 for held in &mut lowest[..LEADERS] {
                     (*held, arrival) = (arrival.min(*held), arrival.max(*held));
                 }

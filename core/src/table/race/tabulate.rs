@@ -1,184 +1,189 @@
-//! The winner of every slot, in about M ln n steps instead of the M n that racing each would take.
+//! The first nodes at every slot, in about M ln n steps instead of the M n that racing each takes.
 //!
-//! All nodes advance together in short slices of time. A slot reached in an earlier slice is
-//! already won, and two nodes that reach one in the same slice compare their times.
+//! Every node is followed up to one time, by which nearly all slots are full. The others are raced.
 
-use std::ops::Range;
-
-use super::Race;
+use super::board::{Board, STRIDE, holds, mask_of, ones, push_front};
+use super::{LANES, Race};
 use crate::error::Result;
-use crate::members::UNASSIGNED;
 use crate::memory;
-use crate::simd::{Backend, One};
+use crate::simd::{Backend, Register, with_vector};
+use crate::table::renumber::Stored;
 
-/// A slice decides about one in this many of the open slots.
-const SLICE: f64 = 16.0;
-/// How many steps of one node are computed at once.
-pub(super) const STRIDE: usize = 64;
+/// A slice of time has this many arrivals for each slot.
+const SLICE: f64 = 1.0 / 16.0;
 
-struct Board<'a> {
-    race: &'a Race,
-    /// For each slot, the rank of the node that leads there.
-    leaders: Vec<u16>,
-    /// One bit for each slot won in an earlier slice.
-    won: Vec<u32>,
-    /// The same, with the slots reached in this slice too.
-    reached: Vec<u32>,
+/// The first `PLACES` nodes at each slot, and a time by which all of them have arrived. The race
+/// must have that many nodes.
+pub(super) fn tabulate<T: Stored, const PLACES: usize>(race: &Race) -> Result<(Vec<T>, f64)> {
+    let mut by_weight: Vec<usize> = (0..race.len()).collect();
+    by_weight.sort_by(|&a, &b| race.weights[a].total_cmp(&race.weights[b]));
+    // A `T` has no value to spare, so one node also marks an empty place. The slots in which it
+    // truly has a place may be raced for nothing, but they are few.
+    let empty = T::cut(race.nodes[0]);
+    let mut nodes = memory::filled(empty, PLACES << race.bits)?;
+
+    // However heavy the heaviest are, each fills only one place, and the last waits for the rest.
+    let rest = &by_weight[..=race.len() - PLACES];
+    let slices = slices_worth_playing(race, PLACES);
+    let end = f64::from(slices) * SLICE / rest.iter().map(|&rank| race.weights[rank]).sum::<f64>();
+    let mut board = Board::<T, PLACES>::new(race, &mut nodes, end);
+    if race.equal_weights {
+        with_vector!(Backend::current(), |zero| play_backwards(zero, &mut board, end));
+        with_vector!(Backend::current(), |zero| reopen_slots_of(zero, &mut board, empty));
+    } else {
+        with_vector!(Backend::current(), |zero| play_in_slices(
+            zero,
+            &mut board,
+            &by_weight,
+            (slices, end)
+        ))?;
+    }
+    let horizon = board.settle();
+    Ok((nodes, horizon))
 }
 
-/// The rank of each slot's winner, and a time by which all of them have arrived.
-pub(super) fn winning_ranks(race: &Race) -> Result<(Vec<u16>, f64)> {
-    let slots = 1_usize << race.bits;
-    let mut board = Board {
-        race,
-        leaders: memory::filled(UNASSIGNED, slots)?,
-        won: memory::filled(0, slots / 32)?,
-        reached: memory::filled(0, slots / 32)?,
+/// Where to stop: one more slice would cost more than the races that it spares.
+fn slices_worth_playing(race: &Race, places: usize) -> u32 {
+    // What it costs to race a slot, in arrivals.
+    let cost = race.len() as f64 / if race.equal_weights { 5.5 } else { 2.5 };
+    // The part of the slots that lack just one node, by Poisson's law.
+    let lacking_one = |mean: f64| {
+        (1..places).fold(libm::exp(-mean), |chance, count| chance * mean / count as f64)
     };
-    let slice = 1.0 / (SLICE * race.weights.iter().sum::<f64>());
+    let mut slices = ((places - 1) as f64 / SLICE) as u32;
+    while lacking_one(f64::from(slices) * SLICE) * cost > 1.0 {
+        slices += 1;
+    }
+    slices
+}
+
+/// Equal nodes arrive in order of step, and then of rank. So when the race is played backwards,
+/// each arrival is earlier than all that its slot has seen, and is written with no comparison.
+#[inline(always)]
+fn play_backwards<V: Register, T: Stored, const PLACES: usize>(
+    zero: V,
+    board: &mut Board<T, PLACES>,
+    end: f64,
+) {
+    let (race, table) = (board.race, &mut *board.slots);
+    let nodes: Vec<T> = race.nodes.iter().map(|&node| T::cut(node)).collect();
+    let steps = race.clock.steps_by(race.weights[0], end);
+    // Each block's slots are computed a step ahead, while the CPU waits for the table.
+    let mut slots = vec![[0; LANES]; race.blocks.len()];
+    for step in (0..=steps).rev() {
+        for (number, (block, slots)) in race.blocks.iter().zip(&mut slots).enumerate().rev() {
+            let nodes = if step < steps { &nodes[number * LANES..] } else { &[] };
+            match nodes.first_chunk::<LANES>() {
+                // A known length unrolls the loop.
+                Some(nodes) => write_backwards(table, slots, nodes),
+                None => write_backwards(table, slots, nodes),
+            }
+            for lane in (0..LANES).step_by(V::LANES) {
+                let (keys, next) = (block.keys(zero, lane), zero.splat(step.saturating_sub(1)));
+                race.permutations.slot(keys, next).store(&mut slots[lane..]);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn write_backwards<T: Stored, const PLACES: usize>(
+    table: &mut [[T; PLACES]],
+    slots: &[u32; LANES],
+    nodes: &[T],
+) {
+    for lane in (0..nodes.len().min(LANES)).rev() {
+        push_front(&mut table[slots[lane] as usize], nodes[lane]);
+    }
+}
+
+/// Unequal nodes advance together in short slices of time. A place taken in an earlier slice is
+/// won, and only nodes that reach a slot in the same slice compare their times.
+#[inline(always)]
+fn play_in_slices<V: Register, T: Stored, const PLACES: usize>(
+    zero: V,
+    board: &mut Board<T, PLACES>,
+    by_weight: &[usize],
+    (slices, end): (u32, f64),
+) -> Result<()> {
+    let race = board.race;
+    let (mut won, mut reached) = (Taken::<PLACES>::new(race)?, Taken::<PLACES>::new(race)?);
     // Nodes of one weight keep in step, so the clock is read once for them all.
-    let mut weights = race.weights.clone();
-    weights.sort_by(f64::total_cmp);
-    weights.dedup();
-    let class = |own: &f64| weights.partition_point(|weight| weight < own);
-    let classes: Vec<usize> = race.weights.iter().map(class).collect();
-    let mut steps = vec![0..0; weights.len()];
-    let (mut open, mut now) = (slots, 0.0);
-    // The last slots are cheaper to race in vectors than to wait for.
-    while open.saturating_mul(race.len()) > 8 * slots {
-        now += slice;
-        open = Backend::current().run(
-            #[inline(always)]
-            || {
-                for (weight, steps) in weights.iter().zip(&mut steps) {
-                    *steps = steps.end..race.clock.steps_by(*weight, now);
-                }
-                for (rank, &class) in classes.iter().enumerate() {
-                    board.advance(rank, steps[class].clone());
-                }
-                board.won.copy_from_slice(&board.reached);
-                board.won.iter().map(|word| word.count_zeros() as usize).sum()
-            },
-        );
-    }
-    let mut rest = OpenSlots::new(race, now);
-    let mut record = |slot: u32, rank| board.leaders[slot as usize] = rank as u16;
-    for (number, &word) in board.won.iter().enumerate() {
-        let mut open = !word;
-        while open != 0 {
-            rest.push(32 * number as u32 + open.trailing_zeros(), &mut record);
-            open &= open - 1;
-        }
-    }
-    let horizon = rest.finish(&mut record);
-    Ok((board.leaders, horizon))
-}
-
-/// Scattered slots with no winner yet, raced a batch at a time.
-pub(super) struct OpenSlots<'a> {
-    race: &'a Race,
-    slots: [u32; 256],
-    count: usize,
-    /// No winner so far arrived later.
-    horizon: f64,
-}
-
-impl<'a> OpenSlots<'a> {
-    pub fn new(race: &'a Race, horizon: f64) -> Self {
-        Self { race, slots: [0; _], count: 0, horizon }
-    }
-
-    /// `record` gets each slot with its winner's rank, now or later.
-    #[inline(always)]
-    pub fn push(&mut self, slot: u32, record: &mut impl FnMut(u32, usize)) {
-        self.slots[self.count] = slot;
-        self.count += 1;
-        if self.count == self.slots.len() {
-            self.finish(record);
-        }
-    }
-
-    /// Races the slots that are waiting, and gives the horizon.
-    #[inline(never)]
-    pub fn finish(&mut self, record: &mut impl FnMut(u32, usize)) -> f64 {
-        let (race, count) = (self.race, std::mem::take(&mut self.count));
-        for (&slot, rank) in self.slots[..count].iter().zip(race.first_ranks(&self.slots, count)) {
-            let rank = rank as usize;
-            let (step, weight) = (race.step(rank, slot), race.weights[rank]);
-            // Time is below progress / (1 - progress), which spares most logarithms.
-            let progress = race.clock.progress(step);
-            if progress * (1.0 + 1e-9) > self.horizon * weight * (1.0 - progress) {
-                self.horizon = self.horizon.max(race.clock.time(step, weight));
-            }
-            record(slot, rank);
-        }
-        self.horizon
-    }
-}
-
-impl Race {
-    /// Calls `visit` with the slots that a node reaches in these steps, up to [`STRIDE`] at a
-    /// time, and with the step of the first.
-    #[inline(always)]
-    pub(super) fn follow(
-        &self,
-        rank: usize,
-        steps: Range<u32>,
-        mut visit: impl FnMut(&[u32], u32),
-    ) {
-        let (permutations, keys) = (self.permutations, self.keys(rank));
-        for first in steps.clone().step_by(STRIDE) {
-            // A whole stride has no remainder to compute, and its spare steps are not read.
-            let mut slots = [0; STRIDE];
-            for (offset, slot) in slots.iter_mut().enumerate() {
-                *slot = permutations.slot(keys, One(first + offset as u32)).0;
-            }
-            visit(&slots[..STRIDE.min((steps.end - first) as usize)], first);
-        }
-    }
-}
-
-/// The slots that pass a test, and their number. Which do is unpredictable, so there is no branch.
-#[inline(always)]
-pub(super) fn select(slots: &[u32], test: impl Fn(u32) -> bool) -> ([u32; STRIDE], usize) {
-    let (mut passed, mut count) = ([0; STRIDE], 0);
-    for &slot in slots {
-        passed[count % STRIDE] = slot;
-        count += usize::from(test(slot));
-    }
-    (passed, count)
-}
-
-#[inline(always)]
-fn has(bits: &[u32], slot: u32) -> bool {
-    bits[slot as usize / 32] >> (slot % 32) & 1 == 1
-}
-
-impl Board<'_> {
-    #[inline(always)]
-    fn advance(&mut self, rank: usize, steps: Range<u32>) {
-        let race = self.race;
-        race.follow(
-            rank,
-            steps,
-            #[inline(always)]
-            |slots, _| {
-                let (open, count) = select(slots, |slot| !has(&self.won, slot));
-                for &slot in &open[..count] {
-                    let leader = &mut self.leaders[slot as usize];
-                    if !has(&self.reached, slot)
-                        || overtakes(race, rank, usize::from(*leader), slot)
-                    {
-                        *leader = rank as u16;
+    let classes = by_weight.chunk_by(|&a, &b| race.weights[a] == race.weights[b]);
+    let mut classes: Vec<_> = classes.map(|ranks| (ranks, 0..0)).collect();
+    let mut slots = [0; STRIDE];
+    for slice in 1..=slices {
+        let now = end * (f64::from(slice) / f64::from(slices));
+        for (ranks, steps) in &mut classes {
+            *steps = steps.end..race.clock.steps_by(race.weights[ranks[0]], now);
+            for &rank in *ranks {
+                let node = T::cut(race.nodes[rank]);
+                for first in steps.clone().step_by(STRIDE) {
+                    let count = STRIDE.min((steps.end - first) as usize);
+                    race.visit_order(zero, rank, first, count, &mut slots);
+                    for slot in ones(won.with_room(&slots[..count])).map(|at| slots[at]) {
+                        let taken = reached.count(slot);
+                        if taken == won.count(slot) {
+                            board.slots[slot as usize][taken] = node;
+                        } else {
+                            board.insert(slot, rank, taken);
+                        }
+                        reached.take(slot, taken.min(PLACES - 1));
                     }
-                    self.reached[slot as usize / 32] |= 1 << (slot % 32);
                 }
-            },
-        );
+            }
+        }
+        won.0.copy_from_slice(&reached.0);
+    }
+    for (number, word) in won.0.iter().enumerate() {
+        board.reopen(!word[PLACES - 1], |at| (number * STRIDE + at) as u32);
+    }
+    Ok(())
+}
+
+/// Which places are taken, as bits, which stay in the CPU's cache. A word covers [`STRIDE`] slots.
+struct Taken<const PLACES: usize>(Vec<[u64; PLACES]>);
+
+impl<const PLACES: usize> Taken<PLACES> {
+    fn new(race: &Race) -> Result<Self> {
+        memory::filled([0; PLACES], (1 << race.bits) / STRIDE).map(Self)
+    }
+
+    #[inline(always)]
+    fn bit(&self, slot: u32, place: usize) -> u64 {
+        self.0[slot as usize / STRIDE][place] >> (slot as usize % STRIDE) & 1
+    }
+
+    #[inline(always)]
+    fn take(&mut self, slot: u32, place: usize) {
+        self.0[slot as usize / STRIDE][place] |= 1 << (slot as usize % STRIDE);
+    }
+
+    #[inline(always)]
+    fn count(&self, slot: u32) -> usize {
+        (0..PLACES).map(|place| self.bit(slot, place) as usize).sum()
+    }
+
+    /// A mask of those of the slots whose last place is free.
+    #[inline(always)]
+    fn with_room(&self, slots: &[u32]) -> u64 {
+        slots.iter().rfold(0, |mask, &slot| mask << 1 | self.bit(slot, PLACES - 1) ^ 1)
     }
 }
 
-#[inline(never)]
-fn overtakes(race: &Race, rank: usize, leader: usize, slot: u32) -> bool {
-    race.is_ahead((rank, race.step(rank, slot)), (leader, race.step(leader, slot)))
+#[inline(always)]
+fn reopen_slots_of<V: Register, T: Stored, const PLACES: usize>(
+    zero: V,
+    board: &mut Board<T, PLACES>,
+    node: T,
+) {
+    for number in 0..board.slots.len() / STRIDE {
+        let slots = &board.slots.as_chunks::<STRIDE>().0[number];
+        let held = mask_of(
+            zero,
+            #[inline(always)]
+            |at| holds(&slots[at], node),
+        );
+        board.reopen(held, |at| (number * STRIDE + at) as u32);
+    }
 }
