@@ -82,5 +82,5 @@ pub use secret::{excerpt, hide_password};
 pub mod kernels {
     pub use crate::hash::md5::{digest, digests};
     pub use crate::hash::{BATCH, Char, Hash32};
-    pub use crate::simd::Backend;
+    pub use crate::simd::{Backend, instructions};
 }

@@ -3,11 +3,29 @@
 //! A CRC is linear, so absorbing a word is the XOR of one table entry for each few of its bits.
 //! Tables that small fit a register, where one instruction reads an entry for every lane.
 
+#[cfg(target_arch = "x86_64")]
+use super::crc_products;
 use super::lanes::{Kernel, KeyLanes};
+#[cfg(target_arch = "x86_64")]
+use crate::simd::Carryless;
 use crate::simd::Vector;
 
 static XMODEM: crc::Crc<u16, crc::Table<16>> =
     crc::Crc::<u16, crc::Table<16>>::new(&crc::CRC_16_XMODEM);
+
+/// What a program does to each byte of a key before it hashes it.
+pub(crate) trait ByteMap {
+    fn apply<V: Vector>(words: V) -> V;
+}
+
+struct Verbatim;
+
+impl ByteMap for Verbatim {
+    #[inline(always)]
+    fn apply<V: Vector>(words: V) -> V {
+        words
+    }
+}
 
 /// A CRC whose register moves towards its low end.
 struct Tables {
@@ -43,14 +61,13 @@ impl Tables {
         sum
     }
 
-    /// Absorbs the keys, after `rewrite` has changed each word's bytes.
     #[inline(always)]
-    fn absorb<V: Vector>(&self, start: u32, keys: &KeyLanes<V>, rewrite: impl Fn(V) -> V) -> V {
+    fn absorb<M: ByteMap, V: Vector>(&self, start: u32, keys: &KeyLanes<V>) -> V {
         keys.fold_words(
             keys.lens.splat(start),
             #[inline(always)]
             |state, word, offset| {
-                let sum = state ^ rewrite(word);
+                let sum = state ^ M::apply(word);
                 if offset + 4 <= keys.shortest {
                     return self.after_four_bytes(sum);
                 }
@@ -102,10 +119,48 @@ impl Crc32 {
         })
     }
 
-    /// As [`Self::resume`] in each lane, after `rewrite` has changed each word's bytes.
+    /// As [`Self::resume`] in each lane.
     #[inline(always)]
-    pub fn resume_lanes<V: Vector>(crc: u32, keys: &KeyLanes<V>, rewrite: impl Fn(V) -> V) -> V {
-        CRC32_TABLES.absorb(!crc, keys, rewrite) ^ u32::MAX
+    pub fn resume_lanes<M: ByteMap, V: Vector>(crc: u32, keys: &KeyLanes<V>) -> V {
+        CRC32_TABLES.absorb::<M, V>(!crc, keys) ^ u32::MAX
+    }
+
+    /// As [`Self::resume`] for the first `limit` bytes of each key. `one` does the same for a
+    /// single key.
+    #[inline(always)]
+    #[cfg_attr(
+        not(target_arch = "x86_64"),
+        expect(unused_variables, clippy::extra_unused_type_parameters)
+    )]
+    pub fn resume_each<M: ByteMap>(
+        crc: u32,
+        keys: &[&[u8]],
+        limit: usize,
+        one: impl Fn(&[u8]) -> [u32; 1],
+        mut visit: impl FnMut(usize, [u32; 1]),
+    ) {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(cpu) = Carryless::detect() {
+            return cpu.run(
+                #[inline(always)]
+                || {
+                    let longest = keys.iter().map(|key| key.len()).max().unwrap_or(0);
+                    let longest = longest.min(limit).min(crc_products::LONGEST);
+                    for (place, key) in keys.iter().enumerate() {
+                        if let Some(later) = keys.get(place + 12) {
+                            cpu.prefetch(later, longest.div_ceil(Carryless::BLOCK));
+                        }
+                        let key = &key[..key.len().min(limit)];
+                        let hash = match key.len() <= longest {
+                            true => [crc_products::resume::<M>(cpu, crc, key, longest)],
+                            false => one(key),
+                        };
+                        visit(place, hash);
+                    }
+                },
+            );
+        }
+        keys.iter().enumerate().for_each(|(place, key)| visit(place, one(key)));
     }
 }
 
@@ -117,15 +172,15 @@ impl Kernel<1> for Crc32 {
 
     #[inline(always)]
     fn lanes<V: Vector>(&self, keys: &KeyLanes<V>) -> [V; 1] {
-        [Self::resume_lanes(
-            0,
-            keys,
-            #[inline(always)]
-            |word| word,
-        )]
+        [Self::resume_lanes::<Verbatim, V>(0, keys)]
     }
 
-    /// The crate's carry-less multiplication is quicker on all but short keys.
+    #[inline(always)]
+    fn each(&self, keys: &[&[u8]], visit: impl FnMut(usize, [u32; 1])) {
+        Self::resume_each::<Verbatim>(0, keys, usize::MAX, |key| self.one(key), visit);
+    }
+
+    /// Carry-less multiplication is quicker on all but short keys.
     #[inline(always)]
     fn suits<V: Vector>(&self, longest: usize) -> bool {
         V::LOOK_UP_BITS > 0 && longest <= 40
@@ -142,15 +197,7 @@ impl Kernel<1> for Xmodem {
 
     #[inline(always)]
     fn lanes<V: Vector>(&self, keys: &KeyLanes<V>) -> [V; 1] {
-        [XMODEM_TABLES
-            .absorb(
-                0,
-                keys,
-                #[inline(always)]
-                |word| word,
-            )
-            .swap_bytes()
-            >> 16]
+        [XMODEM_TABLES.absorb::<Verbatim, V>(0, keys).swap_bytes() >> 16]
     }
 
     #[inline(always)]

@@ -9,7 +9,7 @@ use super::vector::{
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub(crate) struct Avx512(__m512i);
+pub(crate) struct Avx512(pub(super) __m512i);
 
 operators!(Avx512, |a, b|
     Add add: _mm512_add_epi32(a, b),

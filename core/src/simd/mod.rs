@@ -10,6 +10,8 @@
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+#[cfg(target_arch = "x86_64")]
+mod carryless;
 mod group;
 #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
 mod neon;
@@ -22,6 +24,8 @@ mod vector;
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+#[cfg(target_arch = "x86_64")]
+pub(crate) use carryless::Carryless;
 pub(crate) use group::Group;
 pub(crate) use one::{One, count_below};
 pub(crate) use vector::{BLOCK, MOST_LANES, Register, Vector};
@@ -134,6 +138,23 @@ impl Backend {
             #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
             Isa::Neon => Enabled::Neon(Proof(Default::default())),
         }
+    }
+}
+
+/// The usual names of the vector instructions that rings use in this process.
+pub fn instructions() -> &'static str {
+    match Backend::current().0 {
+        Isa::Portable => "plain integers",
+        #[cfg(target_arch = "x86_64")]
+        Isa::Sse41 => "SSE4.1",
+        #[cfg(target_arch = "x86_64")]
+        Isa::Avx2 => "AVX2",
+        #[cfg(target_arch = "x86_64")]
+        Isa::Avx512 if Carryless::detect().is_some() => "AVX-512 and VPCLMULQDQ",
+        #[cfg(target_arch = "x86_64")]
+        Isa::Avx512 => "AVX-512",
+        #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
+        Isa::Neon => "NEON",
     }
 }
 

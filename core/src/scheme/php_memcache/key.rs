@@ -1,7 +1,7 @@
 //! How the extension hashes a key: behind the prefix, with `_` for each space or control byte,
 //! cut to 250 bytes, and for a further draw followed by a hyphen and the draw's number.
 
-use crate::hash::crc::Crc32;
+use crate::hash::crc::{ByteMap, Crc32};
 use crate::hash::lanes::{Kernel, KeyLanes, hash_batch};
 use crate::key::{Rewrite, RewriteBuffer, Rewritten};
 use crate::scheme::prelude::*;
@@ -14,22 +14,33 @@ fn mended(byte: u8) -> u8 {
 }
 
 /// [`mended`] on the four bytes of each lane.
-#[inline(always)]
-fn mended_words<V: Vector>(word: V) -> V {
-    // The sum's top bit is set from 0x21 up, and cannot carry into the next byte.
-    let blanks = ((((word & 0x7f7f_7f7f) + 0x5f5f_5f5f) | word) & 0x8080_8080) ^ 0x8080_8080;
-    word ^ (word ^ u32::from_ne_bytes([b'_'; 4])) & (blanks - (blanks >> 7))
+struct Mended;
+
+impl ByteMap for Mended {
+    #[inline(always)]
+    fn apply<V: Vector>(word: V) -> V {
+        // The sum's top bit is set from 0x21 up, and cannot carry into the next byte.
+        let blanks = ((((word & 0x7f7f_7f7f) + 0x5f5f_5f5f) | word) & 0x8080_8080) ^ 0x8080_8080;
+        word ^ (word ^ u32::from_ne_bytes([b'_'; 4])) & (blanks - (blanks >> 7))
+    }
 }
 
-/// Whether any byte is a space or below, eight at a time.
+/// Whether any byte is a space or below.
 #[inline]
 fn has_blanks(key: &[u8]) -> bool {
-    let Some(last) = key.last_chunk() else { return key.iter().any(|&byte| byte <= b' ') };
-    let borrows = |&bytes: &[u8; 8]| {
-        let word = u64::from_ne_bytes(bytes);
-        word.wrapping_sub(u64::from_ne_bytes([b' ' + 1; 8])) & !word & u64::from_ne_bytes([0x80; 8])
-    };
-    borrows(last) != 0 || key.as_chunks().0.iter().any(|bytes| borrows(bytes) != 0)
+    has_blanks_in_chunks::<16>(key)
+        .or_else(|| has_blanks_in_chunks::<8>(key))
+        .unwrap_or_else(|| key.iter().any(|&byte| byte <= b' '))
+}
+
+/// The same for a key of `N` bytes or more, in a form that the compiler does in vectors.
+#[inline(always)]
+fn has_blanks_in_chunks<const N: usize>(key: &[u8]) -> Option<bool> {
+    let mut lowest: [u8; N] = *key.last_chunk()?;
+    for chunk in key.as_chunks::<N>().0 {
+        lowest = std::array::from_fn(|at| lowest[at].min(chunk[at]));
+    }
+    Some(lowest.iter().fold(false, |found, &byte| found | (byte <= b' ')))
 }
 
 #[derive(Debug)]
@@ -145,12 +156,13 @@ impl Kernel<1> for MendedCrc<'_> {
 
     #[inline(always)]
     fn lanes<V: Vector>(&self, keys: &KeyLanes<V>) -> [V; 1] {
-        [Crc32::resume_lanes(
-            Crc32::resume(0, &self.0.prefix),
-            keys,
-            #[inline(always)]
-            |word| mended_words(word),
-        )]
+        [Crc32::resume_lanes::<Mended, V>(Crc32::resume(0, &self.0.prefix), keys)]
+    }
+
+    #[inline(always)]
+    fn each(&self, keys: &[&[u8]], visit: impl FnMut(usize, [u32; 1])) {
+        let (crc, uncut) = (Crc32::resume(0, &self.0.prefix), LONGEST_KEY - self.0.prefix.len());
+        Crc32::resume_each::<Mended>(crc, keys, uncut, |key| self.one(key), visit);
     }
 
     #[inline(always)]
