@@ -1,4 +1,4 @@
-//! Placing many keys: a column where it lies, or any other iterable key by key.
+//! Placing many keys: a column from its buffers, or any other iterable key by key.
 
 use anyring::ANYRING_NO_NODE;
 use anyring::safe::{Batch, Key, Ring};
@@ -20,6 +20,9 @@ impl From<columns::Error> for PyErr {
             columns::Error::NotKeys(what) => PyTypeError::new_err(format!(
                 "a column of keys must hold strings, bytes or integers, not {what}"
             )),
+            columns::Error::NoRoom(bytes) => {
+                PyMemoryError::new_err(format!("there is no room for a key of {bytes} bytes"))
+            }
             columns::Error::Stream(cause) => {
                 PyValueError::new_err(format!("the Arrow stream failed: {cause}"))
             }

@@ -1,6 +1,7 @@
 """Arrow, pandas, Polars and NumPy columns give what lists of their values give."""
 
 import array
+import threading
 import tracemalloc
 
 import numpy as np
@@ -200,3 +201,50 @@ def test_numpy_is_not_copied():
 def test_a_column_too_long_to_answer_is_an_error():
     with pytest.raises(MemoryError):
         RING.index_many(pa.Array.from_buffers(pa.null(), 2**61, [None]))
+
+
+def test_long_keys_cross_the_parts_in_which_columns_are_copied():
+    texts = [f"{at}" * (100_000 if at % 50 == 7 else at % 400) for at in range(1200)]
+    for kind in pa.string(), pa.large_string(), pa.string_view():
+        assert_placed(pa.array(texts, kind)[1:], texts[1:])
+
+
+def test_memory_that_cannot_be_written_is_read(tmp_path):
+    np.arange(5000).tofile(tmp_path / "keys")
+    assert_placed(np.memmap(tmp_path / "keys", np.int64, mode="r"), range(5000))
+
+
+def arrow_strings(integers):
+    offsets = pa.py_buffer(np.arange(len(integers) + 1, dtype="i4") * 8)
+    return pa.Array.from_buffers(
+        pa.binary(), len(integers), [None, offsets, pa.py_buffer(integers)]
+    )
+
+
+@pytest.mark.parametrize(
+    "view", [np.asarray, lambda keys: memoryview(keys).toreadonly(), pa.array, arrow_strings]
+)
+def test_a_column_that_another_thread_writes_to_gives_the_node_of_a_value_that_it_held(view):
+    # They differ in one byte, so no way of writing them shows a third.
+    values = [1000, 1001]
+    keys = np.full(100_000, values[0], np.int64)
+    column, nodes = view(keys), set()
+    for value in values:
+        keys.fill(value)
+        nodes |= set(RING.index_many(column))
+    assert len(nodes) == 2
+    stop = threading.Event()
+
+    def write():
+        while not stop.is_set():
+            for value in values:
+                keys.fill(value)
+
+    writer = threading.Thread(target=write)
+    writer.start()
+    try:
+        for _ in range(10):
+            assert set(RING.index_many(column)) <= nodes
+    finally:
+        stop.set()
+        writer.join()

@@ -52,7 +52,7 @@ class Ring:
     def index_many(self, keys: Iterable[Key] | Column) -> array[int]:
         """Each key's index into `nodes`, or `NO_NODE`, as an array of uint32.
 
-        Arrow, pandas and Polars columns and NumPy integer arrays are read in place. A null has
+        Arrow, pandas and Polars columns and NumPy integer arrays are read directly. A null has
         no node.
         """
     def group(self, keys: Iterable[_K] | Column) -> dict[str, list[_K]]:

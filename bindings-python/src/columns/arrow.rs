@@ -5,8 +5,9 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ops::Range;
 
-use super::{Error, Integers, Result};
+use super::{Error, Integers, Result, Shared};
 
 #[repr(C)]
 pub struct Schema {
@@ -71,7 +72,7 @@ impl Schema {
 
 /// A length or offset, which must not be negative.
 #[inline]
-fn size(number: i64) -> Result<usize> {
+pub(super) fn size(number: i64) -> Result<usize> {
     usize::try_from(number).map_err(|_| Error::Malformed)
 }
 
@@ -127,11 +128,11 @@ pub enum Values<'a> {
     Nulls,
     Integers(Integers<'a>),
     /// Bytes, and the offsets that cut them into rows.
-    Packed(&'a [u8], Integers<'a>),
+    Packed(Shared<'a>, Integers<'a>),
     /// Bytes, and the width of each row.
-    Fixed(&'a [u8], usize),
+    Fixed(Shared<'a>, usize),
     /// A view for each row, and the size of each buffer that views point into.
-    Views(&'a [[u8; 16]], Integers<'a>),
+    Views(Shared<'a>, Integers<'a>),
 }
 
 /// One array with its type.
@@ -143,10 +144,10 @@ pub struct Chunk<'a> {
     offset: usize,
     len: usize,
     /// A bit for each row of the buffers that is not null, or nothing if none is null.
-    validity: &'a [u8],
+    validity: Shared<'a>,
 }
 
-// SAFETY: an exported array is immutable, and any thread may read it.
+// SAFETY: the structures do not change once exported, and the buffers are read as `Shared`.
 unsafe impl Send for Chunk<'_> {}
 // SAFETY: as above.
 unsafe impl Sync for Chunk<'_> {}
@@ -169,7 +170,7 @@ impl<'a> Chunk<'a> {
         }
         let (offset, len) = (size(array.offset)?, size(array.len)?);
         let end = size(array.offset.checked_add(array.len).ok_or(Error::Malformed)?)?;
-        let mut chunk = Self { schema, array, offset, len, validity: &[] };
+        let mut chunk = Self { schema, array, offset, len, validity: Shared::default() };
         // The type is checked first, since in some the first buffer is not one of bits.
         if !matches!(chunk.values()?, Values::Nulls) && array.null_count != 0 {
             // SAFETY: the first buffer has a bit for each row.
@@ -190,11 +191,11 @@ impl<'a> Chunk<'a> {
     #[inline]
     pub fn is_null(self, row: usize) -> bool {
         let bit = self.offset + row;
-        self.validity.get(bit / 8).is_some_and(|byte| byte >> (bit % 8) & 1 == 0)
+        self.validity.byte(bit / 8).is_some_and(|byte| byte >> (bit % 8) & 1 == 0)
     }
 
     pub fn for_each_null(self, visit: impl FnMut(usize)) {
-        if !self.validity.is_empty() {
+        if self.validity.len() > 0 {
             (0..self.len).filter(|&row| self.is_null(row)).for_each(visit);
         }
     }
@@ -221,7 +222,8 @@ impl<'a> Chunk<'a> {
         unsafe {
             let rows = |width: usize, count: usize| {
                 let end = self.offset.checked_add(count).and_then(|end| end.checked_mul(width));
-                Ok(&self.buffer(1, end.ok_or(Error::Malformed)?)?[self.offset * width..])
+                let buffer = self.buffer(1, end.ok_or(Error::Malformed)?)?;
+                buffer.get(self.offset * width..buffer.len()).ok_or(Error::Malformed)
             };
             let format = CStr::from_ptr(self.schema.format).to_string_lossy();
             let integers = |width| {
@@ -243,8 +245,7 @@ impl<'a> Chunk<'a> {
                 "vu" | "vz" => {
                     let count = size(self.array.buffer_count.saturating_sub(3))?;
                     let sizes = self.buffer(2 + count, count.saturating_mul(8))?;
-                    let views = rows(16, self.len)?.as_chunks().0;
-                    Ok(Values::Views(views, Integers::new(sizes, 8, true)))
+                    Ok(Values::Views(rows(16, self.len)?, Integers::new(sizes, 8, true)))
                 }
                 "e" | "f" | "g" => Err(Error::NotKeys("floats".into())),
                 "+s" => Err(Error::NotKeys("rows of a table: pass one column".into())),
@@ -256,31 +257,36 @@ impl<'a> Chunk<'a> {
         }
     }
 
-    /// The bytes in a row that is not null, given this chunk's own `values`.
+    /// The buffer with the bytes of a row that is not null, and where it claims that they are.
+    /// `values` are this chunk's own.
     #[inline]
-    pub(super) fn bytes(self, values: Values<'a>, row: usize) -> Result<&'a [u8]> {
-        let bytes = match values {
+    pub(super) fn bytes(
+        self,
+        values: Values<'a>,
+        row: usize,
+    ) -> Result<(Shared<'a>, Range<usize>)> {
+        match values {
             Values::Packed(data, offsets) => {
-                data.get(size(offsets.get(row))?..size(offsets.get(row + 1))?)
+                Ok((data, size(offsets.get(row))?..size(offsets.get(row + 1))?))
             }
-            Values::Fixed(data, width) => Some(&data[row * width..][..width]),
+            Values::Fixed(data, width) => Ok((data, row * width..(row + 1) * width)),
             // A view holds a length, then either the bytes or the buffer and offset at which they are.
             Values::Views(views, sizes) => {
-                let words = bytemuck::cast::<_, [u32; 4]>(views[row]);
-                let [len, _, number, start] = words.map(|word| word as usize);
-                if let Some(inline) = views[row][4..].get(..len) {
-                    return Ok(inline);
+                let mut view = [0_u32; 4];
+                views.read(16 * row, bytemuck::bytes_of_mut(&mut view));
+                let [len, _, number, start] = view.map(|word| word as usize);
+                if len <= 12 {
+                    return Ok((views, 16 * row + 4..16 * row + 4 + len));
                 }
-                if number >= sizes.bytes().len() / 8 {
+                if number >= sizes.len() {
                     return Err(Error::Malformed);
                 }
                 // SAFETY: the array gives this size for this buffer.
                 let buffer = unsafe { self.buffer(2 + number, size(sizes.get(number))?) }?;
-                buffer.get(start..).and_then(|rest| rest.get(..len))
+                Ok((buffer, start..start.saturating_add(len)))
             }
-            Values::Nulls | Values::Integers(_) => None,
-        };
-        bytes.ok_or(Error::Malformed)
+            Values::Nulls | Values::Integers(_) => Err(Error::Malformed),
+        }
     }
 
     /// The start of a buffer.
@@ -288,9 +294,9 @@ impl<'a> Chunk<'a> {
     /// # Safety
     /// If the array has that buffer, it must hold `len` bytes.
     #[inline]
-    unsafe fn buffer(self, number: usize, len: usize) -> Result<&'a [u8]> {
+    unsafe fn buffer(self, number: usize, len: usize) -> Result<Shared<'a>> {
         if len == 0 {
-            return Ok(&[]);
+            return Ok(Shared::default());
         }
         let is_listed = number < size(self.array.buffer_count)? && !self.array.buffers.is_null();
         if !is_listed || len > isize::MAX as usize {
@@ -299,7 +305,7 @@ impl<'a> Chunk<'a> {
         // SAFETY: the number is in range, and the caller vouches for the length.
         unsafe {
             let data = *self.array.buffers.add(number);
-            (!data.is_null()).then(|| std::slice::from_raw_parts(data, len)).ok_or(Error::Malformed)
+            (!data.is_null()).then(|| Shared::new(data, len)).ok_or(Error::Malformed)
         }
     }
 }

@@ -1,17 +1,23 @@
-//! Placing the keys of a column where they lie. Nothing here uses Python, so it can be fuzzed.
+//! Placing the keys of a column, a part at a time. Nothing here uses Python, so it can be fuzzed.
 
 pub mod arrow;
 mod integers;
+mod shared;
+
+use std::ops::Range;
 
 use anyring::ANYRING_NO_NODE;
 use anyring::safe::{self, Batch, Key, Ring};
-use bytemuck::try_cast_slice;
+use bytemuck::cast_slice;
 
-use arrow::{Chunk, Values};
+use arrow::{Chunk, Values, size};
 pub use integers::Integers;
+pub use shared::Shared;
 
 /// How many keys are gathered at once. They then stay in the CPU's cache.
 const PART: usize = 960;
+/// A part ends early once its keys have this many bytes.
+const PART_BYTES: usize = 1 << 18;
 
 #[derive(Debug)]
 pub enum Error {
@@ -19,6 +25,8 @@ pub enum Error {
     Malformed,
     /// The column holds this, which is not a key.
     NotKeys(String),
+    /// There is no room to copy a key of this many bytes.
+    NoRoom(usize),
     /// A stream's producer gave this cause.
     Stream(String),
     Ring(safe::Error),
@@ -50,17 +58,29 @@ pub fn place(ring: &Ring, chunk: Chunk, out: &mut [u32]) -> Result<()> {
         (Values::Nulls, _) => out.fill(ANYRING_NO_NODE),
         (_, Some(_)) => return Err(Error::Malformed),
         (Values::Integers(keys), None) => keys.place(ring, out)?,
-        (Values::Packed(data, offsets), None) => {
-            let batch = match offsets.width() {
-                4 => try_cast_slice(offsets.bytes()).map(|offsets| Batch::Packed32(data, offsets)),
-                _ => try_cast_slice(offsets.bytes()).map(|offsets| Batch::Packed64(data, offsets)),
-            };
-            let Ok(batch) = batch else { return place_rows(ring, chunk, |row| Ok(Some(row)), out) };
-            ring.get_many(batch, out).map_err(|_| Error::Malformed)?;
-        }
+        (Values::Packed(data, offsets), None) => place_packed(ring, data, offsets, out)?,
         _ => return place_rows(ring, chunk, |row| Ok(Some(row)), out),
     }
     chunk.for_each_null(|row| out[row] = ANYRING_NO_NODE);
+    Ok(())
+}
+
+/// Places the keys that `offsets` cut `data` into.
+fn place_packed(ring: &Ring, data: Shared, offsets: Integers, out: &mut [u32]) -> Result<()> {
+    let (mut copies, mut bounds, mut first) = (Copies::default(), [0; PART + 1], 0);
+    while first < out.len() {
+        let bounds = &mut bounds[..=PART.min(out.len() - first)];
+        offsets.read::<{ PART + 1 }>(first, bounds);
+        let start = bounds[0];
+        bounds.iter_mut().for_each(|bound| *bound = bound.wrapping_sub(start));
+        let count = bounds[2..].partition_point(|&end| end <= PART_BYTES as i64) + 1;
+        let (start, len) = (size(start)?, size(bounds[count])?);
+        copies.len = 0;
+        let copied = copies.push(data, start..start.saturating_add(len))?;
+        let batch = Batch::Packed64(&copies.bytes[copied], cast_slice(&bounds[..=count]));
+        ring.get_many(batch, &mut out[first..]).map_err(|_| Error::Malformed)?;
+        first += count;
+    }
     Ok(())
 }
 
@@ -79,38 +99,72 @@ fn place_rows(
             row_of(at).map(drop)
         }),
         Values::Integers(keys) => {
-            let key = |at| Ok(row_of(at)?.map(|row| keys.get(row)));
-            gather(0, key, |part, out| keys.place_widened(ring, part, out), out)
+            let key = |at, _: &mut Copies| Ok(row_of(at)?.map(|row| keys.get(row)));
+            gather(key, |part, _, out| keys.place_widened(ring, part, out), out)
         }
         _ => {
-            let key =
-                |at| row_of(at)?.map(|row| chunk.bytes(values, row).map(Key::new)).transpose();
-            let place = |part: &[Key], out: &mut [u32]| {
-                ring.get_many(Batch::Keys(part), out).map_err(Error::Ring)
+            let key = |at, copies: &mut Copies| {
+                let Some(row) = row_of(at)? else { return Ok(None) };
+                let (buffer, range) = chunk.bytes(values, row)?;
+                copies.push(buffer, range).map(Some)
             };
-            gather(Key::new(b""), key, place, out)
+            let place = |part: &[Range<usize>], copies: &Copies, out: &mut [u32]| {
+                let keys: Vec<_> =
+                    part.iter().map(|key| Key::new(&copies.bytes[key.clone()])).collect();
+                ring.get_many(Batch::Keys(&keys), out).map_err(Error::Ring)
+            };
+            gather(key, place, out)
         }
     }
 }
 
 /// Collects keys a part at a time for `place`. An entry with no key gets no node.
-fn gather<K: Copy>(
-    blank: K,
-    key: impl Fn(usize) -> Result<Option<K>>,
-    place: impl Fn(&[K], &mut [u32]) -> Result<()>,
+fn gather<K: Default>(
+    key: impl Fn(usize, &mut Copies) -> Result<Option<K>>,
+    place: impl Fn(&[K], &Copies, &mut [u32]) -> Result<()>,
     out: &mut [u32],
 ) -> Result<()> {
     let (mut part, mut keyless) = (Vec::with_capacity(out.len().min(PART)), Vec::new());
-    for (number, out) in out.chunks_mut(PART).enumerate() {
-        part.clear();
-        for at in 0..out.len() {
-            part.push(key(number * PART + at)?.unwrap_or_else(|| {
-                keyless.push(at);
-                blank
-            }));
+    let mut copies = Copies::default();
+    for at in 0..out.len() {
+        part.push(key(at, &mut copies)?.unwrap_or_else(|| {
+            keyless.push(at);
+            K::default()
+        }));
+        if part.len() == PART || copies.len >= PART_BYTES || at + 1 == out.len() {
+            place(&part, &copies, &mut out[at + 1 - part.len()..=at])?;
+            keyless.drain(..).for_each(|at| out[at] = ANYRING_NO_NODE);
+            part.clear();
+            copies.len = 0;
         }
-        place(&part, out)?;
-        keyless.drain(..).for_each(|at| out[at] = ANYRING_NO_NODE);
     }
     Ok(())
+}
+
+/// Our own copy of a part's keys.
+#[derive(Default)]
+struct Copies {
+    bytes: Vec<u8>,
+    /// How many of them are in use.
+    len: usize,
+}
+
+impl Copies {
+    /// Copies a range of a buffer, and says where it now is.
+    #[inline(always)]
+    fn push(&mut self, buffer: Shared, range: Range<usize>) -> Result<Range<usize>> {
+        buffer.get(range.clone()).ok_or(Error::Malformed)?;
+        // Whole words are quicker to copy.
+        let words = range.start / 8 * 8..range.end.next_multiple_of(8).min(buffer.len());
+        let (start, end) = (self.len, self.len + words.len());
+        if end > self.bytes.len() {
+            let more = end - self.bytes.len() + PART;
+            self.bytes.try_reserve(more).map_err(|_| Error::NoRoom(range.len()))?;
+            self.bytes.resize(end + PART, 0);
+        }
+        buffer.read(words.start, &mut self.bytes[start..end]);
+        self.len = end;
+        let start = start + (range.start - words.start);
+        Ok(start..start + range.len())
+    }
 }
