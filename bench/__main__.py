@@ -10,7 +10,7 @@ from math import isnan
 
 from . import surveys, targets
 from .entries import OUTPUT, RESULTS, Entry
-from .measure import measure
+from .measure import measure, vector_instructions
 
 TABLES = [*targets.TABLES, *surveys.TABLES]
 GROUPS = dict.fromkeys(table.group for table in TABLES if table.group)
@@ -26,9 +26,9 @@ def hardware() -> str:
             r"(.+): +(.+)", subprocess.check_output(["lscpu"], env={"LC_ALL": "C"}, text=True)
         )
     )
-    vectors = [name for name in ("avx2", "avx512f", "asimd") if name in cpu["Flags"].split()]
     return (
-        f"{cpu['Model name']} ({', '.join([platform.machine(), *vectors])}), {cpu['CPU(s)']} CPUs, "
+        f"{cpu['Model name']} ({platform.machine()}) using {vector_instructions()}, "
+        f"{cpu['CPU(s)']} CPUs, "
         f"{platform.system()}; Rust {version('rustc', '-V')}, Python {platform.python_version()}, "
         f"Node {version('node', '-v')}, "
         f"libmemcached {version('pkg-config', '--modversion', 'libmemcached')}"
@@ -54,14 +54,16 @@ def main() -> None:
         count = arguments.rounds if arguments.words or table.group == "targets" else 1
         for entry in (entry for row in table.rows for entry in row.entries):
             rounds[entry] = max(count, rounds.get(entry, 0))
+    machine = hardware()
     figures = measure(rounds)
 
-    report = "".join(f"## {table.name}\n\n{table.markdown(figures)}\n" for table in tables)
+    report = f"Measured on {machine}.\n\n"
+    report += "".join(f"## {table.name}\n\n{table.markdown(figures)}\n" for table in tables)
     print(report, end="")
     (OUTPUT / "report.md").write_text(report)
     if not arguments.words:
         results = {
-            "hardware": hardware(),
+            "hardware": machine,
             "rounds": arguments.rounds,
             "figures": list(figures.items()),
         }

@@ -18,6 +18,7 @@ KEY_LENGTHS = {
     "200 bytes": (200, 200),
     "20 to 200 bytes": (20, 200),
 }
+ANY_LENGTH = "1 to 200 bytes"
 # Work that is timed by the key, and work that is timed by the call.
 LOOKUPS = ("get", "batch", "column", "replicas", "group", "acquire")
 CALLS = ("build", "add", "remove", "mark_down", "shares", "diff", "to_json", "from_json")
@@ -34,7 +35,7 @@ class Entry(NamedTuple):
     first node is down) or, in Python, +threads (two threads share the ring)."""
     nodes: int = 100
     keys: str = "20 bytes"
-    """One of KEY_LENGTHS, "integers" or "addresses"."""
+    """One of KEY_LENGTHS, ANY_LENGTH, "integers" or "addresses"."""
     key_count: int = KEY_COUNT
 
     @property
@@ -60,14 +61,14 @@ def node_names(count: int) -> list[str]:
 
 @cache
 def keys_of(kind: str, count: int) -> list[str] | list[int]:
-    """Distinct keys in a fixed random order. Longer ones are padded with hexadecimal digits."""
+    """Keys in a fixed random order, distinct unless cut short. Long ones are padded with hex."""
     draws = random.Random(0)
     numbers = draws.sample(range(10**6, 10**7), count)
     if kind == "integers":
         return numbers
     if kind == "addresses":
         return [str(IPv4Address(number * 429)) for number in numbers]
-    shortest, longest = KEY_LENGTHS[kind]
+    shortest, longest = (1, 200) if kind == ANY_LENGTH else KEY_LENGTHS[kind]
     return [
         f"user:{number}:profile{draws.randbytes(90).hex()}"[: draws.randint(shortest, longest)]
         for number in numbers

@@ -117,6 +117,12 @@ def write_input(name: str, lines: Sequence[object]) -> Path:
     return path
 
 
+def vector_instructions() -> str:
+    """Those that anyring chooses on this CPU, which are the same in every language."""
+    command, _ = RUNNERS["Rust"]
+    return subprocess.check_output([*command, "vectors"], text=True).strip()
+
+
 def announce(stage: str, entries: list[Entry]) -> Iterator[Entry]:
     if entries:
         print(f"{stage}: {len(entries)} runs", end="", file=sys.stderr, flush=True)

@@ -74,7 +74,8 @@ ORIGINALS = (
 )
 
 # librdkafka has the default partitioners of all three producers.
-PARTITIONERS = tuple(Peer("C", "librdkafka", name) for name in ("librdkafka", "kafka", "sarama"))
+LIBRDKAFKA = Peer("C", "librdkafka", "librdkafka")
+PARTITIONERS = (LIBRDKAFKA, *(LIBRDKAFKA._replace(scheme=name) for name in ("kafka", "sarama")))
 SHARDERS = (
     Peer("Python", "django-redis", "django-redis", key_count=10_000),
     Peer("Python", "kafka-python", "kafka", key_count=10_000),

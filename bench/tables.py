@@ -1,12 +1,15 @@
 """Tables that name the entries they need, and become Markdown once those have figures."""
 
 from collections.abc import Callable, Sequence
+from itertools import compress
 from math import isnan
 from typing import NamedTuple
 
 from .entries import Entry, Figures
 
 TIMES = "\N{MULTIPLICATION SIGN}"
+TARGET_COLUMNS = ("Target", "Met")
+COMPARISON = ("Work", "anyring", "Beside", "Its figure", "Result", *TARGET_COLUMNS)
 WORKS = {
     "get": "one key",
     "batch": "batch",
@@ -48,8 +51,10 @@ class Table(NamedTuple):
 
         return self._replace(rows=list(filter(wanted, self.rows)))
 
-    def markdown(self, figures: Figures) -> str:
-        body = [list(self.header), *(row.cells(figures) for row in self.rows)]
+    def markdown(self, figures: Figures, without: Sequence[str] = ()) -> str:
+        shown = [title not in without for title in self.header]
+        every = [self.header, *(row.cells(figures) for row in self.rows)]
+        body = [list(compress(cells, shown)) for cells in every]
         widths = [max(map(len, column)) for column in zip(*body, strict=True)]
         body.insert(1, ["-" * width for width in widths])
         lines = (" | ".join(map(str.ljust, cells, widths)) for cells in body)
@@ -78,6 +83,10 @@ def show(entry: Entry, figures: Figures) -> str:
     if entry.work == "memory":
         return scaled(figure, ("B", "kB", "MB", "GB"))
     return f"{figure:.3f}"
+
+
+def verdict(is_met: bool) -> str:
+    return "yes" if is_met else "**missed**"
 
 
 def ratio(figure: float, words: str) -> str:

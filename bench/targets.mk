@@ -20,8 +20,10 @@ bench: bench-reporter \
 bench-docs: bench-reporter
 	$(BENCH_RUN) bench.docs
 
-# Any build of the Python package can check answers, so tuning another language never rebuilds it.
-bench-reporter: build/bench/venv/installed $(if $(wildcard .venv/installed/anyring),,python)
+# Any build of the Python package can check answers, and any of the Rust runner can name the vector
+# instructions, so tuning another language rebuilds neither.
+bench-reporter: build/bench/venv/installed $(if $(wildcard .venv/installed/anyring),,python) \
+		$(if $(wildcard build/bench/target/release/runner-rust),,bench-runner-rust)
 bench-runner-c: build/bench/runner-c
 bench-runner-python: python bench-runner-c
 bench-runner-node: node $(NPM_TOOLS)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import anyring
 
-from .entries import KEY_COUNT, KEY_LENGTHS, Entry, Figures, ours
+from .entries import ANY_LENGTH, KEY_COUNT, KEY_LENGTHS, Entry, Figures, ours
 from .peers import (
     FASTRING,
     GOMEMCACHE,
@@ -12,6 +12,7 @@ from .peers import (
     HASHRING,
     JUMP,
     LIBMEMCACHED,
+    LIBRDKAFKA,
     MEMJS,
     MODULA,
     ORIGINALS,
@@ -22,9 +23,8 @@ from .peers import (
     SHARDERS,
     UHASHRING,
 )
-from .tables import TIMES, WORKS, Row, Table, digits, ratio, show, subject
+from .tables import COMPARISON, TIMES, WORKS, Row, Table, digits, ratio, show, subject, verdict
 
-HEADER = ("Work", "anyring", "Beside", "Its figure", "Result", "Target", "Met")
 # Cassandra's ring needs tokens, which only the Python runner has.
 SCHEMES = [scheme.name for scheme in anyring.schemes() if scheme.name != "cassandra"]
 CHANGES = ("add", "remove")
@@ -34,10 +34,6 @@ REHASHING = ("php-memcache", "php-memcache-standard", "python-memcached", "spyme
 SIMD_LEAD = 3
 # Ten times the job, and a fifth more since it outgrows a cache.
 TENFOLD = 12
-
-
-def verdict(met: bool) -> str:
-    return "yes" if met else "**missed**"
 
 
 def title(entry: Entry) -> str:
@@ -95,22 +91,68 @@ def bytes_a_point(limit: float) -> Row:
     return Row([ring, peer], cells)
 
 
+NODE_KEY = faster(ours("Node", "ketama", "get"), HASHRING.entry(), 22)
+PYTHON_KEY = faster(ours("Python", "ketama", "get"), PYLIBMC.entry(), 2.5)
+C_BATCH = faster(LIBMEMCACHED.counterpart("batch"), LIBMEMCACHED.entry(), 14)
+PYTHON_BATCH = faster(ours("Python", "ketama", "batch"), UHASHRING.entry(), 60)
+NODE_BATCH = faster(ours("Node", "ketama", "batch"), HASHRING.entry(), 70)
+# Both sides spend their time in the same chain of multiplications.
+LEVEL_PARTITIONERS = [
+    faster(peer.counterpart(), peer.entry(), 1) for peer in PARTITIONERS if peer != LIBRDKAFKA
+]
+
+
+def hardest() -> list[Row]:
+    """The targets that leave the least room, side by side."""
+
+    def beside_ketama(language: str) -> Row:
+        build = ours(language, "balanced", "build")
+        return within([(build, build._replace(scheme="ketama"))], 15, title(build), "`ketama`")
+
+    def beside_100_nodes(language: str, work: str, nodes: int, limit: float) -> Row:
+        entry = ours(language, "balanced", work, nodes)
+        return within([(entry, entry._replace(nodes=100))], limit, title(entry), "100 nodes")
+
+    def any_length(scheme: str) -> list[Row]:
+        batch = ours("Rust", scheme, "batch", keys=ANY_LENGTH)
+        return [
+            at_most(batch, 11, title(batch), lambda limit: f"{limit:g} ns"),
+            faster(batch, batch._replace(work="get"), 2, beside="key by key"),
+        ]
+
+    return [
+        *map(beside_ketama, ("Rust", "C", "Python", "Node")),
+        *(
+            beside_100_nodes(language, "replicas", 10_000, 4)
+            for language in ("C", "Python", "Node")
+        ),
+        *(
+            beside_100_nodes("Python", work, n, 2)
+            for work in ("shares", "diff")
+            for n in (3, 10, 16)
+        ),
+        *(NODE_KEY, PYTHON_KEY, C_BATCH, PYTHON_BATCH, NODE_BATCH),
+        *(*any_length("php-memcache"), *any_length("nginx")),
+        *LEVEL_PARTITIONERS,
+    ]
+
+
 def peers() -> list[Row]:
     return [
         faster(LIBMEMCACHED.counterpart(), LIBMEMCACHED.entry(), 2.2),
-        faster(LIBMEMCACHED.counterpart("batch"), LIBMEMCACHED.entry(), 14),
+        C_BATCH,
         faster(LIBMEMCACHED.counterpart("build"), LIBMEMCACHED.entry("build"), 12),
         faster(MODULA.counterpart("batch"), MODULA.entry(), 3),
         faster(JUMP.counterpart("batch"), JUMP.entry(), 3),
         faster(PINGORA.counterpart(), PINGORA.entry(), 2.5),
         faster(ours("Rust", "balanced", "get", 1_000), PINGORA.entry(nodes=1_000), 3),
         faster(ours("Python", "ketama", "get"), UHASHRING.entry(), 10),
-        faster(ours("Python", "ketama", "get"), PYLIBMC.entry(), 2.5),
-        faster(ours("Python", "ketama", "batch"), UHASHRING.entry(), 60),
+        PYTHON_KEY,
+        PYTHON_BATCH,
         faster(FASTRING.counterpart(), FASTRING.entry(), 2.5),
         faster(PYMEMCACHE.counterpart(), PYMEMCACHE.entry(), 1_000),
-        faster(ours("Node", "ketama", "get"), HASHRING.entry(), 22),
-        faster(ours("Node", "ketama", "batch"), HASHRING.entry(), 70),
+        NODE_KEY,
+        NODE_BATCH,
         bytes_a_point(8),
     ]
 
@@ -134,7 +176,8 @@ def changes() -> list[Row]:
 def originals() -> list[Row]:
     return [
         *(faster(peer.counterpart(), peer.entry(), 1) for peer in ORIGINALS),
-        *(faster(peer.counterpart(), peer.entry(), 2) for peer in (*SHARDERS, *PARTITIONERS)),
+        *(faster(peer.counterpart(), peer.entry(), 2) for peer in (*SHARDERS, LIBRDKAFKA)),
+        *LEVEL_PARTITIONERS,
         *(faster(peer.counterpart("batch"), peer.entry(), 2) for peer in PARTITIONERS),
         faster(MEMJS.counterpart("batch"), MEMJS.entry(), 2),
         faster(ours("Rust", "memjs", "batch"), MEMJS.entry(), 2, beside="memjs (Node)"),
@@ -200,6 +243,6 @@ def scale() -> list[Row]:
 
 
 TABLES = [
-    Table(rows.__name__, HEADER, rows(), "targets")
-    for rows in (peers, changes, originals, batches, scale)
+    Table(rows.__name__, COMPARISON, rows(), "targets")
+    for rows in (hardest, peers, changes, originals, batches, scale)
 ]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..entries import ROOT
-from ..tables import scaled
+from ..tables import scaled, verdict
 
 Command = Sequence[str | Path]
 
@@ -24,10 +24,6 @@ def peak_bytes(command: Command) -> int:
     timed: Command = ["time", "--format=%M", *command]
     done = subprocess.run(timed, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
     return 1024 * int(done.stderr)
-
-
-def verdict(is_met: bool) -> str:
-    return "yes" if is_met else "**missed**"
 
 
 def memory_row(large: int, beside: str, small: int, work: str = "Its peak memory") -> list[str]:

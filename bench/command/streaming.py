@@ -8,8 +8,8 @@ from pathlib import Path
 
 from ..entries import ROOT
 from ..report import beside
-from ..tables import scaled
-from .common import NATIVE, Command, memory_row, nanoseconds, peak_bytes, verdict
+from ..tables import scaled, verdict
+from .common import NATIVE, Command, memory_row, nanoseconds, peak_bytes
 
 SCHEME, NODES = "libmemcached", ",".join(f"10.0.0.{number}:11211" for number in range(1, 6))
 WHERE = ["where", "--scheme", SCHEME, "--nodes", NODES]

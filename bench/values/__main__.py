@@ -1,9 +1,7 @@
 """Prints the table of docs/values.md, and with --write puts it there."""
 
-import argparse
 import json
 import math
-import re
 import subprocess
 import time
 import timeit
@@ -15,10 +13,10 @@ import phpserialize
 
 from anyring.clients.values import PhpMemcached
 
-from ..tables import TIMES, Row, Table, digits, scaled
+from .. import report
+from ..tables import scaled
 
 HERE = Path(__file__).parent
-PAGE = HERE.parents[1] / "docs" / "values.md"
 # Each work is timed for so many seconds at once, until the budget and the least rounds are spent.
 SECONDS, BUDGET, ROUNDS = 0.001, 1, 3
 # For each language and work, the peer and how many times as fast anyring must be.
@@ -64,7 +62,8 @@ def node(samples: dict[str, str]) -> Times:
     return times
 
 
-def rows(samples: dict[str, str]) -> Iterator[list[str]]:
+def rows() -> Iterator[list[str]]:
+    samples = json.loads(subprocess.check_output(["php", HERE / "samples.php"]))
     times = {"Python": {name: python(text.encode()) for name, text in samples.items()}}
     times["Node"] = node(samples)
     for (language, work), (peer, usual_goal) in TARGETS.items():
@@ -72,29 +71,7 @@ def rows(samples: dict[str, str]) -> Iterator[list[str]]:
             goal = SAMPLE_TARGETS.get((language, work, name), usual_goal)
             ours, theirs = times[language][name][work]
             size = scaled(len(text.encode()), ("B", "kB", "MB"))
-            shown = [scaled(each, ("ns", "µs", "ms", "s")) for each in (ours, theirs)]
-            yield [
-                *(f"{language}, {work} {name} ({size})", shown[0], peer, shown[1]),
-                *(f"{digits(theirs / ours)}{TIMES} as fast", f"≥ {goal}{TIMES}"),
-                "yes" if theirs / ours >= goal else "**missed**",
-            ]
+            yield report.beside(f"{language}, {work} {name} ({size})", ours, peer, theirs, goal)
 
 
-def fixed(cells: list[str]) -> Row:
-    return Row([], lambda _: cells)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="bench.values", description=__doc__)
-    parser.add_argument("--write", action="store_true")
-    write = parser.parse_args().write
-    samples = json.loads(subprocess.check_output(["php", HERE / "samples.php"]))
-    header = ("Work", "anyring", "Beside", "Its figure", "Result", "Target", "Met")
-    table = Table("values", header, list(map(fixed, rows(samples)))).markdown({})
-    print(table, end="")
-    if write:
-        block = re.compile(r"(<!-- measured: values -->\n).*?(<!-- end -->)", re.DOTALL)
-        PAGE.write_text(block.sub(rf"\1\n{table}\n\2", PAGE.read_text("utf-8")), "utf-8")
-
-
-main()
+report.main("values", "values.md", rows)

@@ -18,8 +18,11 @@ const TABLE_SIZE: usize = 65_537;
 
 fn main() {
     let arguments: Vec<String> = env::args().skip(1).collect();
+    if arguments == ["vectors"] {
+        return println!("{}", anyring_core::kernels::instructions());
+    }
     let [mode, library, scheme, work, nodes, keys] = &arguments[..] else {
-        panic!("usage: runner MODE LIBRARY SCHEME WORK NODES KEYS");
+        panic!("usage: runner MODE LIBRARY SCHEME WORK NODES KEYS, or runner vectors");
     };
     let [nodes, keys] = [nodes, keys].map(|path| fs::read_to_string(path).unwrap());
     let job = Job {
