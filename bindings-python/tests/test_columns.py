@@ -214,6 +214,10 @@ def test_memory_that_cannot_be_written_is_read(tmp_path):
     assert_placed(np.memmap(tmp_path / "keys", np.int64, mode="r"), range(5000))
 
 
+def read_only(integers):
+    return np.broadcast_to(integers, integers.shape)
+
+
 def arrow_strings(integers):
     offsets = pa.py_buffer(np.arange(len(integers) + 1, dtype="i4") * 8)
     return pa.Array.from_buffers(
@@ -221,9 +225,7 @@ def arrow_strings(integers):
     )
 
 
-@pytest.mark.parametrize(
-    "view", [np.asarray, lambda keys: memoryview(keys).toreadonly(), pa.array, arrow_strings]
-)
+@pytest.mark.parametrize("view", [np.asarray, read_only, pa.array, arrow_strings])
 def test_a_column_that_another_thread_writes_to_gives_the_node_of_a_value_that_it_held(view):
     # They differ in one byte, so no way of writing them shows a third.
     values = [1000, 1001]

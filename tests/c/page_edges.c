@@ -22,11 +22,14 @@ int main(void) {
         keys[2 * len] = (anyring_key){text, len};
         keys[2 * len + 1] = (anyring_key){text + page - len, len};
     }
-    anyring_ring *ring = pool("ketama", 100);
-    uint32_t found[COUNT];
-    OK(anyring_ring_get_many(ring, keys, COUNT, found));
-    for (size_t i = 0; i < COUNT; i++)
-        CHECK(found[i] == anyring_ring_get(ring, keys[i].data, keys[i].len));
-    anyring_ring_free(ring);
+    const char *schemes[] = {"ketama", "nginx", "php-memcache"};
+    for (size_t scheme = 0; scheme < sizeof schemes / sizeof *schemes; scheme++) {
+        anyring_ring *ring = pool(schemes[scheme], 100);
+        uint32_t found[COUNT];
+        OK(anyring_ring_get_many(ring, keys, COUNT, found));
+        for (size_t i = 0; i < COUNT; i++)
+            CHECK(found[i] == anyring_ring_get(ring, keys[i].data, keys[i].len));
+        anyring_ring_free(ring);
+    }
     return 0;
 }

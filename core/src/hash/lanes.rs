@@ -13,7 +13,7 @@ pub(crate) trait Kernel<const WORDS: usize> {
 
     /// Visits the place and the hash of each of some keys that do not go in lanes.
     #[inline(always)]
-    fn each(&self, keys: &[&[u8]], mut visit: impl FnMut(usize, [u32; WORDS])) {
+    fn each(&self, _: Backend, keys: &[&[u8]], mut visit: impl FnMut(usize, [u32; WORDS])) {
         keys.iter().enumerate().for_each(|(place, key)| visit(place, self.one(key)));
     }
 
@@ -32,9 +32,9 @@ pub(crate) fn hash_batch<K: Kernel<WORDS>, const WORDS: usize>(
     out: &mut [[u32; BATCH]; WORDS],
 ) {
     if K::INTERLEAVED {
-        with_vector!(backend, |zero| in_groups(zero.group(), kernel, keys, out));
+        with_vector!(backend, |zero| in_groups(zero.group(), backend, kernel, keys, out));
     } else {
-        with_vector!(backend, |zero| in_groups(zero, kernel, keys, out));
+        with_vector!(backend, |zero| in_groups(zero, backend, kernel, keys, out));
     }
 }
 
@@ -55,12 +55,13 @@ pub(crate) fn read_batch<T, const WORDS: usize>(
 #[inline(always)]
 fn in_groups<V: Vector, K: Kernel<WORDS>, const WORDS: usize>(
     zero: V,
+    backend: Backend,
     kernel: &K,
     keys: &[&[u8]],
     out: &mut [[u32; BATCH]; WORDS],
 ) {
     if const { V::LANES == 1 } {
-        return singly(kernel, keys, out, 0);
+        return singly(kernel, backend, keys, out, 0);
     }
     for (number, keys) in keys.chunks(V::LANES).enumerate() {
         let (start, mut filled) = (number * V::LANES, None);
@@ -74,7 +75,7 @@ fn in_groups<V: Vector, K: Kernel<WORDS>, const WORDS: usize>(
         };
         let lanes = KeyLanes::new(zero, whole, keys.len());
         let Some(lanes) = lanes.filter(|lanes| kernel.suits::<V>(lanes.longest)) else {
-            singly(kernel, keys, out, start);
+            singly(kernel, backend, keys, out, start);
             continue;
         };
         let words = kernel.lanes(&lanes);
@@ -87,11 +88,12 @@ fn in_groups<V: Vector, K: Kernel<WORDS>, const WORDS: usize>(
 #[inline(never)]
 fn singly<const WORDS: usize>(
     kernel: &impl Kernel<WORDS>,
+    backend: Backend,
     keys: &[&[u8]],
     out: &mut [[u32; BATCH]; WORDS],
     start: usize,
 ) {
-    kernel.each(keys, |place, words| {
+    kernel.each(backend, keys, |place, words| {
         out.iter_mut().zip(words).for_each(|(out, word)| out[start + place] = word);
     });
 }

@@ -3,8 +3,6 @@
 
 pub(crate) mod bytewise;
 pub(crate) mod crc;
-#[cfg(target_arch = "x86_64")]
-mod crc_products;
 mod digest;
 mod hash32;
 pub(crate) mod lanes;

@@ -4,7 +4,7 @@ use sha2::Digest;
 
 use super::digest::{Endian, digest, last_block};
 use super::lanes::{Kernel, KeyLanes};
-use crate::simd::{Vector, has_sha_instructions};
+use crate::simd::{Backend, Vector, has_sha_instructions};
 
 /// With fewer, a CPU does better with its own SHA instructions.
 const LEAST_LANES: usize = 8;
@@ -101,7 +101,7 @@ impl Kernel<8> for Sha256 {
     }
 
     /// Pads a few keys before it hashes any, so that the CPU can overlap their hashes.
-    fn each(&self, keys: &[&[u8]], mut visit: impl FnMut(usize, [u32; 8])) {
+    fn each(&self, _: Backend, keys: &[&[u8]], mut visit: impl FnMut(usize, [u32; 8])) {
         const AT_ONCE: usize = 8;
         for (number, keys) in keys.chunks(AT_ONCE).enumerate() {
             let mut blocks = [[0; 64]; AT_ONCE];

@@ -7,7 +7,7 @@ use super::vector::{Register, Vector, in_turn, intrinsics, load_and_store, opera
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub(crate) struct Avx2(__m256i);
+pub(crate) struct Avx2(pub(super) __m256i);
 
 operators!(Avx2, |a, b|
     Add add: _mm256_add_epi32(a, b),
@@ -48,6 +48,10 @@ impl Vector for Avx2 {
         fn shl_each(self, bits: Self) = _mm256_sllv_epi32(self.0, bits.0);
         fn shr_each(self, bits: Self) = _mm256_srlv_epi32(self.0, bits.0);
         fn look_up(self, table: &[u32; 16]) = _mm256_permutevar8x32_epi32(self.load(table).0, self.0);
+        fn to_float(self) = _mm256_castps_si256(_mm256_cvtepi32_ps(self.0));
+        fn float_add(self, other: Self) = floats!(_mm256_add_ps, self, other);
+        fn float_mul(self, other: Self) = floats!(_mm256_mul_ps, self, other);
+        fn float_div(self, other: Self) = floats!(_mm256_div_ps, self, other);
     }
 
     /// AVX2 masks whole words only, so the words in which the keys end are made apart.
@@ -132,9 +136,5 @@ impl Register for Avx2 {
             let pairs = _mm256_min_epu32(fours, _mm256_shuffle_epi32::<0b01_00_11_10>(fours));
             _mm256_min_epu32(pairs, _mm256_shuffle_epi32::<0b10_11_00_01>(pairs))
         };
-        fn to_float(self) = _mm256_castps_si256(_mm256_cvtepi32_ps(self.0));
-        fn float_add(self, other: Self) = floats!(_mm256_add_ps, self, other);
-        fn float_mul(self, other: Self) = floats!(_mm256_mul_ps, self, other);
-        fn float_div(self, other: Self) = floats!(_mm256_div_ps, self, other);
     }
 }

@@ -63,6 +63,10 @@ impl Vector for Avx512 {
         fn shr_each(self, bits: Self) = _mm512_srlv_epi32(self.0, bits.0);
         fn rotate_left(self, bits: u32) = _mm512_rolv_epi32(self.0, self.splat(bits).0);
         fn look_up(self, table: &[u32; 16]) = _mm512_permutexvar_epi32(self.0, self.load(table).0);
+        fn to_float(self) = _mm512_castps_si512(_mm512_cvtepi32_ps(self.0));
+        fn float_add(self, other: Self) = floats!(_mm512_add_ps, self, other);
+        fn float_mul(self, other: Self) = floats!(_mm512_mul_ps, self, other);
+        fn float_div(self, other: Self) = floats!(_mm512_div_ps, self, other);
     }
 
     #[inline(always)]
@@ -121,9 +125,5 @@ impl Register for Avx512 {
 
     intrinsics! {
         fn lowest(self) = self.splat(_mm512_reduce_min_epu32(self.0)).0;
-        fn to_float(self) = _mm512_castps_si512(_mm512_cvtepi32_ps(self.0));
-        fn float_add(self, other: Self) = floats!(_mm512_add_ps, self, other);
-        fn float_mul(self, other: Self) = floats!(_mm512_mul_ps, self, other);
-        fn float_div(self, other: Self) = floats!(_mm512_div_ps, self, other);
     }
 }

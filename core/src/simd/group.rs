@@ -77,6 +77,10 @@ impl<V: Vector, const N: usize> Vector for Group<V, N> {
         fn shr_each(self, bits: Self) with bits.0[i];
         fn rotate_left(self, bits: u32) with bits;
         fn in_turn(self) with;
+        fn to_float(self) with;
+        fn float_add(self, other: Self) with other.0[i];
+        fn float_mul(self, other: Self) with other.0[i];
+        fn float_div(self, other: Self) with other.0[i];
         fn look_up(self, table: &[u32; 16]) with table;
     }
 

@@ -11,7 +11,7 @@ mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
 #[cfg(target_arch = "x86_64")]
-mod carryless;
+pub(crate) mod carryless;
 mod group;
 #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
 mod neon;
@@ -24,8 +24,6 @@ mod vector;
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-#[cfg(target_arch = "x86_64")]
-pub(crate) use carryless::Carryless;
 pub(crate) use group::Group;
 pub(crate) use one::{One, count_below};
 pub(crate) use vector::{BLOCK, MOST_LANES, Register, Vector};
@@ -148,9 +146,11 @@ pub fn instructions() -> &'static str {
         #[cfg(target_arch = "x86_64")]
         Isa::Sse41 => "SSE4.1",
         #[cfg(target_arch = "x86_64")]
+        Isa::Avx2 if carryless::has_wide_products() => "AVX2 and VPCLMULQDQ",
+        #[cfg(target_arch = "x86_64")]
         Isa::Avx2 => "AVX2",
         #[cfg(target_arch = "x86_64")]
-        Isa::Avx512 if Carryless::detect().is_some() => "AVX-512 and VPCLMULQDQ",
+        Isa::Avx512 if carryless::has_wide_products() => "AVX-512 and VPCLMULQDQ",
         #[cfg(target_arch = "x86_64")]
         Isa::Avx512 => "AVX-512",
         #[cfg(all(target_arch = "aarch64", target_endian = "little"))]

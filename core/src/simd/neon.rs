@@ -45,6 +45,10 @@ impl Vector for Neon {
             vreinterpretq_u32_s32(vshlq_s32(vreinterpretq_s32_u32(self.0), vdupq_n_s32(-(bits as i32))));
         fn shl_each(self, bits: Self) = vshlq_u32(self.0, vreinterpretq_s32_u32(bits.0));
         fn shr_each(self, bits: Self) = vshlq_u32(self.0, vnegq_s32(vreinterpretq_s32_u32(bits.0)));
+        fn to_float(self) = vreinterpretq_u32_f32(vcvtq_f32_u32(self.0));
+        fn float_add(self, other: Self) = floats!(vaddq_f32, self, other);
+        fn float_mul(self, other: Self) = floats!(vmulq_f32, self, other);
+        fn float_div(self, other: Self) = floats!(vdivq_f32, self, other);
     }
 
     #[inline(always)]
@@ -92,9 +96,5 @@ impl Register for Neon {
 
     intrinsics! {
         fn lowest(self) = vdupq_n_u32(vminvq_u32(self.0));
-        fn to_float(self) = vreinterpretq_u32_f32(vcvtq_f32_u32(self.0));
-        fn float_add(self, other: Self) = floats!(vaddq_f32, self, other);
-        fn float_mul(self, other: Self) = floats!(vmulq_f32, self, other);
-        fn float_div(self, other: Self) = floats!(vdivq_f32, self, other);
     }
 }

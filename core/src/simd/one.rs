@@ -55,6 +55,10 @@ impl Vector for One {
         fn shl_each(self, bits: Self) = self.0.unbounded_shl(bits.0);
         fn shr_each(self, bits: Self) = self.0.unbounded_shr(bits.0);
         fn rotate_left(self, bits: u32) = self.0.rotate_left(bits);
+        fn to_float(self) = (self.0 as f32).to_bits();
+        fn float_add(self, other: Self) = (self.float() + other.float()).to_bits();
+        fn float_mul(self, other: Self) = (self.float() * other.float()).to_bits();
+        fn float_div(self, other: Self) = (self.float() / other.float()).to_bits();
     }
 
     #[inline(always)]
@@ -88,10 +92,6 @@ impl Register for One {
     plain! {
         fn group(self) = self.0;
         fn lowest(self) = self.0;
-        fn to_float(self) = (self.0 as f32).to_bits();
-        fn float_add(self, other: Self) = (self.float() + other.float()).to_bits();
-        fn float_mul(self, other: Self) = (self.float() * other.float()).to_bits();
-        fn float_div(self, other: Self) = (self.float() / other.float()).to_bits();
     }
 }
 

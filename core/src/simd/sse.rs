@@ -55,6 +55,10 @@ impl Vector for Sse41 {
         fn if_at_most(self, bound: Self, then: Self, otherwise: Self) =
             _mm_blendv_epi8(otherwise.0, then.0, self.at_most(bound).0);
         fn shr_signed(self, bits: u32) = _mm_sra_epi32(self.0, _mm_cvtsi32_si128(bits as i32));
+        fn to_float(self) = _mm_castps_si128(_mm_cvtepi32_ps(self.0));
+        fn float_add(self, other: Self) = floats!(_mm_add_ps, self, other);
+        fn float_mul(self, other: Self) = floats!(_mm_mul_ps, self, other);
+        fn float_div(self, other: Self) = floats!(_mm_div_ps, self, other);
     }
 
     #[inline(always)]
@@ -121,10 +125,6 @@ impl Register for Sse41 {
             let pairs = _mm_min_epu32(self.0, _mm_shuffle_epi32::<0b01_00_11_10>(self.0));
             _mm_min_epu32(pairs, _mm_shuffle_epi32::<0b10_11_00_01>(pairs))
         };
-        fn to_float(self) = _mm_castps_si128(_mm_cvtepi32_ps(self.0));
-        fn float_add(self, other: Self) = floats!(_mm_add_ps, self, other);
-        fn float_mul(self, other: Self) = floats!(_mm_mul_ps, self, other);
-        fn float_div(self, other: Self) = floats!(_mm_div_ps, self, other);
     }
 }
 

@@ -50,6 +50,12 @@ pub(crate) trait Vector:
     fn shl_each(self, bits: Self) -> Self;
     fn shr_each(self, bits: Self) -> Self;
 
+    /// Each lane, which must be below 2^31, as the bits of the nearest `f32`.
+    fn to_float(self) -> Self;
+    fn float_add(self, other: Self) -> Self;
+    fn float_mul(self, other: Self) -> Self;
+    fn float_div(self, other: Self) -> Self;
+
     #[inline(always)]
     fn rotate_left(self, bits: u32) -> Self {
         self << bits | self >> ((32 - bits) % 32)
@@ -93,12 +99,6 @@ pub(crate) trait Register: Vector {
     fn lanes_at_most(self, bound: Self) -> u32;
     /// The lowest lane, in every lane.
     fn lowest(self) -> Self;
-
-    /// Each lane, which must be below 2^31, as the bits of the nearest `f32`.
-    fn to_float(self) -> Self;
-    fn float_add(self, other: Self) -> Self;
-    fn float_mul(self, other: Self) -> Self;
-    fn float_div(self, other: Self) -> Self;
 }
 
 /// Implements the operators for a register, from expressions in its two inner values.

@@ -1,5 +1,8 @@
 //! `balanced` and `rendezvous` against a slow reference, and the quality of their permutation.
 
+use std::collections::HashMap;
+
+use anyring_core::kernels::Backend;
 use anyring_core::{Node, Ring};
 use fastrand::Rng;
 use xxhash_rust::xxh3::xxh3_64;
@@ -58,6 +61,39 @@ fn the_table_and_the_race_equal_the_reference() {
     }
 }
 
+/// Past 1,024 nodes the table holds three replicas, which a change must keep right.
+#[test]
+fn large_pools_equal_the_reference_through_changes_on_every_backend() {
+    let mut rng = Rng::with_seed(2);
+    let mut backends: Vec<_> = Backend::available().collect();
+    // The widest comes last, and stays for the other tests.
+    backends.reverse();
+    let weights: [fn(usize) -> f64; 4] = [
+        |_| 1.0,
+        |number| (number % 4 + 1) as f64,
+        |number| 1.0 + number as f64 / 100.0,
+        |number| if number < 2 { 1e6 } else { 1.0 },
+    ];
+    for backend in backends {
+        backend.select();
+        for weight in weights {
+            let node = |number| Node::new(format!("node-{number}"), weight(number));
+            let bits = rng.u32(10..14);
+            let built = balanced((0..1026).map(node), bits);
+            let added = built.with_added((1026..1040).map(node)).unwrap();
+            let removed = added.with_removed((5..15).map(|number| node(number).name)).unwrap();
+            let few = removed.with_removed((20..30).map(|number| node(number).name)).unwrap();
+            for ring in [built, added, removed, few] {
+                let nodes: Vec<Node> = ring.nodes().iter().map(|node| Node::clone(node)).collect();
+                for key in random_keys(&mut rng, 150) {
+                    let expected = reference(&nodes, bits, &key);
+                    assert_eq!(common::replicas(&ring, &key, 5), expected[..5], "{backend:?}");
+                }
+            }
+        }
+    }
+}
+
 /// The variance of one node's slot count if all permutations were drawn at random.
 fn ideal_variance(nodes: f64, slots: f64) -> f64 {
     let independent = (1.0 - 1.0 / nodes) / nodes;
@@ -105,6 +141,25 @@ fn a_departed_nodes_keys_spread_over_the_others() {
     let shares: Vec<f64> = ring.diff(&smaller).flows.iter().map(|flow| flow.share).collect();
     assert_eq!(shares.len(), 99);
     assert!(peak(&shares) < 1.4);
+}
+
+/// Flows are counted in one way for small pools, and ranges are listed in another.
+#[test]
+fn a_diff_of_small_pools_is_the_sum_of_its_ranges() {
+    let names = common::names(18);
+    let pools = [0..0, 0..1, 0..3, 1..4, 0..16, 0..17, 2..18];
+    let mut rings: Vec<_> =
+        pools.map(|range| balanced(names[range].iter().rev().cloned(), 10)).into();
+    rings.push(rings[5].with_down(&names[3..6]).unwrap());
+    for (old, new) in rings.iter().flat_map(|old| rings.iter().map(move |new| (old, new))) {
+        let mut sums = HashMap::new();
+        for range in old.moved_ranges(new).unwrap().ranges {
+            let share = (range.last - range.first + 1) as f64 / 2_f64.powi(64);
+            *sums.entry((range.from, range.to)).or_insert(0.0) += share;
+        }
+        let flows = old.diff(new).flows.into_iter().map(|flow| ((flow.from, flow.to), flow.share));
+        assert_eq!(flows.collect::<HashMap<_, _>>(), sums, "{old:?} to {new:?}");
+    }
 }
 
 #[test]

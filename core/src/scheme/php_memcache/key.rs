@@ -160,9 +160,9 @@ impl Kernel<1> for MendedCrc<'_> {
     }
 
     #[inline(always)]
-    fn each(&self, keys: &[&[u8]], visit: impl FnMut(usize, [u32; 1])) {
+    fn each(&self, backend: Backend, keys: &[&[u8]], visit: impl FnMut(usize, [u32; 1])) {
         let (crc, uncut) = (Crc32::resume(0, &self.0.prefix), LONGEST_KEY - self.0.prefix.len());
-        Crc32::resume_each::<Mended>(crc, keys, uncut, |key| self.one(key), visit);
+        Crc32::resume_each::<Mended>(backend, crc, keys, uncut, |key| self.one(key), visit);
     }
 
     #[inline(always)]

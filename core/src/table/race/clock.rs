@@ -4,7 +4,7 @@
 use std::convert::identity;
 use std::f64::consts::{LN_2, SQRT_2};
 
-use crate::simd::Register;
+use crate::simd::Vector;
 
 /// The natural logarithm of a number in (0, 1], to about 1e-12.
 #[inline]
@@ -45,7 +45,7 @@ impl Clock {
     /// The least and the most that half the time at weight 1 can be, with room for the rounding
     /// of one more product. This is the series of atanh, in `f32` lanes.
     #[inline(always)]
-    pub fn bounds<V: Register>(self, step: V) -> [V; 2] {
+    pub fn bounds<V: Vector>(self, step: V) -> [V; 2] {
         let float = identity(
             #[inline(always)]
             |number: f32| step.splat(number.to_bits()),

@@ -19,7 +19,7 @@ struct Standing<V, const EQUAL: bool> {
     deadline: V,
 }
 
-impl<V: Register, const EQUAL: bool> Standing<V, EQUAL> {
+impl<V: Vector, const EQUAL: bool> Standing<V, EQUAL> {
     /// `rank` must be the first that will enter.
     #[inline(always)]
     fn new(rank: V) -> Self {
@@ -40,6 +40,28 @@ impl<V: Register, const EQUAL: bool> Standing<V, EQUAL> {
         self.rank = self.first.if_at_most(time, self.rank, rank);
         self.first = self.first.min(time);
     }
+}
+
+/// Runs a kernel over slots that fill whole registers. A step is one long chain, so four registers
+/// go side by side for as long as they can be filled.
+macro_rules! across_slots {
+    ($slots:ident, $out:ident, |$zero:ident| $kernel:expr) => {
+        with_vector!(Backend::current(), |register| {
+            let group = Group::<_, 4>::of(register);
+            let done = $slots.len() - $slots.len() % lanes_of(group);
+            {
+                let ($zero, $slots) = (group, &$slots[..done]);
+                $kernel;
+            }
+            let ($zero, $slots, $out) = (register, &$slots[done..], &mut $out[done..]);
+            $kernel;
+        })
+    };
+}
+
+#[inline(always)]
+fn lanes_of<V: Vector>(_: V) -> usize {
+    V::LANES
 }
 
 impl Race {
@@ -74,10 +96,10 @@ impl Race {
             return ranks;
         }
         if self.equal_weights {
-            with_vector!(Backend::current(), |zero| self.across_slots::<_, true>(zero, slots, out));
+            across_slots!(slots, out, |zero| self.ranks_in_lanes::<_, true>(zero, slots, out));
             return ranks;
         }
-        with_vector!(Backend::current(), |zero| self.across_slots::<_, false>(zero, slots, out));
+        across_slots!(slots, out, |zero| self.ranks_in_lanes::<_, false>(zero, slots, out));
         for (rank, &slot) in
             ranks[..count].iter_mut().zip(slots).filter(|(rank, _)| **rank == TOO_CLOSE)
         {
@@ -102,16 +124,11 @@ impl Race {
 
     /// The lowest tagged step at each slot. Their number is a multiple of [`LANES`].
     pub(super) fn first_arrivals(&self, slots: &[u32], out: &mut [u32]) {
-        with_vector!(Backend::current(), |zero| {
-            // A step is one long chain, so several registers go side by side while they can be filled.
-            let done = self.arrivals_in_lanes(Group::<_, 4>::of(zero), slots, out);
-            self.arrivals_in_lanes(zero, &slots[done..], &mut out[done..]);
-        });
+        across_slots!(slots, out, |zero| self.arrivals_in_lanes(zero, slots, out));
     }
 
-    /// Gives how many slots it raced: those that fill whole vectors.
     #[inline(always)]
-    fn arrivals_in_lanes<V: Vector>(&self, zero: V, slots: &[u32], out: &mut [u32]) -> usize {
+    fn arrivals_in_lanes<V: Vector>(&self, zero: V, slots: &[u32], out: &mut [u32]) {
         for (slots, out) in slots.chunks_exact(V::LANES).zip(out.chunks_exact_mut(V::LANES)) {
             let (slots, mut first) = (zero.load(slots), zero.splat(u32::MAX));
             for (block, nodes) in self.blocks.iter().zip(self.nodes.chunks(LANES)) {
@@ -122,7 +139,6 @@ impl Race {
             }
             first.store(out);
         }
-        slots.len() - slots.len() % V::LANES
     }
 
     #[inline(always)]
@@ -155,7 +171,7 @@ impl Race {
     }
 
     #[inline(always)]
-    fn across_slots<V: Register, const EQUAL: bool>(
+    fn ranks_in_lanes<V: Vector, const EQUAL: bool>(
         &self,
         zero: V,
         slots: &[u32],

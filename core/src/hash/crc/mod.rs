@@ -4,11 +4,10 @@
 //! Tables that small fit a register, where one instruction reads an entry for every lane.
 
 #[cfg(target_arch = "x86_64")]
-use super::crc_products;
+mod products;
+
 use super::lanes::{Kernel, KeyLanes};
-#[cfg(target_arch = "x86_64")]
-use crate::simd::Carryless;
-use crate::simd::Vector;
+use crate::simd::{Backend, Vector};
 
 static XMODEM: crc::Crc<u16, crc::Table<16>> =
     crc::Crc::<u16, crc::Table<16>>::new(&crc::CRC_16_XMODEM);
@@ -133,6 +132,7 @@ impl Crc32 {
         expect(unused_variables, clippy::extra_unused_type_parameters)
     )]
     pub fn resume_each<M: ByteMap>(
+        backend: Backend,
         crc: u32,
         keys: &[&[u8]],
         limit: usize,
@@ -140,25 +140,8 @@ impl Crc32 {
         mut visit: impl FnMut(usize, [u32; 1]),
     ) {
         #[cfg(target_arch = "x86_64")]
-        if let Some(cpu) = Carryless::detect() {
-            return cpu.run(
-                #[inline(always)]
-                || {
-                    let longest = keys.iter().map(|key| key.len()).max().unwrap_or(0);
-                    let longest = longest.min(limit).min(crc_products::LONGEST);
-                    for (place, key) in keys.iter().enumerate() {
-                        if let Some(later) = keys.get(place + 12) {
-                            cpu.prefetch(later, longest.div_ceil(Carryless::BLOCK));
-                        }
-                        let key = &key[..key.len().min(limit)];
-                        let hash = match key.len() <= longest {
-                            true => [crc_products::resume::<M>(cpu, crc, key, longest)],
-                            false => one(key),
-                        };
-                        visit(place, hash);
-                    }
-                },
-            );
+        if products::resume_each::<M>(backend, crc, keys, limit, &one, &mut visit).is_some() {
+            return;
         }
         keys.iter().enumerate().for_each(|(place, key)| visit(place, one(key)));
     }
@@ -176,8 +159,8 @@ impl Kernel<1> for Crc32 {
     }
 
     #[inline(always)]
-    fn each(&self, keys: &[&[u8]], visit: impl FnMut(usize, [u32; 1])) {
-        Self::resume_each::<Verbatim>(0, keys, usize::MAX, |key| self.one(key), visit);
+    fn each(&self, backend: Backend, keys: &[&[u8]], visit: impl FnMut(usize, [u32; 1])) {
+        Self::resume_each::<Verbatim>(backend, 0, keys, usize::MAX, |key| self.one(key), visit);
     }
 
     /// Carry-less multiplication is quicker on all but short keys.
