@@ -69,7 +69,7 @@ def main() -> None:
         }
         RESULTS.write_text(json.dumps(results))
     if any(entry.is_timed and isnan(figure) for entry, figure in figures.items()):
-        sys.exit("Some lookups gave wrong answers or none, and were not timed.")
+        sys.exit("Some work failed or gave wrong answers, and was not timed.")
 
 
 main()

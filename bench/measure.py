@@ -39,7 +39,7 @@ CHECKED_KEYS = 10_000
 
 
 def measure(rounds: dict[Entry, int]) -> Figures:
-    """Times each entry in so many rounds. A lookup that fails its check has the figure NaN."""
+    """Times each entry in so many rounds. One that fails, or fails its check, is NaN."""
     checked = [entry for entry in rounds if entry.is_lookup and entry.scheme]
     figures = {entry: nan for entry in announce("Checking answers", checked) if not agrees(entry)}
     timed = [entry for entry in rounds if entry.is_timed and entry not in figures]
@@ -85,7 +85,11 @@ def take(entry: Entry) -> float:
     if entry.work in quality.MEASURES:
         return quality.MEASURES[entry.work](entry.scheme, entry.nodes)
     _, milliseconds = RUNNERS[entry.language]
-    figure = float(run(entry, str(milliseconds * 10**6 if entry.is_timed else 0)))
+    try:
+        figure = float(run(entry, str(milliseconds * 10**6 if entry.is_timed else 0)))
+    except subprocess.CalledProcessError:
+        print(f"{entry} gives no figure", file=sys.stderr)
+        return nan
     return figure / entry.key_count if entry.is_lookup else figure
 
 

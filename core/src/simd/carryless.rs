@@ -58,12 +58,18 @@ impl<R: Wide> Carryless<R> {
     /// `rewrite` changes the bytes first, and then `start` is XORed into the first four. As many
     /// blocks are read as `factors` fills, and only whole grains of the text.
     #[inline(always)]
-    pub fn sum(self, text: &[u8], rewrite: impl Fn(R) -> R, start: u32, factors: &[u32]) -> Sum {
+    pub fn sum(
+        self,
+        text: &[u8],
+        rewrite: impl Fn(R) -> R + Copy,
+        start: u32,
+        factors: &[u32],
+    ) -> Sum {
         let zero = self.0.splat(0);
         let first_lane = zero.load(&[!0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0]);
         let (mut sum, mut start) = (zero, first_lane & start);
         for (number, factors) in factors.chunks_exact(R::LANES).enumerate() {
-            let words = zero.load_masked(text, number * Self::BLOCK, &rewrite);
+            let words = zero.load_masked(text, number * Self::BLOCK, rewrite);
             let words = words ^ std::mem::replace(&mut start, zero);
             // SAFETY: `self` shows that the CPU has wide products.
             sum = sum ^ unsafe { words.products(zero.load(factors)) };

@@ -38,7 +38,9 @@ fn has_blanks(key: &[u8]) -> bool {
 fn has_blanks_in_chunks<const N: usize>(key: &[u8]) -> Option<bool> {
     let mut lowest: [u8; N] = *key.last_chunk()?;
     for chunk in key.as_chunks::<N>().0 {
-        lowest = std::array::from_fn(|at| lowest[at].min(chunk[at]));
+        for at in 0..N {
+            lowest[at] = lowest[at].min(chunk[at]);
+        }
     }
     Some(lowest.iter().fold(false, |found, &byte| found | (byte <= b' ')))
 }
