@@ -23,7 +23,7 @@ impl<'a> Integers<'a> {
     }
 
     /// The integer in a row. An unsigned one from 2^63 up keeps its bits, and so reads as negative.
-    #[inline]
+    #[inline(always)]
     pub fn get(self, row: usize) -> i64 {
         let mut integer = [0];
         self.read::<1>(row, &mut integer);

@@ -34,36 +34,34 @@ impl Shared<'_> {
         self.0.get(offset).map(|byte| byte.load(Relaxed))
     }
 
-    /// Fills `out` with the bytes from `offset`. Each load is as wide as it can be, so an aligned
-    /// integer is read whole.
+    /// Fills `out` with the bytes from `offset`. Loads are as wide as their address allows, so an
+    /// aligned integer is read whole.
     #[inline(always)]
     pub fn read(self, offset: usize, mut out: &mut [u8]) {
-        let mut next = self.0[offset..][..out.len()].as_ptr();
-        macro_rules! load {
-            ($atomic:ty, $most:expr) => {
+        let bytes = &self.0[offset..][..out.len()];
+        let mut next = bytes.as_ptr();
+        macro_rules! load_whole_words {
+            ($atomic:ty) => {
                 if next.cast::<$atomic>().is_aligned() {
-                    const WIDTH: usize = size_of::<$atomic>();
-                    let count = (out.len() / WIDTH).min($most);
-                    let (words, rest) = out.split_at_mut(count * WIDTH);
-                    for word in words.as_chunks_mut::<WIDTH>().0 {
+                    let (words, rest) = out.as_chunks_mut();
+                    for word in words {
                         // SAFETY: `next` is aligned, and has as many bytes left as `out` has.
                         unsafe {
                             *word = (*next.cast::<$atomic>()).load(Relaxed).to_ne_bytes();
-                            next = next.add(WIDTH);
+                            next = next.add(size_of::<$atomic>());
                         }
                     }
-                    out = rest;
-                    if count > 0 {
-                        continue;
+                    if rest.is_empty() {
+                        return;
                     }
+                    out = rest;
                 }
             };
         }
-        while !out.is_empty() {
-            load!(AtomicU64, usize::MAX);
-            load!(AtomicU32, 1);
-            load!(AtomicU16, 1);
-            load!(AtomicU8, 1);
-        }
+        load_whole_words!(AtomicU64);
+        load_whole_words!(AtomicU32);
+        load_whole_words!(AtomicU16);
+        let rest = &bytes[bytes.len() - out.len()..];
+        out.iter_mut().zip(rest).for_each(|(out, byte)| *out = byte.load(Relaxed));
     }
 }

@@ -129,7 +129,7 @@ impl Crc32 {
     #[inline(always)]
     #[cfg_attr(
         not(target_arch = "x86_64"),
-        expect(unused_variables, clippy::extra_unused_type_parameters)
+        allow(unused_variables, clippy::extra_unused_type_parameters)
     )]
     pub fn resume_each<M: ByteMap>(
         backend: Backend,
