@@ -100,9 +100,17 @@ impl<P: Copy, T: Table<P>> Table<P> for Arc<T> {
 fn walk_circle(nodes: &[NodeIndex], start: usize, visit: Visit) -> Walk {
     let (before, after) = nodes.split_at(start);
     let mut previous = UNASSIGNED;
-    for &node in after.iter().chain(before) {
-        if node != std::mem::replace(&mut previous, node) {
-            visit(node)?;
+    for stretch in after.chunks(64).chain(before.chunks(64)) {
+        // A node may hold thousands of slots in a row, which are passed over in vectors.
+        if stretch[0] == previous
+            && stretch.iter().fold(true, |same, &node| same & (node == previous))
+        {
+            continue;
+        }
+        for &node in stretch {
+            if node != std::mem::replace(&mut previous, node) {
+                visit(node)?;
+            }
         }
     }
     Walk::Continue(())
