@@ -259,7 +259,7 @@ impl<'a> Chunk<'a> {
 
     /// The buffer with the bytes of a row that is not null, and where it claims that they are.
     /// `values` are this chunk's own.
-    #[inline]
+    #[inline(always)]
     pub(super) fn bytes(
         self,
         values: Values<'a>,

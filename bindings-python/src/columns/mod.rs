@@ -38,20 +38,24 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub fn place(ring: &Ring, chunk: Chunk, out: &mut [u32]) -> Result<()> {
     match (chunk.values()?, chunk.dictionary()?) {
         (Values::Integers(codes), Some(dictionary)) => {
-            let entry = |row| {
-                let code = usize::try_from(codes.get(row)).ok();
+            let entry = |row, code: i64| {
+                let code = usize::try_from(code).ok();
                 let code = code.filter(|&code| code < dictionary.len());
                 // A null's code may be anything.
                 if chunk.is_null(row) { Ok(None) } else { code.map(Some).ok_or(Error::Malformed) }
             };
             // Many short chunks can share one long dictionary, so the work must follow the rows.
             if dictionary.len() > out.len() {
-                return place_rows(ring, dictionary, entry, out);
+                return place_rows(ring, dictionary, |row| entry(row, codes.get(row)), out);
             }
             let mut placed = vec![ANYRING_NO_NODE; dictionary.len()];
             place(ring, dictionary, &mut placed)?;
-            for (row, out) in out.iter_mut().enumerate() {
-                *out = entry(row)?.map_or(ANYRING_NO_NODE, |entry| placed[entry]);
+            let mut part = [0; PART];
+            for (first, out) in (0..).step_by(PART).zip(out.chunks_mut(PART)) {
+                codes.read::<PART>(first, &mut part[..out.len()]);
+                for (at, (out, &code)) in out.iter_mut().zip(&part).enumerate() {
+                    *out = entry(first + at, code)?.map_or(ANYRING_NO_NODE, |entry| placed[entry]);
+                }
             }
             return Ok(());
         }
@@ -154,8 +158,9 @@ impl Copies {
     #[inline(always)]
     fn push(&mut self, buffer: Shared, range: Range<usize>) -> Result<Range<usize>> {
         buffer.get(range.clone()).ok_or(Error::Malformed)?;
-        // Whole words are quicker to copy.
-        let words = range.start / 8 * 8..range.end.next_multiple_of(8).min(buffer.len());
+        // Whole words are quicker to copy, and so is the same number for most keys.
+        let first = range.start / 8 * 8;
+        let words = first..range.end.next_multiple_of(8).max(first + 40).min(buffer.len());
         let (start, end) = (self.len, self.len + words.len());
         if end > self.bytes.len() {
             let more = end - self.bytes.len() + PART;
