@@ -8,6 +8,13 @@ use super::vector::{Operators, Vector};
 #[derive(Clone, Copy)]
 pub(crate) struct Group<V, const N: usize>(pub(super) [V; N]);
 
+impl<V: Vector, const N: usize> Group<V, N> {
+    #[inline(always)]
+    pub fn of(register: V) -> Self {
+        Self([register; N])
+    }
+}
+
 /// The group whose register number `$index` is `$each`.
 macro_rules! each {
     ($like:ident, |$index:ident| $each:expr) => {{
@@ -70,6 +77,10 @@ impl<V: Vector, const N: usize> Vector for Group<V, N> {
         fn shr_each(self, bits: Self) with bits.0[i];
         fn rotate_left(self, bits: u32) with bits;
         fn in_turn(self) with;
+        fn to_float(self) with;
+        fn float_add(self, other: Self) with other.0[i];
+        fn float_mul(self, other: Self) with other.0[i];
+        fn float_div(self, other: Self) with other.0[i];
         fn look_up(self, table: &[u32; 16]) with table;
     }
 

@@ -10,6 +10,8 @@
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+#[cfg(target_arch = "x86_64")]
+pub(crate) mod carryless;
 mod group;
 #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
 mod neon;
@@ -134,6 +136,25 @@ impl Backend {
             #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
             Isa::Neon => Enabled::Neon(Proof(Default::default())),
         }
+    }
+}
+
+/// The usual names of the vector instructions that rings use in this process.
+pub fn instructions() -> &'static str {
+    match Backend::current().0 {
+        Isa::Portable => "plain integers",
+        #[cfg(target_arch = "x86_64")]
+        Isa::Sse41 => "SSE4.1",
+        #[cfg(target_arch = "x86_64")]
+        Isa::Avx2 if carryless::has_wide_products() => "AVX2 and VPCLMULQDQ",
+        #[cfg(target_arch = "x86_64")]
+        Isa::Avx2 => "AVX2",
+        #[cfg(target_arch = "x86_64")]
+        Isa::Avx512 if carryless::has_wide_products() => "AVX-512 and VPCLMULQDQ",
+        #[cfg(target_arch = "x86_64")]
+        Isa::Avx512 => "AVX-512",
+        #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
+        Isa::Neon => "NEON",
     }
 }
 
