@@ -26,6 +26,7 @@ mod endpoint;
 pub mod engine;
 mod keys;
 pub mod memcached;
+pub mod metrics;
 pub mod php;
 pub mod redis;
 mod router;

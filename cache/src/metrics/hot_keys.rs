@@ -1,0 +1,217 @@
+//! The keys that are asked for most, by Space-Saving: Metwally, Agrawal and El Abbadi, "Efficient
+//! Computation of Frequent and Top-k Elements in Data Streams", 2005.
+//!
+//! It has a fixed number of counters. A key that has none takes over the lowest, with its count.
+//! So a key that has more than one counter's share of the total never loses its own.
+//!
+//! Two things are added. Keys are sampled, each with the weight of those that it stands for. And
+//! all counts are halved from time to time, so that recent calls matter most.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::time::Duration;
+
+use foldhash::HashMap;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::ServerId;
+use crate::keys::LONGEST_MEMCACHED_KEY;
+
+/// One for each `u8`.
+const COUNTERS: usize = 256;
+/// Every key is taken at first. For each so many in the total, one more is skipped between samples.
+const KEYS_FOR_EACH_SKIP: u32 = 1 << 10;
+/// A busy client takes one key in so many.
+const LONGEST_STRIDE: u32 = 32;
+/// Counts are halved after this time, or as soon as they add up to this total.
+const HALF_LIFE: Duration = Duration::from_secs(60);
+const LARGEST_TOTAL: u32 = 1 << 20;
+
+/// What comes before the id in a session's key: under PHP's `memcached` and `redis` handlers,
+/// Django's two cached engines, express-session's stores and Flask-Session.
+const SESSION_PREFIXES: [&str; 6] = [
+    "memc.sess.key.",
+    "PHPREDIS_SESSION:",
+    "django.contrib.sessions.cached_db",
+    "django.contrib.sessions.cache",
+    "sess:",
+    "session:",
+];
+
+/// A key that is asked for often.
+#[derive(Clone, Debug, PartialEq)]
+pub struct HotKey {
+    /// As its server has it, with `\xff` and the like for bytes that are not UTF-8. It ends in
+    /// `...` in place of a session's id, or of all beyond 250 bytes.
+    pub key: String,
+    /// Its server's name, with any password hidden.
+    pub server: String,
+    /// Its part of all the keys in recent calls, from 0 to 1.
+    pub share: f64,
+}
+
+pub(crate) struct Counter {
+    hash: u64,
+    count: u32,
+    /// How much of the count was other keys'.
+    inherited: u32,
+    /// Where the key last went.
+    pub server: ServerId,
+    is_cut: bool,
+    length: u8,
+    bytes: [u8; LONGEST_MEMCACHED_KEY],
+}
+
+impl Counter {
+    const UNUSED: Self = Self {
+        hash: 0,
+        count: 0,
+        inherited: 0,
+        server: 0,
+        is_cut: false,
+        length: 0,
+        bytes: [0; _],
+    };
+
+    fn take_over(&mut self, key: &[u8], hash: u64) {
+        let kept = without_session_id(&key[..key.len().min(self.bytes.len())]);
+        self.bytes[..kept.len()].copy_from_slice(kept);
+        (self.length, self.is_cut) = (kept.len() as u8, kept.len() < key.len());
+        (self.hash, self.inherited) = (hash, self.count);
+    }
+
+    /// The key, unless only its start was kept.
+    pub fn whole_key(&self) -> Option<&[u8]> {
+        (!self.is_cut).then_some(self.kept())
+    }
+
+    pub fn shown_key(&self) -> String {
+        let chunks = self.kept().utf8_chunks();
+        let text = chunks.map(|it| format!("{}{}", it.valid(), it.invalid().escape_ascii()));
+        text.collect::<String>() + if self.is_cut { "..." } else { "" }
+    }
+
+    fn kept(&self) -> &[u8] {
+        &self.bytes[..self.length.into()]
+    }
+
+    fn own_count(&self) -> u32 {
+        self.count - self.inherited
+    }
+}
+
+fn without_session_id(key: &[u8]) -> &[u8] {
+    // Each prefix has these letters, which few other keys do.
+    if !key.windows(4).any(|letters| letters == b"sess" || letters == b"SESS") {
+        return key;
+    }
+    let end = |prefix: &str| Some(memchr::memmem::find(key, prefix.as_bytes())? + prefix.len());
+    &key[..SESSION_PREFIXES.into_iter().find_map(end).unwrap_or(key.len())]
+}
+
+#[derive(Default)]
+pub(crate) struct Sketch {
+    counters: Vec<Counter>,
+    by_hash: HashMap<u64, u8>,
+    /// Every counter, with a count that it once had. It is brought up to date when it is the lowest.
+    lowest: BinaryHeap<Reverse<(u32, u8)>>,
+    total: u32,
+    halved_at: Duration,
+    /// How many keys to skip before the next sample, and how many that is on average.
+    skip: u32,
+    mean_skip: u32,
+    samples: u64,
+}
+
+impl Sketch {
+    /// Takes the keys of one call.
+    #[inline]
+    pub fn offer<'k>(
+        &mut self,
+        keys: impl Iterator<Item = &'k [u8]>,
+        server: ServerId,
+        now: Duration,
+    ) {
+        for key in keys {
+            match self.skip.checked_sub(1) {
+                Some(left) => self.skip = left,
+                None => self.sample(key, server, now),
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn sample(&mut self, key: &[u8], server: ServerId, now: Duration) {
+        self.fade(now);
+        let weight = 1 + self.mean_skip;
+        let counter = self.counter_for(key);
+        (counter.count, counter.server) = (counter.count + weight, server);
+        self.total += weight;
+
+        // A fixed stride could fall in step with a program that asks for the same keys in turn.
+        self.samples += 1;
+        let random = xxh3_64(&self.samples.to_le_bytes()) as u32;
+        self.mean_skip = (self.total / KEYS_FOR_EACH_SKIP).min(LONGEST_STRIDE - 1);
+        self.skip = random % (2 * self.mean_skip + 1);
+    }
+
+    fn counter_for(&mut self, key: &[u8]) -> &mut Counter {
+        let hash = xxh3_64(key);
+        if let Some(&index) = self.by_hash.get(&hash) {
+            return &mut self.counters[usize::from(index)];
+        }
+        let index = self.vacate();
+        self.by_hash.insert(hash, index);
+        let counter = &mut self.counters[usize::from(index)];
+        counter.take_over(key, hash);
+        counter
+    }
+
+    /// A new counter, or else the lowest.
+    fn vacate(&mut self) -> u8 {
+        if self.counters.len() < COUNTERS {
+            let index = self.counters.len() as u8;
+            self.counters.push(Counter::UNUSED);
+            self.lowest.push(Reverse((0, index)));
+            return index;
+        }
+        loop {
+            let mut first = self.lowest.peek_mut().expect("it has every counter");
+            let Reverse((noted, index)) = *first;
+            let Counter { count, hash, .. } = self.counters[usize::from(index)];
+            if count == noted {
+                self.by_hash.remove(&hash);
+                return index;
+            }
+            *first = Reverse((count, index));
+        }
+    }
+
+    fn fade(&mut self, now: Duration) {
+        let age = now.saturating_sub(self.halved_at);
+        if age < HALF_LIFE && self.total < LARGEST_TOTAL {
+            return;
+        }
+        let halvings = (age.as_secs() / HALF_LIFE.as_secs()).clamp(1, 31);
+        for counter in &mut self.counters {
+            counter.count >>= halvings;
+            counter.inherited >>= halvings;
+        }
+        // Summed afresh, since rounding has taken more from the counts than it would from the total.
+        self.total = self.counters.iter().map(|counter| counter.count).sum();
+        self.lowest.clear();
+        self.lowest
+            .extend(self.counters.iter().zip(0..=u8::MAX).map(|(it, at)| Reverse((it.count, at))));
+        self.halved_at = now;
+    }
+
+    /// The counters with their keys' shares, the largest first.
+    pub fn hottest(&self) -> impl Iterator<Item = (&Counter, f64)> {
+        let mut counters = Vec::from_iter(self.counters.iter().filter(|it| it.own_count() > 0));
+        counters.sort_by_key(|counter| Reverse(counter.own_count()));
+        counters.into_iter().map(|it| (it, f64::from(it.own_count()) / f64::from(self.total)))
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,93 @@
+use fastrand::Rng;
+
+use super::*;
+
+const START: Duration = Duration::from_secs(1 << 30);
+
+fn offer(sketch: &mut Sketch, key: impl AsRef<[u8]>, now: Duration) {
+    sketch.offer([key.as_ref()].into_iter(), 0, now);
+}
+
+fn hottest(sketch: &Sketch, count: usize) -> Vec<(String, f64)> {
+    sketch.hottest().take(count).map(|(counter, share)| (counter.shown_key(), share)).collect()
+}
+
+/// The share of "hot" after a million keys, if it is among the ten hottest.
+fn share_among_ten(mut key: impl FnMut(u32) -> Option<u32>) -> Option<f64> {
+    let mut sketch = Sketch::default();
+    for at in 0..1_000_000 {
+        match key(at) {
+            Some(other) => offer(&mut sketch, other.to_le_bytes(), START),
+            None => offer(&mut sketch, "hot", START),
+        }
+    }
+    hottest(&sketch, 10).into_iter().find(|(key, _)| key == "hot").map(|(_, share)| share)
+}
+
+fn assert_is_near(share: Option<f64>, expected: f64) {
+    assert!(share.is_some_and(|share| (share / expected - 1.0).abs() < 0.2), "{share:?}");
+}
+
+#[test]
+fn a_key_with_a_hundredth_of_a_million_calls_is_among_the_ten_hottest() {
+    let mut random = Rng::with_seed(1);
+    let unique = share_among_ten(|at| (random.u32(..100) > 0).then_some(at));
+    // Zipf's law over a million keys, under which six others are hotter.
+    let skewed =
+        share_among_ten(|_| (random.u32(..100) > 0).then(|| 1e6f64.powf(random.f64()) as u32));
+    let first = share_among_ten(|at| (at >= 10_000).then_some(at));
+    let last = share_among_ten(|at| (at < 990_000).then_some(at));
+    [unique, skewed, first, last].into_iter().for_each(|share| assert_is_near(share, 0.01));
+}
+
+#[test]
+fn no_period_falls_in_step_with_the_sampling() {
+    for period in [2, 31, 32, 33, 63, 64, 96, 100] {
+        for phase in [0, period - 1] {
+            let share = share_among_ten(|at| (at % period != phase).then_some(at));
+            assert_is_near(share, 1.0 / f64::from(period));
+        }
+    }
+}
+
+#[test]
+fn the_first_keys_are_counted_exactly() {
+    let mut sketch = Sketch::default();
+    ["a", "b", "b", "c", "b", "a", "b", "b"].iter().for_each(|key| offer(&mut sketch, key, START));
+    let expected = [("b", 0.625), ("a", 0.25), ("c", 0.125)].map(|(key, it)| (key.into(), it));
+    assert_eq!(hottest(&sketch, 10), expected);
+}
+
+#[test]
+fn a_key_that_was_hot_gives_way_with_time_and_with_traffic() {
+    for (later, calls) in [(START + HALF_LIFE * 20, 1000), (START, 5 * LARGEST_TOTAL)] {
+        let mut sketch = Sketch::default();
+        (0..LARGEST_TOTAL).for_each(|_| offer(&mut sketch, "old", START));
+        (0..calls).for_each(|_| offer(&mut sketch, "new", later));
+        let (key, share) = hottest(&sketch, 1).remove(0);
+        assert!(key == "new" && share > 0.99, "{key} has {share}");
+    }
+}
+
+#[test]
+fn keys_are_shown_as_text_and_without_session_ids() {
+    let long = "k".repeat(251);
+    for (key, shown) in [
+        (&b"caf\xc3\xa9 \xff"[..], "café \\xff"),
+        (&long.as_bytes()[1..], &long[1..]),
+        (long.as_bytes(), &format!("{}...", &long[1..])),
+        (b"memc.sess.key.4ca7d3", "memc.sess.key...."),
+        (b"PHPREDIS_SESSION:4ca7d3", "PHPREDIS_SESSION:..."),
+        (b":1:django.contrib.sessions.cache4ca7d3", ":1:django.contrib.sessions.cache..."),
+        (b":1:django.contrib.sessions.cached_db4c", ":1:django.contrib.sessions.cached_db..."),
+        (b"shop:sess:4ca7d3", "shop:sess:..."),
+        (b"session:4ca7d3", "session:..."),
+        (b"assessment:7", "assessment:7"),
+    ] {
+        let mut sketch = Sketch::default();
+        offer(&mut sketch, key, START);
+        assert_eq!(hottest(&sketch, 1)[0].0, shown);
+        let Counter { bytes, length, .. } = sketch.counters[0];
+        assert!(bytes[length.into()..].iter().all(|&byte| byte == 0));
+    }
+}
