@@ -33,6 +33,8 @@ pub struct Call {
     /// The last words with which each server refused a chore.
     refusals: BTreeMap<ServerId, String>,
     moved: usize,
+    /// The servers on which sending some parts has failed.
+    failed_sends: Vec<ServerId>,
     /// The router's version when the parts were last routed.
     version: u64,
 }
@@ -43,7 +45,19 @@ impl Call {
         let (visits, blocks, handover, sent, refusals, moved, version) = Default::default();
         let (router, mut parts) = (router.clone(), Parts::default());
         parts.is_atomic = is_atomic;
-        Self { router, parts, visits, blocks, handover, sent, refusals, moved, version }
+        let failed_sends = Vec::new();
+        Self {
+            router,
+            parts,
+            visits,
+            blocks,
+            handover,
+            sent,
+            refusals,
+            moved,
+            failed_sends,
+            version,
+        }
     }
 
     /// A call that deals with each of these stored keys, whose old place is under the previous
@@ -129,6 +143,7 @@ impl Call {
         if let Some(Visit { running: Some(Running::Send(numbers)), .. }) = self.visits.get(&server)
         {
             self.parts.note_misses(numbers, positions);
+            self.router.state().count_previous_hits(server, &self.parts, numbers, positions);
         }
     }
 
@@ -147,8 +162,16 @@ impl Call {
     /// Says what came of the step that is running on this server.
     pub fn report(&mut self, server: ServerId, outcome: Outcome, now: Duration) {
         if let Some(visit) = self.visits.get_mut(&server) {
+            if outcome != Outcome::Done && matches!(visit.running, Some(Running::Send(_))) {
+                self.failed_sends.push(server);
+            }
             visit.report(server, outcome, &mut self.parts, &mut self.router.state(), now);
         }
+    }
+
+    /// At its end, counts the failures that no step has shown, as when a server was known to be down.
+    pub(crate) fn count_unsent(&self, now: Duration) {
+        self.router.state().count_unsent(&self.parts, &self.failed_sends, now);
     }
 
     /// How many parts it has.

@@ -59,8 +59,8 @@ impl State {
         server.is_in_repair.then_some(REPAIR_INTERVAL)
     }
 
-    pub fn forked(&mut self) {
-        // The parent tells of these.
+    pub fn abandon_work(&mut self) {
+        // Whoever ran the work tells of these.
         self.events.clear();
         for server in self.servers.values_mut() {
             (server.is_in_repair, server.is_draining) = (false, false);

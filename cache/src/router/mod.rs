@@ -16,6 +16,7 @@
 mod call;
 mod chore;
 mod copies;
+mod counting;
 mod direct;
 mod failure;
 mod handover;

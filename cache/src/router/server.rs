@@ -9,6 +9,7 @@ use anyring_core::hide_password;
 use super::chore::{Dialect, Facts};
 use super::names::{ServerId, StoredKey};
 use crate::Address;
+use crate::metrics::{Counts, Latency};
 
 /// Something that the client must pass on, or act on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,6 +56,8 @@ pub(super) struct Server {
     pub fails_quickly: bool,
     pub is_in_repair: bool,
     pub profile: Profile,
+    pub counts: Counts,
+    pub latency: Latency,
 }
 
 /// What has been learnt of a server since it was last down. Facts and marks go with the rings.
@@ -89,6 +92,8 @@ impl Server {
             fails_quickly: false,
             is_in_repair: false,
             profile: Profile::default(),
+            counts: Counts::default(),
+            latency: Latency::default(),
         }
     }
 

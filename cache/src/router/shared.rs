@@ -141,9 +141,15 @@ impl Router {
         self.state().servers.values_mut().for_each(Server::end_wait);
     }
 
-    /// Call it in a new child process, where the threads that ran calls and repairs are gone.
+    /// Call it when whatever ran the calls and repairs so far is gone, as an event loop may be.
+    pub fn abandon_work(&self) {
+        self.state().abandon_work();
+    }
+
+    /// The same for a new child process. Its metrics start from zero, so that processes' add up.
     pub fn forked(&self) {
-        self.state().forked();
+        self.abandon_work();
+        self.state().reset_metrics();
     }
 
     pub(super) fn state(&self) -> MutexGuard<'_, State> {

@@ -11,6 +11,7 @@ use super::names::{ServerId, StoredKey, mark_key};
 use super::server::{Event, Profile, Server};
 use crate::Settings;
 use crate::keys::KeyRule;
+use crate::metrics::Sketch;
 
 /// How long other programs may go on using a ring that we have left. Of those that fail over,
 /// pymemcache leaves a server alone the longest, for up to twice 60 s.
@@ -22,7 +23,7 @@ const MOST_FORMER_RINGS: usize = 64;
 pub(super) struct View {
     ring: Ring,
     pub keys: Arc<KeyRule>,
-    servers: Arc<[ServerId]>,
+    pub servers: Arc<[ServerId]>,
 }
 
 impl View {
@@ -69,6 +70,7 @@ pub(super) struct State {
     pub version: u64,
     /// Orders the hints, so that one which was renewed during its delivery is kept.
     pub hint_count: u64,
+    pub sketch: Sketch,
     next_id: ServerId,
 }
 
@@ -88,6 +90,7 @@ impl State {
             are_all_up: true,
             version: 0,
             hint_count: 0,
+            sketch: Sketch::default(),
             next_id: 0,
         };
         state.homes = state.enrol(ring.clone(), keys);

@@ -9,6 +9,7 @@ use super::commands::{Command, Reply};
 use super::lifetime::{Lifetime, memcached_expiry};
 use super::site::{Site, Whereabouts};
 use crate::engine::{Batch, CauseKind, Fault, Port};
+use crate::metrics::Counts;
 use crate::values::Stored;
 use crate::{Effect, Protocol, Reason, ServerId};
 
@@ -180,7 +181,9 @@ impl Link {
         replies: Vec<Result<Reply>>,
     ) -> Result<Sight> {
         let mut replies = replies.into_iter();
-        let (stored, token) = match replies.next().transpose()? {
+        let reply = replies.next().transpose()?;
+        self.count_read(server, reply.as_ref());
+        let (stored, token) = match reply {
             Some(Reply::Item(stored, token)) => (stored, token),
             Some(Reply::Placeholder(token)) => return Ok(Sight::Placeholder(token)),
             _ => return Ok(Sight::Nothing),
@@ -194,6 +197,16 @@ impl Link {
             _ => None,
         };
         Ok(Sight::Copy(Found { server, stored, token, left }))
+    }
+
+    fn count_read(&self, server: ServerId, reply: Option<&Reply>) {
+        let counts = match reply {
+            Some(Reply::Item(Stored { data, .. }, _)) => {
+                Counts { hits: 1, received_bytes: data.len() as u64, ..Counts::default() }
+            }
+            _ => Counts { misses: 1, ..Counts::default() },
+        };
+        self.port.router().count_more(server, counts);
     }
 
     /// Asks how long is left, of a server that may not know the command. A proxy then hangs up,
