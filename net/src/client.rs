@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyring_cache::engine::{self, Batch, Change, Cluster, Command, Engine, Item, Task};
+use anyring_cache::metrics::{self, HotKey, Metrics};
 use anyring_cache::{Health, Router, Settings};
 use anyring_core::Ring;
 
@@ -129,6 +130,23 @@ impl Client {
     pub fn health(&self) -> Vec<Health> {
         let router = self.cluster.router();
         router.members().into_iter().filter_map(|server| router.health(server)).collect()
+    }
+
+    /// The counts and the latency of each server's calls in this process.
+    pub fn metrics(&self) -> Vec<Metrics> {
+        self.notice_fork();
+        self.cluster.router().metrics()
+    }
+
+    /// Up to so many of the keys that recent calls have had most often, the hottest first.
+    pub fn hot_keys(&self, count: usize) -> Vec<HotKey> {
+        self.notice_fork();
+        self.cluster.router().hot_keys(count)
+    }
+
+    /// The metrics in Prometheus's text format, with these labels beside `server`.
+    pub fn prometheus(&self, labels: &[(&str, &str)]) -> Result<String> {
+        Ok(metrics::prometheus(&self.metrics(), labels)?)
     }
 
     /// The oldest time that a server went or returned, of those that nobody has taken.

@@ -24,6 +24,7 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant, SystemTime};
 
 pub use anyring_cache::engine::{Batch, Change, Command, Item, Login, Reply, Status, Verb};
+pub use anyring_cache::metrics::{Counts, HotKey, Latency, Metrics};
 pub use anyring_cache::{Health, Settings};
 pub use client::{Client, Options};
 pub use commands::Value;

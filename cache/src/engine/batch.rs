@@ -327,6 +327,14 @@ impl Batch {
         Item { key: self.stored_key(part), value, flags: *flags, number: *number }
     }
 
+    /// What came of the item, the size of its key and value, and that of its reply's data.
+    #[inline]
+    pub(super) fn sizes(&self, part: usize) -> (Status, u64, u64) {
+        let Part { status, stored_key, value, reply_data, .. } = &self.parts[part];
+        let size = |span: &Span| (span.end - span.start) as u64;
+        (*status, size(stored_key) + size(value), size(reply_data))
+    }
+
     /// Empties it for another command.
     pub(crate) fn reset(&mut self, command: Command) {
         if self.bytes.capacity().max(self.parts.capacity() * size_of::<Part>()) > KEPT_BYTES {

@@ -7,9 +7,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::Poll;
 use std::time::Duration;
 
-use super::batch::{Batch, Fault, Item, Verb};
+use super::batch::{Batch, Fault, Item, Status, Verb};
 use super::cause::{Cause, CauseKind};
 use super::cluster::Cluster;
+use crate::metrics::Counts;
 use crate::{Action, Call, Effect, Outcome, Protocol, Reason, Router, ServerId, StoredKey};
 
 /// Work that has begun.
@@ -93,7 +94,9 @@ impl Port {
         while let Some(step) = call.next(self.now()) {
             let (outcome, cause) = match step.action {
                 Action::Send => {
+                    let start = self.now();
                     let grant = self.wish(Wish::Send { server, batches, is_aside: false }).await;
+                    self.count(server, &grant, start);
                     batches = grant.batches;
                     (grant.outcome, grant.cause)
                 }
@@ -112,8 +115,23 @@ impl Port {
             self.cluster.refresh(self.now());
         }
         let Some(failure) = call.failure(0) else { return Ok(batches) };
+        call.count_unsent(self.now());
         let cause = last_cause.or_else(|| self.cluster.notes(server, |notes| notes.cause.clone()));
         Err(Fault::caused(failure.reason, call.describe(failure), cause))
+    }
+
+    /// The keys are left out, since they may hold sessions' ids. Only the task can tell a hit.
+    fn count(&self, server: ServerId, grant: &Grant, start: Duration) {
+        let mut counts =
+            Counts { errors: (grant.outcome != Outcome::Done).into(), ..Counts::default() };
+        let has_left = matches!(grant.outcome, Outcome::Done | Outcome::Lost);
+        for batch in grant.batches.iter().filter(|_| has_left) {
+            for (status, sent, _) in (0..batch.len()).map(|part| batch.sizes(part)) {
+                counts.errors |= u64::from(status == Status::Refused);
+                counts.sent_bytes += sent;
+            }
+        }
+        self.router().count_call(server, counts, std::iter::empty(), [start, self.now()]);
     }
 
     /// Sends them once, with no regard to the server's health, and no effect on it.

@@ -172,6 +172,7 @@ impl Route {
     /// Gives each part that was not done its fault.
     pub fn finish(&mut self, batch: BatchId, network: &mut Network) {
         self.is_over = true;
+        self.call.count_unsent(network.now);
         let batch = &mut network.traffic.batches[batch];
         let mut known: Vec<(Failure, usize)> = Vec::new();
         for (number, &part) in self.parts.iter().enumerate() {

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::convert::Infallible;
+use std::time::Duration;
 
 use super::chores::spell;
 use super::slots::Slots;
@@ -47,6 +48,8 @@ pub(super) struct Trip {
     pub answered: usize,
     /// Whether some of it has left, on any connection.
     pub has_left: bool,
+    /// When it was queued.
+    pub start: Duration,
     pub no_reply: bool,
     /// Its keys share a multi-get with no other trip's.
     pub is_alone: bool,

@@ -65,6 +65,8 @@ pub(super) struct Part {
     pub server: Option<ServerId>,
     /// Their positions among all the keys.
     pub keys: Range<usize>,
+    /// The size of its keys and its other arguments.
+    pub bytes: u64,
 }
 
 #[derive(Default)]
@@ -110,7 +112,7 @@ impl Batch {
             batch.commands.push(Command { plan, parts, word_count });
         }
         if let Some(key) = watched {
-            batch.add_part(None, Effect::Signal, [key], router)?;
+            batch.add_part(None, Effect::Signal, [key], &[], router)?;
         }
         Ok(batch)
     }
@@ -138,11 +140,16 @@ impl Batch {
             plan.spread = Spread::Split(2);
         }
         let (command, effect) = (Some(number), plan.effect);
-        let mut keys = plan.keys.iter().map(|&at| words[at as usize]);
         match plan.spread {
-            Spread::Together => self.add_part(command, effect, keys, router)?,
-            Spread::Split(_) => {
-                keys.try_for_each(|key| self.add_part(command, effect, [key], router))?;
+            Spread::Together => {
+                let keys = plan.keys.iter().map(|&at| words[at as usize]);
+                self.add_part(command, effect, keys, &words[1..], router)?;
+            }
+            Spread::Split(width) => {
+                for at in plan.keys.iter().map(|&at| at as usize) {
+                    let own = &words[at..words.len().min(at + width as usize)];
+                    self.add_part(command, effect, [words[at]], own, router)?;
+                }
             }
             Spread::Everywhere => {
                 router.members().into_iter().for_each(|id| self.add_keyless(command, effect, id));
@@ -168,11 +175,13 @@ impl Batch {
         Ok(Plan { merge: Merge::Last, ..like_keys })
     }
 
+    /// `arguments` are all its words, its keys among them.
     fn add_part<'k>(
         &mut self,
         command: Option<usize>,
         effect: Effect,
         keys: impl IntoIterator<Item = &'k [u8]>,
+        arguments: &[&[u8]],
         router: &Router,
     ) -> Result<(), Fault> {
         let first = self.keys.len();
@@ -184,12 +193,15 @@ impl Batch {
             let checked = router.stored_key(&self.text[start..]);
             checked.map_err(|error| Fault::new(FaultKind::BadKey, error.to_string()))?;
         }
-        self.parts.push(Part { command, effect, server: None, keys: first..self.keys.len() });
+        let keys = first..self.keys.len();
+        let prefixes = keys.len() * router.settings().prefix.len();
+        let bytes = (prefixes + arguments.iter().map(|word| word.len()).sum::<usize>()) as u64;
+        self.parts.push(Part { command, effect, server: None, keys, bytes });
         Ok(())
     }
 
     fn add_keyless(&mut self, command: Option<usize>, effect: Effect, server: ServerId) {
-        self.parts.push(Part { command, effect, server: Some(server), keys: 0..0 });
+        self.parts.push(Part { command, effect, server: Some(server), keys: 0..0, bytes: 0 });
     }
 
     /// The stored keys of a part.

@@ -11,7 +11,7 @@ use super::inquiry::{Inquiry, Learnt, Next};
 use super::job::Job;
 use super::table::is_any;
 use super::turns::{Reach, Turns, Way};
-use super::{Ending, Fault, FaultKind, Manner, Request, Spread, Step};
+use super::{Ending, Fault, FaultKind, Manner, ReplySize, Request, Spread, Step};
 use crate::{Effect, Outcome, Router, ServerId};
 
 /// A job's number. The driver gives each job a higher one than the last.
@@ -109,7 +109,7 @@ impl Dispatcher {
         let way = || Way { only_reads: job.batch.only_reads(), flows_at: Some(version) };
         turns.may_run(ticket, way).then_some(())?;
         if let Some((places, _)) = direct {
-            job.begin_alone(places[0], version);
+            job.begin_alone(places[0], version, now);
             return Some(places[0]);
         }
         match &job.steps(router, now)[..] {
@@ -120,12 +120,27 @@ impl Dispatcher {
         None
     }
 
+    /// For the metrics, says how much the reply to each share of a step holds, or that to a short
+    /// cut. Report or finish next.
+    pub fn measure(
+        &mut self,
+        ticket: Ticket,
+        server: ServerId,
+        sizes: impl Iterator<Item = ReplySize>,
+    ) {
+        if let Some(entry) = self.entries.get_mut(&ticket) {
+            entry.job.measure(server, sizes);
+        }
+    }
+
     /// Says that a short cut's command was answered. True if the job is over with that reply. If
     /// not, advance it.
     pub fn finish(&mut self, ticket: Ticket, server: ServerId, now: Duration) -> bool {
         let Some(entry) = self.entries.get_mut(&ticket) else { return false };
         let is_next = !self.turns.is_awaited(ticket) && self.turns.may_end(ticket);
-        if !(is_next && entry.job.is_direct(&self.router)) {
+        if is_next && entry.job.is_direct(&self.router) {
+            entry.job.end_directly(&self.router, now);
+        } else {
             entry.job.report(server, Outcome::Done, &[], &self.router, now);
             entry.held = entry.job.steps(&self.router, now);
             if !(is_next && entry.job.has_succeeded()) {

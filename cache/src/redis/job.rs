@@ -12,7 +12,8 @@ use smallvec::smallvec;
 use super::batch::{Batch, Part, is_cache};
 use super::ending::{Ending, Fate, Source, ending};
 use super::table::parse;
-use super::{Few, Manner, Step};
+use super::{Few, Manner, ReplySize, Step};
+use crate::metrics::Counts;
 use crate::router::NO_SERVER;
 use crate::{Action, Call, Effect, Outcome, Protocol, Reason, Router, ServerId, wire};
 
@@ -26,6 +27,16 @@ struct Running {
     parts: Few<usize>,
     first_slot: u32,
     is_tentative: bool,
+    start: Duration,
+    /// What its replies held.
+    counts: Counts,
+}
+
+impl Running {
+    fn new(server: ServerId, action: Action, parts: Few<usize>, start: Duration) -> Self {
+        let (first_slot, is_tentative, counts) = Default::default();
+        Self { server, action, parts, first_slot, is_tentative, start, counts }
+    }
 }
 
 #[derive(Default)]
@@ -109,7 +120,7 @@ impl Job {
     pub fn steps(&mut self, router: &Router, now: Duration) -> Vec<Step> {
         if !std::mem::replace(&mut self.has_begun, true) {
             self.slice(router);
-            if let Some(steps) = self.begin_directly(router) {
+            if let Some(steps) = self.begin_directly(router, now) {
                 return steps;
             }
             self.add_to_call((0..self.batch.parts.len()).collect(), router);
@@ -119,10 +130,10 @@ impl Job {
         }
         let mut steps = Vec::new();
         while let Some(step) = self.call.as_mut().and_then(|(call, _)| call.next(now)) {
-            steps.push(self.begin(&step));
+            steps.push(self.begin(&step, now));
         }
         if self.running.is_empty() {
-            self.end_call(router);
+            self.end_call(router, now);
             if self.waits_on() {
                 return self.steps(router, now);
             }
@@ -130,20 +141,24 @@ impl Job {
         steps
     }
 
-    fn begin_directly(&mut self, router: &Router) -> Option<Vec<Step>> {
+    fn begin_directly(&mut self, router: &Router, now: Duration) -> Option<Vec<Step>> {
         let places;
         (places, self.version) = self.direct_places(router)?;
         let mut shares = BTreeMap::<_, Few<_>>::new();
         for (part, server) in places.into_iter().enumerate() {
             shares.entry(server).or_default().push(part);
         }
-        Some(shares.into_iter().map(|(server, parts)| self.send(server, parts, false)).collect())
+        Some(
+            shares
+                .into_iter()
+                .map(|(server, parts)| self.send(server, parts, false, now))
+                .collect(),
+        )
     }
 
     /// Notes that the driver sends a lone command by itself.
-    pub fn begin_alone(&mut self, server: ServerId, version: u64) {
-        let (action, parts) = (Action::Send, smallvec![0]);
-        self.running.push(Running { server, action, parts, first_slot: 0, is_tentative: false });
+    pub fn begin_alone(&mut self, server: ServerId, version: u64, now: Duration) {
+        self.running.push(Running::new(server, Action::Send, smallvec![0], now));
         (self.has_begun, self.slot_count, self.version) = (true, 1, version);
     }
 
@@ -184,19 +199,24 @@ impl Job {
         }
     }
 
-    fn begin(&mut self, step: &crate::Step) -> Step {
+    fn begin(&mut self, step: &crate::Step, now: Duration) -> Step {
         let crate::Step { server, action, is_tentative, .. } = *step;
         if action != Action::Send {
-            let parts = Few::new();
-            self.running.push(Running { server, action, parts, first_slot: 0, is_tentative });
+            self.running.push(Running::new(server, action, Few::new(), now));
             return Step::of_router(step);
         }
         let numbers = self.call.as_ref().map_or(&[][..], |(_, numbers)| numbers);
         let parts = step.parts.iter().map(|&at| numbers[at as usize]).collect();
-        self.send(server, parts, is_tentative)
+        self.send(server, parts, is_tentative, now)
     }
 
-    fn send(&mut self, server: ServerId, parts: Few<usize>, is_tentative: bool) -> Step {
+    fn send(
+        &mut self,
+        server: ServerId,
+        parts: Few<usize>,
+        is_tentative: bool,
+        now: Duration,
+    ) -> Step {
         let first_slot = self.slot_count;
         let mut step = self.batch.step(server, &parts, first_slot);
         step.own.extend(self.question.clone());
@@ -206,14 +226,33 @@ impl Job {
             step.own.extend(keys.map(|key| vec![b"EXISTS".into(), key.into()]));
         }
         self.slot_count += step.shares.len() as u32;
-        self.running.push(Running {
-            server,
-            action: Action::Send,
-            parts,
-            first_slot,
-            is_tentative,
-        });
+        let running = Running::new(server, Action::Send, parts, now);
+        self.running.push(Running { first_slot, is_tentative, ..running });
         step
+    }
+
+    /// Takes the size of the reply to each share of the step that is running on this server.
+    pub fn measure(&mut self, server: ServerId, sizes: impl Iterator<Item = ReplySize>) {
+        let Some(step) = self.running.iter_mut().find(|step| step.server == server) else { return };
+        for ((command, _), size) in self.batch.runs(&step.parts).zip(sizes) {
+            size.count(&self.batch.commands[command].plan, &mut step.counts);
+        }
+    }
+
+    /// Counts a step that has ended as a call, if it sent anything of the caller's.
+    fn count(&self, step: &Running, outcome: Outcome, router: &Router, now: Duration) {
+        if step.action != Action::Send || self.question.is_some() {
+            return;
+        }
+        let mut counts = match outcome {
+            Outcome::Done => step.counts,
+            _ => Counts { errors: 1, ..Counts::default() },
+        };
+        if outcome != Outcome::Unsent {
+            counts.sent_bytes = step.parts.iter().map(|&part| self.batch.parts[part].bytes).sum();
+        }
+        let keys = step.parts.iter().flat_map(|&part| self.batch.keys(part));
+        router.count_call(step.server, counts, keys, [step.start, now]);
     }
 
     /// Gives the outcome that counts, which is `Lost` if what was told is garbage.
@@ -232,6 +271,7 @@ impl Job {
         if outcome == Outcome::Done && self.take_replies(&step, told).is_none() {
             outcome = Outcome::Lost;
         }
+        self.count(&step, outcome, router, now);
         if let Some((call, _)) = &mut self.call {
             call.report(server, outcome, now);
         } else if outcome != Outcome::Done || self.is_overtaken(router) {
@@ -269,8 +309,9 @@ impl Job {
         Some(())
     }
 
-    fn end_call(&mut self, router: &Router) {
+    fn end_call(&mut self, router: &Router, now: Duration) {
         let Some((call, parts)) = self.call.take() else { return };
+        call.count_unsent(now);
         for (number, part) in parts.into_iter().enumerate() {
             let Some(failure) = call.failure(number) else { continue };
             self.fates[part].fail(failure.reason, failure.server, call.describe(failure));
@@ -313,6 +354,11 @@ impl Job {
     pub fn is_direct(&self, router: &Router) -> bool {
         let is_lone = self.running.len() == 1 && self.fates.len() == 1;
         is_lone && self.call.is_none() && !self.is_overtaken(router)
+    }
+
+    /// Ends such a command, which has been answered.
+    pub fn end_directly(&self, router: &Router, now: Duration) {
+        self.count(&self.running[0], Outcome::Done, router, now);
     }
 
     pub fn ending(&self) -> Ending {

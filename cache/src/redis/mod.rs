@@ -13,6 +13,7 @@ mod ending;
 mod inquiry;
 mod job;
 mod plan;
+mod sizes;
 mod step;
 mod table;
 mod turns;
@@ -22,6 +23,7 @@ pub use batch::{Manner, Request};
 pub use dispatcher::{Dispatcher, Progress, Ticket};
 pub use ending::{Ending, Fault, FaultKind, Reply};
 pub use plan::{Merge, Plan, Spread, plan};
+pub use sizes::ReplySize;
 pub use step::{Share, Step, Word};
 pub use url::url_settings_json;
 

@@ -63,6 +63,8 @@ pub struct Plan {
     pub has_counted_pairs: bool,
     /// Whether it declares its keys' values out of date, even if it fails.
     pub outdates: bool,
+    /// Whether each item of its reply is a value or nil, and so a hit or a miss.
+    pub fetches: bool,
 }
 
 const KEYLESS: &str = "has no key to choose a node by: send it to one of `clients`";
@@ -90,6 +92,7 @@ pub fn plan(words: &[&[u8]], is_cache: bool, info: &[&[u8]]) -> Result<Plan> {
         is_plain_read: false,
         has_counted_pairs: false,
         outdates: false,
+        fetches: false,
     };
     let nowhere = |reason| Ok(bare(Effect::Read, Spread::Nowhere(reason), Merge::Last));
     let survey =
@@ -145,6 +148,7 @@ pub fn plan(words: &[&[u8]], is_cache: bool, info: &[&[u8]]) -> Result<Plan> {
         is_plain_read: effect == Effect::Read && keys == Keys::FIRST && !waits_unseen,
         has_counted_pairs,
         outdates: effect == Effect::OverwriteOnce || matches!(name, b"DEL" | b"UNLINK" | b"GETDEL"),
+        fetches: matches!(name, b"GET" | b"MGET" | b"GETEX" | b"GETDEL" | b"HGET" | b"HMGET"),
         ..bare(effect, spread, merge)
     })
 }

@@ -3,6 +3,7 @@
 //! Each key goes in a *direct* trip if its server needs nothing else done first. The rest, and any
 //! whose trip fails, take a [`Route`].
 
+mod counting;
 mod intake;
 mod repairs;
 
@@ -287,6 +288,7 @@ impl Calls {
 
     #[inline]
     fn arrived(&mut self, arrival: Arrival) {
+        self.count(&arrival);
         let traffic = &mut self.network.traffic;
         let (call, route, kind) = match traffic.trips[arrival.trip].owner {
             Owner::Step { call, route, kind } => (call, route, kind),

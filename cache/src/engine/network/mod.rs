@@ -85,6 +85,7 @@ impl Network {
         let batch = &self.traffic.batches[trip.batch];
         let (server, verb) = (trip.server, batch.command.verb);
         let sizes = trip.parts.iter().map(|&part| batch.item(part as usize).value.len());
+        trip.start = self.now;
         trip.is_large = verb.stores() && sizes.sum::<usize>() > CHUNK;
         let is_unrepeatable = verb.effect().runs_once() || trip.no_reply;
 
