@@ -128,6 +128,18 @@ static PHP_METHOD(Client, health) {
     efree(servers);
 }
 
+static PHP_METHOD(Client, metrics) {
+    return_metrics(INTERNAL_FUNCTION_PARAM_PASSTHRU, THIS_CLIENT);
+}
+
+static PHP_METHOD(Client, hotKeys) {
+    return_hot_keys(INTERNAL_FUNCTION_PARAM_PASSTHRU, THIS_CLIENT);
+}
+
+static PHP_METHOD(Client, prometheus) {
+    return_prometheus(INTERNAL_FUNCTION_PARAM_PASSTHRU, THIS_CLIENT);
+}
+
 static PHP_METHOD(Client, nextChange) {
     char *json = NULL;
     if (anyring_client_has_changes(THIS_CLIENT->client)) {
@@ -220,6 +232,7 @@ ZEND_ARG_VARIADIC_INFO(0, arguments) ZEND_END_ARG_INFO()
 
 static const zend_function_entry methods[] = {
     STATIC(open) METHOD(run) METHOD(locate) METHOD(health) METHOD(nextChange) METHOD(close)
+    METHOD(metrics) METHOD(hotKeys) METHOD(prometheus)
     STATIC(ring) STATIC(remember) STATIC(recall) STATIC(compress) STATIC(expand)
     STATIC(caller) STATIC(warn)
     PHP_FE_END

@@ -19,8 +19,8 @@ if test "$PHP_ANYRING" != "no"; then
   PHP_SUBST([ANYRING_SHARED_LIBADD])
   sh "$srcdir/embed.sh" "$srcdir/classes" > classes.inc || AC_MSG_ERROR([cannot read classes/])
   ANYRING_SOURCES="module.c arguments.c cache.c lookups.c recipe.c ring.c"
-  ANYRING_SOURCES="$ANYRING_SOURCES client.c clients.c request.c session.c settings.c"
-  ANYRING_SOURCES="$ANYRING_SOURCES signatures.c stand_ins.c"
+  ANYRING_SOURCES="$ANYRING_SOURCES client.c clients.c metrics.c request.c session.c"
+  ANYRING_SOURCES="$ANYRING_SOURCES settings.c signatures.c stand_ins.c"
   PHP_NEW_EXTENSION([anyring], [$ANYRING_SOURCES], [$ext_shared], [],
     [-DZEND_ENABLE_STATIC_TSRMLS_CACHE=1])
 fi

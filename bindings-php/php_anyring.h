@@ -162,6 +162,12 @@ void declare_constants(zend_class_entry *class, const class_constant *list);
 zend_string *server_name(const shared_client *self, uint32_t server);
 void run_request(INTERNAL_FUNCTION_PARAMETERS, const shared_client *client);
 
+/* --- metrics.c */
+
+void return_metrics(INTERNAL_FUNCTION_PARAMETERS, const shared_client *self);
+void return_hot_keys(INTERNAL_FUNCTION_PARAMETERS, const shared_client *self);
+void return_prometheus(INTERNAL_FUNCTION_PARAMETERS, const shared_client *self);
+
 /* --- settings.c */
 
 void settings_register(int module_number);

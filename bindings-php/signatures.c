@@ -31,7 +31,10 @@
 #define OUR_OWN                                                                                    \
     METHOD(setRing, 1, BOOL, ZEND_ARG_OBJ_INFO(0, ring, Anyring\\Ring, 0)                          \
            ZEND_ARG_OBJ_INFO_WITH_DEFAULT_VALUE(0, previous, Anyring\\Ring, 1, "null"))            \
-    METHOD(health, 0, MAY_BE_ARRAY, )
+    METHOD(health, 0, MAY_BE_ARRAY, )                                                              \
+    METHOD(metrics, 0, MAY_BE_ARRAY, )                                                             \
+    METHOD(hotKeys, 0, MAY_BE_ARRAY, TAKES(count, MAY_BE_LONG, 10))                                \
+    METHOD(prometheus, 0, MAY_BE_STRING, TAKES(labels, MAY_BE_ARRAY, []))
 
 /* --- Memcached */
 

@@ -86,6 +86,25 @@ fn router_health(env: &Env, router: Held<Router>, server: u32) -> Result<(bool, 
 }
 
 #[napi(catch_unwind)]
+fn router_metrics_json(env: &Env, router: Held<Router>) -> Result<String> {
+    router.metrics_json().throw(env)
+}
+
+#[napi(catch_unwind)]
+fn router_hot_keys_json(env: &Env, router: Held<Router>, count: u32) -> Result<String> {
+    router.hot_keys_json(count as usize).throw(env)
+}
+
+#[napi(catch_unwind)]
+fn router_prometheus(
+    env: &Env,
+    router: Held<Router>,
+    labels: Vec<(String, String)>,
+) -> Result<String> {
+    router.prometheus(&labels).throw(env)
+}
+
+#[napi(catch_unwind)]
 fn router_next_event(router: Held<Router>) -> Option<(u32, u32)> {
     router.next_event().map(|(event, server)| (event as u32, server))
 }

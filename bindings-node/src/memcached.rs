@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use anyring::safe::Ring;
 use anyring::safe::client::{Router, Settings};
-use anyring::safe::engine::{Client, Engine, Item, Options, Request};
+use anyring::safe::engine::{Client, Engine, Item, Options, Request, VERBS};
 use anyring::*;
 use napi::bindgen_prelude::*;
 use napi_derive::napi;
@@ -35,29 +35,13 @@ type Ids<'a> = &'a mut [u32];
 
 #[napi(catch_unwind)]
 fn memcached_constants() -> HashMap<&'static str, u32> {
-    HashMap::from([
+    let own = [
         ("TEXT_PROTOCOL", ANYRING_PROTOCOL_MEMCACHED),
         ("BINARY_PROTOCOL", ANYRING_PROTOCOL_MEMCACHED_BINARY),
         ("READER_NPM_MEMCACHED", ANYRING_READER_NPM_MEMCACHED),
         ("NO_CALL", NO_CALL),
-        ("GET", ANYRING_VERB_GET),
-        ("GETS", ANYRING_VERB_GETS),
-        ("GAT", ANYRING_VERB_GAT),
-        ("GATS", ANYRING_VERB_GATS),
-        ("SET", ANYRING_VERB_SET),
-        ("ADD", ANYRING_VERB_ADD),
-        ("REPLACE", ANYRING_VERB_REPLACE),
-        ("APPEND", ANYRING_VERB_APPEND),
-        ("PREPEND", ANYRING_VERB_PREPEND),
-        ("CAS", ANYRING_VERB_CAS),
-        ("DELETE", ANYRING_VERB_DELETE),
-        ("TOUCH", ANYRING_VERB_TOUCH),
-        ("INCR", ANYRING_VERB_INCR),
-        ("DECR", ANYRING_VERB_DECR),
-        ("FLUSH_ALL", ANYRING_VERB_FLUSH_ALL),
-        ("STATS", ANYRING_VERB_STATS),
-        ("VERSION", ANYRING_VERB_VERSION),
-    ])
+    ];
+    own.into_iter().chain(VERBS).collect()
 }
 
 #[napi(object)]
@@ -134,6 +118,11 @@ fn memcached_set_login(
     password: String,
 ) -> Result<()> {
     held.client.set_login(&name, username.as_bytes(), password.as_bytes()).throw(env)
+}
+
+#[napi(catch_unwind)]
+fn memcached_router(env: &Env, held: Held<Memcached>) -> Result<NewHandle> {
+    held.client.router().throw(env).map(NewHandle::new)
 }
 
 #[napi(catch_unwind)]

@@ -4,9 +4,9 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::mem::MaybeUninit;
 
-use anyring::ANYRING_MANNER_PLAIN;
 use anyring::safe::client::Router;
 use anyring::safe::redis::{self, Commands, Reply, Word};
+use anyring::{ANYRING_MANNER_PLAIN, anyring_redis_size};
 use napi::bindgen_prelude::*;
 use napi::sys;
 use napi_derive::napi;
@@ -99,9 +99,32 @@ fn dispatcher_submit_repair(
     held.borrow_mut().0.submit_repair(ticket as u64, server).throw(env)
 }
 
+fn size(&[items, nils, bytes, is_error]: &[f64; 4]) -> anyring_redis_size {
+    let (items, nils) = (items as u32, nils as u32);
+    anyring_redis_size { items, nils, bytes: bytes as u64, is_error: is_error != 0.0 }
+}
+
 #[napi(catch_unwind)]
-fn dispatcher_finish(dispatcher: Held<Dispatcher>, ticket: f64, server: u32, now: f64) -> bool {
-    dispatcher.borrow_mut().0.finish(ticket as u64, server, now)
+fn dispatcher_measure(dispatcher: Held<Dispatcher>, ticket: f64, server: u32, sizes: &[f64]) {
+    let sizes = Vec::from_iter(sizes.as_chunks().0.iter().map(size));
+    dispatcher.borrow_mut().0.measure(ticket as u64, server, &sizes);
+}
+
+#[napi(catch_unwind)]
+#[allow(clippy::too_many_arguments, reason = "numbers cross much faster than an array of them")]
+fn dispatcher_finish(
+    dispatcher: Held<Dispatcher>,
+    ticket: f64,
+    server: u32,
+    now: f64,
+    items: f64,
+    nils: f64,
+    bytes: f64,
+    is_error: f64,
+) -> bool {
+    let dispatcher = &mut dispatcher.borrow_mut().0;
+    dispatcher.measure(ticket as u64, server, &[size(&[items, nils, bytes, is_error])]);
+    dispatcher.finish(ticket as u64, server, now)
 }
 
 #[napi(catch_unwind)]

@@ -42,6 +42,24 @@ abstract class MemcachedServers extends MemcachedResult
         return $this->pool->health();
     }
 
+    /** @return array<string, array<string, mixed>> */
+    public function metrics(): array
+    {
+        return $this->pool->metrics();
+    }
+
+    /** @return list<array{key: string, server: string, share: float}> */
+    public function hotKeys(int $count = 10): array
+    {
+        return $this->pool->hotKeys($count);
+    }
+
+    /** @param array<string, int|string> $labels */
+    public function prometheus(array $labels = []): string
+    {
+        return $this->pool->prometheus($labels);
+    }
+
     public function isPersistent(): bool
     {
         return $this->pool->id !== null;

@@ -61,6 +61,34 @@ abstract class Pool
         return $client instanceof Client ? $client->health() : [];
     }
 
+    /** @return array<string, array<string, mixed>> */
+    public function metrics(): array
+    {
+        $client = $this->client();
+        $servers = [];
+        foreach ($client instanceof Client ? \json_decode($client->metrics(), true) : [] as $server) {
+            $servers[$server['name']] = \array_diff_key($server, ['name' => true]);
+        }
+        return $servers;
+    }
+
+    /** @return list<array{key: string, server: string, share: float}> */
+    public function hotKeys(int $count = 10): array
+    {
+        if ($count < 0) {
+            throw new \ValueError("the count cannot be $count: it takes a number of keys from 0 up");
+        }
+        $client = $this->client();
+        return $client instanceof Client ? \json_decode($client->hotKeys($count), true) : [];
+    }
+
+    /** @param array<string, int|string> $labels */
+    public function prometheus(array $labels = []): string
+    {
+        $client = $this->client();
+        return $client instanceof Client ? $client->prometheus(\array_map(\strval(...), $labels)) : '';
+    }
+
     /** The name of the server that the key goes to now. */
     public function serverOf(string $key): string|Failure
     {

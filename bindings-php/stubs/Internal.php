@@ -63,6 +63,15 @@ final class Client
     /** @return array<string, array{up: bool, failures: int, hints: int}> */
     public function health(): array {}
 
+    /** As JSON. */
+    public function metrics(): string {}
+
+    /** As JSON. */
+    public function hotKeys(int $count): string {}
+
+    /** @param array<string, string> $labels */
+    public function prometheus(array $labels): string {}
+
     /** The oldest news of a server that went or returned, as JSON. */
     public function nextChange(): ?string {}
 

@@ -26,4 +26,28 @@ class Memcached extends \Memcached
      * @return array<string, array{up: bool, failures: int, hints: int}>
      */
     public function health(): array {}
+
+    /**
+     * The counts and latency of this worker's calls to each server, by its name.
+     *
+     * @return array<string, array{calls: int, errors: int, hits: int, misses: int, previous_hits: int,
+     *     sent_bytes: int, received_bytes: int, up: bool, hints: int, in_previous_ring: bool,
+     *     latency: array{count: int, sum: float, buckets: list<array{float, int}>}}>
+     */
+    public function metrics(): array {}
+
+    /**
+     * The keys that this worker's recent calls have had most often, the hottest first.
+     *
+     * @return list<array{key: string, server: string, share: float}>
+     */
+    public function hotKeys(int $count = 10): array {}
+
+    /**
+     * The metrics in Prometheus's text format.
+     *
+     * @param array<string, int|string> $labels To go beside `server`.
+     * @throws \ValueError If a label has a name that Prometheus does not take.
+     */
+    public function prometheus(array $labels = []): string {}
 }

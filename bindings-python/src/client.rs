@@ -104,6 +104,18 @@ pub mod router {
             self.0.health(server).raise().map(|health| (health.up, health.failures, health.hints))
         }
 
+        fn metrics_json(&self) -> PyResult<String> {
+            self.0.metrics_json().raise()
+        }
+
+        fn hot_keys_json(&self, count: usize) -> PyResult<String> {
+            self.0.hot_keys_json(count).raise()
+        }
+
+        fn prometheus(&self, labels: Vec<(String, String)>) -> PyResult<String> {
+            self.0.prometheus(&labels).raise()
+        }
+
         fn stored_key<'py>(&self, key: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyBytes>> {
             Ok(PyBytes::new(key.py(), &self.0.stored_key(key_bytes(key)?).raise()?))
         }
@@ -118,6 +130,10 @@ pub mod router {
 
         fn end_waits(&self) -> PyResult<()> {
             self.0.end_waits().raise()
+        }
+
+        fn abandon_work(&self) -> PyResult<()> {
+            self.0.abandon_work().raise()
         }
 
         fn forked(&self) -> PyResult<()> {

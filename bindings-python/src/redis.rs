@@ -4,16 +4,20 @@
 pub mod dispatch {
     use std::sync::{Mutex, MutexGuard, PoisonError};
 
+    use anyring::anyring_redis_size;
     use anyring::safe::redis::{self, Commands, Reply, Step, Word};
     use pyo3::IntoPyObjectExt;
-    use pyo3::exceptions::PyTypeError;
+    use pyo3::exceptions::{PyBaseException, PyTypeError};
     use pyo3::prelude::*;
-    use pyo3::types::{PyBytes, PyFloat, PyInt, PyList, PyString, PyTuple};
+    use pyo3::types::{PyBytes, PyDict, PyFloat, PyInt, PyList, PySet, PyString, PyTuple};
 
     use crate::client::router::Router;
     use crate::convert::Raise;
 
     type Object<'py> = Bound<'py, PyAny>;
+
+    /// A user's callback may make a reply that holds itself.
+    const DEEPEST: usize = 8;
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -44,6 +48,35 @@ pub mod dispatch {
                 .try_for_each(|word| push(&mut commands, &word))?;
         }
         Ok(commands)
+    }
+
+    fn size(reply: &Object<'_>) -> anyring_redis_size {
+        let (items, nils) = match reply.cast::<PyList>() {
+            Ok(list) => (list.len(), list.iter().filter(|item| item.is_none()).count()),
+            Err(_) => (1, reply.is_none().into()),
+        };
+        let (bytes, is_error) =
+            (bytes_in(reply, DEEPEST), reply.is_instance_of::<PyBaseException>());
+        anyring_redis_size { items: items as u32, nils: nils as u32, bytes: bytes as u64, is_error }
+    }
+
+    fn bytes_in(reply: &Object<'_>, depth: usize) -> usize {
+        let inner = |item: Object<'_>| bytes_in(&item, depth - 1);
+        if let Ok(bytes) = reply.cast::<PyBytes>() {
+            bytes.as_bytes().len()
+        } else if let Ok(text) = reply.cast::<PyString>() {
+            text.to_str().map_or(0, str::len)
+        } else if depth == 0 || reply.is_none() {
+            0
+        } else if let Ok(list) = reply.cast::<PyList>() {
+            list.iter().map(inner).sum()
+        } else if let Ok(tuple) = reply.cast::<PyTuple>() {
+            tuple.iter().map(inner).sum()
+        } else if let Ok(dict) = reply.cast::<PyDict>() {
+            dict.iter().map(|(key, value)| inner(key) + inner(value)).sum()
+        } else {
+            reply.cast::<PySet>().map_or(0, |set| set.iter().map(inner).sum())
+        }
     }
 
     /// Threads may share it. No Python code can run while its lock is held.
@@ -81,8 +114,15 @@ pub mod dispatch {
             submitted.raise()
         }
 
-        fn finish(&self, ticket: u64, server: u32, now: f64) -> bool {
-            self.inner().finish(ticket, server, now)
+        fn measure(&self, ticket: u64, server: u32, replies: &Bound<'_, PyList>) {
+            let sizes = Vec::from_iter(replies.iter().map(|reply| size(&reply)));
+            self.inner().measure(ticket, server, &sizes);
+        }
+
+        fn finish(&self, ticket: u64, server: u32, reply: &Object<'_>, now: f64) -> bool {
+            let (size, mut dispatcher) = (size(reply), self.inner());
+            dispatcher.measure(ticket, server, &[size]);
+            dispatcher.finish(ticket, server, now)
         }
 
         /// `commands` are those that were submitted.

@@ -19,6 +19,8 @@ mod command;
 mod engine;
 mod error;
 mod lookup;
+#[cfg(feature = "cache")]
+mod metrics;
 mod names;
 #[cfg(feature = "cache")]
 mod php;
@@ -43,6 +45,8 @@ pub use command::*;
 pub use engine::*;
 pub use error::*;
 pub use lookup::*;
+#[cfg(feature = "cache")]
+pub use metrics::*;
 #[cfg(feature = "cache")]
 pub use php::*;
 pub use ring::*;

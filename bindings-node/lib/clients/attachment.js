@@ -7,12 +7,14 @@ const check = require('../arguments');
 const { Ring } = require('../ring');
 const { Client } = require('./engine/client');
 const { constants } = require('./engine/native');
+const { hotKeysOf, metricsOf, prometheusOf } = require('./metrics');
 
 /** @import { ConnectionOptions } from 'node:tls' */
 /** @import { Options } from '../arguments' */
 /** @import { Change } from './engine/driver' */
 /** @import { Settings } from './engine/native' */
 /** @import { Replies } from './engine/replies' */
+/** @import { Labels } from './metrics' */
 /** @import { ValueOptions } from './value-options' */
 
 /** @typedef {ReadonlyMap<string, number> | Readonly<Record<string, number>>} Weights */
@@ -100,6 +102,21 @@ class Attachment extends EventEmitter {
    */
   health() {
     return this.#client.health();
+  }
+
+  /** Each server's counts and latency, by its name with any password hidden. */
+  metrics() {
+    return metricsOf(this.#client.router);
+  }
+
+  /** The keys that recent calls have had most often, the hottest first. @param {number} [count] 10 by default. */
+  hotKeys(count) {
+    return hotKeysOf(this.#client.router, count);
+  }
+
+  /** The metrics in Prometheus's text format. @param {Labels} [labels] To go beside `server`. */
+  prometheus(labels) {
+    return prometheusOf(this.#client.router, labels);
   }
 
   /**

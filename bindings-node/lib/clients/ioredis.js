@@ -4,6 +4,7 @@
 const { Redis, ReplyError } = require('ioredis');
 
 const check = require('../arguments');
+const { hotKeysOf, metricsOf, prometheusOf } = require('./metrics');
 const { Driver } = require('./redis/driver');
 const { dialerOf, resends } = require('./redis/ioredis-session');
 const { RedisValues } = require('./redis/ioredis-values');
@@ -13,6 +14,7 @@ const { PER_NODE, endpointOf, overridden, readArguments, refuse } = require('./r
 /** @import { ChainableCommander, Command, RedisOptions } from 'ioredis' */
 /** @import { IoredisOrder } from './redis/ioredis-session' */
 /** @import { Finish } from './redis/job' */
+/** @import { Labels } from './metrics' */
 /** @import { Health } from './redis/pool' */
 /** @import { OwnOptions, Servers } from './redis/settings' */
 
@@ -91,6 +93,21 @@ class ShardedRedis extends Redis {
   /** How each node stands, by name. @returns {Map<string, Health>} */
   health() {
     return this.#driver.pool.health();
+  }
+
+  /** Each server's counts and latency, by its name with any password hidden. */
+  metrics() {
+    return metricsOf(this.#driver.pool.router);
+  }
+
+  /** The keys that recent calls have had most often, the hottest first. @param {number} [count] 10 by default. */
+  hotKeys(count) {
+    return hotKeysOf(this.#driver.pool.router, count);
+  }
+
+  /** The metrics in Prometheus's text format. @param {Labels} [labels] To go beside `server`. */
+  prometheus(labels) {
+    return prometheusOf(this.#driver.pool.router, labels);
   }
 
   /**

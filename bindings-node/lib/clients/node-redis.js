@@ -7,6 +7,7 @@
 const { AbortError, ClientClosedError, TimeoutError, createClient } = require('redis');
 
 const check = require('../arguments');
+const { hotKeysOf, metricsOf, prometheusOf } = require('./metrics');
 const { Driver } = require('./redis/driver');
 const { CrossNodeError } = require('./redis/job');
 const { newMulti } = require('./redis/node-redis-multi');
@@ -15,6 +16,7 @@ const { PER_NODE, endpointOf, overridden, readArguments, refuse } = require('./r
 
 /** @import { RedisClientOptions, RedisClientType } from 'redis' */
 /** @import { Ring } from '../ring' */
+/** @import { HotKey, Labels, Metrics } from './metrics' */
 /** @import { Finish } from './redis/job' */
 /** @import { Held, Hold } from './redis/node-redis-multi' */
 /** @import { Options } from './redis/node-redis-session' */
@@ -33,6 +35,9 @@ const { PER_NODE, endpointOf, overridden, readArguments, refuse } = require('./r
  * @property {Map<string, RedisClientType>} clients Each node's own client, by name. Connect it before use.
  * @property {(key: string | Buffer) => RedisClientType} clientFor The client of the node that has this key.
  * @property {() => Map<string, Health>} health How each node stands, by name.
+ * @property {() => Map<string, Metrics>} metrics Each node's counts and latency, by its name with any password hidden.
+ * @property {(count?: number) => HotKey[]} hotKeys The keys that recent calls have had most often, the hottest first.
+ * @property {(labels?: Labels) => string} prometheus The metrics in Prometheus's text format.
  * @property {(servers: Servers, options?: { previous?: Servers }) => void} setServers Commands in flight finish.
  */
 
@@ -277,6 +282,9 @@ function createShardedClient(servers, scheme, options) {
     ref: () => driver.pool.keepProcessAlive(true),
     unref: () => driver.pool.keepProcessAlive(false),
     health: () => driver.pool.health(),
+    metrics: () => metricsOf(driver.pool.router),
+    hotKeys: (/** @type {number} */ count) => hotKeysOf(driver.pool.router, count),
+    prometheus: (/** @type {Labels} */ labels) => prometheusOf(driver.pool.router, labels),
     setServers: driver.setServers.bind(driver),
     clientFor: (/** @type {string | Buffer} */ key) =>
       nodes.get(driver.pool.place(first.keyPrefix ?? '', key)),

@@ -7,10 +7,12 @@ const { addon } = require('../addon');
 const check = require('../arguments');
 const { Driver } = require('./engine/driver');
 const { constants, native } = require('./engine/native');
+const { hotKeysOf, metricsOf, prometheusOf } = require('./metrics');
 const { decode } = require('./php-decode');
 const { encode } = require('./php-encode');
 const { UnreadableValueError } = require('./values');
 
+/** @import { Labels } from './metrics' */
 /** @typedef {string | Uint8Array | null | undefined} SessionId The cookie's value, if there is one. */
 /** @typedef {Record<string, any>} Session Its variables. It is a Map if one's name is a number. */
 /** @typedef {Readonly<Record<string, string | number | boolean | null | undefined>>} Ini */
@@ -159,6 +161,21 @@ class PhpSessions extends EventEmitter {
         return [name, { up, failures, hints }];
       }),
     );
+  }
+
+  /** Each server's counts and latency, by its name with any password hidden. */
+  metrics() {
+    return metricsOf(native.memcachedRouter(this.#client));
+  }
+
+  /** Always empty, since sessions' ids are never kept. @param {number} [count] 10 by default. */
+  hotKeys(count) {
+    return hotKeysOf(native.memcachedRouter(this.#client), count);
+  }
+
+  /** The metrics in Prometheus's text format. @param {Labels} [labels] To go beside `server`. */
+  prometheus(labels) {
+    return prometheusOf(native.memcachedRouter(this.#client), labels);
   }
 
   /** Closes the connections for good. Calls in flight finish. Idle ones never keep Node running. */

@@ -12,7 +12,7 @@ pub mod engine {
     use anyring::anyring_cause::*;
     use anyring::anyring_order_kind::*;
     use anyring::anyring_reason::*;
-    use anyring::*;
+    use anyring::safe;
     use pyo3::prelude::*;
 
     #[pymodule_export]
@@ -21,22 +21,6 @@ pub mod engine {
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         let constants = [
-            ("GET", ANYRING_VERB_GET),
-            ("GETS", ANYRING_VERB_GETS),
-            ("GAT", ANYRING_VERB_GAT),
-            ("GATS", ANYRING_VERB_GATS),
-            ("SET", ANYRING_VERB_SET),
-            ("ADD", ANYRING_VERB_ADD),
-            ("REPLACE", ANYRING_VERB_REPLACE),
-            ("APPEND", ANYRING_VERB_APPEND),
-            ("PREPEND", ANYRING_VERB_PREPEND),
-            ("CAS", ANYRING_VERB_CAS),
-            ("DELETE", ANYRING_VERB_DELETE),
-            ("TOUCH", ANYRING_VERB_TOUCH),
-            ("INCR", ANYRING_VERB_INCR),
-            ("DECR", ANYRING_VERB_DECR),
-            ("FLUSH_ALL", ANYRING_VERB_FLUSH_ALL),
-            ("STATS", ANYRING_VERB_STATS),
             ("OPEN", ANYRING_ORDER_OPEN as u32),
             ("CHECK", ANYRING_ORDER_CHECK as u32),
             ("WRITE", ANYRING_ORDER_WRITE as u32),
@@ -52,7 +36,8 @@ pub mod engine {
             ("CAUSE_SYSTEM", ANYRING_CAUSE_SYSTEM as u32),
             ("CAUSE_REFUSAL", ANYRING_CAUSE_REFUSAL as u32),
         ];
-        let mut constants = constants.into_iter().chain(safe::sessions::VERBS);
+        let mut constants =
+            constants.into_iter().chain(safe::engine::VERBS).chain(safe::sessions::VERBS);
         constants.try_for_each(|(name, value)| module.add(name, value))?;
         module.add("MISSING", super::results::missing(module.py())?)
     }

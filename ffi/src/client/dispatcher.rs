@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 
 use anyring_cache::Outcome as StepOutcome;
-use anyring_cache::redis::{self, Dispatcher, Manner, Request};
+use anyring_cache::redis::{self, Dispatcher, Manner, ReplySize, Request};
 
 use super::progress::{Arena, anyring_redis_progress};
 use super::{ANYRING_NO_SERVER, anyring_router, choice, seconds, words};
@@ -45,6 +45,20 @@ pub struct anyring_redis_request {
     /// NULL, or one of the keys that the caller is watching. The job must run on its server. Later
     /// jobs do not wait for a WATCH that has none.
     pub watched: *const anyring_key,
+}
+
+/// How much one command's reply holds. Anything but a list is one item.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct anyring_redis_size {
+    /// How many items it has.
+    pub items: u32,
+    /// How many of them are nil.
+    pub nils: u32,
+    /// The length of all the strings in it.
+    pub bytes: u64,
+    /// Whether it is an error.
+    pub is_error: bool,
 }
 
 /// A dispatcher over a router for Redis. If it is `ordered`, the jobs on one key run and end in
@@ -106,6 +120,28 @@ pub extern "C" fn anyring_dispatcher_submit_repair(
     server: u32,
 ) -> anyring_status {
     status(|| Ok(needed(dispatcher)?.dispatcher.submit_repair(ticket, server)?))
+}
+
+/// For the metrics, says how much the reply to each share of a step holds, or that to a short cut.
+/// Report or finish next. Without it the call counts, but with no hits, misses or error replies.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn anyring_dispatcher_measure(
+    dispatcher: Option<&mut anyring_dispatcher>,
+    ticket: u64,
+    server: u32,
+    sizes: *const anyring_redis_size,
+    count: usize,
+) -> anyring_status {
+    status(|| {
+        let size = |&anyring_redis_size { items, nils, bytes, is_error }| ReplySize {
+            items,
+            nils,
+            bytes,
+            is_error,
+        };
+        let sizes = unsafe { slice(sizes, count) }?.iter().map(size);
+        needed(dispatcher).map(|handle| handle.dispatcher.measure(ticket, server, sizes))
+    })
 }
 
 /// Says that a short cut's command was answered. It returns true if the job is over with that

@@ -316,8 +316,15 @@ pub extern "C" fn anyring_router_end_waits(router: Option<&anyring_router>) -> a
     status(|| needed(router).map(|router| router.0.end_waits()))
 }
 
-/// Call it in a new child process, which must also drop its parent's connections. The repairs
-/// that were under way are asked for again. Fork only while no other thread is inside this library.
+/// Call it when whatever ran the calls and repairs so far is gone, as an event loop may be. The
+/// repairs that were under way are asked for again.
+#[unsafe(no_mangle)]
+pub extern "C" fn anyring_router_abandon_work(router: Option<&anyring_router>) -> anyring_status {
+    status(|| needed(router).map(|router| router.0.abandon_work()))
+}
+
+/// The same for a new child process, which must also drop its parent's connections. Its metrics
+/// start from zero. Fork only while no other thread is inside this library.
 #[unsafe(no_mangle)]
 pub extern "C" fn anyring_router_forked(router: Option<&anyring_router>) -> anyring_status {
     status(|| needed(router).map(|router| router.0.forked()))

@@ -158,6 +158,11 @@ impl Router {
         check(anyring_router_end_waits(self.handle()))
     }
 
+    /// For when whatever ran the calls and repairs so far is gone.
+    pub fn abandon_work(&self) -> Result<()> {
+        check(anyring_router_abandon_work(self.handle()))
+    }
+
     /// For a new child process.
     pub fn forked(&self) -> Result<()> {
         check(anyring_router_forked(self.handle()))

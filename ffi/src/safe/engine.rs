@@ -10,6 +10,27 @@ use super::{Key, Result, Ring, c_text, call, check, take, take_text};
 use crate::anyring_order_kind::*;
 use crate::*;
 
+/// memcached's commands, by the names that a binding gives them.
+pub const VERBS: [(&str, u32); 17] = [
+    ("GET", ANYRING_VERB_GET),
+    ("GETS", ANYRING_VERB_GETS),
+    ("GAT", ANYRING_VERB_GAT),
+    ("GATS", ANYRING_VERB_GATS),
+    ("SET", ANYRING_VERB_SET),
+    ("ADD", ANYRING_VERB_ADD),
+    ("REPLACE", ANYRING_VERB_REPLACE),
+    ("APPEND", ANYRING_VERB_APPEND),
+    ("PREPEND", ANYRING_VERB_PREPEND),
+    ("CAS", ANYRING_VERB_CAS),
+    ("DELETE", ANYRING_VERB_DELETE),
+    ("TOUCH", ANYRING_VERB_TOUCH),
+    ("INCR", ANYRING_VERB_INCR),
+    ("DECR", ANYRING_VERB_DECR),
+    ("FLUSH_ALL", ANYRING_VERB_FLUSH_ALL),
+    ("STATS", ANYRING_VERB_STATS),
+    ("VERSION", ANYRING_VERB_VERSION),
+];
+
 /// Surrounds each wait of a blocking call, as [`anyring_wait`] does.
 pub type Wait = fn(&mut (dyn FnMut() + Send)) -> bool;
 

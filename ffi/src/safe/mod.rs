@@ -14,6 +14,8 @@ pub mod engine;
 mod keys;
 mod lookup;
 #[cfg(feature = "cache")]
+mod metrics;
+#[cfg(feature = "cache")]
 pub mod redis;
 mod ring;
 mod routing;

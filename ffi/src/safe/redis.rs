@@ -177,6 +177,11 @@ impl Dispatcher {
         check(anyring_dispatcher_submit_repair(Some(&mut self.0), ticket, server))
     }
 
+    pub fn measure(&mut self, ticket: u64, server: u32, sizes: &[anyring_redis_size]) {
+        let handle = Some(&mut *self.0);
+        unsafe { anyring_dispatcher_measure(handle, ticket, server, sizes.as_ptr(), sizes.len()) };
+    }
+
     pub fn finish(&mut self, ticket: u64, server: u32, now: f64) -> bool {
         anyring_dispatcher_finish(Some(&mut self.0), ticket, server, now)
     }

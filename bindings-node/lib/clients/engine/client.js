@@ -11,6 +11,7 @@ const { Requests } = require('./requests');
 
 class Client {
   requests;
+  router;
   #handle;
   /** @type {[version: number, ring: Ring] | undefined} */
   #ring;
@@ -23,6 +24,7 @@ class Client {
    */
   constructor(list, settings, options, reader) {
     this.#handle = native.memcachedNew(handleOf(list), settings);
+    this.router = native.memcachedRouter(this.#handle);
     this.requests = new Requests(native.memcachedEngine(this.#handle, reader), options);
   }
 

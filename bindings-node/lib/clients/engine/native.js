@@ -37,6 +37,7 @@ const { addon } = require('../../addon');
  * @property {(client: Handle, reader?: number) => Handle} memcachedEngine
  * @property {(client: Handle, ring: Handle, adapt: boolean, previous: Handle | undefined, adaptPrevious: boolean) => void} memcachedSetServers
  * @property {(client: Handle, name: string, username: string, password: string) => void} memcachedSetLogin
+ * @property {(client: Handle) => Handle} memcachedRouter
  * @property {(client: Handle) => Handle} memcachedRing
  * @property {(client: Handle) => number} memcachedVersion
  * @property {(client: Handle) => [id: number, name: string][]} memcachedMembers

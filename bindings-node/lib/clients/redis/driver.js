@@ -5,6 +5,7 @@ const { CrossNodeError, Job, Trip } = require('./job');
 const { constants, native, now } = require('./native');
 const { Pool } = require('./pool');
 const { release } = require('./shard');
+const { sizeOf, sizesOf } = require('./sizes');
 
 /** @import { Finish, Order, Watch } from './job' */
 /** @import { Progress, Reply, Words } from './native' */
@@ -173,10 +174,10 @@ class Driver {
   #take = (trips) => {
     let tickets;
     for (const trip of trips) {
-      const { job, server } = trip;
+      const { job } = trip;
       if (job.ticket < 0) continue;
       if (trip.step || trip.outcome !== DONE) this.#report(trip);
-      else if (native.dispatcherFinish(this.#dispatcher, job.ticket, server, now())) {
+      else if (this.#endsShortCut(trip)) {
         this.#finish(job, job.slots);
         continue;
       }
@@ -186,9 +187,20 @@ class Driver {
     if (tickets) this.#proceed(tickets.sort((first, next) => first - next));
   };
 
+  /** Says that a lone command was answered, and gives whether its job is over. @param {Trip} trip */
+  #endsShortCut({ job: { ticket, slots }, server }) {
+    const [items, nils, bytes, isError] = sizeOf(slots[0]);
+    return native.dispatcherFinish(this.#dispatcher, ticket, server, now(), items, nils, bytes, isError);
+  }
+
   /** @param {Trip} trip */
   #report(trip) {
-    const { job, server, told = [] } = trip;
+    const { job, server, step, told = [] } = trip;
+    if (step && trip.outcome === DONE) {
+      const [, , shares, firstSlot] = step;
+      const sizes = sizesOf(job.slots, firstSlot, shares.length);
+      native.dispatcherMeasure(this.#dispatcher, job.ticket, server, sizes);
+    }
     if (!native.dispatcherReport(this.#dispatcher, job.ticket, server, trip.outcome, told, now())) {
       trip.end(LOST, new Error(`the server's reply is garbage: ${String(told).slice(0, 60)}`));
     }

@@ -9,5 +9,6 @@
 
 from ._failures import OutcomeUnknownError, ServerUnavailableError
 from ._members import Health
+from ._metrics import HotKey, Latency, Metrics
 
-__all__ = ["Health", "OutcomeUnknownError", "ServerUnavailableError"]
+__all__ = ["Health", "HotKey", "Latency", "Metrics", "OutcomeUnknownError", "ServerUnavailableError"]

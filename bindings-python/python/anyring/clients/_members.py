@@ -8,6 +8,7 @@ from os import getpid
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from .. import Ring
+from ._metrics import Measured
 from ._servers import ServerList, Servers
 
 if TYPE_CHECKING:
@@ -131,12 +132,8 @@ class Members(ABC):
         """Lets go of the parent process's connections and repairs."""
 
 
-class Routed:
+class Routed(Measured):
     """What every client offers beside its stock client's methods."""
-
-    @property
-    def _members(self) -> Members:
-        raise NotImplementedError
 
     @property
     def ring(self) -> Ring:

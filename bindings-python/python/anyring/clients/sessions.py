@@ -12,7 +12,8 @@ from .._php_types import UnreadableValueError
 from ._cluster import SocketOptions
 from ._failures import Failure
 from ._format import Format, encoded
-from ._members import Health, OnChange
+from ._members import Health, Members, OnChange
+from ._metrics import Measured
 from ._threads import BlockingCluster
 
 if TYPE_CHECKING:
@@ -46,7 +47,7 @@ def _id_bytes(session_id: str) -> bytes:
         return b""
 
 
-class BaseSessions(Generic[_Cluster]):
+class BaseSessions(Measured, Generic[_Cluster]):
     """All of `PhpSessions` that does not wait."""
 
     _cluster_class: type[_Cluster]
@@ -78,6 +79,10 @@ class BaseSessions(Generic[_Cluster]):
         client, self._codec = sessions(save_handler, paths, settings, text, timeout, *login)
         self._cluster: _Cluster = self._cluster_class(client, on_change, SocketOptions(tls))
         self._tickets = itertools.count()
+
+    @property
+    def _members(self) -> Members:
+        return self._cluster
 
     def health(self) -> dict[str, Health]:
         """How each server stands, by name."""

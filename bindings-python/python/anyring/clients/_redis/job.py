@@ -95,11 +95,13 @@ class Job:
 class Trip:
     """One round trip to one server: `lines` to send, and for each, how to read its reply."""
 
-    __slots__ = ("error", "job", "lines", "outcome", "pieces", "readings", "server", "step", "told")
+    __slots__ = ("error", "job", "kept", "lines", "outcome", "pieces", "readings", "server", "step", "told")
 
     outcome: int
     error: Exception
     told: list[Any]
+    kept: list[Any]
+    """The replies to its step's shares."""
 
     def __init__(self, job: Job, server: int, words: Words) -> None:
         """For the short cut of a lone command."""
@@ -123,7 +125,7 @@ class Trip:
             again = step.own if step.shares else []
             lines = [*step.own, *lines, *again]
             readings = [_AS_BYTES] * len(step.own) + readings + [_AS_BYTES] * len(again)
-        trip.step, trip.lines, trip.readings = step, lines, readings
+        trip.step, trip.lines, trip.readings, trip.kept = step, lines, readings, []
         return trip
 
     @property
@@ -168,6 +170,7 @@ class Trip:
     def keep(self, replies: list[Any]) -> None:
         """Takes a reply to each of the caller's commands."""
         assert self.step
+        self.kept = replies
         self.job.slots.update(enumerate(replies, self.step.first_slot))
         if self.step.peeks and replies and replies[0] is not None:
             self.told.append(next(_leaves(replies), b""))

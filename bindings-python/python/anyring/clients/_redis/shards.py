@@ -154,7 +154,9 @@ class Shards(Members, Generic[_N]):
         """Tells the dispatcher what came of a trip. True if the job is over, with slot 0."""
         job, server = trip.job, trip.server
         if trip.step is None and trip.outcome == dispatch.DONE:
-            return self._dispatcher.finish(job.ticket, server, time.monotonic())
+            return self._dispatcher.finish(job.ticket, server, job.slots[0], time.monotonic())
+        if trip.step and trip.kept:
+            self._dispatcher.measure(job.ticket, server, trip.kept)
         if not self._dispatcher.report(
             job.ticket, server, trip.outcome, trip.told, time.monotonic()
         ):
@@ -241,12 +243,13 @@ class Shards(Members, Generic[_N]):
 
     def _forked(self) -> None:
         self._events.clear()
+        self.router.forked()
         self._start_afresh()
 
     def _start_afresh(self) -> None:
         """Whatever ran the jobs and repairs so far is gone."""
         self._dispatcher = dispatch.Dispatcher(self.router, self.is_ordered)
-        self.router.forked()
+        self.router.abandon_work()
         self.attend()
 
     @abstractmethod
