@@ -642,6 +642,18 @@ typedef struct anyring_redis_request {
   const struct anyring_key *watched;
 } anyring_redis_request;
 
+// How much one command's reply holds. Anything but a list is one item.
+typedef struct anyring_redis_size {
+  // How many items it has.
+  uint32_t items;
+  // How many of them are nil.
+  uint32_t nils;
+  // The length of all the strings in it.
+  uint64_t bytes;
+  // Whether it is an error.
+  bool is_error;
+} anyring_redis_size;
+
 // A word to send.
 typedef struct anyring_redis_word {
   // Its position in the caller's command, whose name is word 0, or ANYRING_REDIS_OWN.
@@ -920,6 +932,14 @@ typedef struct anyring_fault {
   struct anyring_key cause_text;
 } anyring_fault;
 
+// A setting by its name.
+typedef struct anyring_setting {
+  // The name.
+  const char *name;
+  // The value, as text.
+  const char *value;
+} anyring_setting;
+
 // A key's servers. Each is ANYRING_NO_SERVER if there is none.
 typedef struct anyring_location {
   // Where it goes now.
@@ -937,14 +957,6 @@ typedef struct anyring_hop {
   // The index of the cache that holds it, or ANYRING_NO_NODE.
   uint32_t node;
 } anyring_hop;
-
-// A setting by its name.
-typedef struct anyring_setting {
-  // The name.
-  const char *name;
-  // The value, as text.
-  const char *value;
-} anyring_setting;
 
 // Bytes, and the flags that memcached keeps beside them. For Redis those are 0.
 typedef struct anyring_item {
@@ -1222,6 +1234,14 @@ enum anyring_status anyring_dispatcher_submit_repair(struct anyring_dispatcher *
                                                      uint64_t ticket,
                                                      uint32_t server);
 
+// For the metrics, says how much the reply to each share of a step holds, or that to a short cut.
+// Report or finish next. Without it the call counts, but with no hits, misses or error replies.
+enum anyring_status anyring_dispatcher_measure(struct anyring_dispatcher *dispatcher,
+                                               uint64_t ticket,
+                                               uint32_t server,
+                                               const struct anyring_redis_size *sizes,
+                                               size_t count);
+
 // Says that a short cut's command was answered. It returns true if the job is over with that
 // reply. If not, advance it.
 bool anyring_dispatcher_finish(struct anyring_dispatcher *dispatcher,
@@ -1383,8 +1403,12 @@ enum anyring_status anyring_router_mark_down(const struct anyring_router *router
 // Lets every down server return as soon as it answers.
 enum anyring_status anyring_router_end_waits(const struct anyring_router *router);
 
-// Call it in a new child process, which must also drop its parent's connections. The repairs
-// that were under way are asked for again. Fork only while no other thread is inside this library.
+// Call it when whatever ran the calls and repairs so far is gone, as an event loop may be. The
+// repairs that were under way are asked for again.
+enum anyring_status anyring_router_abandon_work(const struct anyring_router *router);
+
+// The same for a new child process, which must also drop its parent's connections. Its metrics
+// start from zero. Fork only while no other thread is inside this library.
 enum anyring_status anyring_router_forked(const struct anyring_router *router);
 
 // Frees a router. Its calls stay valid.
@@ -1682,6 +1706,46 @@ enum anyring_status anyring_ring_preference_list(const struct anyring_ring *ring
                                                  uint32_t *homes,
                                                  uint32_t *serving,
                                                  size_t *count);
+
+// The metrics of this process's calls, as a JSON list with an object for each server. It has its
+// `name` with any password hidden; the counters `calls`, `errors`, `hits`, `misses`,
+// `previous_hits`, `sent_bytes` and `received_bytes`; `up`, `hints` and `in_previous_ring`; and
+// `latency`, with a `count`, a `sum` and cumulative `buckets` of seconds and a count.
+enum anyring_status anyring_client_metrics_json(const struct anyring_client *client,
+                                                char **out,
+                                                struct anyring_error **error);
+
+// Up to `count` of the keys that recent calls have had most often, the hottest first. It is a JSON
+// list of objects with a `key`, its `server`, and its `share` from 0 to 1. Sessions have none.
+enum anyring_status anyring_client_hot_keys_json(const struct anyring_client *client,
+                                                 size_t count,
+                                                 char **out,
+                                                 struct anyring_error **error);
+
+// The metrics in Prometheus's text format. Each sample has these `count` labels, and `server`.
+enum anyring_status anyring_client_prometheus(const struct anyring_client *client,
+                                              const struct anyring_setting *labels,
+                                              size_t count,
+                                              char **out,
+                                              struct anyring_error **error);
+
+// As anyring_client_metrics_json, for what engines and dispatchers have done with this router.
+enum anyring_status anyring_router_metrics_json(const struct anyring_router *router,
+                                                char **out,
+                                                struct anyring_error **error);
+
+// As anyring_client_hot_keys_json.
+enum anyring_status anyring_router_hot_keys_json(const struct anyring_router *router,
+                                                 size_t count,
+                                                 char **out,
+                                                 struct anyring_error **error);
+
+// As anyring_client_prometheus.
+enum anyring_status anyring_router_prometheus(const struct anyring_router *router,
+                                              const struct anyring_setting *labels,
+                                              size_t count,
+                                              char **out,
+                                              struct anyring_error **error);
 
 // Builds the ring of PHP's class "Memcached" or "Memcache", which the builder has as its scheme.
 // The first takes the options "consistent", "weighted" and "hash", a HASH_ constant's value. The

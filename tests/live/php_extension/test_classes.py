@@ -84,7 +84,7 @@ def test_the_signatures_and_constants_are_the_originals(php, name):
     theirs = json.loads(php.run(["-r", source, name]))
     for flags in ([], ["-n"]):
         ours = json.loads(php.run([*flags, "-r", source, f"Anyring\\{name}"]))
-        assert ours[0].pop("setRing") and ours[0].pop("health")
+        assert all(map(ours[0].pop, ["setRing", "health", "metrics", "hotKeys", "prometheus"]))
         assert ours == theirs
 
 

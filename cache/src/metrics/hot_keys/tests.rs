@@ -70,6 +70,22 @@ fn a_key_that_was_hot_gives_way_with_time_and_with_traffic() {
 }
 
 #[test]
+fn it_stays_under_100_kb_however_long_and_many_the_keys() {
+    let (mut sketch, mut key, mut map_capacity) = (Sketch::default(), vec![b'k'; 2000], 0);
+    for at in 0..2_000_000u32 {
+        key[1996..].copy_from_slice(&at.to_le_bytes());
+        offer(&mut sketch, &key, START);
+        // Removed keys lower it for a while.
+        map_capacity = sketch.by_hash.capacity().max(map_capacity);
+    }
+    // A hash map has a power of two of places, and a byte beside each.
+    let map = map_capacity.next_power_of_two() * (size_of::<(u64, u8)>() + 1);
+    let heap = sketch.lowest.capacity() * size_of::<(u32, u8)>();
+    let bytes = size_of::<Sketch>() + sketch.counters.capacity() * size_of::<Counter>() + heap + map;
+    assert!(bytes < 100_000, "it has {bytes} bytes");
+}
+
+#[test]
 fn keys_are_shown_as_text_and_without_session_ids() {
     let long = "k".repeat(251);
     for (key, shown) in [
