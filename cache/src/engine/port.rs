@@ -131,7 +131,7 @@ impl Port {
                 counts.sent_bytes += sent;
             }
         }
-        self.router().count_call(server, counts, std::iter::empty(), [start, self.now()]);
+        self.router().count_call(server, counts, (0, |_| &[][..]), [start, self.now()]);
     }
 
     /// Sends them once, with no regard to the server's health, and no effect on it.

@@ -11,7 +11,6 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::time::Duration;
 
-use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::ServerId;
@@ -112,32 +111,35 @@ fn without_session_id(key: &[u8]) -> &[u8] {
 #[derive(Default)]
 pub(crate) struct Sketch {
     counters: Vec<Counter>,
-    by_hash: HashMap<u64, u8>,
+    /// A byte of each counter's hash. Searching these is quicker than keeping up a map.
+    tags: Vec<u8>,
     /// Every counter, with a count that it once had. It is brought up to date when it is the lowest.
     lowest: BinaryHeap<Reverse<(u32, u8)>>,
     total: u32,
     halved_at: Duration,
     /// How many keys to skip before the next sample, and how many that is on average.
-    skip: u32,
+    skip: usize,
     mean_skip: u32,
     samples: u64,
 }
 
 impl Sketch {
-    /// Takes the keys of one call.
+    /// Takes the keys of one call. Only those that are sampled are asked for, by their positions,
+    /// in rising order.
     #[inline]
     pub fn offer<'k>(
         &mut self,
-        keys: impl Iterator<Item = &'k [u8]>,
+        count: usize,
+        mut key_at: impl FnMut(usize) -> &'k [u8],
         server: ServerId,
         now: Duration,
     ) {
-        for key in keys {
-            match self.skip.checked_sub(1) {
-                Some(left) => self.skip = left,
-                None => self.sample(key, server, now),
-            }
+        let mut next = self.skip;
+        while next < count {
+            self.sample(key_at(next), server, now);
+            next += 1 + self.skip;
         }
+        self.skip = next - count;
     }
 
     #[inline(never)]
@@ -152,36 +154,37 @@ impl Sketch {
         self.samples += 1;
         let random = xxh3_64(&self.samples.to_le_bytes()) as u32;
         self.mean_skip = (self.total / KEYS_FOR_EACH_SKIP).min(LONGEST_STRIDE - 1);
-        self.skip = random % (2 * self.mean_skip + 1);
+        self.skip = (random % (2 * self.mean_skip + 1)) as usize;
     }
 
     fn counter_for(&mut self, key: &[u8]) -> &mut Counter {
         let hash = xxh3_64(key);
-        if let Some(&index) = self.by_hash.get(&hash) {
-            return &mut self.counters[usize::from(index)];
-        }
-        let index = self.vacate();
-        self.by_hash.insert(hash, index);
-        let counter = &mut self.counters[usize::from(index)];
-        counter.take_over(key, hash);
-        counter
+        let is_its_own = |&index: &usize| self.counters[index].hash == hash;
+        let own = memchr::memchr_iter(hash as u8, &self.tags).find(is_its_own);
+        let index = own.unwrap_or_else(|| {
+            let index = self.vacate();
+            self.tags[index] = hash as u8;
+            self.counters[index].take_over(key, hash);
+            index
+        });
+        &mut self.counters[index]
     }
 
     /// A new counter, or else the lowest.
-    fn vacate(&mut self) -> u8 {
+    fn vacate(&mut self) -> usize {
         if self.counters.len() < COUNTERS {
             let index = self.counters.len() as u8;
             self.counters.push(Counter::UNUSED);
+            self.tags.push(0);
             self.lowest.push(Reverse((0, index)));
-            return index;
+            return index.into();
         }
         loop {
             let mut first = self.lowest.peek_mut().expect("it has every counter");
             let Reverse((noted, index)) = *first;
-            let Counter { count, hash, .. } = self.counters[usize::from(index)];
+            let count = self.counters[usize::from(index)].count;
             if count == noted {
-                self.by_hash.remove(&hash);
-                return index;
+                return index.into();
             }
             *first = Reverse((count, index));
         }

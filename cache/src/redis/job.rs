@@ -251,8 +251,10 @@ impl Job {
         if outcome != Outcome::Unsent {
             counts.sent_bytes = step.parts.iter().map(|&part| self.planned.parts[part].bytes).sum();
         }
-        let keys = step.parts.iter().flat_map(|&part| self.planned.keys(part));
-        router.count_call(step.server, counts, keys, [step.start, now]);
+        let key_count = step.parts.iter().map(|&part| self.planned.parts[part].keys.len()).sum();
+        let mut keys = step.parts.iter().flat_map(|&part| self.planned.keys(part)).enumerate();
+        let key_at = |wanted| keys.find(|&(at, _)| at == wanted).map_or(&[][..], |(_, key)| key);
+        router.count_call(step.server, counts, (key_count, key_at), [step.start, now]);
     }
 
     /// Gives the outcome that counts, which is `Lost` if what was told is garbage.

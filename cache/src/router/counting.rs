@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyring_core::hide_password;
 
-use super::names::ServerId;
+use super::names::{ServerId, StoredKey};
 use super::parts::Parts;
 use super::shared::Router;
 use super::state::State;
@@ -15,7 +15,8 @@ impl Router {
     /// The metrics of each member, in their order. Names that differ only in a password are one.
     pub fn metrics(&self) -> Vec<Metrics> {
         let state = self.state();
-        let previous: HashSet<_> = state.previous.iter().flat_map(|view| &*view.servers).collect();
+        let previous = state.previous.iter().flat_map(|view| &*view.servers);
+        let previous: HashSet<_> = previous.chain(&state.shown_as_previous).collect();
         let (mut all, mut positions) = (Vec::new(), HashMap::new());
         for id in state.members() {
             let server = &state.servers[&id];
@@ -46,16 +47,22 @@ impl Router {
         hot_keys.collect()
     }
 
-    /// Counts a call that began at `start`, and ends now. `keys` are its stored keys.
+    /// For a caller that places its own keys: these servers are in its previous ring.
+    pub(crate) fn show_as_previous(&self, servers: &[ServerId]) {
+        self.state().shown_as_previous = servers.into();
+    }
+
+    /// Counts a call that began at `start`, and ends now. It has so many stored keys, and gives
+    /// those at some rising positions.
     #[inline]
     pub(crate) fn count_call<'k>(
         &self,
         server: ServerId,
         counts: Counts,
-        keys: impl Iterator<Item = &'k [u8]>,
+        (key_count, key_at): (usize, impl FnMut(usize) -> &'k [u8]),
         [start, now]: [Duration; 2],
     ) {
-        self.state().count_call(server, counts, keys, [start, now]);
+        self.state().count_call(server, counts, (key_count, key_at), [start, now]);
     }
 
     /// Adds to the counts of a call that has been counted.
@@ -70,19 +77,19 @@ impl State {
         &mut self,
         id: ServerId,
         counts: Counts,
-        keys: impl Iterator<Item = &'k [u8]>,
+        (key_count, key_at): (usize, impl FnMut(usize) -> &'k [u8]),
         [start, now]: [Duration; 2],
     ) {
         if let Some(server) = self.servers.get_mut(&id) {
             server.counts += counts;
             server.latency.observe(now.saturating_sub(start));
         }
-        self.sketch.offer(keys, id, now);
+        self.sketch.offer(key_count, key_at, id, now);
     }
 
     /// Counts a failed call on each server whose parts have failed, unless it `has_failed_call`.
     pub fn count_unsent(&mut self, parts: &Parts, has_failed_call: &[ServerId], now: Duration) {
-        let mut unsent = BTreeMap::<_, Vec<_>>::new();
+        let mut unsent = BTreeMap::<_, Vec<&StoredKey>>::new();
         for number in 0..parts.len() {
             let server = parts.failure(number).and_then(|failure| failure.server);
             if let Some(server) = server.filter(|id| !has_failed_call.contains(id)) {
@@ -91,7 +98,7 @@ impl State {
         }
         for (server, keys) in unsent {
             let counts = Counts { errors: 1, ..Counts::default() };
-            self.count_call(server, counts, keys.into_iter().map(|key| &**key), [now, now]);
+            self.count_call(server, counts, (keys.len(), |at: usize| &**keys[at]), [now, now]);
         }
     }
 

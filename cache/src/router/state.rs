@@ -71,6 +71,8 @@ pub(super) struct State {
     /// Orders the hints, so that one which was renewed during its delivery is kept.
     pub hint_count: u64,
     pub sketch: Sketch,
+    /// The servers of a previous ring that only the caller places keys by.
+    pub shown_as_previous: Vec<ServerId>,
     next_id: ServerId,
 }
 
@@ -91,6 +93,7 @@ impl State {
             version: 0,
             hint_count: 0,
             sketch: Sketch::default(),
+            shown_as_previous: Vec::new(),
             next_id: 0,
         };
         state.homes = state.enrol(ring.clone(), keys);

@@ -191,7 +191,7 @@ impl Link {
     ) -> Result<Sight> {
         let mut replies = replies.into_iter();
         let reply = replies.next().transpose()?;
-        self.count_read(server, reply.as_ref());
+        self.count_read(server, key, reply.as_ref());
         let (stored, token) = match reply {
             Some(SessionReply::Item(stored, token)) => (stored, token),
             Some(SessionReply::Placeholder(token)) => return Ok(Sight::Placeholder(token)),
@@ -208,13 +208,19 @@ impl Link {
         Ok(Sight::Copy(SessionCopy { server, stored, token, left }))
     }
 
-    fn count_read(&self, server: ServerId, reply: Option<&SessionReply>) {
-        let counts = match reply {
-            Some(SessionReply::Item(Stored { data, .. }, _)) => {
-                Counts { hits: 1, received_bytes: data.len() as u64, ..Counts::default() }
-            }
-            _ => Counts { misses: 1, ..Counts::default() },
-        };
+    fn count_read(&self, server: ServerId, key: &[u8], reply: Option<&SessionReply>) {
+        let mut counts = Counts::default();
+        if let Some(SessionReply::Item(stored, _)) = reply {
+            let is_left_behind = self.site().previous_servers().contains(&server)
+                && self
+                    .site()
+                    .belonging(server, key)
+                    .is_some_and(|it| it.is_in_previous_place && !it.is_in_place);
+            (counts.hits, counts.previous_hits) = (1, is_left_behind.into());
+            counts.received_bytes = stored.data.len() as u64;
+        } else {
+            counts.misses = 1;
+        }
         self.port.router().count_more(server, counts);
     }
 

@@ -89,6 +89,7 @@ impl Sessions {
         for (id, entry) in (0..).zip(&site.servers) {
             cluster.set_access(id, entry.has_tls, entry.login(), entry.database)?;
         }
+        cluster.router().show_as_previous(site.previous_servers());
         let shared = Arc::new(SiteState::new(site));
         let kept = shared.clone();
         cluster.restore_with(Arc::new(move |port, server, keys| {

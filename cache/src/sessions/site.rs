@@ -152,6 +152,11 @@ impl Site {
             .then(|| Whereabouts { previous: previous.filter(|it| *it != places), places })
     }
 
+    /// The servers of the previous path, if there is one.
+    pub(super) fn previous_servers(&self) -> &[ServerId] {
+        self.previous.as_ref().map_or(&[], |path| &path.servers)
+    }
+
     fn paths(&self) -> impl Iterator<Item = &Path> {
         [&self.path].into_iter().chain(&self.previous)
     }

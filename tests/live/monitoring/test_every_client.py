@@ -1,5 +1,6 @@
 """Every Python and Node client counts alike, and as its servers do."""
 
+import contextlib
 import dataclasses
 import os
 import re
@@ -156,7 +157,9 @@ def test_each_call_for_a_dead_server_is_one_error(start, face):
 def test_an_error_reply_is_an_error(start, face):
     world = World(start, face)
     world.call("set", "word", "text")
-    world.face.call_each("incr", [["word"]])
+    # Clients differ in how they tell of it.
+    with contextlib.suppress(Failed, ValueError):
+        world.call("incr", "word")
     assert world.counts("errors") == Counter([world.ring.get("word")])
     assert world.counts("calls").total() == 2
 
@@ -224,4 +227,4 @@ def test_a_pipeline_is_one_call_and_each_of_its_reads_counts(start, face):
             client._run(pipeline.execute, [False], {})
     metrics = world.metrics()[home]
     assert [metrics[field] for field in ("calls", "hits", "misses", "errors")] == [1, 1, 1, 1]
-    assert metrics["received_bytes"] == len("Zoë" "name" "Zoë" "age" "7".encode())
+    assert metrics["received_bytes"] == len("ZoënameZoëage7".encode())

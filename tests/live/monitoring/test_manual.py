@@ -17,13 +17,18 @@ from servers import LOCALHOST, TIMEOUT, Memcached, Server, free_port, wait_until
 def examples(start):
     names = {port: start(Memcached()).name for port in ("11211", "11212")}
     # A timeout on a busy machine would be one more call.
-    found = [it.replace('"ketama"', '"ketama", timeout=30') for it in blocks("docs/monitoring.md", "python")]
+    found = [
+        it.replace('"ketama"', '"ketama", timeout=30')
+        for it in blocks("docs/monitoring.md", "python")
+    ]
     return [re.sub(r"127\.0\.0\.1:(\d+)", lambda match: names[match[1]], it) for it in found]
 
 
 def test_the_first_example(examples):
     printed = subprocess.check_output([sys.executable, "-c", examples[0]], text=True)
-    assert sum(value for _, name, _, value in samples(printed) if name == "anyring_misses_total") == 1
+    assert (
+        sum(value for _, name, _, value in samples(printed) if name == "anyring_misses_total") == 1
+    )
 
 
 def test_the_workers_counts_add_up(examples, start, tmp_path):
@@ -34,7 +39,15 @@ def test_the_workers_counts_add_up(examples, start, tmp_path):
     (tmp_path / "shop.py").write_text(shop)
     (tmp_path / "gunicorn.conf.py").write_text(settings)
     port = free_port()
-    command = ["env", "-C", tmp_path, f"XDG_RUNTIME_DIR={tmp_path}", sys.executable, "-m", "gunicorn"]
+    command = [
+        "env",
+        "-C",
+        tmp_path,
+        f"XDG_RUNTIME_DIR={tmp_path}",
+        sys.executable,
+        "-m",
+        "gunicorn",
+    ]
     start(Server([*command, "--workers=3", f"--bind={LOCALHOST}:{port}", "shop:app"], port))
 
     def get(path):

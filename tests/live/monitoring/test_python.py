@@ -136,9 +136,12 @@ def test_sessions_count_their_reads_and_keep_no_id(start, handler):
 
     assert asyncio.run(read()) == (1, [])
 
-    node = start(Node([handler, path, {}, {"timeout": 30}]))
+    node = start(Node(handler, path, {}, 30))
     node.run("sessions.get(data, { renew: false })", made)
-    assert node.run("[sessions.metrics().get(data).hits, sessions.hotKeys()]", server.name) == [1, []]
+    assert node.run("[sessions.metrics().get(data).hits, sessions.hotKeys()]", server.name) == [
+        1,
+        [],
+    ]
     assert ("counter", "anyring_hits_total", {"server": server.name}, 1) in samples(
         node.run("sessions.prometheus()")
     )
@@ -148,3 +151,14 @@ def test_sessions_count_their_reads_and_keep_no_id(start, handler):
         with pytest.raises(OSError):
             sessions.get(made)
     assert total(sessions, "errors") >= 3
+
+
+def test_sessions_show_the_progress_of_a_change_of_path(start):
+    old, new = (start(Memcached()).name for _ in range(2))
+    made = start(PhpSessions("memcached", old, timeout=30)).create({"user": 7})
+    sessions = start(PhpSessions("memcached", new, previous=old, timeout=30))
+    assert sessions.get(made, renew=False) == {"user": 7}
+    progress = {
+        name: (it.in_previous_ring, it.previous_hits) for name, it in sessions.metrics().items()
+    }
+    assert progress == {new: (False, 0), old: (True, 1)}

@@ -9,7 +9,7 @@ from servers import Memcached
 
 PATIENT = {
     "Memcached": "$cache->setOption(Memcached::OPT_POLL_TIMEOUT, 30000);",
-    "Memcache": "ini_set('memcache.default_timeout_ms', 30000);",
+    "Memcache": "$cache->addServer('127.0.0.1', (int) substr($given[0], 10), true, 1, 30);",
 }
 
 
@@ -44,7 +44,8 @@ def test_a_forked_child_starts_from_zero(use):
 
 
 @pytest.mark.parametrize(
-    "call", ["hotKeys(-1)", "prometheus(['le' => 1])", "prometheus(['a'])", 'prometheus(["a" => "\\0"])']
+    "call",
+    ["hotKeys(-1)", "prometheus(['le' => 1])", "prometheus(['a'])", 'prometheus(["a" => "\\0"])'],
 )
 def test_a_bad_argument_is_refused(use, call):
     assert use(f"try {{ $cache->{call}; }} catch (\\ValueError) {{ return true; }}")
@@ -55,7 +56,7 @@ def test_the_manuals_example(php, start, tmp_path, monkeypatch):
     (source,) = blocks("docs/monitoring.md", "php")
     (tmp_path / "metrics").mkdir()
     monkeypatch.chdir(tmp_path)
-    php.run(["-r", source.replace("11211", str(server.port))], under=php.valgrind)
+    php.run(["-n", "-r", source.replace("11211", str(server.port))], under=php.valgrind)
     (path,) = (tmp_path / "metrics").iterdir()
     labels = {"worker": path.stem, "server": server.name}
     assert ("counter", "anyring_misses_total", labels, 1) in samples(path.read_text())

@@ -190,7 +190,16 @@ class Driver {
   /** Says that a lone command was answered, and gives whether its job is over. @param {Trip} trip */
   #endsShortCut({ job: { ticket, slots }, server }) {
     const [items, nils, bytes, isError] = sizeOf(slots[0]);
-    return native.dispatcherFinish(this.#dispatcher, ticket, server, now(), items, nils, bytes, isError);
+    return native.dispatcherFinish(
+      this.#dispatcher,
+      ticket,
+      server,
+      now(),
+      items,
+      nils,
+      bytes,
+      isError,
+    );
   }
 
   /** @param {Trip} trip */

@@ -11,4 +11,11 @@ from ._failures import OutcomeUnknownError, ServerUnavailableError
 from ._members import Health
 from ._metrics import HotKey, Latency, Metrics
 
-__all__ = ["Health", "HotKey", "Latency", "Metrics", "OutcomeUnknownError", "ServerUnavailableError"]
+__all__ = [
+    "Health",
+    "HotKey",
+    "Latency",
+    "Metrics",
+    "OutcomeUnknownError",
+    "ServerUnavailableError",
+]

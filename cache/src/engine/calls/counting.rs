@@ -16,25 +16,27 @@ impl Calls {
             return;
         };
         let batch = &traffic.batches[trip.batch];
-        let parts = trip.parts.iter().map(|&part| part as usize);
         let (verb, is_answered) = (batch.command.verb, arrival.outcome == Outcome::Done);
-
-        let mut counts = Counts { errors: (!is_answered).into(), ..Counts::default() };
-        for part in parts.clone() {
-            let (status, sent, received) = batch.sizes(part);
-            counts.sent_bytes += if trip.has_left { sent } else { 0 };
+        let (mut done, mut missing, mut sent_bytes, mut received_bytes) = (0, 0, 0, 0);
+        for &part in &trip.parts {
+            let (status, sent, received) = batch.sizes(part as usize);
+            sent_bytes += sent;
             match status {
-                Status::Refused | Status::Failed => counts.errors = 1,
-                _ if !(is_answered && verb.fetches()) => {}
-                Status::Done => {
-                    counts.hits += 1;
-                    counts.received_bytes += received;
-                }
-                _ => counts.misses += 1,
+                Status::Done => (done, received_bytes) = (done + 1, received_bytes + received),
+                Status::Refused | Status::Failed => {}
+                _ => missing += 1,
             }
         }
+        let has_failed = !is_answered || done + missing < trip.parts.len() as u64;
+        let mut counts = Counts { errors: has_failed.into(), ..Counts::default() };
+        if trip.has_left {
+            counts.sent_bytes = sent_bytes;
+        }
+        if is_answered && verb.fetches() {
+            (counts.hits, counts.misses, counts.received_bytes) = (done, missing, received_bytes);
+        }
         let key_count = if verb.goes_everywhere() { 0 } else { trip.parts.len() };
-        let keys = parts.take(key_count).map(|part| batch.stored_key(part));
+        let keys = (key_count, |at: usize| batch.stored_key(trip.parts[at] as usize));
         self.router.count_call(trip.server, counts, keys, [trip.start, self.network.now]);
     }
 }

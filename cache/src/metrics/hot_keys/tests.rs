@@ -5,7 +5,7 @@ use super::*;
 const START: Duration = Duration::from_secs(1 << 30);
 
 fn offer(sketch: &mut Sketch, key: impl AsRef<[u8]>, now: Duration) {
-    sketch.offer([key.as_ref()].into_iter(), 0, now);
+    sketch.offer(1, |_| key.as_ref(), 0, now);
 }
 
 fn hottest(sketch: &Sketch, count: usize) -> Vec<(String, f64)> {
@@ -71,18 +71,28 @@ fn a_key_that_was_hot_gives_way_with_time_and_with_traffic() {
 
 #[test]
 fn it_stays_under_100_kb_however_long_and_many_the_keys() {
-    let (mut sketch, mut key, mut map_capacity) = (Sketch::default(), vec![b'k'; 2000], 0);
+    let (mut sketch, mut key) = (Sketch::default(), vec![b'k'; 2000]);
     for at in 0..2_000_000u32 {
         key[1996..].copy_from_slice(&at.to_le_bytes());
         offer(&mut sketch, &key, START);
-        // Removed keys lower it for a while.
-        map_capacity = sketch.by_hash.capacity().max(map_capacity);
     }
-    // A hash map has a power of two of places, and a byte beside each.
-    let map = map_capacity.next_power_of_two() * (size_of::<(u64, u8)>() + 1);
-    let heap = sketch.lowest.capacity() * size_of::<(u32, u8)>();
-    let bytes = size_of::<Sketch>() + sketch.counters.capacity() * size_of::<Counter>() + heap + map;
-    assert!(bytes < 100_000, "it has {bytes} bytes");
+    let lists = sketch.counters.capacity() * size_of::<Counter>()
+        + sketch.tags.capacity()
+        + sketch.lowest.capacity() * size_of::<(u32, u8)>();
+    assert!(size_of::<Sketch>() + lists < 100_000, "its lists have {lists} bytes");
+}
+
+#[test]
+fn the_size_of_the_calls_does_not_change_which_keys_are_sampled() {
+    let keys = Vec::from_iter((0..50_000).map(|at| (at * at % 1009usize).to_string()));
+    let [alone, together] = [1, 37].map(|size| {
+        let mut sketch = Sketch::default();
+        for call in keys.chunks(size) {
+            sketch.offer(call.len(), |at| call[at].as_bytes(), 0, START);
+        }
+        hottest(&sketch, COUNTERS)
+    });
+    assert_eq!(alone, together);
 }
 
 #[test]

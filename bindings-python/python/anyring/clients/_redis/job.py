@@ -95,7 +95,18 @@ class Job:
 class Trip:
     """One round trip to one server: `lines` to send, and for each, how to read its reply."""
 
-    __slots__ = ("error", "job", "kept", "lines", "outcome", "pieces", "readings", "server", "step", "told")
+    __slots__ = (
+        "error",
+        "job",
+        "kept",
+        "lines",
+        "outcome",
+        "pieces",
+        "readings",
+        "server",
+        "step",
+        "told",
+    )
 
     outcome: int
     error: Exception
