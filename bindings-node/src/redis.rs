@@ -105,8 +105,14 @@ fn size(&[items, nils, bytes, is_error]: &[f64; 4]) -> anyring_redis_size {
 }
 
 #[napi(catch_unwind)]
-fn dispatcher_measure(dispatcher: Held<Dispatcher>, ticket: f64, server: u32, sizes: &[f64]) {
-    let sizes = Vec::from_iter(sizes.as_chunks().0.iter().map(size));
+fn dispatcher_measure(
+    dispatcher: Held<Dispatcher>,
+    ticket: f64,
+    server: u32,
+    sizes: &[f64],
+    count: u32,
+) {
+    let sizes = Vec::from_iter(sizes.as_chunks().0.iter().take(count as usize).map(size));
     dispatcher.borrow_mut().0.measure(ticket as u64, server, &sizes);
 }
 

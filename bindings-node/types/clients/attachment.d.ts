@@ -95,6 +95,12 @@ export class Attachment extends EventEmitter<[never]> {
      * @returns {Map<string, Health>}
      */
     health(): Map<string, Health>;
+    /** Each server's counts and latency, by its name with any password hidden. */
+    metrics(): Map<string, import("./metrics").Metrics>;
+    /** The keys that recent calls have had most often, the hottest first. @param {number} [count] 10 by default. */
+    hotKeys(count?: number): import("./metrics").HotKey[];
+    /** The metrics in Prometheus's text format. @param {Labels} [labels] To go beside `server`. */
+    prometheus(labels?: Labels): string;
     /**
      * Changes the servers. Commands in flight finish.
      * @param {Servers} servers As the client's constructor takes them, or with weights, or a Ring.
@@ -139,3 +145,4 @@ import type { Settings } from './engine/native';
 import { Client } from "./engine/client";
 import type { Replies } from './engine/replies';
 import { EventEmitter } from "events";
+import type { Labels } from './metrics';

@@ -26,6 +26,12 @@ export class ShardedRedis extends Redis<"legacy"> {
     clientFor(key: string | Buffer): Redis<any>;
     /** How each node stands, by name. @returns {Map<string, Health>} */
     health(): Map<string, Health>;
+    /** Each server's counts and latency, by its name with any password hidden. */
+    metrics(): Map<string, import("./metrics").Metrics>;
+    /** The keys that recent calls have had most often, the hottest first. @param {number} [count] 10 by default. */
+    hotKeys(count?: number): import("./metrics").HotKey[];
+    /** The metrics in Prometheus's text format. @param {Labels} [labels] To go beside `server`. */
+    prometheus(labels?: Labels): string;
     /**
      * Changes the servers. Commands in flight finish.
      * @param {Servers} servers @param {{ previous?: Servers }} [options]
@@ -56,6 +62,7 @@ import { Redis } from "ioredis";
 import type { OwnOptions } from './redis/settings';
 import type { RedisOptions } from 'ioredis';
 import type { Health } from './redis/pool';
+import type { Labels } from './metrics';
 import type { Servers } from './redis/settings';
 import type { Command } from 'ioredis';
 export { CrossNodeError };

@@ -26,6 +26,18 @@ export type Sharded = {
      */
     health: () => Map<string, Health>;
     /**
+     * Each node's counts and latency, by its name with any password hidden.
+     */
+    metrics: () => Map<string, Metrics>;
+    /**
+     * The keys that recent calls have had most often, the hottest first.
+     */
+    hotKeys: (count?: number) => HotKey[];
+    /**
+     * The metrics in Prometheus's text format.
+     */
+    prometheus: (labels?: Labels) => string;
+    /**
      * Commands in flight finish.
      */
     setServers: (servers: Servers, options?: {
@@ -45,5 +57,8 @@ import type { RedisClientOptions } from 'redis';
 import type { Ring } from '../ring';
 import type { RedisClientType } from 'redis';
 import type { Health } from './redis/pool';
+import type { Metrics } from './metrics';
+import type { HotKey } from './metrics';
+import type { Labels } from './metrics';
 import type { Servers } from './redis/settings';
 export { CrossNodeError };

@@ -73,10 +73,17 @@ export class PhpSessions extends EventEmitter<[never]> {
         failures: number;
         hints: number;
     }>;
+    /** Each server's counts and latency, by its name with any password hidden. */
+    metrics(): Map<string, import("./metrics").Metrics>;
+    /** Always empty, since sessions' ids are never kept. @param {number} [count] 10 by default. */
+    hotKeys(count?: number): import("./metrics").HotKey[];
+    /** The metrics in Prometheus's text format. @param {Labels} [labels] To go beside `server`. */
+    prometheus(labels?: Labels): string;
     /** Closes the connections for good. Calls in flight finish. Idle ones never keep Node running. */
     close(): void;
     #private;
 }
+/** @import { Labels } from './metrics' */
 /** @typedef {string | Uint8Array | null | undefined} SessionId The cookie's value, if there is one. */
 /** @typedef {Record<string, any>} Session Its variables. It is a Map if one's name is a number. */
 /** @typedef {Readonly<Record<string, string | number | boolean | null | undefined>>} Ini */
@@ -96,3 +103,4 @@ export class SessionError extends Error {
 export class SessionLockedError extends SessionError {
 }
 import { EventEmitter } from "events";
+import type { Labels } from './metrics';

@@ -21,7 +21,7 @@ const COUNTERS: usize = 256;
 /// Every key is taken at first. For each so many in the total, one more is skipped between samples.
 const KEYS_FOR_EACH_SKIP: u32 = 1 << 10;
 /// A busy client takes one key in so many.
-const LONGEST_STRIDE: u32 = 32;
+const LONGEST_STRIDE: u32 = 64;
 /// Counts are halved after this time, or as soon as they add up to this total.
 const HALF_LIFE: Duration = Duration::from_secs(60);
 const LARGEST_TOTAL: u32 = 1 << 20;

@@ -84,7 +84,7 @@ def test_a_key_with_a_hundredth_of_a_million_reads_is_among_the_ten_hottest(memc
         client.get_many(["motto", *itertools.islice(others, 99)])
     assert total(client, "misses") == 1_000_000
     (hot,) = (each for each in client.hot_keys(10) if each.key == "motto")
-    # The order of the replies moves the samples, by about 0.0006 either way.
+    # The order of the replies moves the samples, by about 0.0008 either way.
     assert hot.server == client.ring.get("motto") and 0.005 < hot.share < 0.015
 
 

@@ -208,7 +208,7 @@ class Driver {
     if (step && trip.outcome === DONE) {
       const [, , shares, firstSlot] = step;
       const sizes = sizesOf(job.slots, firstSlot, shares.length);
-      native.dispatcherMeasure(this.#dispatcher, job.ticket, server, sizes);
+      native.dispatcherMeasure(this.#dispatcher, job.ticket, server, sizes, shares.length);
     }
     if (!native.dispatcherReport(this.#dispatcher, job.ticket, server, trip.outcome, told, now())) {
       trip.end(LOST, new Error(`the server's reply is garbage: ${String(told).slice(0, 60)}`));

@@ -3,6 +3,9 @@
 
 /** @typedef {[items: number, nils: number, bytes: number, isError: number]} Size */
 
+/** A new array would cost more than the measuring. */
+const ROOM = new Float64Array(1024);
+
 /** @param {unknown} reply @returns {Size} */
 function sizeOf(reply) {
   if (!Array.isArray(reply)) {
@@ -13,9 +16,12 @@ function sizeOf(reply) {
   return [reply.length, nils, bytesIn(reply), 0];
 }
 
-/** The sizes of the replies in these slots, end to end. @param {unknown[]} slots @param {number} first @param {number} count */
+/**
+ * The sizes of the replies in these slots, end to end. They last until the next call.
+ * @param {unknown[]} slots @param {number} first @param {number} count
+ */
 function sizesOf(slots, first, count) {
-  const sizes = new Float64Array(4 * count);
+  const sizes = 4 * count <= ROOM.length ? ROOM : new Float64Array(4 * count);
   for (let at = 0; at < count; at++) sizes.set(sizeOf(slots[first + at]), 4 * at);
   return sizes;
 }

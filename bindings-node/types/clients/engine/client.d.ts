@@ -10,6 +10,7 @@ export class Client {
      */
     constructor(list: Ring, settings: Settings, options: DriverOptions, reader?: number);
     requests: Requests;
+    router: import("../../addon").Handle;
     get ring(): Ring;
     /** Each server's name, by its id. */
     members(): Map<number, string>;

@@ -38,6 +38,7 @@ export type Native = {
     memcachedEngine: (client: Handle, reader?: number) => Handle;
     memcachedSetServers: (client: Handle, ring: Handle, adapt: boolean, previous: Handle | undefined, adaptPrevious: boolean) => void;
     memcachedSetLogin: (client: Handle, name: string, username: string, password: string) => void;
+    memcachedRouter: (client: Handle) => Handle;
     memcachedRing: (client: Handle) => Handle;
     memcachedVersion: (client: Handle) => number;
     memcachedMembers: (client: Handle) => [id: number, name: string][];
@@ -59,6 +60,7 @@ export namespace native {
     let memcachedEngine: (client: Handle, reader?: number) => Handle;
     let memcachedSetServers: (client: Handle, ring: Handle, adapt: boolean, previous: Handle | undefined, adaptPrevious: boolean) => void;
     let memcachedSetLogin: (client: Handle, name: string, username: string, password: string) => void;
+    let memcachedRouter: (client: Handle) => Handle;
     let memcachedRing: (client: Handle) => Handle;
     let memcachedVersion: (client: Handle) => number;
     let memcachedMembers: (client: Handle) => [id: number, name: string][];

@@ -15,7 +15,8 @@ export type Native = {
     dispatcherSubmit: (dispatcher: Handle, ticket: number, commands: Words[], manner: number, watched: Buffer | undefined, now: number) => number | null;
     dispatcherSubmitPair: (dispatcher: Handle, ticket: number, name: string, argument: string | Buffer, now: number) => number | null;
     dispatcherSubmitRepair: (dispatcher: Handle, ticket: number, server: number) => void;
-    dispatcherFinish: (dispatcher: Handle, ticket: number, server: number, now: number) => boolean;
+    dispatcherFinish: (dispatcher: Handle, ticket: number, server: number, now: number, ...size: Size) => boolean;
+    dispatcherMeasure: (dispatcher: Handle, ticket: number, server: number, sizes: Float64Array, count: number) => void;
     dispatcherReport: (dispatcher: Handle, ticket: number, server: number, outcome: number, told: Words, now: number) => boolean;
     /**
      * A `Progress`, as JSON.
@@ -42,7 +43,8 @@ export namespace native {
     let dispatcherSubmit: (dispatcher: Handle, ticket: number, commands: Words[], manner: number, watched: Buffer | undefined, now: number) => number | null;
     let dispatcherSubmitPair: (dispatcher: Handle, ticket: number, name: string, argument: string | Buffer, now: number) => number | null;
     let dispatcherSubmitRepair: (dispatcher: Handle, ticket: number, server: number) => void;
-    let dispatcherFinish: (dispatcher: Handle, ticket: number, server: number, now: number) => boolean;
+    let dispatcherFinish: (dispatcher: Handle, ticket: number, server: number, now: number, ...size: Size) => boolean;
+    let dispatcherMeasure: (dispatcher: Handle, ticket: number, server: number, sizes: Float64Array, count: number) => void;
     let dispatcherReport: (dispatcher: Handle, ticket: number, server: number, outcome: number, told: Words, now: number) => boolean;
     let dispatcherAdvance: (dispatcher: Handle, ticket: number, now: number) => string;
     let redisEndpointJson: (name: string) => string;
@@ -62,3 +64,4 @@ export namespace native {
 /** In seconds. */
 export function now(): number;
 import type { Handle } from '../../addon';
+import type { Size } from './sizes';
