@@ -116,20 +116,22 @@ fn dispatcher_measure(
     dispatcher.borrow_mut().0.measure(ticket as u64, server, &sizes);
 }
 
+/// `length` spares the commonest replies a call to measure them: a string's length, or -1 for nil.
+/// It is NaN for a reply that has been measured.
 #[napi(catch_unwind)]
-#[allow(clippy::too_many_arguments, reason = "numbers cross much faster than an array of them")]
 fn dispatcher_finish(
     dispatcher: Held<Dispatcher>,
     ticket: f64,
     server: u32,
     now: f64,
-    items: f64,
-    nils: f64,
-    bytes: f64,
-    is_error: f64,
+    length: f64,
 ) -> bool {
     let dispatcher = &mut dispatcher.borrow_mut().0;
-    dispatcher.measure(ticket as u64, server, &[size(&[items, nils, bytes, is_error])]);
+    if !length.is_nan() {
+        let (nils, bytes) = ((length < 0.0).into(), length as u64);
+        let size = anyring_redis_size { items: 1, nils, bytes, is_error: false };
+        dispatcher.measure(ticket as u64, server, &[size]);
+    }
     dispatcher.finish(ticket as u64, server, now)
 }
 

@@ -51,18 +51,22 @@ pub mod dispatch {
     }
 
     fn size(reply: &Object<'_>) -> anyring_redis_size {
-        let (items, nils) = match reply.cast::<PyList>() {
-            Ok(list) => (list.len(), list.iter().filter(|item| item.is_none()).count()),
-            Err(_) => (1, reply.is_none().into()),
+        let mut size = anyring_redis_size::default();
+        let mut add = |item: &Object<'_>| {
+            size.items += 1;
+            size.nils += u32::from(item.is_none());
+            size.bytes += bytes_in(item, DEEPEST) as u64;
         };
-        let (bytes, is_error) =
-            (bytes_in(reply, DEEPEST), reply.is_instance_of::<PyBaseException>());
-        anyring_redis_size { items: items as u32, nils: nils as u32, bytes: bytes as u64, is_error }
+        match reply.cast::<PyList>() {
+            Ok(list) => list.iter().for_each(|item| add(&item)),
+            Err(_) => add(reply),
+        }
+        anyring_redis_size { is_error: reply.is_instance_of::<PyBaseException>(), ..size }
     }
 
     fn bytes_in(reply: &Object<'_>, depth: usize) -> usize {
         let inner = |item: Object<'_>| bytes_in(&item, depth - 1);
-        if let Ok(bytes) = reply.cast::<PyBytes>() {
+        if let Ok(bytes) = reply.cast_exact::<PyBytes>() {
             bytes.as_bytes().len()
         } else if let Ok(text) = reply.cast::<PyString>() {
             text.to_str().map_or(0, str::len)

@@ -234,6 +234,9 @@ impl Job {
     /// Takes the size of the reply to each share of the step that is running on this server.
     pub fn measure(&mut self, server: ServerId, sizes: impl Iterator<Item = ReplySize>) {
         let Some(step) = self.running.iter_mut().find(|step| step.server == server) else { return };
+        if let [command] = &self.planned.commands[..] {
+            return sizes.take(1).for_each(|size| size.count(&command.plan, &mut step.counts));
+        }
         for ((command, _), size) in self.planned.runs(&step.parts).zip(sizes) {
             size.count(&self.planned.commands[command].plan, &mut step.counts);
         }
@@ -248,12 +251,19 @@ impl Job {
             Outcome::Done => step.counts,
             _ => Counts { errors: 1, ..Counts::default() },
         };
-        if outcome != Outcome::Unsent {
-            counts.sent_bytes = step.parts.iter().map(|&part| self.planned.parts[part].bytes).sum();
+        let (mut key_count, mut bytes) = (0, 0);
+        for part in step.parts.iter().map(|&part| &self.planned.parts[part]) {
+            (key_count, bytes) = (key_count + part.keys.len(), bytes + part.bytes);
         }
-        let key_count = step.parts.iter().map(|&part| self.planned.parts[part].keys.len()).sum();
-        let mut keys = step.parts.iter().flat_map(|&part| self.planned.keys(part)).enumerate();
-        let key_at = |wanted| keys.find(|&(at, _)| at == wanted).map_or(&[][..], |(_, key)| key);
+        if outcome != Outcome::Unsent {
+            counts.sent_bytes = bytes;
+        }
+        let mut keys = step.parts.iter().flat_map(|&part| self.planned.parts[part].keys.clone());
+        let mut passed = 0;
+        let key_at = |at: usize| {
+            let skip = at - std::mem::replace(&mut passed, at + 1);
+            keys.nth(skip).map_or(&[][..], |key| self.planned.key(key))
+        };
         router.count_call(step.server, counts, (key_count, key_at), [step.start, now]);
     }
 

@@ -217,6 +217,11 @@ impl PlannedJob {
         self.keys[self.parts[part].keys.clone()].iter().map(|key| &self.text[key.clone()])
     }
 
+    /// The stored key at this position among all.
+    pub fn key(&self, position: usize) -> &[u8] {
+        &self.text[self.keys[position].clone()]
+    }
+
     pub fn all_keys(&self) -> impl ExactSizeIterator<Item = &[u8]> + Clone {
         self.keys.iter().map(|key| &self.text[key.clone()])
     }

@@ -5,7 +5,7 @@ const { CrossNodeError, Job, Trip } = require('./job');
 const { constants, native, now } = require('./native');
 const { Pool } = require('./pool');
 const { release } = require('./shard');
-const { sizeOf, sizesOf } = require('./sizes');
+const { lengthOf, sizesOf } = require('./sizes');
 
 /** @import { Finish, Order, Watch } from './job' */
 /** @import { Progress, Reply, Words } from './native' */
@@ -189,17 +189,11 @@ class Driver {
 
   /** Says that a lone command was answered, and gives whether its job is over. @param {Trip} trip */
   #endsShortCut({ job: { ticket, slots }, server }) {
-    const [items, nils, bytes, isError] = sizeOf(slots[0]);
-    return native.dispatcherFinish(
-      this.#dispatcher,
-      ticket,
-      server,
-      now(),
-      items,
-      nils,
-      bytes,
-      isError,
-    );
+    const length = lengthOf(slots[0]);
+    if (Number.isNaN(length)) {
+      native.dispatcherMeasure(this.#dispatcher, ticket, server, sizesOf(slots, 0, 1), 1);
+    }
+    return native.dispatcherFinish(this.#dispatcher, ticket, server, now(), length);
   }
 
   /** @param {Trip} trip */

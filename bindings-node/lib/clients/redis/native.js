@@ -6,7 +6,6 @@ const { performance } = require('node:perf_hooks');
 const { addon } = require('../../addon');
 
 /** @import { Handle } from '../../addon' */
-/** @import { Size } from './sizes' */
 /** @typedef {(string | Buffer)[]} Words */
 /** @typedef {number | string | number[]} Word A position in the caller's command, text, or bytes. */
 /**
@@ -23,7 +22,7 @@ const { addon } = require('../../addon');
  * @property {(dispatcher: Handle, ticket: number, commands: Words[], manner: number, watched: Buffer | undefined, now: number) => number | null} dispatcherSubmit
  * @property {(dispatcher: Handle, ticket: number, name: string, argument: string | Buffer, now: number) => number | null} dispatcherSubmitPair
  * @property {(dispatcher: Handle, ticket: number, server: number) => void} dispatcherSubmitRepair
- * @property {(dispatcher: Handle, ticket: number, server: number, now: number, ...size: Size) => boolean} dispatcherFinish
+ * @property {(dispatcher: Handle, ticket: number, server: number, now: number, length: number) => boolean} dispatcherFinish
  * @property {(dispatcher: Handle, ticket: number, server: number, sizes: Float64Array, count: number) => void} dispatcherMeasure
  * @property {(dispatcher: Handle, ticket: number, server: number, outcome: number, told: Words, now: number) => boolean} dispatcherReport
  * @property {(dispatcher: Handle, ticket: number, now: number) => string} dispatcherAdvance A `Progress`, as JSON.
