@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import os
 import re
+import signal
 from collections import Counter
 
 import pytest
@@ -197,6 +198,7 @@ def test_a_forked_child_starts_from_zero(start, face, looks_first):
     for _ in range(3):
         world.call("get", "parent")
     if not (child := os.fork()):
+        signal.alarm(60)
         try:
             is_empty = not looks_first or not (world.counts("calls").total() or world.hot_keys(1))
             world.call("get", "child")

@@ -15,7 +15,7 @@ export type Native = {
     dispatcherSubmit: (dispatcher: Handle, ticket: number, commands: Words[], manner: number, watched: Buffer | undefined, now: number) => number | null;
     dispatcherSubmitPair: (dispatcher: Handle, ticket: number, name: string, argument: string | Buffer, now: number) => number | null;
     dispatcherSubmitRepair: (dispatcher: Handle, ticket: number, server: number) => void;
-    dispatcherFinish: (dispatcher: Handle, ticket: number, server: number, now: number, ...size: Size) => boolean;
+    dispatcherFinish: (dispatcher: Handle, ticket: number, server: number, now: number, length: number) => boolean;
     dispatcherMeasure: (dispatcher: Handle, ticket: number, server: number, sizes: Float64Array, count: number) => void;
     dispatcherReport: (dispatcher: Handle, ticket: number, server: number, outcome: number, told: Words, now: number) => boolean;
     /**
@@ -43,7 +43,7 @@ export namespace native {
     let dispatcherSubmit: (dispatcher: Handle, ticket: number, commands: Words[], manner: number, watched: Buffer | undefined, now: number) => number | null;
     let dispatcherSubmitPair: (dispatcher: Handle, ticket: number, name: string, argument: string | Buffer, now: number) => number | null;
     let dispatcherSubmitRepair: (dispatcher: Handle, ticket: number, server: number) => void;
-    let dispatcherFinish: (dispatcher: Handle, ticket: number, server: number, now: number, ...size: Size) => boolean;
+    let dispatcherFinish: (dispatcher: Handle, ticket: number, server: number, now: number, length: number) => boolean;
     let dispatcherMeasure: (dispatcher: Handle, ticket: number, server: number, sizes: Float64Array, count: number) => void;
     let dispatcherReport: (dispatcher: Handle, ticket: number, server: number, outcome: number, told: Words, now: number) => boolean;
     let dispatcherAdvance: (dispatcher: Handle, ticket: number, now: number) => string;
@@ -64,4 +64,3 @@ export namespace native {
 /** In seconds. */
 export function now(): number;
 import type { Handle } from '../../addon';
-import type { Size } from './sizes';

@@ -1,6 +1,5 @@
-export type Size = [items: number, nils: number, bytes: number, isError: number];
-/** @param {unknown} reply @returns {Size} */
-export function sizeOf(reply: unknown): Size;
+/** The bytes in a string, none in a number, -1 for nil, and NaN for any other reply. @param {unknown} reply */
+export function lengthOf(reply: unknown): number;
 /**
  * The sizes of the replies in these slots, end to end. They last until the next call.
  * @param {unknown[]} slots @param {number} first @param {number} count
