@@ -14,7 +14,7 @@ import pytest
 from anyring import schemes
 from pages import ROOT, blocks
 
-PATTERNS = "*.md", "*/README.md", "docs/**/*.md", "examples/*/README.md", "tests/*/README.md"
+PATTERNS = "*.md", "[!.]*/README.md", "docs/**/*.md", "examples/*/README.md", "tests/*/README.md"
 PAGES = [page for pattern in PATTERNS for page in sorted(ROOT.glob(pattern))]
 
 
