@@ -4,9 +4,9 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::mem::MaybeUninit;
 
-use anyring::ANYRING_MANNER_PLAIN;
 use anyring::safe::client::Router;
 use anyring::safe::redis::{self, Commands, Reply, Word};
+use anyring::{ANYRING_MANNER_PLAIN, anyring_redis_size};
 use napi::bindgen_prelude::*;
 use napi::sys;
 use napi_derive::napi;
@@ -99,9 +99,40 @@ fn dispatcher_submit_repair(
     held.borrow_mut().0.submit_repair(ticket as u64, server).throw(env)
 }
 
+fn size(&[items, nils, bytes, is_error]: &[f64; 4]) -> anyring_redis_size {
+    let (items, nils) = (items as u32, nils as u32);
+    anyring_redis_size { items, nils, bytes: bytes as u64, is_error: is_error != 0.0 }
+}
+
 #[napi(catch_unwind)]
-fn dispatcher_finish(dispatcher: Held<Dispatcher>, ticket: f64, server: u32, now: f64) -> bool {
-    dispatcher.borrow_mut().0.finish(ticket as u64, server, now)
+fn dispatcher_measure(
+    dispatcher: Held<Dispatcher>,
+    ticket: f64,
+    server: u32,
+    sizes: &[f64],
+    count: u32,
+) {
+    let sizes = Vec::from_iter(sizes.as_chunks().0.iter().take(count as usize).map(size));
+    dispatcher.borrow_mut().0.measure(ticket as u64, server, &sizes);
+}
+
+/// `length` spares the commonest replies a call to measure them: a string's length, or -1 for nil.
+/// It is NaN for a reply that has been measured.
+#[napi(catch_unwind)]
+fn dispatcher_finish(
+    dispatcher: Held<Dispatcher>,
+    ticket: f64,
+    server: u32,
+    now: f64,
+    length: f64,
+) -> bool {
+    let dispatcher = &mut dispatcher.borrow_mut().0;
+    if !length.is_nan() {
+        let (nils, bytes) = ((length < 0.0).into(), length as u64);
+        let size = anyring_redis_size { items: 1, nils, bytes, is_error: false };
+        dispatcher.measure(ticket as u64, server, &[size]);
+    }
+    dispatcher.finish(ticket as u64, server, now)
 }
 
 #[napi(catch_unwind)]

@@ -21,6 +21,8 @@ mod discovery;
 mod engine;
 mod error;
 mod lookup;
+#[cfg(feature = "cache")]
+mod metrics;
 mod names;
 #[cfg(feature = "cache")]
 mod php;
@@ -47,6 +49,8 @@ pub use discovery::*;
 pub use engine::*;
 pub use error::*;
 pub use lookup::*;
+#[cfg(feature = "cache")]
+pub use metrics::*;
 #[cfg(feature = "cache")]
 pub use php::*;
 pub use ring::*;

@@ -8,6 +8,7 @@ const { Ring } = require('../ring');
 const { Client } = require('./engine/client');
 const { constants } = require('./engine/native');
 const { isSource, listedPrevious } = require('./following/follower');
+const { hotKeysOf, metricsOf, prometheusOf } = require('./metrics');
 
 /** @import { ConnectionOptions } from 'node:tls' */
 /** @import { Options } from '../arguments' */
@@ -15,6 +16,7 @@ const { isSource, listedPrevious } = require('./following/follower');
 /** @import { Settings } from './engine/native' */
 /** @import { Replies } from './engine/replies' */
 /** @import { Source } from './following/follower' */
+/** @import { Labels } from './metrics' */
 /** @import { ValueOptions } from './value-options' */
 
 /** @typedef {ReadonlyMap<string, number> | Readonly<Record<string, number>>} Weights */
@@ -103,6 +105,21 @@ class Attachment extends EventEmitter {
    */
   health() {
     return this.#client.health();
+  }
+
+  /** Each server's counts and latency, by its name with any password hidden. */
+  metrics() {
+    return metricsOf(this.#client.router);
+  }
+
+  /** The keys that recent calls have had most often, the hottest first. @param {number} [count] 10 by default. */
+  hotKeys(count) {
+    return hotKeysOf(this.#client.router, count);
+  }
+
+  /** The metrics in Prometheus's text format. @param {Labels} [labels] To go beside `server`. */
+  prometheus(labels) {
+    return prometheusOf(this.#client.router, labels);
   }
 
   /**

@@ -13,6 +13,7 @@ mod inquiry;
 mod job;
 mod plan;
 mod planned;
+mod sizes;
 mod step;
 mod table;
 mod turns;
@@ -22,6 +23,7 @@ pub use dispatcher::{Dispatcher, Progress, Ticket};
 pub use ending::{Ending, JobFault, JobFaultKind, ReplyRule};
 pub use plan::{Merge, Plan, Spread, plan};
 pub use planned::{JobRequest, Manner};
+pub use sizes::ReplySize;
 pub use step::{JobStep, Share, Word};
 pub use url::url_settings_json;
 

@@ -65,6 +65,8 @@ pub(super) struct PlannedPart {
     pub server: Option<ServerId>,
     /// Their positions among all the keys.
     pub keys: Range<usize>,
+    /// The size of its keys and its other arguments.
+    pub bytes: u64,
 }
 
 #[derive(Default)]
@@ -110,7 +112,7 @@ impl PlannedJob {
             planned.commands.push(PlannedCommand { plan, parts, word_count });
         }
         if let Some(key) = watched {
-            planned.add_part(None, Effect::Signal, [key], router)?;
+            planned.add_part(None, Effect::Signal, [key], &[], router)?;
         }
         Ok(planned)
     }
@@ -138,11 +140,16 @@ impl PlannedJob {
             plan.spread = Spread::Split(2);
         }
         let (command, effect) = (Some(number), plan.effect);
-        let mut keys = plan.keys.iter().map(|&at| words[at as usize]);
         match plan.spread {
-            Spread::Together => self.add_part(command, effect, keys, router)?,
-            Spread::Split(_) => {
-                keys.try_for_each(|key| self.add_part(command, effect, [key], router))?;
+            Spread::Together => {
+                let keys = plan.keys.iter().map(|&at| words[at as usize]);
+                self.add_part(command, effect, keys, &words[1..], router)?;
+            }
+            Spread::Split(width) => {
+                for at in plan.keys.iter().map(|&at| at as usize) {
+                    let own = &words[at..words.len().min(at + width as usize)];
+                    self.add_part(command, effect, [words[at]], own, router)?;
+                }
             }
             Spread::Everywhere => {
                 router.members().into_iter().for_each(|id| self.add_keyless(command, effect, id));
@@ -170,11 +177,13 @@ impl PlannedJob {
         Ok(Plan { merge: Merge::Last, ..like_keys })
     }
 
+    /// `arguments` are all its words, its keys among them.
     fn add_part<'k>(
         &mut self,
         command: Option<usize>,
         effect: Effect,
         keys: impl IntoIterator<Item = &'k [u8]>,
+        arguments: &[&[u8]],
         router: &Router,
     ) -> Result<(), JobFault> {
         let first = self.keys.len();
@@ -186,22 +195,31 @@ impl PlannedJob {
             let checked = router.stored_key(&self.text[start..]);
             checked.map_err(|error| JobFault::new(JobFaultKind::BadKey, error.to_string()))?;
         }
-        self.parts.push(PlannedPart {
-            command,
-            effect,
-            server: None,
-            keys: first..self.keys.len(),
-        });
+        let keys = first..self.keys.len();
+        let prefixes = keys.len() * router.settings().prefix.len();
+        let bytes = (prefixes + arguments.iter().map(|word| word.len()).sum::<usize>()) as u64;
+        self.parts.push(PlannedPart { command, effect, server: None, keys, bytes });
         Ok(())
     }
 
     fn add_keyless(&mut self, command: Option<usize>, effect: Effect, server: ServerId) {
-        self.parts.push(PlannedPart { command, effect, server: Some(server), keys: 0..0 });
+        self.parts.push(PlannedPart {
+            command,
+            effect,
+            server: Some(server),
+            keys: 0..0,
+            bytes: 0,
+        });
     }
 
     /// The stored keys of a part.
     pub fn keys(&self, part: usize) -> impl Iterator<Item = &[u8]> {
         self.keys[self.parts[part].keys.clone()].iter().map(|key| &self.text[key.clone()])
+    }
+
+    /// The stored key at this position among all.
+    pub fn key(&self, position: usize) -> &[u8] {
+        &self.text[self.keys[position].clone()]
     }
 
     pub fn all_keys(&self) -> impl ExactSizeIterator<Item = &[u8]> + Clone {

@@ -27,6 +27,7 @@ mod parts;
 mod shared;
 mod step;
 
+mod counting;
 mod direct;
 mod handover;
 mod queue;

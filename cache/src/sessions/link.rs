@@ -9,6 +9,7 @@ use super::commands::{SessionCommand, SessionReply};
 use super::lifetime::{Lifetime, memcached_expiry};
 use super::site::{Site, Whereabouts};
 use crate::engine::{Batch, CauseKind, Fault, Port};
+use crate::metrics::Counts;
 use crate::values::Stored;
 use crate::{Effect, Protocol, Reason, ServerId};
 
@@ -189,7 +190,9 @@ impl Link {
         replies: Vec<Result<SessionReply>>,
     ) -> Result<Sight> {
         let mut replies = replies.into_iter();
-        let (stored, token) = match replies.next().transpose()? {
+        let reply = replies.next().transpose()?;
+        self.count_read(server, key, reply.as_ref());
+        let (stored, token) = match reply {
             Some(SessionReply::Item(stored, token)) => (stored, token),
             Some(SessionReply::Placeholder(token)) => return Ok(Sight::Placeholder(token)),
             _ => return Ok(Sight::Nothing),
@@ -203,6 +206,22 @@ impl Link {
             _ => None,
         };
         Ok(Sight::Copy(SessionCopy { server, stored, token, left }))
+    }
+
+    fn count_read(&self, server: ServerId, key: &[u8], reply: Option<&SessionReply>) {
+        let mut counts = Counts::default();
+        if let Some(SessionReply::Item(stored, _)) = reply {
+            let is_left_behind = self.site().previous_servers().contains(&server)
+                && self
+                    .site()
+                    .belonging(server, key)
+                    .is_some_and(|it| it.is_in_previous_place && !it.is_in_place);
+            (counts.hits, counts.previous_hits) = (1, is_left_behind.into());
+            counts.received_bytes = stored.data.len() as u64;
+        } else {
+            counts.misses = 1;
+        }
+        self.port.router().count_more(server, counts);
     }
 
     /// Asks how long is left, of a server that may not know the command. A proxy then hangs up,

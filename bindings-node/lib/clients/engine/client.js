@@ -14,6 +14,7 @@ const { Requests } = require('./requests');
 
 class Client {
   requests;
+  router;
   #handle;
   #engine;
   #hasTls;
@@ -28,6 +29,7 @@ class Client {
    */
   constructor(list, settings, options, reader) {
     this.#handle = native.memcachedNew(handleOf(list), settings);
+    this.router = native.memcachedRouter(this.#handle);
     this.#engine = native.memcachedEngine(this.#handle, reader);
     this.#hasTls = options.needsTls;
     this.requests = new Requests(this.#engine, options, this.#handle);
