@@ -65,7 +65,7 @@ pub use analysis::{Diff, Flow, MovedRange, MovedRanges};
 pub use error::{Error, ErrorKind, Result};
 pub use identify::{
     Candidate, Census, Family, Identification, Neighbour, Observation, Owner, Shape, Verdict,
-    identify,
+    identify, identify_among,
 };
 pub use key::hash_tag;
 pub use node::{Node, split_port};

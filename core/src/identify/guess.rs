@@ -5,7 +5,7 @@ use super::hints::{count_option, option_sets, url_forms};
 use crate::node::{Field, Node};
 use crate::options::{Options, Value};
 use crate::ring::Ring;
-use crate::scheme::{Order, Scheme, schemes};
+use crate::scheme::{Order, Scheme};
 use crate::weights::Weights;
 
 #[derive(Clone)]
@@ -48,8 +48,11 @@ impl Fit {
 
 impl Guess {
     /// The pool as it was given, under each scheme and set of options.
-    pub fn every_plain(evidence: &Evidence) -> impl Iterator<Item = Self> {
-        schemes().iter().flat_map(move |&scheme| {
+    pub fn every_plain(
+        schemes: &[&'static Scheme],
+        evidence: &Evidence,
+    ) -> impl Iterator<Item = Self> {
+        schemes.iter().flat_map(move |&scheme| {
             let sets = option_sets(scheme, evidence).into_iter();
             sets.map(move |options| Self::new(evidence, scheme, options))
         })

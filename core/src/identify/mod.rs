@@ -19,6 +19,7 @@ use std::collections::BTreeMap;
 use crate::error::Result;
 use crate::node::Node;
 use crate::ring::Ring;
+use crate::scheme::{Scheme, schemes};
 use crate::secret::{debug_with, hide_password};
 use evidence::Evidence;
 pub use families::{Census, Family, Owner, Shape};
@@ -118,11 +119,21 @@ pub fn identify(
     nodes: &[Node],
     other_names: &[(&str, &str)],
 ) -> Result<Identification> {
-    let found = one_ring(observed, nodes, other_names)?;
+    identify_among(schemes(), observed, nodes, other_names)
+}
+
+/// As [`identify`], but it tries only these schemes, and so takes less time.
+pub fn identify_among(
+    schemes: &[&'static Scheme],
+    observed: &[Observation],
+    nodes: &[Node],
+    other_names: &[(&str, &str)],
+) -> Result<Identification> {
+    let found = one_ring(schemes, observed, nodes, other_names)?;
     if found.agreement() == 1.0 || observed.iter().any(|seen| seen.is_integer) {
         return Ok(found);
     }
-    let search = |some: &[Observation]| one_ring(some, nodes, other_names).ok();
+    let search = |some: &[Observation]| one_ring(schemes, some, nodes, other_names).ok();
     let first = match found.agreement() >= verdict::FITS_WELL {
         true => found.candidates.first().cloned(),
         false => (neighbours::largest_family(observed).and_then(|family| search(&family)))
@@ -153,12 +164,13 @@ pub fn identify(
 }
 
 fn one_ring(
+    schemes: &[&'static Scheme],
     observed: &[Observation],
     nodes: &[Node],
     other_names: &[(&str, &str)],
 ) -> Result<Identification> {
     let evidence = Evidence::new(observed, nodes, other_names)?;
-    let found = attempt(&evidence);
+    let found = attempt(schemes, &evidence);
     // A retired server may still hold a few keys, and the user's list may lack a busy one.
     let busy = evidence.busy_servers(observed);
     if found.agreement() == 1.0 || busy.is_empty() || busy == evidence.servers {
@@ -166,19 +178,21 @@ fn one_ring(
     }
     let is_busy = |&(name, _): &(&str, &str)| busy.iter().any(|server| server.name == name);
     let other_names: Vec<_> = other_names.iter().copied().filter(is_busy).collect();
-    let second = Evidence::new(observed, &busy, &other_names).map(|evidence| attempt(&evidence));
+    let second =
+        Evidence::new(observed, &busy, &other_names).map(|evidence| attempt(schemes, &evidence));
     Ok(second.into_iter().fold(found, Identification::or_better))
 }
 
 /// Looks for the usual first, and further only while nothing fits well.
-fn attempt(evidence: &Evidence) -> Identification {
-    let look = |evidence: &Evidence, look| verdict::judge(evidence, search::run(evidence, look));
+fn attempt(schemes: &[&'static Scheme], evidence: &Evidence) -> Identification {
+    let look =
+        |evidence: &Evidence, look| verdict::judge(evidence, search::run(schemes, evidence, look));
     let settled = |found: &Identification| found.agreement() >= verdict::FITS_WELL;
     let mut found = look(evidence, search::usual);
     if settled(&found) {
         return found;
     }
-    for prefix in prefix::likely(evidence) {
+    for prefix in prefix::likely(schemes, evidence) {
         found = found.or_better(look(&evidence.without(prefix), search::usual));
         if found.agreement() == 1.0 {
             break;

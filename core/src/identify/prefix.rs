@@ -3,6 +3,7 @@
 use super::evidence::{Evidence, Sighting};
 use super::guess::Guess;
 use super::pairs::Pairs;
+use crate::scheme::Scheme;
 
 const LONGEST: usize = 100;
 /// The odds in bits from which a prefix earns a search. Half pay for the number that are tested.
@@ -31,10 +32,10 @@ fn common_starts<'e, 'a>(evidence: &'e Evidence<'a>) -> Vec<(&'a str, Vec<&'e Si
 
 /// Each program's ring under each spelling, and with rough weights if the servers seem unequal.
 /// The clients of our own schemes hash their prefix.
-fn guesses(evidence: &Evidence) -> impl Iterator<Item = Guess> {
+fn guesses(schemes: &[&'static Scheme], evidence: &Evidence) -> impl Iterator<Item = Guess> {
     let weights = evidence.suggested_weights(3);
     let seem_unequal = weights.iter().any(|&weight| weight != weights[0]);
-    let plain = Guess::every_plain(evidence).filter(|plain| !plain.scheme.for_new_systems);
+    let plain = Guess::every_plain(schemes, evidence).filter(|plain| !plain.scheme.for_new_systems);
     plain.flat_map(|plain| plain.respelled(evidence)).flat_map(move |guess| {
         let is_worth_it = seem_unequal && guess.has_gradual_weights();
         is_worth_it.then(|| guess.with_weights(weights.clone())).into_iter().chain([guess])
@@ -42,14 +43,14 @@ fn guesses(evidence: &Evidence) -> impl Iterator<Item = Guess> {
 }
 
 /// The starts without which some scheme groups the keys as they were seen, the likeliest first.
-pub(super) fn likely<'a>(evidence: &Evidence<'a>) -> Vec<&'a str> {
+pub(super) fn likely<'a>(schemes: &[&'static Scheme], evidence: &Evidence<'a>) -> Vec<&'a str> {
     let starts = common_starts(evidence);
     if starts.is_empty() {
         return Vec::new();
     }
     let (mut pairs, mut best) =
         (Pairs::new(evidence, evidence.servers.len()), vec![0.0; starts.len()]);
-    for ring in guesses(evidence).filter_map(|guess| guess.ring(evidence)) {
+    for ring in guesses(schemes, evidence).filter_map(|guess| guess.ring(evidence)) {
         for ((start, sightings), best) in starts.iter().zip(&mut best) {
             let grouped = sightings
                 .iter()

@@ -8,7 +8,7 @@ use super::hints::has_absolute_weights;
 use super::tuning::Tuner;
 use super::verdict::FITS_WELL;
 use super::{fractions, order};
-use crate::scheme::Order;
+use crate::scheme::{Order, Scheme};
 
 /// The surprise, in bits, from which a guess is worth tuning.
 const PROMISING: f64 = 12.0;
@@ -21,12 +21,12 @@ const CLOSE_LOOK: usize = 20_000;
 pub(super) type Look = fn(&Evidence, &Guess) -> Vec<Guess>;
 
 /// The best fit of each scheme and set of options that does better than chance.
-pub(super) fn run(evidence: &Evidence, look: Look) -> Vec<Fit> {
+pub(super) fn run(schemes: &[&'static Scheme], evidence: &Evidence, look: Look) -> Vec<Fit> {
     if evidence.sightings.is_empty() {
         return Vec::new();
     }
     let tuner = Tuner::new(evidence, evidence.sample());
-    let mut fits: Vec<Fit> = Guess::every_plain(evidence)
+    let mut fits: Vec<Fit> = Guess::every_plain(schemes, evidence)
         .filter_map(|plain| tuner.best_of(look(evidence, &plain)))
         .filter(|fit| fit.surprise >= PROMISING)
         .collect();
