@@ -1,7 +1,7 @@
 //! From a node's name to the address behind it. Names are hashed as written, so they come in the
 //! spellings of many programs.
 
-use anyring_core::{Error, Result, Scheme, hide_password};
+use anyring_core::{Error, Result, Scheme, Urls, hide_password, split_port};
 
 /// Where a server listens.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +30,7 @@ impl<'a> Address<'a> {
 /// The name as the scheme's program writes it, without the marks that only Python's clients use.
 pub(crate) fn respelled(name: &str, scheme: &Scheme) -> String {
     match socket_path(name) {
-        _ if scheme.conventions().takes_urls => name.into(),
+        _ if scheme.conventions().urls == Urls::AsWritten => name.into(),
         Some(path) => [scheme.conventions().socket_mark, path].concat(),
         None => without_family(name).into(),
     }
@@ -58,13 +58,6 @@ fn socket_path(name: &str) -> Option<&str> {
 fn without_family(name: &str) -> &str {
     let marked = name.strip_prefix("inet:").or_else(|| name.strip_prefix("inet6:"));
     marked.filter(|rest| !is_number(rest)).unwrap_or(name)
-}
-
-fn split_port(name: &str) -> (&str, Option<&str>) {
-    match name.rsplit_once(':') {
-        Some((host, port)) if is_number(port) => (host, Some(port)),
-        _ => (name, None),
-    }
 }
 
 fn is_number(text: &str) -> bool {

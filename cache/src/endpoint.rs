@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use anyring_core::{Error, Result, hide_password};
+use anyring_core::{Error, Result, UrlParts, hide_password};
 use percent_encoding::percent_decode_str;
 
 use crate::{Address, Protocol};
@@ -30,25 +30,22 @@ impl<'a> RedisEndpoint<'a> {
     pub fn parse(name: &'a str) -> Result<Self> {
         let refusal =
             |why: &str| Error::invalid(format!("the server {:?} {why}", hide_password(name)));
-        let (location, query) = name.split_once('?').unwrap_or((name, ""));
+        let url = UrlParts::split(name);
         let parameter = |names: &[&str]| {
-            let pairs = form_urlencoded::parse(query.as_bytes());
+            let pairs = form_urlencoded::parse(url.query.unwrap_or_default().as_bytes());
             pairs.filter(|(name, _)| names.contains(&&**name)).last().map(|(_, value)| value)
         };
-        let (protocol, rest) = location.split_once("://").unwrap_or(("", location));
-        let protocol = protocol.to_ascii_lowercase();
+        let protocol = url.protocol.unwrap_or_default().to_ascii_lowercase();
         if !["", "redis", "rediss", "tcp", "tls", "ssl", "unix"].contains(&protocol.as_str()) {
             return Err(refusal("has a protocol other than redis, rediss, tcp, tls and unix"));
         }
         if parameter(&["host", "port", "path"]).is_some() {
             return Err(refusal("has its address in its query: write it before the question mark"));
         }
-        let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-        let (credentials, server, path) = match (protocol.as_str(), authority.rsplit_once('@')) {
-            ("", _) => ("", rest, ""),
-            ("unix", credentials) => (credentials.unwrap_or_default().0, path, ""),
-            (_, Some((credentials, server))) => (credentials, server, path),
-            (_, None) => ("", authority, path),
+        let (server, path) = match protocol.as_str() {
+            "" => (url.without_query, ""),
+            "unix" => (url.path(), ""),
+            _ => (url.server(), url.path()),
         };
         // The address's own message would show the start of a password that holds a `/` or a `?`.
         let address = Address::parse(server, Protocol::Redis.default_port()).map_err(|_| {
@@ -59,7 +56,7 @@ impl<'a> RedisEndpoint<'a> {
         let database =
             database.transpose().map_err(|_| refusal("has a database that is no number"))?;
 
-        let (username, password) = credentials.split_once(':').unwrap_or(("", credentials));
+        let (username, password) = url.user_and_password();
         let given = |names: &[&str], own: &str| {
             let text =
                 parameter(names).unwrap_or_else(|| percent_decode_str(own).decode_utf8_lossy());

@@ -21,6 +21,8 @@
 
 // From the lowest layer to the highest: a module uses only those listed before it.
 // docs/architecture.md describes them, and tests/suite/layers.rs reads this list.
+mod url;
+
 mod secret;
 
 mod error;
@@ -74,8 +76,9 @@ pub use ring::{Integer, IntegerKey, NO_NODE, Ring};
 pub use routing::{Balancer, Chord, FlowTable, Hop, Lease};
 #[cfg(feature = "serde")]
 pub use scheme::schemes_json;
-pub use scheme::{Braces, Conventions, Scheme, find as find_scheme, schemes};
+pub use scheme::{Braces, Conventions, Scheme, Urls, find as find_scheme, schemes};
 pub use secret::{excerpt, hide_password};
+pub use url::UrlParts;
 
 /// The hash kernels and their backends, for tests, benchmarks and fuzzing. Not a stable interface.
 #[doc(hidden)]

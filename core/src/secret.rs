@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use crate::url::UrlParts;
+
 const MASK: &str = "***";
 /// The starts of the query parameters in which Redis clients take a password.
 const SECRET_PARAMETERS: [&str; 3] = ["pass", "auth", "secret"];
@@ -19,25 +21,28 @@ pub fn hide_password(name: &str) -> Cow<'_, str> {
     let name = hide_parameters(name);
     // The last `@` ends the credentials, since people leave one in a password unescaped.
     let Some(end) = name.rfind('@') else { return name };
-    let after_protocol = name[..end].find("://").map(|at| at + 3);
-    let user = after_protocol.unwrap_or(0);
-    // Some clients take a URL's lone credential as the password.
-    match name[user..end].find(':').map(|at| user + at + 1).or(after_protocol) {
-        Some(start) if start < end => format!("{}{MASK}{}", &name[..start], &name[end..]).into(),
-        _ => name,
+    let url = UrlParts::split_with(&name[..=end], |_| None);
+    let (_, password) = url.user_and_password();
+    // With no protocol, a lone credential is part of a name, as in `rabbit@host`.
+    if password.is_empty() || url.protocol.is_none() && url.credentials == Some(password) {
+        return name;
     }
+    format!("{}{MASK}{}", &name[..end - password.len()], &name[end..]).into()
 }
 
 fn hide_parameters(name: &str) -> Cow<'_, str> {
-    let Some((address, query)) = name.split_once('?') else { return name.into() };
+    let url = UrlParts::split(name);
+    if url.query.is_none() {
+        return name.into();
+    }
     let is_secret = |parameter: &str| {
         SECRET_PARAMETERS.iter().any(|secret| parameter.to_ascii_lowercase().starts_with(secret))
     };
-    let parameters = query.split('&').map(|pair| match pair.split_once('=') {
+    let parameters = url.parameters().map(|pair| match pair.split_once('=') {
         Some((parameter, _)) if is_secret(parameter) => format!("{parameter}={MASK}"),
         _ => pair.into(),
     });
-    format!("{address}?{}", parameters.collect::<Vec<_>>().join("&")).into()
+    format!("{}?{}", url.without_query, parameters.collect::<Vec<_>>().join("&")).into()
 }
 
 /// Hides the passwords of all the names that a message quotes.

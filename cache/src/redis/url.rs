@@ -1,5 +1,6 @@
 //! The settings in a node's URL, beyond how to reach it.
 
+use anyring_core::UrlParts;
 use serde_json::{Map, Value};
 
 /// These say where the server is and who logs in, or how keys are placed.
@@ -9,7 +10,7 @@ const READ_ELSEWHERE: [&str; 7] =
 /// The parameters that a client must honour or refuse, as a JSON object of texts. Predis's and
 /// phpredis's timeouts get redis-py's names.
 pub fn url_settings_json(name: &str) -> String {
-    let query = name.split_once('?').unwrap_or_default().1;
+    let query = UrlParts::split(name).query.unwrap_or_default();
     let settings = form_urlencoded::parse(query.as_bytes()).filter_map(|(name, value)| {
         let name = match &*name {
             // A client's connections always last.

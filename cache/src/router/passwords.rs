@@ -1,6 +1,6 @@
 //! Refusing a ring under which a new password would move keys.
 
-use anyring_core::{Error, Node, Result, Ring, hide_password};
+use anyring_core::{Error, Node, Result, Ring, Urls, hide_password};
 
 /// A scheme that hashes a name moves a share of the keys with it, so a few thousand will show that.
 const SAMPLE: usize = 4096;
@@ -9,7 +9,7 @@ pub(super) fn check(ring: &Ring) -> Result<()> {
     let has_password = |node: &Node| hide_password(&node.name) != node.name;
     let Some(node) = ring.nodes().iter().find(|node| has_password(node)) else { return Ok(()) };
     // Such a scheme does with a URL what its program does, which is the point of using it.
-    if ring.scheme().conventions().takes_urls || !depends_on_passwords(ring) {
+    if ring.scheme().conventions().urls == Urls::AsWritten || !depends_on_passwords(ring) {
         return Ok(());
     }
     Err(Error::invalid(format!(

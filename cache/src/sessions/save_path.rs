@@ -1,6 +1,6 @@
 //! `session.save_path`, which each handler spells in its own way.
 
-use anyring_core::{Error, Result, hide_password};
+use anyring_core::{Error, Result, UrlParts, hide_password};
 
 use super::ini::leading_integer;
 use crate::Address;
@@ -99,15 +99,12 @@ fn words(path: &str) -> impl Iterator<Item = &str> {
 
 /// The protocol, in lower case, and the server.
 fn url(word: &str, default_port: u16) -> Result<(String, PathEntry)> {
-    let url = word.split_once('#').map_or(word, |(url, _fragment)| url);
-    let (address, query) = url.split_once('?').unwrap_or((url, ""));
-    let bare = ("tcp", address.strip_prefix("//").unwrap_or(address));
-    let (protocol, mut address) = address.split_once("://").unwrap_or(bare);
-    if !address.starts_with('/') && !address.starts_with("unix:") {
-        // PHP ignores a user and a password before the host, and a path after it: `/2` is no database.
-        address = address.split_once('/').map_or(address, |(authority, _path)| authority);
-        address = address.rsplit_once('@').map_or(address, |(_user, host)| host);
-    }
+    let text = word.split_once('#').map_or(word, |(url, _fragment)| url);
+    let url = UrlParts::split(text.strip_prefix("//").unwrap_or(text));
+    let (protocol, query) = (url.protocol.unwrap_or("tcp"), url.query.unwrap_or_default());
+    let is_socket = url.place.starts_with('/') || url.place.starts_with("unix:");
+    // PHP ignores a user and a password before the host, and a path after it: `/2` is no database.
+    let address = if is_socket && url.credentials.is_none() { url.place } else { url.server() };
     // What was cut off may have been the end of a password.
     let name =
         name(address.trim_end_matches('/'), default_port).map_err(|_| refusal(word, NO_ADDRESS))?;

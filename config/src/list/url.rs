@@ -3,39 +3,14 @@
 use std::fmt;
 
 use anyring_cache::Protocol;
-use anyring_core::{Result, Scheme, excerpt, hide_password, limits, split_port};
+use anyring_core::{Result, Scheme, UrlParts, Urls, excerpt, hide_password, limits, split_port};
 use percent_encoding::percent_decode_str;
 
 use crate::access::Access;
 use crate::error::{ensure, invalid};
 
-/// The starts of the names of the schemes whose programs never hash a URL.
-const HASH_ADDRESSES: [&str; 16] = [
-    "caddy",
-    "dalli",
-    "enyim",
-    "gomemcache",
-    "libmemcached",
-    "mcrouter",
-    "memcached-proxy",
-    "memjs",
-    "nginx",
-    "php-memcache",
-    "phpredis-session",
-    "pymemcache",
-    "python-memcached",
-    "spymemcached",
-    "twemproxy",
-    "xmemcached",
-];
-/// The same for those that are given URLs, and have their own rules for them.
-const TAKE_URLS: [&str; 4] = ["django-redis", "phpredis", "predis", "redis-rb"];
 /// The protocols whose URLs only say where a server is. Any other can name a node as it stands.
 const ADDRESS_PROTOCOLS: [&str; 3] = ["tcp", "memcache", "memcached"];
-const DEFAULT_PORTS: [(&str, &str); 4] =
-    [("memcache", "11211"), ("memcached", "11211"), ("redis", "6379"), ("rediss", "6379")];
-/// Caddy adds these to the name that it hashes. nginx would not.
-const WEB_PORTS: [(&str, &str); 3] = [("http", "80"), ("h2c", "80"), ("https", "443")];
 
 #[derive(Clone)]
 pub struct Url {
@@ -46,32 +21,22 @@ pub struct Url {
     protocol: String,
     /// With any port, but no credentials, path or query.
     host: String,
-    /// What stands before the `@`.
-    credentials: String,
-    /// What follows the host and its slash.
-    path: String,
-    query: String,
 }
 
 impl Url {
     /// The URL and the `weight` in its query, or `None` for any other word.
     pub fn read(word: &str) -> Result<Option<(Self, Option<f64>)>> {
-        let (protocol, rest) = match word.split_once("://") {
-            // No name is this long, and the limit on names will say so.
-            _ if word.len() > 4 * limits::MAX_NAME_BYTES => return Ok(None),
-            Some(parts) => parts,
-            None if word.contains('@') && hide_password(word) != word => ("", word),
-            None => return Ok(None),
-        };
-        let protocol = protocol.to_ascii_lowercase();
-        // A password may hold `?` or `@` unescaped, in the credentials or in the query.
-        let query_start = rest.match_indices('?').map(|(at, _)| at).find(|&at| {
-            rest[at..].split('@').next().is_some_and(|start| start.contains('='))
-                || !rest[at..].contains('@')
-        });
-        let (location, query) = rest.split_at(query_start.unwrap_or(rest.len()));
+        // No name is this long, and the limit on names will say so.
+        if word.len() > 4 * limits::MAX_NAME_BYTES {
+            return Ok(None);
+        }
+        let parts = split(word);
+        if parts.protocol.is_none() && !(word.contains('@') && hide_password(word) != word) {
+            return Ok(None);
+        }
+        let protocol = parts.protocol.unwrap_or_default().to_ascii_lowercase();
         let (mut weight, mut others) = (None, Vec::new());
-        for parameter in query.trim_start_matches('?').split('&').filter(|text| !text.is_empty()) {
+        for parameter in parts.parameters().filter(|text| !text.is_empty()) {
             match parameter.strip_prefix("weight=") {
                 Some(text) => {
                     let bad = |_| invalid!("the weight {:?} is not a number", excerpt(text));
@@ -81,9 +46,9 @@ impl Url {
             }
         }
         let is_known = matches!(&*protocol, "tcp" | "tls" | "unix")
-            || default_port(&DEFAULT_PORTS, &protocol).is_some();
+            || default_port(Urls::CACHE_PORTS, &protocol).is_some();
         ensure!(
-            query.is_empty() || is_known,
+            parts.query.is_none() || is_known,
             "{:?} holds a question mark: if that is its name, give the nodes as a JSON list",
             excerpt(word)
         );
@@ -92,18 +57,13 @@ impl Url {
             "{:?} lists more servers in its query: give each a URL of its own",
             excerpt(word)
         );
-        let mut unweighted = word[..word.len() - query.len()].to_owned();
+        let mut unweighted = parts.without_query.to_owned();
         if !others.is_empty() {
             unweighted = format!("{unweighted}?{}", others.join("&"));
         }
-        let (credentials, place) = location.rsplit_once('@').unwrap_or(("", location));
-        // A socket's path stands where a host would.
-        let (host, path) =
-            place.split_once('/').filter(|_| !place.starts_with('/')).unwrap_or((place, ""));
+        let (host, _) = host_and_path(&parts);
         ensure!(!host.is_empty(), "{:?} has no host", excerpt(word));
-        let [written, host, credentials, path, query] =
-            [word, host, credentials, path, &others.join("&")].map(String::from);
-        Ok(Some((Self { written, unweighted, protocol, host, credentials, path, query }, weight)))
+        Ok(Some((Self { written: word.into(), unweighted, protocol, host: host.into() }, weight)))
     }
 
     pub fn access(&self) -> Result<Access> {
@@ -113,14 +73,14 @@ impl Url {
             _ => Access::default(),
         };
         access.has_tls = matches!(&*self.protocol, "rediss" | "valkeys" | "tls" | "ssl");
-        // Redis's clients take a lone credential as the password.
-        let (user, password) = self.credentials.split_once(':').unwrap_or(("", &self.credentials));
+        let parts = split(&self.unweighted);
+        let (user, password) = parts.user_and_password();
         for (name, value) in [("user", user), ("password", password)] {
             let value = percent_decode_str(value).decode_utf8();
             access.set(name, &value.map_err(|_| invalid!("its {name} is not UTF-8"))?)?;
         }
-        access.set("database", self.path.trim_end_matches('/'))?;
-        for (name, value) in form_urlencoded::parse(self.query.as_bytes()) {
+        access.set("database", host_and_path(&parts).1.trim_end_matches('/'))?;
+        for (name, value) in form_urlencoded::parse(parts.query.unwrap_or_default().as_bytes()) {
             access.set(&name, &value)?;
         }
         Ok(access)
@@ -137,36 +97,32 @@ impl Url {
     /// The node's name under no scheme in particular.
     pub fn name(&self) -> String {
         match &*self.protocol {
-            "unix" => self.written.split('?').next().unwrap_or_default().into(),
-            protocol if ADDRESS_PROTOCOLS.contains(&protocol) => self.address(),
+            "unix" => split(&self.written).without_query.into(),
+            protocol if ADDRESS_PROTOCOLS.contains(&protocol) => self.address(Urls::CACHE_PORTS),
             _ => self.unweighted.clone(),
         }
     }
 
     pub fn name_under(&self, scheme: &Scheme) -> Result<String> {
-        let is_among =
-            |starts: &[&str]| starts.iter().any(|start| scheme.name().starts_with(start));
-        if is_among(&HASH_ADDRESSES) || !is_among(&TAKE_URLS) {
-            ensure!(
-                self.protocol != "tcp" || split_port(&self.host).1.is_some(),
-                "{:?} has no port, and PHP could not reach it",
-                excerpt(&self.written)
-            );
-        }
-        Ok(match (is_among(&HASH_ADDRESSES), self.host.starts_with('/')) {
-            (true, true) => format!("{}{}", scheme.conventions().socket_mark, self.host),
-            (true, false) if scheme.name() == "caddy" => self.address_among(&WEB_PORTS),
-            (true, false) => self.address(),
-            _ if is_among(&TAKE_URLS) => self.written.clone(),
-            _ => self.name(),
+        let conventions = scheme.conventions();
+        ensure!(
+            conventions.urls == Urls::AsWritten
+                || self.protocol != "tcp"
+                || split_port(&self.host).1.is_some(),
+            "{:?} has no port, and PHP could not reach it",
+            excerpt(&self.written)
+        );
+        Ok(match conventions.urls {
+            Urls::Address { .. } if self.host.starts_with('/') => {
+                format!("{}{}", conventions.socket_mark, self.host)
+            }
+            Urls::Address { ports } => self.address(ports),
+            Urls::AsWritten => self.written.clone(),
+            Urls::Name => self.name(),
         })
     }
 
-    fn address(&self) -> String {
-        self.address_among(&DEFAULT_PORTS)
-    }
-
-    fn address_among(&self, ports: &[(&str, &'static str)]) -> String {
+    fn address(&self, ports: &[(&str, u16)]) -> String {
         match (split_port(&self.host), default_port(ports, &self.protocol)) {
             ((host, None), Some(port)) if !host.starts_with('/') => format!("{host}:{port}"),
             _ => self.host.clone(),
@@ -174,7 +130,24 @@ impl Url {
     }
 }
 
-fn default_port(ports: &[(&str, &'static str)], protocol: &str) -> Option<&'static str> {
+/// As people type it: a password may hold `/`, `?` or `@` unescaped, in the credentials or in the
+/// query. So a `?` begins the query only if no `@` comes before the next `=`.
+fn split(word: &str) -> UrlParts<'_> {
+    UrlParts::split_with(word, |rest| {
+        let is_query = |&at: &usize| rest[at..].chars().find(|c| "=@".contains(*c)) != Some('@');
+        rest.match_indices('?').map(|(at, _)| at).find(is_query)
+    })
+}
+
+/// A socket's path stands where a host would. Any other path is given without its first slash.
+fn host_and_path<'a>(parts: &UrlParts<'a>) -> (&'a str, &'a str) {
+    match parts.server() {
+        "" => (parts.path(), ""),
+        server => (server, parts.path().get(1..).unwrap_or_default()),
+    }
+}
+
+fn default_port(ports: &[(&str, u16)], protocol: &str) -> Option<u16> {
     ports.iter().find(|(name, _)| *name == protocol).map(|&(_, port)| port)
 }
 

@@ -3,6 +3,7 @@
 
 use xxhash_rust::xxh64::{Xxh64, xxh64};
 
+use super::Urls;
 use super::prelude::*;
 use crate::hash::bytewise::Fnv;
 use crate::placement::Distribution;
@@ -19,7 +20,11 @@ pub const SCHEME: Scheme = Scheme {
     options: &[HASH.spec()],
     weights: Weights::Equal,
     repeats: true,
-    conventions: Conventions::FAILS_OVER,
+    conventions: Conventions {
+        // Caddy adds these to the name that it hashes. nginx would not.
+        urls: Urls::Address { ports: &[("http", 80), ("h2c", 80), ("https", 443)] },
+        ..Conventions::FAILS_OVER
+    },
     ..Scheme::new("caddy", "Caddy's reverse_proxy with an lb_policy that hashes", |setup| {
         setup.option(&HASH)(setup)
     })

@@ -8,6 +8,7 @@ pub const SCHEME: Scheme = Scheme {
     weights: Weights::whole_from(0),
     repeats: true,
     order: Order::WeightedPlaces,
+    conventions: Conventions::ADDRESSES,
     ..Scheme::new("gomemcache", "the Go client bradfitz/gomemcache", build)
 };
 

@@ -36,6 +36,7 @@ pub const WEIGHTED: Scheme = Scheme {
     ],
     weights: Weights::WholeOrZero,
     repeats: true,
+    conventions: Conventions::ADDRESSES,
     ..Scheme::new(
         "libmemcached",
         "PHP's Memcached class with OPT_LIBKETAMA_COMPATIBLE; pylibmc with ketama_weighted",

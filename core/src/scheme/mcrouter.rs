@@ -27,6 +27,7 @@ pub const SCHEME: Scheme = Scheme {
     weights: Weights::Fraction,
     repeats: true,
     order: Order::Places,
+    conventions: Conventions::ADDRESSES,
     ..Scheme::new("mcrouter", "mcrouter's PoolRoute and HashRoute", build)
 };
 

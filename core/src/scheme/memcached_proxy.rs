@@ -55,6 +55,7 @@ pub const JUMP: Scheme = Scheme {
     weights: Weights::Equal,
     repeats: true,
     order: Order::Places,
+    conventions: Conventions::ADDRESSES,
     ..Scheme::new("memcached-proxy", "memcached's built-in proxy, with its default jump hash", jump)
 };
 

@@ -7,6 +7,7 @@ pub const SCHEME: Scheme = Scheme {
     weights: Weights::Equal,
     repeats: true,
     order: Order::Places,
+    conventions: Conventions::ADDRESSES,
     ..Scheme::new("memjs", "the Node client memjs", build)
 };
 

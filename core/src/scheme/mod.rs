@@ -49,7 +49,7 @@ mod xmemcached;
 
 pub(crate) use carp::scores_by_place as carp_scores_by_place;
 pub(crate) use common::backups::serving;
-pub use conventions::{Braces, Conventions};
+pub use conventions::{Braces, Conventions, Urls};
 pub(crate) use haproxy::SCHEME as HAPROXY;
 pub(crate) use mcrouter::first_tries as mcrouter_first_tries;
 pub(crate) use spec::Order;

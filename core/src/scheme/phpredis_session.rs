@@ -6,6 +6,7 @@ use super::prelude::*;
 pub const SCHEME: Scheme = Scheme {
     repeats: true,
     order: Order::WeightedPlaces,
+    conventions: Conventions::ADDRESSES,
     ..Scheme::new("phpredis-session", "PHP sessions with session.save_handler = redis", build)
 };
 

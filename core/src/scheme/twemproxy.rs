@@ -32,6 +32,7 @@ pub const KETAMA: Scheme = Scheme {
     options: &[HASH.spec(), HASH_TAG.spec(), UNSIGNED_CHAR],
     fields: &[Field::Alias],
     repeats: true,
+    conventions: Conventions::ADDRESSES,
     ..Scheme::new("twemproxy", "twemproxy (nutcracker) with distribution: ketama", ketama)
 };
 

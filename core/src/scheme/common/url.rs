@@ -1,6 +1,7 @@
 //! The parts of a Redis server's URL, for clients that hash an address which they rebuild from them.
 
 use crate::node::{split_port, without_brackets, without_leading_zeros};
+use crate::url::UrlParts;
 
 pub(crate) struct Url<'a> {
     /// Empty for a bare address or path.
@@ -10,25 +11,25 @@ pub(crate) struct Url<'a> {
     pub port: &'a str,
     /// From its slash, if there is one.
     pub path: &'a str,
-    query: &'a str,
+    parts: UrlParts<'a>,
 }
 
 impl<'a> Url<'a> {
     /// Reads a URL, `unix:PATH`, or a bare `host`, `host:port` or path. Credentials are dropped.
     pub fn parse(name: &'a str) -> Self {
-        let (address, query) = name.split_once('?').unwrap_or((name, ""));
-        let (protocol, rest) = match (address.split_once("://"), address.split_once(":/")) {
-            (Some(both), _) => both,
-            (None, Some((protocol, _))) if protocol.eq_ignore_ascii_case("unix") => {
-                (protocol, &address[protocol.len() + 1..])
+        let parts = UrlParts::split(name);
+        let (protocol, server) = match parts.protocol {
+            None if parts.server().eq_ignore_ascii_case("unix:")
+                && parts.credentials.is_none()
+                && !parts.path().is_empty() =>
+            {
+                ("unix", "")
             }
-            _ => ("", address),
+            protocol => (protocol.unwrap_or_default(), parts.server()),
         };
-        let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-        let server = authority.rsplit_once('@').map_or(authority, |(_, server)| server);
         let (host, port) = split_port(server);
         let port = port.map_or("6379", without_leading_zeros);
-        Self { protocol, host: without_brackets(host), port, path, query }
+        Self { protocol, host: without_brackets(host), port, path: parts.path(), parts }
     }
 
     pub fn is_socket(&self) -> bool {
@@ -38,6 +39,6 @@ impl<'a> Url<'a> {
 
     /// The values that the query gives this parameter.
     pub fn parameter(&self, name: &str) -> impl Iterator<Item = &'a str> {
-        self.query.split('&').filter_map(move |pair| pair.strip_prefix(name)?.strip_prefix('='))
+        self.parts.parameters().filter_map(move |pair| pair.strip_prefix(name)?.strip_prefix('='))
     }
 }

@@ -13,6 +13,7 @@ use crate::hash::crc::Crc32;
 pub const CONSISTENT: Scheme = Scheme {
     repeats: true,
     fields: &[Field::Backup],
+    conventions: Conventions::ADDRESSES,
     ..Scheme::new(
         "nginx",
         "nginx upstreams with hash KEY consistent; Perl's Cache::Memcached::Fast",
