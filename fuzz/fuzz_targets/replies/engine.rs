@@ -22,7 +22,7 @@ pub fn check(data: &[u8]) {
     assert_eq!(run(*settings, calls, answers, usize::MAX), run(*settings, calls, answers, 1));
 }
 
-fn engine(bits: u8) -> Engine {
+pub fn engine(bits: u8) -> Engine {
     let protocols = [Protocol::Memcached, Protocol::MemcachedBinary, Protocol::Redis];
     let protocol = protocols[usize::from(bits & 3) % 3];
     let router = Router::new(&RINGS[0], Settings { protocol, ..Settings::default() }).unwrap();

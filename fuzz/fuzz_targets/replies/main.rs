@@ -1,13 +1,15 @@
 //! What a client reads: its servers' replies, addresses, and Redis commands.
 #![no_main]
 
+mod dump;
 mod engine;
 
-use anyring_cache::memcached::{Fetched, Line, fetched, reply_line};
+use anyring_cache::memcached::{Line, reply_line};
 use anyring_cache::{Address, Dialect, Dump, Opcode, Primitive, Protocol, StoredKey, redis, wire};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     engine::check(data);
+    dump::check(data);
     if let Ok(Address::Tcp(host, _)) = Address::parse(&String::from_utf8_lossy(data), 1) {
         assert!(!host.is_empty() && !host.contains(['@', ' ']));
     }
@@ -19,10 +21,6 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         && let Line::Value(_) | Line::Placeholder = reply_line(command, line)
     {
         assert!(command.starts_with(b"get") && line.starts_with(b"VALUE "));
-    }
-
-    if let Fetched::Hit(_, value) = fetched(b"k", data) {
-        assert_eq!(&data[value.end..], b"\r\nEND\r\n");
     }
 
     let (words, info) =
