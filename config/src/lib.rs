@@ -59,6 +59,7 @@ pub fn parse(
 /// `pool` chooses among the pools, upstreams, backends or datacenters of a format that has them.
 pub fn read(text: &str, pool: Option<&str>, includes: Option<&dyn Includes>) -> Result<Pool> {
     let text = &*text::cleaned(text)?;
+    check_start(text)?;
     // The order counts: `use_backend upstream if {` is not nginx, and nginx can pass PHP settings.
     if mcrouter::recognizes(text) {
         // Other programs' JSON has routes too.
@@ -88,4 +89,25 @@ pub fn read(text: &str, pool: Option<&str>, includes: Option<&dyn Includes>) -> 
     } else {
         list::read(text).map(Pool::list)
     }
+}
+
+/// Refuses a start that hides the format, so that the text would be refused as another one.
+fn check_start(text: &str) -> Result<()> {
+    let start = text.trim_start();
+    error::ensure!(
+        !start.starts_with("```"),
+        "the text starts with Markdown's ```: take out that line and the one that closes it"
+    );
+    let mut rest = start;
+    while let Some(comment) = mcrouter::after_comments(rest).strip_prefix('#') {
+        rest = comment.split_once('\n').unwrap_or_default().1;
+    }
+    let rest = mcrouter::after_comments(rest);
+    let is_json = list::is_json(rest)
+        || rest.strip_prefix('{').is_some_and(|inside| inside.trim_start().starts_with('"'));
+    error::ensure!(
+        !is_json || rest.len() == start.len() || mcrouter::recognizes(text),
+        "this is JSON after a comment, which JSON does not allow: take the comment out"
+    );
+    Ok(())
 }

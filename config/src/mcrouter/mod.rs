@@ -9,6 +9,8 @@ use anyring_cache::Protocol;
 use anyring_core::{Node, Result, Ring, excerpt, limits, split_port};
 use serde_json::{Map, Value};
 
+pub use syntax::after_comments;
+
 use crate::access::Access;
 use crate::error::{bail, ensure, invalid};
 use crate::pool::{Pool, choose};
@@ -129,6 +131,9 @@ impl<'a> Hashing<'a> {
         let (mut default, mut hash) = ("Ch3", Fields::new());
         match route {
             Route::Under(kind) => {
+                if let Some(meant) = routes::misspelled(kind) {
+                    bail!("mcrouter has no route {:?}: write {meant}", excerpt(kind));
+                }
                 bail!("cannot honour `{}`, which may change keys on their way to it", excerpt(kind))
             }
             Route::Other(kind) => {

@@ -16,6 +16,12 @@ const KEEP_KEYS: &str = "
     PrefixSelectorRoute RandomRoute RateLimitRoute ShadowRoute StagingRoute WarmUpRoute";
 const MAX_DEPTH: usize = 200;
 
+/// The known route that an unknown type differs from only in letter case, spaces or punctuation.
+pub fn misspelled(kind: &str) -> Option<&'static str> {
+    let letters = kind.replace(|c: char| !c.is_alphanumeric(), "");
+    KEEP_KEYS.split_ascii_whitespace().find(|known| known.eq_ignore_ascii_case(&letters))
+}
+
 /// One place in the tree where a pool gets requests.
 pub struct Use<'a> {
     pub pool: &'a str,

@@ -284,3 +284,14 @@ fn a_format_that_is_not_read_is_named_with_its_scheme() {
 fn caddy_hashes_the_port_that_a_url_implies() {
     assert_eq!(under("http://a, https://b", "caddy"), Ring::new(["a:80", "b:443"], "caddy"));
 }
+
+#[test]
+fn what_stands_before_json_is_named_as_the_cause() {
+    for json in [r#"["a:1"]"#, r#"{"scheme": "ketama"}"#] {
+        for comment in ["// pool\n", "/* pool */ ", "# pool\n\n// old\n"] {
+            assert_refused(under(&format!("{comment}{json}"), "ketama"), &["after a comment"]);
+        }
+        assert_refused(under(&format!("```json\n{json}\n```"), "ketama"), &["Markdown"]);
+    }
+    assert_eq!(under("# pool\n[::1]:1", "ketama"), Ring::new(["[::1]:1"], "ketama"));
+}

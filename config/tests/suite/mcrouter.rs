@@ -90,6 +90,7 @@ fn what_cannot_be_honoured_is_refused_by_name() {
         (r#""@route(A)""#, "macros"),
         (r#""PoolRoute|%pool%""#, "macros"),
         (r#""PoolRoute|B""#, "not defined"),
+        (r#"{"type": "poolroute ", "pool": "A"}"#, "write PoolRoute"),
         (r#""NullRoute""#, "no route uses"),
         (r#""AllSyncRoute|Pool|A""#, "`AllSyncRoute`"),
         (r#"{"type": "HashRoute", "children": ["Pool|A", "NullRoute"]}"#, "`HashRoute`"),
