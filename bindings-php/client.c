@@ -147,10 +147,8 @@ static PHP_METHOD(Client, ring) {
     zend_string *class;
     HashTable *nodes, *options;
     PARSE_OR_THROW("Shh", &class, &nodes, &options);
-    recipe steps = recipe_start(BUILD_FOR_PHP, NULL, class);
-    add_nodes(&steps, nodes);
-    add_options(&steps, options);
-    return_ring(return_value, &steps);
+    return_ring(return_value,
+                &(recipe){BUILD_FOR_PHP, .scheme = class, .nodes = nodes, .options = options});
 }
 
 static PHP_METHOD(Client, remember) {

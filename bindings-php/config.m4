@@ -18,7 +18,7 @@ if test "$PHP_ANYRING" != "no"; then
   ANYRING_SHARED_LIBADD="$LIBANYRING_LIBS -export-symbols-regex '^get_module'"
   PHP_SUBST([ANYRING_SHARED_LIBADD])
   sh "$srcdir/embed.sh" "$srcdir/classes" > classes.inc || AC_MSG_ERROR([cannot read classes/])
-  ANYRING_SOURCES="module.c arguments.c cache.c lookups.c recipe.c ring.c"
+  ANYRING_SOURCES="module.c cache.c errors.c language.c lookups.c recipe.c ring.c"
   ANYRING_SOURCES="$ANYRING_SOURCES client.c clients.c request.c session.c settings.c"
   ANYRING_SOURCES="$ANYRING_SOURCES signatures.c stand_ins.c"
   PHP_NEW_EXTENSION([anyring], [$ANYRING_SOURCES], [$ext_shared], [],

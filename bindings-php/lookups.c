@@ -16,7 +16,7 @@ static inline bool read_key(const anyring_ring *ring, zval *value, uint8_t *room
         *key = (anyring_key){room, 0};
         anyring_ring_key_from_i64(ring, Z_LVAL_P(value), room, &key->len);
     } else {
-        throw_wrong_type("a key", "a string or an int", value);
+        zend_type_error("a key must be a string or an int, not %s", zend_zval_type_name(value));
         return false;
     }
     return true;

@@ -75,31 +75,40 @@ typedef enum {
     WITH_WEIGHT
 } recipe_action;
 
+/* What an action has no use for is left out. */
 typedef struct {
-    smart_str steps;
     recipe_action action;
-    const shared_ring *parent; /* The ring to change, if any. */
-    size_t node_count;
-    bool has_failed; /* Then an exception is pending. */
+    const shared_ring *parent; /* The ring to change. */
+    const zend_string *scheme, *text;
+    HashTable *nodes, *options;
+    zval *names; /* Each is a name, or a list of names and nodes. */
+    int name_count;
+    double weight;
 } recipe;
 
-recipe recipe_start(recipe_action action, const shared_ring *parent, const zend_string *scheme);
-void recipe_node(recipe *self, const zend_string *name, double weight);
-void recipe_field(recipe *self, const zend_string *name, const zend_string *value);
-void recipe_option(recipe *self, const zend_string *name, const zend_string *value);
-/* The text to read. It must be the last step. */
-void recipe_text(recipe *self, const zend_string *text);
-/* Frees the recipe, and gives a reference to its ring. */
-shared_ring *recipe_finish(recipe *self);
+/* Gives a reference to its ring. */
+shared_ring *recipe_ring(const recipe *self);
 
-/* --- arguments.c */
+/* --- language.c */
 
-void add_nodes(recipe *self, HashTable *nodes);
-void add_names(recipe *self, zval *arguments, uint32_t count);
-void add_options(recipe *self, HashTable *options);
-void throw_wrong_type(const char *what, const char *wanted, zval *value);
-/* Throws and frees the error, if there is one. */
+/* It must not move, since `answers` points to it. */
+typedef struct {
+    anyring_language answers;
+    zval *values; /* By their numbers. */
+    size_t count, room;
+    char shown[32];
+} language;
+
+void language_init(language *self);
+/* Forgets all other values, and gives this one's number. */
+size_t language_take(language *self, zval *value);
+void language_free(language *self);
+
+/* --- errors.c */
+
+/* Each throws and frees the error, if there is one: as a ValueError, or as its status says. */
 bool succeeded(anyring_error *error);
+bool succeeded_as(anyring_status status, anyring_error *error);
 
 /* --- ring.c */
 
@@ -121,7 +130,7 @@ static inline ring_object *ring_of(zend_object *object) {
 void ring_register(const zend_function_entry *methods);
 /* The name of a node that exists. It lives as long as the object. */
 zend_string *ring_name(ring_object *self, uint32_t index);
-void return_ring(zval *return_value, recipe *steps);
+void return_ring(zval *return_value, const recipe *steps);
 
 /* --- clients.c */
 

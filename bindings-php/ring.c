@@ -65,12 +65,12 @@ zend_string *ring_name(ring_object *self, uint32_t index) {
 /* --- Building and changing */
 
 /* Gives the object its ring. If that throws, PHP discards the object. */
-static void fill(ring_object *self, recipe *steps) {
-    self->shared = recipe_finish(steps);
+static void fill(ring_object *self, const recipe *steps) {
+    self->shared = recipe_ring(steps);
     self->ring = self->shared ? self->shared->ring : NULL;
 }
 
-void return_ring(zval *return_value, recipe *steps) {
+void return_ring(zval *return_value, const recipe *steps) {
     object_init_ex(return_value, ring_class);
     fill(ring_of(Z_OBJ_P(return_value)), steps);
 }
@@ -83,37 +83,28 @@ PHP_METHOD(Ring, __construct) {
         zend_throw_error(NULL, "a ring cannot be changed");
         RETURN_THROWS();
     }
-    recipe steps = recipe_start(BUILD, NULL, scheme);
-    add_nodes(&steps, nodes);
-    add_options(&steps, options);
-    fill(THIS_RING, &steps);
+    fill(THIS_RING, &(recipe){BUILD, .scheme = scheme, .nodes = nodes, .options = options});
 }
 
 PHP_METHOD(Ring, parse) {
     HashTable *options = (HashTable *)&zend_empty_array;
     zend_string *text, *scheme = NULL;
     PARSE_OR_THROW("S|S!h", &text, &scheme, &options);
-    recipe steps = recipe_start(PARSE, NULL, scheme);
-    add_options(&steps, options);
-    recipe_text(&steps, text);
-    return_ring(return_value, &steps);
+    return_ring(return_value, &(recipe){PARSE, .scheme = scheme, .text = text, .options = options});
 }
 
 PHP_METHOD(Ring, fromJson) {
     zend_string *text;
     PARSE_OR_THROW("S", &text);
-    recipe steps = recipe_start(FROM_JSON, NULL, NULL);
-    recipe_text(&steps, text);
-    return_ring(return_value, &steps);
+    return_ring(return_value, &(recipe){FROM_JSON, .text = text});
 }
 
 static void with_names(INTERNAL_FUNCTION_PARAMETERS, recipe_action action) {
     zval *arguments = NULL;
     int count = 0;
     PARSE_OR_THROW("*", &arguments, &count);
-    recipe steps = recipe_start(action, THIS_RING->shared, NULL);
-    add_names(&steps, arguments, count);
-    return_ring(return_value, &steps);
+    return_ring(return_value,
+                &(recipe){action, THIS_RING->shared, .names = arguments, .name_count = count});
 }
 
 PHP_METHOD(Ring, withDown) {
@@ -127,18 +118,17 @@ PHP_METHOD(Ring, withRemoved) {
 PHP_METHOD(Ring, withAdded) {
     HashTable *nodes;
     PARSE_OR_THROW("h", &nodes);
-    recipe steps = recipe_start(WITH_ADDED, THIS_RING->shared, NULL);
-    add_nodes(&steps, nodes);
-    return_ring(return_value, &steps);
+    return_ring(return_value, &(recipe){WITH_ADDED, THIS_RING->shared, .nodes = nodes});
 }
 
 PHP_METHOD(Ring, withWeight) {
     zend_string *name;
     double weight;
     PARSE_OR_THROW("Sd", &name, &weight);
-    recipe steps = recipe_start(WITH_WEIGHT, THIS_RING->shared, NULL);
-    recipe_node(&steps, name, weight);
-    return_ring(return_value, &steps);
+    zval names;
+    ZVAL_STR(&names, name);
+    return_ring(return_value, &(recipe){WITH_WEIGHT, THIS_RING->shared, .names = &names,
+                                        .name_count = 1, .weight = weight});
 }
 
 /* --- Describing */

@@ -34,6 +34,30 @@
 // The most nodes in a ring.
 #define ANYRING_MAX_NODES 65535
 
+// A value's kind: a collection, or anything else that has no kind of its own.
+#define ANYRING_SCALAR_OTHER 0
+
+// `None`, `null` or `undefined`.
+#define ANYRING_SCALAR_ABSENT 1
+
+// A boolean. `bits` is 0 or 1.
+#define ANYRING_SCALAR_FLAG 2
+
+// An integer. `bits` is its uint64_t.
+#define ANYRING_SCALAR_UNSIGNED 3
+
+// An integer. `bits` is its int64_t.
+#define ANYRING_SCALAR_SIGNED 4
+
+// Any other value of an integer's type, in `real`: JavaScript's `1.5`, or Python's `10**400`.
+#define ANYRING_SCALAR_INEXACT 5
+
+// A number of a type that integers do not have, in `real`.
+#define ANYRING_SCALAR_FLOAT 6
+
+// Text, in `text` and `len`.
+#define ANYRING_SCALAR_TEXT 7
+
 // In place of a server's id: there is none.
 #define ANYRING_NO_SERVER UINT32_MAX
 
@@ -328,7 +352,19 @@ typedef enum anyring_status {
   ANYRING_ERROR_INTERRUPTED = 10,
   // Another request kept a session's lock for too long, or an edit outlasted its own.
   ANYRING_ERROR_LOCKED = 11,
+  // A value of a binding's language has the wrong type.
+  ANYRING_ERROR_TYPE = 12,
 } anyring_status;
+
+// The members that are asked of a value.
+typedef enum anyring_view {
+  // The items of a list, or of anything else that can be iterated. Text has none.
+  ANYRING_VIEW_ITEMS = 0,
+  // Each key of a mapping, followed by its value.
+  ANYRING_VIEW_ENTRIES = 1,
+  // The names of the fields of anything that could describe a node.
+  ANYRING_VIEW_FIELD_NAMES = 2,
+} anyring_view;
 
 // What a step asks of the client.
 typedef enum anyring_action {
@@ -591,6 +627,56 @@ typedef struct anyring_other_name {
   const char *name;
 } anyring_other_name;
 
+// What a value is.
+typedef struct anyring_scalar {
+  // An ANYRING_SCALAR_ constant.
+  uint32_t kind;
+  // A boolean or an integer.
+  uint64_t bits;
+  // Another number.
+  double real;
+  // UTF-8, which must last until the binding is next asked anything.
+  const char *text;
+  // Its length in bytes.
+  size_t len;
+} anyring_scalar;
+
+// Values with consecutive numbers.
+typedef struct anyring_members {
+  // False at first, and if the value has no such view or field.
+  bool is_found;
+  // The number of the first.
+  size_t first;
+  // How many there are.
+  size_t count;
+} anyring_members;
+
+// A binding's answers about its language's values, for the length of one call. The binding gives
+// each value a number. A function that returns false, as after an exception, ends the call with
+// ANYRING_ERROR_INTERRUPTED.
+typedef struct anyring_language {
+  // It is passed to each function.
+  void *context;
+  // Says what a value is.
+  bool (*describe)(void *context, size_t value, struct anyring_scalar *out);
+  // Numbers a value's members. It may stop after `most` items or entries.
+  bool (*members)(void *context,
+                  size_t value,
+                  enum anyring_view view,
+                  size_t most,
+                  struct anyring_members *out);
+  // Numbers one field of a value that has field names.
+  bool (*field)(void *context, size_t value, const char *name, struct anyring_members *out);
+  // Gives the value as the language prints it, until the binding is next asked anything. The
+  // library hides its passwords.
+  const char *(*show)(void *context, size_t value);
+  // How a node is written in the language, for messages.
+  const char *node_form;
+  // Whether arrays are as in PHP, where one may hold both nodes and names with their weights,
+  // and the key "7" becomes an integer. An integer then serves as a name.
+  bool has_php_arrays;
+} anyring_language;
+
 // A node's position on the ring.
 typedef struct anyring_node_token {
   // Its 64 bits.
@@ -729,18 +815,6 @@ typedef struct anyring_redis_progress {
   // How many there are.
   size_t woken_count;
 } anyring_redis_progress;
-
-// Where a value is in a reply.
-typedef struct anyring_fetched {
-  // Whether there is one.
-  bool is_found;
-  // Its flags.
-  uint32_t flags;
-  // The position of its first byte.
-  size_t start;
-  // How many bytes it has.
-  size_t len;
-} anyring_fetched;
 
 // What to do with a Redis command.
 typedef struct anyring_plan {
@@ -1075,6 +1149,27 @@ enum anyring_status anyring_identify_json(const struct anyring_observation *obse
                                           char **out,
                                           struct anyring_error **error);
 
+// Adds the nodes of a binding's value: a list of names and nodes, or a mapping from name to
+// weight. Those of a set, which `is_unordered`, are sorted. After a failure none is added.
+enum anyring_status anyring_builder_add_nodes(struct anyring_builder *builder,
+                                              const struct anyring_language *language,
+                                              size_t value,
+                                              bool is_unordered,
+                                              struct anyring_error **error);
+
+// The name in a binding's value, which is a name or a node.
+enum anyring_status anyring_language_name(const struct anyring_language *language,
+                                          size_t value,
+                                          char **out,
+                                          struct anyring_error **error);
+
+// A binding's value as the text of the named option, or NULL if it is absent.
+enum anyring_status anyring_language_option(const struct anyring_language *language,
+                                            const char *name,
+                                            size_t value,
+                                            char **out,
+                                            struct anyring_error **error);
+
 // A builder for the named scheme. It is never NULL. The scheme may be NULL where only the
 // builder's nodes are used, or for parsing a text that names its own.
 struct anyring_builder *anyring_builder_new(const char *scheme);
@@ -1286,12 +1381,6 @@ uint32_t anyring_memcached_effect(const void *command, size_t len);
 // returns an ANYRING_LINE_ value, or from 0 up, the length of the value that follows.
 int32_t anyring_memcached_reply_line(struct anyring_key command, struct anyring_key line);
 
-// Judges all that has come of the reply to a `get` of one key. It returns how many more bytes
-// must come at least, or 0 once it has written `out`, or -1 for a refusal or garbage.
-ptrdiff_t anyring_memcached_fetched(struct anyring_key key,
-                                    struct anyring_key reply,
-                                    struct anyring_fetched *out);
-
 // Plans a Redis command, given as its words. `keys` has room for `count` numbers, and gets the
 // positions of the keys. Only the name, options and counts are read, so a long word may be given
 // as empty. `is_cache` says that the client fails over.
@@ -1373,12 +1462,6 @@ enum anyring_event anyring_router_next_event(const struct anyring_router *router
 
 // The seconds to wait before a server's next repair, or -1 if it needs no more.
 double anyring_router_repair_delay(const struct anyring_router *router, uint32_t server);
-
-// Takes a server out of use for at least `time` seconds, on the user's word.
-enum anyring_status anyring_router_mark_down(const struct anyring_router *router,
-                                             uint32_t server,
-                                             double time,
-                                             double now);
 
 // Lets every down server return as soon as it answers.
 enum anyring_status anyring_router_end_waits(const struct anyring_router *router);

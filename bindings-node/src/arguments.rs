@@ -1,12 +1,14 @@
 //! JavaScript's values, for the checks in `anyring::safe::arguments`.
 
-use anyring::safe;
-use anyring::safe::arguments::{self, Argument, Scalar};
+use std::ffi::CStr;
+
+use anyring::safe::arguments::{self, Argument, Collection, Scalar};
+use anyring::{anyring_status, safe};
 use napi::bindgen_prelude::*;
 use napi::{UnknownRef, ValueType};
 use napi_derive::napi;
 
-use crate::errors::{exception, in_snake_case, type_error};
+use crate::errors::{exception, in_snake_case};
 
 /// The largest integer that a number holds exactly.
 const MAX_SAFE_INTEGER: f64 = ((1u64 << 53) - 1) as f64;
@@ -22,6 +24,7 @@ fn set_helpers(env: &Env, helpers: Unknown) -> Result<()> {
 }
 
 /// An argument as the caller gave it.
+#[derive(Clone)]
 pub struct Given<'env>(pub &'env Env, pub Unknown<'env>);
 
 impl<'env> Given<'env> {
@@ -33,6 +36,11 @@ impl<'env> Given<'env> {
         helper.call((self.1, most as f64).into())
     }
 
+    fn ask_for_list(&self, helper: &str, most: usize) -> Result<Option<Vec<Self>>> {
+        let items: Option<Vec<Unknown<'env>>> = self.ask(helper, most)?;
+        Ok(items.map(|items| items.into_iter().map(|item| Self(self.0, item)).collect()))
+    }
+
     fn text(&self) -> Result<String> {
         let text = self.1.coerce_to_string()?.into_utf16()?.as_str();
         text.map_err(|_| lone_surrogate(self.0, &arguments::shown(self)))
@@ -41,13 +49,12 @@ impl<'env> Given<'env> {
 
 /// As UTF-8 it would become U+FFFD, and so another text.
 pub fn lone_surrogate(env: &Env, what: &str) -> Error {
-    let status = anyring::anyring_status::ANYRING_ERROR_UTF8;
+    let status = anyring_status::ANYRING_ERROR_UTF8;
     exception(env, safe::Error { status, message: format!("{what} holds a lone surrogate") })
 }
 
-impl<'env> Argument for Given<'env> {
+impl Argument for Given<'_> {
     type Error = Error;
-    const NODE: &'static str = "a name or an object such as { name, weight }";
 
     #[inline]
     fn scalar(&self) -> Result<Scalar> {
@@ -69,9 +76,20 @@ impl<'env> Argument for Given<'env> {
         })
     }
 
+    fn shown(&self) -> String {
+        self.ask("shown", usize::MAX).unwrap_or_else(|_| "a value that cannot be printed".into())
+    }
+
+    fn error(&self, status: anyring_status, message: String) -> Error {
+        exception(self.0, safe::Error { status, message })
+    }
+}
+
+impl<'env> Collection for Given<'env> {
+    const NODE: &'static CStr = c"a name or an object such as { name, weight }";
+
     fn items(&self, most: usize) -> Result<Option<Vec<Self>>> {
-        let items: Option<Vec<Unknown<'env>>> = self.ask("items", most)?;
-        Ok(items.map(|items| items.into_iter().map(|item| Self(self.0, item)).collect()))
+        self.ask_for_list("items", most)
     }
 
     fn entries(&self, most: usize) -> Result<Option<Vec<(Self, Self)>>> {
@@ -80,8 +98,8 @@ impl<'env> Argument for Given<'env> {
         Ok(entries.map(|entries| entries.into_iter().map(entry).collect()))
     }
 
-    fn field_names(&self) -> Result<Option<Vec<String>>> {
-        self.ask("fieldNames", usize::MAX)
+    fn field_names(&self) -> Result<Option<Vec<Self>>> {
+        self.ask_for_list("fieldNames", usize::MAX)
     }
 
     fn field(&self, name: &str) -> Result<Option<Self>> {
@@ -95,18 +113,6 @@ impl<'env> Argument for Given<'env> {
 
     fn is_unordered(&self) -> bool {
         false
-    }
-
-    fn shown(&self) -> String {
-        self.ask("shown", usize::MAX).unwrap_or_else(|_| "a value that cannot be printed".into())
-    }
-
-    fn type_error(&self, message: String) -> Error {
-        type_error(self.0, &message)
-    }
-
-    fn value_error(&self, error: safe::Error) -> Error {
-        exception(self.0, error)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The C layer's errors as JavaScript's.
 
-use anyring::anyring_status::ANYRING_ERROR_PANIC;
+use anyring::anyring_status::{ANYRING_ERROR_PANIC, ANYRING_ERROR_TYPE};
 use anyring::safe;
 use napi::{Env, Error, Result, Status};
 
@@ -18,13 +18,9 @@ impl<T> Throw<T> for safe::Result<T> {
 pub fn exception(env: &Env, error: safe::Error) -> Error {
     thrown(match error.status {
         ANYRING_ERROR_PANIC => env.throw_error(&error.message, None),
+        ANYRING_ERROR_TYPE => env.throw_type_error(&in_camel_case(&error.message), None),
         _ => env.throw_range_error(&in_camel_case(&error.message), None),
     })
-}
-
-/// As [`exception`], for an argument of the wrong type.
-pub fn type_error(env: &Env, message: &str) -> Error {
-    thrown(env.throw_type_error(&in_camel_case(message), None))
 }
 
 fn thrown(outcome: Result<()>) -> Error {

@@ -4,22 +4,13 @@
 
 #[pyo3::pymodule(submodule)]
 pub mod router {
-    use anyring::anyring_plan;
-    use anyring::anyring_spread::*;
-    use anyring::safe::{Key, client};
+    use anyring::safe::client;
     use pyo3::exceptions::PyTypeError;
     use pyo3::prelude::*;
-    use pyo3::types::{PyBytes, PyFloat, PyInt, PyString};
+    use pyo3::types::{PyBytes, PyString};
 
     use crate::convert::Raise;
     use crate::ring::Ring;
-
-    #[pymodule_export]
-    const READ: u32 = anyring::ANYRING_EFFECT_READ;
-    #[pymodule_export]
-    const EVERYWHERE: u32 = ANYRING_SPREAD_EVERYWHERE as u32;
-    #[pymodule_export]
-    const UNKNOWN: u32 = ANYRING_SPREAD_UNKNOWN as u32;
 
     fn key_bytes<'a>(key: &'a Bound<'_, PyAny>) -> PyResult<&'a [u8]> {
         if let Ok(text) = key.cast::<PyString>() {
@@ -27,10 +18,6 @@ pub mod router {
         }
         let wrong = |_| PyTypeError::new_err(format!("a key must be str or bytes, not {key:?}"));
         key.cast::<PyBytes>().map(|bytes| bytes.as_bytes()).map_err(wrong)
-    }
-
-    fn key_list<'a>(keys: &'a [Bound<'_, PyAny>]) -> PyResult<Vec<Key<'a>>> {
-        keys.iter().map(|key| key_bytes(key).map(Key::new)).collect()
     }
 
     #[pyclass(frozen)]
@@ -41,7 +28,7 @@ pub mod router {
         #[new]
         #[pyo3(signature = (
             ring, adapt, *, protocol, failover=None, prefix=None, hash_tag=None, timeout=None,
-            dead_time=None, retry_attempts=0, retry_time=0.0,
+            dead_time=None,
         ))]
         #[allow(clippy::too_many_arguments, reason = "they are keywords")]
         fn new(
@@ -53,8 +40,6 @@ pub mod router {
             hash_tag: Option<&str>,
             timeout: Option<f64>,
             dead_time: Option<f64>,
-            retry_attempts: u32,
-            retry_time: f64,
         ) -> PyResult<Self> {
             let prefix = prefix.as_ref().map(key_bytes).transpose()?.unwrap_or_default();
             let settings = client::Settings {
@@ -64,8 +49,7 @@ pub mod router {
                 hash_tag,
                 timeout,
                 dead_time,
-                retry_attempts,
-                retry_time,
+                ..Default::default()
             };
             client::Router::new(&ring.inner, adapt, &settings).raise().map(Self)
         }
@@ -133,45 +117,5 @@ pub mod router {
     #[pyfunction]
     fn redis_endpoint_json(name: &str) -> PyResult<String> {
         client::redis_endpoint_json(name).raise()
-    }
-
-    type Plan = (u32, u32, u32, u32, Vec<u32>, f64, u32, bool, bool, String);
-
-    /// A word that is neither a string nor a number can be no option, and counts as empty.
-    #[pyfunction]
-    fn redis_plan(
-        mut words: Vec<Bound<'_, PyAny>>,
-        is_cache: bool,
-        info: Vec<Bound<'_, PyAny>>,
-    ) -> PyResult<Plan> {
-        for word in &mut words {
-            if word.is_instance_of::<PyInt>() || word.is_instance_of::<PyFloat>() {
-                *word = word.str()?.into_any();
-            }
-        }
-        let is_text = |word: &&Bound<'_, PyAny>| {
-            word.is_instance_of::<PyString>() || word.is_instance_of::<PyBytes>()
-        };
-        let text = |word| Some(word).filter(is_text).and_then(|word| key_bytes(word).ok());
-        let words: Vec<_> =
-            words.iter().map(|word| Key::new(text(word).unwrap_or_default())).collect();
-        let (plan, keys, objection) =
-            client::redis_plan(&words, is_cache, &key_list(&info)?).raise()?;
-        let anyring_plan {
-            effect, spread, merge, width, block_time, may_skip, is_plain_read, ..
-        } = plan;
-        let (spread, merge) = (spread as u32, merge as u32);
-        Ok((
-            effect,
-            spread,
-            merge,
-            width,
-            keys,
-            block_time,
-            plan.wait_position,
-            may_skip,
-            is_plain_read,
-            objection.into(),
-        ))
     }
 }

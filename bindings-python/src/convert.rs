@@ -1,7 +1,9 @@
 //! Errors and arguments, between Python and the C layer.
 
-use anyring::anyring_status::ANYRING_ERROR_PANIC;
-use anyring::safe::arguments::{self, Argument, Scalar};
+use std::ffi::CStr;
+
+use anyring::anyring_status::{self, ANYRING_ERROR_PANIC, ANYRING_ERROR_TYPE};
+use anyring::safe::arguments::{self, Argument, Collection, Scalar};
 use anyring::safe::{self, Builder};
 use pyo3::call::PyCallArgs;
 use pyo3::exceptions::{PyRuntimeError, PyTypeError, PyValueError};
@@ -13,13 +15,12 @@ use pyo3::types::{
     PyTuple, PyType,
 };
 
-use crate::ring::Ring;
-
 type Object<'py> = Bound<'py, PyAny>;
 
 pub fn exception(error: safe::Error) -> PyErr {
     match error.status {
         ANYRING_ERROR_PANIC => PyRuntimeError::new_err(error.message),
+        ANYRING_ERROR_TYPE => PyTypeError::new_err(error.message),
         _ => PyValueError::new_err(error.message),
     }
 }
@@ -66,6 +67,7 @@ impl Record {
 }
 
 /// An argument as the caller gave it.
+#[derive(Clone)]
 pub struct Given<'py>(pub Object<'py>);
 
 impl Given<'_> {
@@ -80,10 +82,8 @@ impl Given<'_> {
     }
 }
 
-impl<'py> Argument for Given<'py> {
+impl Argument for Given<'_> {
     type Error = PyErr;
-    const NODE: &'static str =
-        "a name such as \"host:11211\", a Node(name, weight) or a dict of its fields";
 
     #[inline]
     fn scalar(&self) -> PyResult<Scalar> {
@@ -115,6 +115,19 @@ impl<'py> Argument for Given<'py> {
         )
     }
 
+    fn shown(&self) -> String {
+        self.0.repr().map_or_else(|_| "a value that cannot be printed".into(), |it| it.to_string())
+    }
+
+    fn error(&self, status: anyring_status, message: String) -> PyErr {
+        exception(safe::Error { status, message })
+    }
+}
+
+impl<'py> Collection for Given<'py> {
+    const NODE: &'static CStr =
+        c"a name such as \"host:11211\", a Node(name, weight) or a dict of its fields";
+
     fn items(&self, most: usize) -> PyResult<Option<Vec<Self>>> {
         if self.0.is_instance_of::<PyString>() || self.0.is_instance_of::<PyBytes>() {
             return Ok(None);
@@ -139,15 +152,13 @@ impl<'py> Argument for Given<'py> {
         entries.map(entry).collect::<PyResult<_>>().map(Some)
     }
 
-    fn field_names(&self) -> PyResult<Option<Vec<String>>> {
+    fn field_names(&self) -> PyResult<Option<Vec<Self>>> {
         if self.is_node()? {
             // Its constructor has refused any unknown field.
             return Ok(Some(Vec::new()));
         }
-        let names = |mapping: &Bound<PyMapping>| {
-            Ok(mapping.keys()?.iter().map(|key| key.to_string()).collect())
-        };
-        self.mapping().map(names).transpose()
+        let keys = self.0.cast::<PyMapping>().ok().map(|mapping| mapping.keys()).transpose()?;
+        Ok(keys.map(|keys| keys.iter().map(Self).collect()))
     }
 
     fn field(&self, name: &str) -> PyResult<Option<Self>> {
@@ -158,23 +169,12 @@ impl<'py> Argument for Given<'py> {
     }
 
     fn is_ring(&self) -> PyResult<bool> {
-        Ok(self.0.is_instance_of::<Ring>())
+        static RING: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+        self.0.is_instance(RING.import(self.0.py(), "anyring._anyring", "Ring")?)
     }
 
     fn is_unordered(&self) -> bool {
         self.0.is_instance_of::<PySet>() || self.0.is_instance_of::<PyFrozenSet>()
-    }
-
-    fn shown(&self) -> String {
-        self.0.repr().map_or_else(|_| "a value that cannot be printed".into(), |it| it.to_string())
-    }
-
-    fn type_error(&self, message: String) -> PyErr {
-        PyTypeError::new_err(message)
-    }
-
-    fn value_error(&self, error: safe::Error) -> PyErr {
-        exception(error)
     }
 }
 

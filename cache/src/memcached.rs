@@ -1,9 +1,6 @@
 //! What memcached's commands do, and what may come back to them.
 
-use std::ops::Range;
-
 use crate::Effect;
-use crate::engine::protocol::Unread;
 pub(crate) use crate::engine::protocol::number;
 use crate::engine::protocol::text::{self, Header};
 use crate::engine::{Status, Verb};
@@ -67,40 +64,5 @@ fn judge(header: Header) -> Line {
     match (header.flags, header.length) {
         (PLACEHOLDER_FLAGS, 0) => Line::Placeholder,
         (_, length) => Line::Value(length),
-    }
-}
-
-/// The reply to a `get` of one key, as far as it has come.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum GetReply {
-    /// The value's flags, and where its bytes are.
-    Hit(u32, Range<usize>),
-    /// There is no value.
-    Miss,
-    /// At least so many more bytes must come.
-    Short(usize),
-    /// Its first line is a refusal, or it is garbage.
-    Failed,
-}
-
-/// Judges the whole reply to the commonest command at once, which is quicker than line by line.
-pub fn fetched(key: &[u8], reply: &[u8]) -> GetReply {
-    const END: &[u8] = b"END\r\n";
-    let (header, end) = match text::fetched(reply) {
-        Ok((text::Fetched::Value(header, _), end)) => (header, end),
-        Ok((text::Fetched::End, end)) if end == reply.len() => return GetReply::Miss,
-        // A value is followed by the last line, so a caller may wait for both at once.
-        Err(Unread::Short(needed)) if reply.contains(&b'\n') => {
-            return GetReply::Short(needed + END.len() - reply.len());
-        }
-        Err(Unread::Short(needed)) => return GetReply::Short(needed - reply.len()),
-        _ => return GetReply::Failed,
-    };
-    match END.strip_prefix(&reply[end..]) {
-        _ if header.key != key || header.token.is_some() => GetReply::Failed,
-        Some([]) if judge(header) == Line::Placeholder => GetReply::Miss,
-        Some([]) => GetReply::Hit(header.flags, end - 2 - header.length..end - 2),
-        Some(missing) => GetReply::Short(missing.len()),
-        None => GetReply::Failed,
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyring_cache::memcached::{GetReply, Line, PLACEHOLDER_FLAGS, fetched, reply_line};
+use anyring_cache::memcached::{Line, PLACEHOLDER_FLAGS, reply_line};
 use anyring_cache::{
     Action, Address, Call, Effect, Outcome, Protocol, Reason, Router, ServerId, Settings, redis,
 };
@@ -155,26 +155,6 @@ fn lines_that_no_memcached_sends_are_garbage() {
     {
         assert_eq!(judge(command, line), Line::Garbage, "{line}");
     }
-}
-
-#[test]
-fn the_reply_to_a_get_may_come_in_any_pieces() {
-    let placeholder = format!("VALUE k {PLACEHOLDER_FLAGS} 0\r\n\r\nEND\r\n");
-    for (reply, expected) in [
-        ("VALUE k 7 5\r\nEND\r\n\r\nEND\r\n", GetReply::Hit(7, 13..18)),
-        ("END\r\n", GetReply::Miss),
-        (&placeholder, GetReply::Miss),
-    ] {
-        assert_eq!(fetched(b"k", reply.as_bytes()), expected);
-        assert_eq!(fetched(b"k", format!("{reply}E").as_bytes()), GetReply::Failed);
-        for end in 0..reply.len() {
-            let GetReply::Short(missing) = fetched(b"k", &reply.as_bytes()[..end]) else {
-                panic!("{end}")
-            };
-            assert!((1..=reply.len() - end).contains(&missing));
-        }
-    }
-    assert_eq!(fetched(b"other", b"VALUE k 0 1\r\nx\r\nEND\r\n"), GetReply::Failed);
 }
 
 #[test]

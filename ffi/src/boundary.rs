@@ -40,6 +40,8 @@ impl From<anyring_core::Error> for Failure {
 pub(crate) fn guarded<T>(body: impl FnOnce() -> Outcome<T>) -> Outcome<T> {
     let panicked =
         |_| Err(Failure(ANYRING_ERROR_PANIC, "anyring has a bug: please report this call".into()));
+    #[cfg(test)]
+    let body = || crate::guards::panic_in_place_of(body);
     catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(panicked)
 }
 
@@ -74,7 +76,7 @@ pub(crate) unsafe fn report(
     failure.map_or(ANYRING_OK, |failure| failure.0)
 }
 
-unsafe fn give_pointer<T>(
+pub(crate) unsafe fn give_pointer<T>(
     out: *mut *mut T,
     error: *mut *mut anyring_error,
     body: impl FnOnce() -> Outcome<*mut T>,
@@ -126,6 +128,8 @@ pub(crate) fn c_string(text: &str) -> CString {
 
 #[inline]
 pub(crate) fn needed<T>(handle: Option<T>) -> Outcome<T> {
+    #[cfg(test)]
+    crate::guards::note_an_argument();
     handle.ok_or(NULL)
 }
 
@@ -138,6 +142,8 @@ pub(crate) unsafe fn write<T>(out: *mut T, value: T) -> Outcome {
 
 #[inline]
 fn checked<T>(data: *const T, len: usize) -> Outcome<*mut T> {
+    #[cfg(test)]
+    crate::guards::note_an_argument();
     match len {
         0 => Ok(std::ptr::dangling_mut()),
         _ if data.is_null() => Err(NULL),

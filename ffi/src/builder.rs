@@ -14,7 +14,7 @@ pub struct anyring_builder(Outcome<Draft>);
 
 /// A node's position on the ring.
 #[repr(C)]
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Clone, Copy)]
 pub struct anyring_node_token {
     /// Its 64 bits.
     pub bits: u64,
@@ -24,7 +24,7 @@ pub struct anyring_node_token {
 
 /// A range of slots or partitions.
 #[repr(C)]
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Clone, Copy)]
 pub struct anyring_slot_range {
     /// The first.
     pub first: u32,
@@ -50,12 +50,15 @@ pub(crate) fn draft(builder: Option<&anyring_builder>) -> Outcome<&Draft> {
     needed(builder)?.0.as_ref().map_err(Failure::clone)
 }
 
-fn edit(builder: Option<&mut anyring_builder>, change: impl FnOnce(&mut Draft) -> Outcome) {
-    if let Some(anyring_builder(state)) = builder
-        && let Ok(draft) = state
-        && let Err(failure) = guarded(|| change(draft))
-    {
-        *state = Err(failure);
+pub(crate) fn draft_mut(builder: Option<&mut anyring_builder>) -> Outcome<&mut Draft> {
+    needed(builder)?.0.as_mut().map_err(|failure| failure.clone())
+}
+
+/// Makes the change, or keeps its failure unless there is an earlier one.
+fn edit(mut builder: Option<&mut anyring_builder>, change: impl FnOnce(&mut Draft) -> Outcome) {
+    let outcome = guarded(|| change(draft_mut(builder.as_deref_mut())?));
+    if let (Err(failure), Some(builder)) = (outcome, builder) {
+        builder.0 = Err(failure);
     }
 }
 

@@ -32,6 +32,8 @@ pub enum anyring_status {
     ANYRING_ERROR_INTERRUPTED = 10,
     /// Another request kept a session's lock for too long, or an edit outlasted its own.
     ANYRING_ERROR_LOCKED = 11,
+    /// A value of a binding's language has the wrong type.
+    ANYRING_ERROR_TYPE = 12,
 }
 
 /// A failure, with a message that names the value and what is allowed.

@@ -9,6 +9,7 @@
 #![allow(clippy::undocumented_unsafe_blocks, reason = "each block only passes that rule on")]
 
 mod analysis;
+mod arguments;
 mod boundary;
 mod builder;
 #[cfg(feature = "cache")]
@@ -18,6 +19,9 @@ mod command;
 #[cfg(feature = "cache")]
 mod engine;
 mod error;
+/// cbindgen:ignore
+#[cfg(test)]
+mod guards;
 mod lookup;
 mod names;
 #[cfg(feature = "cache")]
@@ -31,9 +35,10 @@ mod sessions;
 #[cfg(feature = "cache")]
 mod values;
 
-use std::ffi::{CStr, CString, c_char};
+use std::ffi::{CString, c_char};
 
 pub use analysis::*;
+pub use arguments::*;
 pub use builder::*;
 #[cfg(feature = "cache")]
 pub use client::*;
@@ -71,9 +76,8 @@ const _: () = assert!(
 /// The version of the library that is loaded, such as "0.1.0".
 #[unsafe(no_mangle)]
 pub extern "C" fn anyring_version() -> *const c_char {
-    CStr::from_bytes_with_nul(concat!(env!("CARGO_PKG_VERSION"), "\0").as_bytes())
-        .unwrap_or_default()
-        .as_ptr()
+    let version = concat!(env!("CARGO_PKG_VERSION"), "\0");
+    boundary::value_or(std::ptr::null(), || Ok(version.as_ptr().cast()))
 }
 
 /// Every scheme's name, whom it matches, and its options and node fields, as a JSON list.

@@ -37,7 +37,6 @@ static void routers(const anyring_ring *ring) {
     CHECK(anyring_router_route(router, "a", 1, NULL) == ANYRING_NO_SERVER);
     CHECK(anyring_router_next_event(NULL, ids) == ANYRING_EVENT_NONE);
     CHECK(anyring_router_repair_delay(router, 3) < 0);
-    IS(INVALID, anyring_router_mark_down(router, 0, -1, 0));
     IS(NULL, anyring_router_end_waits(NULL));
     IS(NULL, anyring_router_forked(NULL));
     anyring_router_free(NULL);
@@ -85,8 +84,6 @@ static void protocols(void) {
     IS(INVALID, anyring_address("a b", 1, &text, &port, NULL));
     CHECK(anyring_memcached_effect(NULL, 3) == ANYRING_EFFECT_UPDATE);
     CHECK(anyring_memcached_reply_line(KEYS[0], KEYS[1]) == ANYRING_LINE_GARBAGE);
-    CHECK(anyring_memcached_fetched(KEYS[0], KEYS[1], &(anyring_fetched){0}) == -1);
-    CHECK(anyring_memcached_fetched(KEYS[0], (anyring_key){"END\r\n", 5}, NULL) == -1);
 
     const anyring_key rename[] = {{"rename", 6}, {"a", 1}, {"b", 1}};
     anyring_plan plan;

@@ -1,15 +1,10 @@
 """The types of `_anyring.router`. anyring.h documents each call."""
 
-from collections.abc import Sequence
-from typing import Final, final
+from typing import final
 
 from typing_extensions import Self
 
 from ._anyring import Ring
-
-READ: Final[int]
-EVERYWHERE: Final[int]
-UNKNOWN: Final[int]
 
 @final
 class Router:
@@ -24,8 +19,6 @@ class Router:
         hash_tag: str | None = None,
         timeout: float | None = None,
         dead_time: float | None = None,
-        retry_attempts: int = 0,
-        retry_time: float = 0,
     ) -> Self: ...
     def set_servers(
         self, members: tuple[Ring, bool], previous: tuple[Ring, bool] | None, now: float
@@ -44,6 +37,3 @@ class Router:
 
 def redis_endpoint_json(name: str) -> str: ...
 def address(name: str, default_port: int) -> tuple[str, int | None]: ...
-def redis_plan(
-    words: Sequence[object], is_cache: bool, info: Sequence[str | bytes]
-) -> tuple[int, int, int, int, list[int], float, int, bool, bool, str]: ...

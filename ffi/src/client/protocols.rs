@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_void};
 
-use anyring_cache::memcached::{self, GetReply, Line};
+use anyring_cache::memcached::{self, Line};
 use anyring_cache::{Address, RedisEndpoint};
 
 use super::call::{ANYRING_EFFECT_UPDATE, effect_number};
@@ -77,41 +77,5 @@ pub unsafe extern "C" fn anyring_memcached_reply_line(
             Line::Refusal => ANYRING_LINE_REFUSAL,
             Line::Garbage => ANYRING_LINE_GARBAGE,
         })
-    })
-}
-
-/// Where a value is in a reply.
-#[repr(C)]
-#[derive(Clone, Copy, Default)]
-pub struct anyring_fetched {
-    /// Whether there is one.
-    pub is_found: bool,
-    /// Its flags.
-    pub flags: u32,
-    /// The position of its first byte.
-    pub start: usize,
-    /// How many bytes it has.
-    pub len: usize,
-}
-
-/// Judges all that has come of the reply to a `get` of one key. It returns how many more bytes
-/// must come at least, or 0 once it has written `out`, or -1 for a refusal or garbage.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn anyring_memcached_fetched(
-    key: anyring_key,
-    reply: anyring_key,
-    out: *mut anyring_fetched,
-) -> isize {
-    value_or(-1, || unsafe {
-        let item =
-            match memcached::fetched(bytes(key.data, key.len)?, bytes(reply.data, reply.len)?) {
-                GetReply::Hit(flags, at) => {
-                    anyring_fetched { is_found: true, flags, start: at.start, len: at.len() }
-                }
-                GetReply::Miss => anyring_fetched::default(),
-                GetReply::Short(missing) => return Ok(missing as isize),
-                GetReply::Failed => return Ok(-1),
-            };
-        write(out, item).map(|()| 0)
     })
 }

@@ -296,20 +296,6 @@ pub extern "C" fn anyring_router_repair_delay(router: Option<&anyring_router>, s
     })
 }
 
-/// Takes a server out of use for at least `time` seconds, on the user's word.
-#[unsafe(no_mangle)]
-pub extern "C" fn anyring_router_mark_down(
-    router: Option<&anyring_router>,
-    server: u32,
-    time: f64,
-    now: f64,
-) -> anyring_status {
-    status(|| {
-        needed(router)?.0.mark_down(server, seconds("time", time)?, seconds("now", now)?);
-        Ok(())
-    })
-}
-
 /// Lets every down server return as soon as it answers.
 #[unsafe(no_mangle)]
 pub extern "C" fn anyring_router_end_waits(router: Option<&anyring_router>) -> anyring_status {

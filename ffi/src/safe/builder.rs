@@ -12,35 +12,6 @@ impl Builder {
         Ok(Self(unsafe { anyring_builder_new(c_text(scheme)?.as_ptr()) }))
     }
 
-    /// Adds a node at the end of the list.
-    pub fn add_node(&mut self, name: &str, weight: f64) -> Result<()> {
-        c_text(name).map(|name| unsafe {
-            anyring_builder_add_node(Some(&mut self.0), name.as_ptr(), weight)
-        })
-    }
-
-    /// Sets a field of the node added last.
-    pub fn set_node_field(&mut self, field: &str, value: &str) -> Result<()> {
-        unsafe {
-            anyring_builder_set_node_field(
-                Some(&mut self.0),
-                c_text(field)?.as_ptr(),
-                c_text(value)?.as_ptr(),
-            )
-        };
-        Ok(())
-    }
-
-    /// Sets the tokens of the node added last.
-    pub fn set_node_tokens(&mut self, tokens: &[anyring_node_token]) {
-        unsafe { anyring_builder_set_node_tokens(Some(&mut self.0), tokens.as_ptr(), tokens.len()) }
-    }
-
-    /// Sets the slots of the node added last.
-    pub fn set_node_slots(&mut self, ranges: &[anyring_slot_range]) {
-        unsafe { anyring_builder_set_node_slots(Some(&mut self.0), ranges.as_ptr(), ranges.len()) }
-    }
-
     /// Sets an option.
     pub fn set_option(&mut self, name: &str, value: &str) -> Result<()> {
         unsafe {

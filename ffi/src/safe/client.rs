@@ -193,24 +193,3 @@ pub fn redis_endpoint_json(name: &str) -> Result<String> {
     let name = c_text(name)?;
     take_text(|out, error| unsafe { anyring_redis_endpoint_json(name.as_ptr(), out, error) })
 }
-
-/// What to do with a Redis command, the positions of its keys, and why it goes nowhere if it does.
-pub fn redis_plan(
-    words: &[Key],
-    is_cache: bool,
-    info: &[Key],
-) -> Result<(anyring_plan, Vec<u32>, Cow<'static, str>)> {
-    let (mut plan, mut keys) = (MaybeUninit::<anyring_plan>::uninit(), vec![0; words.len()]);
-    unsafe {
-        call(|error| {
-            let (words, info) =
-                ((words.as_ptr().cast(), words.len()), (info.as_ptr().cast(), info.len()));
-            let (plan, keys) = (plan.as_mut_ptr(), keys.as_mut_ptr());
-            anyring_redis_plan(words.0, words.1, is_cache, info.0, info.1, plan, keys, error)
-        })?;
-        let plan = plan.assume_init();
-        keys.truncate(plan.key_count);
-        let objection = std::slice::from_raw_parts(plan.objection.data.cast(), plan.objection.len);
-        Ok((plan, keys, String::from_utf8_lossy(objection)))
-    }
-}

@@ -97,9 +97,15 @@ fn take<T>(function: impl FnOnce(*mut *mut T, ErrorOut) -> anyring_status) -> Re
 fn take_text(
     function: impl FnOnce(*mut *mut c_char, ErrorOut) -> anyring_status,
 ) -> Result<String> {
+    take_optional_text(function).map(Option::unwrap_or_default)
+}
+
+fn take_optional_text(
+    function: impl FnOnce(*mut *mut c_char, ErrorOut) -> anyring_status,
+) -> Result<Option<String>> {
     let mut out = null_mut();
     call(|error| function(&raw mut out, error))?;
-    let text = unsafe { borrowed(out) }.unwrap_or_default().into();
+    let text = unsafe { borrowed(out) }.map(String::from);
     unsafe { anyring_string_free(out) };
     Ok(text)
 }

@@ -97,11 +97,11 @@ foreach ([
     ['TypeError', 'weight.*string', [$secret => '2', 'b' => null]],
     ['TypeError', 'weight.*null', [['name' => 'a', 'weight' => null]]],
     ['TypeError', 'a node must be', [true]],
-    ['TypeError', 'name.*null', [[$secret => 1]]],
-    ['TypeError', 'field', [['name' => 'a', 'zone' => []]]],
+    ['TypeError', 'a node must be', [[$secret => 1]]],
+    ['TypeError', 'zone.*array', [['name' => 'a', 'zone' => []]]],
     ['TypeError', 'token', [['name' => 'a', 'tokens' => [1.5]]]],
     ['TypeError', 'slot', [['name' => 'a', 'slots' => [[1, 2, 3]]]]],
-    ['ValueError', 'wieght', [['name' => $secret, 'wieght' => '1']]],
+    ['TypeError', 'wieght', [['name' => $secret, 'wieght' => '1']]],
     ['ValueError', '-1', [$secret => -1]],
     ['ValueError', 'NaN', ['a' => NAN]],
     ['ValueError', 'NUL', ["a\0b", "c\0"]],
@@ -129,6 +129,14 @@ $built = counter('Rings built');
 same(counter('Rings built'), $built);
 $alike = [['ab', 'c'], ['a', 'bc'], ['c', 'ab'], ['ab' => 2, 'c' => 1], ['abc']];
 same(count(array_unique(array_map(fn ($nodes) => (new Ring($nodes, 'ketama'))->toJson(), $alike))), 5);
+// A ring that is kept is not given for arguments that only look like its own.
+$deep = fn (int|string $last) => new Ring([['name' => 'a', 'slots' => [[0, $last]]]], 'redis-cluster');
+same([$deep(9)->nodes()[0]['slots'], $deep(8)->nodes()[0]['slots']], [[[0, 9]], [[0, 8]]]);
+refused('TypeError', 'a slot', fn () => $deep('9'));
+same([(new Ring([2], 'ketama'))->names(), (new Ring([1 => 2], 'ketama'))->names()], [['0'], ['1']]);
+$endless = ['name' => 'a'];
+$endless['tokens'] = &$endless;
+refused('ValueError', 'a token', fn () => new Ring([$endless], 'cassandra'));
 $built = counter('Rings built');
 for ($number = 0; $number < 300; $number++) {
     same((new Ring(["n$number"], 'jump'))->withAdded(['added'])->names(), ["n$number", 'added']);

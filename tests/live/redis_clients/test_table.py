@@ -1,9 +1,11 @@
 """The built-in table of Redis's keys, against those of Debian's Redis and the newest servers."""
 
+import ctypes
+
 import pytest
 import redis
 
-from anyring._anyring import router as native
+import c_programs
 from anyring.clients.redis import CrossNodeError, ShardedRedis
 from redis_clients.programs import newest
 from servers import Redis
@@ -28,16 +30,38 @@ def server(request, start):
     return client
 
 
+# As in anyring.h.
+READ, EVERYWHERE, UNKNOWN = 0, 2, 4
+
+
+class Word(ctypes.Structure):
+    _fields_ = (("data", ctypes.c_char_p), ("len", ctypes.c_size_t))
+
+
+class Plan(ctypes.Structure):
+    _fields_ = (
+        *((name, ctypes.c_uint32) for name in ("effect", "spread", "merge", "width")),
+        ("key_count", ctypes.c_size_t),
+        ("block_time", ctypes.c_double),
+        ("wait_position", ctypes.c_uint32),
+        *((name, ctypes.c_bool) for name in ("may_skip", "is_plain_read")),
+        ("objection", Word),
+    )
+
+
 def planned(words):
     """Whether it is a read, its keys, and whether it blocks. None if it goes by no key."""
-    effect, spread, _, _, positions, block_time, *_, objection = native.redis_plan(words, False, ())
-    assert spread != native.UNKNOWN, words
-    is_placed = not objection and spread != native.EVERYWHERE
-    return (
-        (effect == native.READ, [words[at] for at in positions], block_time > 0)
-        if is_placed
-        else None
+    ask = ctypes.CDLL(c_programs.BUILD / "lib" / "libanyring.so").anyring_redis_plan
+    given = (Word * len(words))(*(Word(word.encode(), len(word)) for word in words))
+    plan, positions, size = Plan(), (ctypes.c_uint32 * len(words))(), ctypes.c_size_t
+    assert (
+        ask(given, size(len(words)), False, None, size(0), ctypes.byref(plan), positions, None) == 0
     )
+    assert plan.spread != UNKNOWN, words
+    if plan.objection.len or plan.spread == EVERYWHERE:
+        return None
+    keys = [words[at] for at in positions[: plan.key_count]]
+    return plan.effect == READ, keys, plan.block_time > 0
 
 
 def test_each_command_has_the_servers_keys_and_effect(server):
