@@ -2,19 +2,24 @@
 //!
 //! The package's Python modules hold the plain data types, and what is simpler to say there.
 
-mod batch;
+// From the lowest layer to the highest: a module uses only those listed before it, as
+// core/tests/suite/layers.rs checks.
 mod buffer;
-mod client;
 mod columns;
 mod convert;
-mod engine;
-mod get;
 mod keys;
-mod redis;
+
+mod batch;
 mod ring;
-mod routing;
-mod sessions;
 mod values;
+
+mod client;
+mod get;
+mod redis;
+mod routing;
+
+mod engine;
+mod sessions;
 
 #[pyo3::pymodule]
 mod _anyring {

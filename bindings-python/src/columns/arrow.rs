@@ -6,7 +6,8 @@
 
 use std::ffi::{CStr, c_char, c_int, c_void};
 
-use super::{Error, Integers, Result};
+use super::error::{Error, Result};
+use super::integers::Integers;
 
 #[repr(C)]
 pub struct Schema {

@@ -3,7 +3,8 @@
 use anyring::safe::{Batch, Ring};
 use bytemuck::{cast_slice, pod_read_unaligned, try_cast_slice};
 
-use super::{Error, Result, gather};
+use super::error::{Error, Result};
+use super::gather::gather;
 
 #[derive(Clone, Copy)]
 pub struct Integers<'a> {

@@ -1,30 +1,19 @@
 //! Placing the keys of a column where they lie. Nothing here uses Python, so it can be fuzzed.
 
-pub mod arrow;
+mod error;
+mod gather;
 mod integers;
 
+pub mod arrow;
+
 use anyring::ANYRING_NO_NODE;
-use anyring::safe::{self, Batch, Key, Ring};
+use anyring::safe::{Batch, Key, Ring};
 use bytemuck::try_cast_slice;
 
 use arrow::{Chunk, Values};
+pub use error::{Error, Result};
+use gather::gather;
 pub use integers::Integers;
-
-/// How many keys are gathered at once. They then stay in the CPU's cache.
-const PART: usize = 960;
-
-#[derive(Debug)]
-pub enum Error {
-    /// The column breaks Arrow's rules.
-    Malformed,
-    /// The column holds this, which is not a key.
-    NotKeys(String),
-    /// A stream's producer gave this cause.
-    Stream(String),
-    Ring(safe::Error),
-}
-
-pub type Result<T> = std::result::Result<T, Error>;
 
 /// Writes the index of each row's node, and no node for a null. `out` has an entry for each row.
 pub fn place(ring: &Ring, chunk: Chunk, out: &mut [u32]) -> Result<()> {
@@ -91,26 +80,4 @@ fn place_rows(
             gather(Key::new(b""), key, place, out)
         }
     }
-}
-
-/// Collects keys a part at a time for `place`. An entry with no key gets no node.
-fn gather<K: Copy>(
-    blank: K,
-    key: impl Fn(usize) -> Result<Option<K>>,
-    place: impl Fn(&[K], &mut [u32]) -> Result<()>,
-    out: &mut [u32],
-) -> Result<()> {
-    let (mut part, mut keyless) = (Vec::with_capacity(out.len().min(PART)), Vec::new());
-    for (number, out) in out.chunks_mut(PART).enumerate() {
-        part.clear();
-        for at in 0..out.len() {
-            part.push(key(number * PART + at)?.unwrap_or_else(|| {
-                keyless.push(at);
-                blank
-            }));
-        }
-        place(&part, out)?;
-        keyless.drain(..).for_each(|at| out[at] = ANYRING_NO_NODE);
-    }
-    Ok(())
 }

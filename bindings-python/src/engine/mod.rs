@@ -2,10 +2,11 @@
 //!
 //! The GIL is let go only while a call waits, so no thread holds a client's lock when another forks.
 
-pub mod client;
-mod driver;
 mod request;
 mod results;
+
+pub mod client;
+mod driver;
 
 #[pyo3::pymodule(submodule)]
 pub mod engine {

@@ -6,7 +6,7 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyList, PyString};
 
-use super::classes;
+use super::classes::classes;
 use super::names::Names;
 use super::objects::{self, no_memory, push};
 

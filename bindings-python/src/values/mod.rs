@@ -1,49 +1,23 @@
 //! PHP's values. The C layer reads and writes a tape, and this walks it for Python's objects.
 
-mod from_tape;
+mod classes;
 mod names;
 mod objects;
+
+mod from_tape;
 mod to_tape;
 
 use anyring::anyring_status::ANYRING_ERROR_PANIC;
 use anyring::safe::{self, values};
 use anyring::{ANYRING_READER_BYTES, ANYRING_READER_PICKLE};
+use classes::classes;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyBytes, PyString, PyType};
+use pyo3::types::{PyBytes, PyString};
 
 use crate::convert::Raise;
 
 /// From this many bytes, other threads may run while the C layer works.
 const LONG: usize = 16 << 10;
-
-/// The classes of `anyring._php_types`.
-struct Classes {
-    object: Py<PyType>,
-    members: Py<PyType>,
-    enumeration: Py<PyType>,
-    custom: Py<PyType>,
-    list_with_references: Py<PyType>,
-    dict_with_references: Py<PyType>,
-    unreadable: Py<PyType>,
-}
-
-fn classes(py: Python<'_>) -> PyResult<&'static Classes> {
-    static CLASSES: PyOnceLock<Classes> = PyOnceLock::new();
-    CLASSES.get_or_try_init(py, || {
-        let module = py.import("anyring._php_types")?;
-        let class = |name| PyResult::Ok(module.getattr(name)?.cast_into::<PyType>()?.unbind());
-        Ok(Classes {
-            object: class("PhpObject")?,
-            members: class("Members")?,
-            enumeration: class("PhpEnum")?,
-            custom: class("PhpCustom")?,
-            list_with_references: class("ListWithReferences")?,
-            dict_with_references: class("DictWithReferences")?,
-            unreadable: class("UnreadableValueError")?,
-        })
-    })
-}
 
 fn readable<T>(py: Python<'_>, result: safe::Result<T>) -> PyResult<T> {
     match result {

@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use pyo3::types::iter::{BoundDictIterator, BoundListIterator};
 use pyo3::types::*;
 
-use super::classes;
+use super::classes::classes;
 use super::objects::{self, no_memory, push};
 
 type Object<'py> = Bound<'py, PyAny>;

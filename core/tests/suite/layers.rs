@@ -5,8 +5,15 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// The files, from the workspace's root, whose `mod` lines are in the order of their layers.
-const PARENTS: &[&str] =
-    &["core/src/lib.rs", "cache/src/router/mod.rs", "cache/src/sessions/mod.rs"];
+const PARENTS: &[&str] = &[
+    "bindings-python/src/columns/mod.rs",
+    "bindings-python/src/engine/mod.rs",
+    "bindings-python/src/lib.rs",
+    "bindings-python/src/values/mod.rs",
+    "cache/src/router/mod.rs",
+    "cache/src/sessions/mod.rs",
+    "core/src/lib.rs",
+];
 
 fn files(path: &Path) -> Vec<PathBuf> {
     match fs::read_dir(path) {

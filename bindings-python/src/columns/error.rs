@@ -1,0 +1,16 @@
+//! Why a column cannot be placed.
+
+use anyring::safe;
+
+#[derive(Debug)]
+pub enum Error {
+    /// The column breaks Arrow's rules.
+    Malformed,
+    /// The column holds this, which is not a key.
+    NotKeys(String),
+    /// A stream's producer gave this cause.
+    Stream(String),
+    Ring(safe::Error),
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
