@@ -95,9 +95,9 @@ static const char *show(void *context, size_t value) {
 }
 
 void language_init(language *self) {
-    *self = (language){{self, describe, members, field, show,
-                        .node_form = "a name or an array such as ['name' => 'a:11211']",
-                        .has_php_arrays = true}};
+    const char *node_form = "a name or an array such as ['name' => 'a:11211']";
+    *self = (language){
+        .answers = {self, describe, members, field, show, node_form, .has_php_arrays = true}};
 }
 
 size_t language_take(language *self, zval *value) {

@@ -137,6 +137,7 @@ same([(new Ring([2], 'ketama'))->names(), (new Ring([1 => 2], 'ketama'))->names(
 $endless = ['name' => 'a'];
 $endless['tokens'] = &$endless;
 refused('ValueError', 'a token', fn () => new Ring([$endless], 'cassandra'));
+unset($endless['tokens']);
 $built = counter('Rings built');
 for ($number = 0; $number < 300; $number++) {
     same((new Ring(["n$number"], 'jump'))->withAdded(['added'])->names(), ["n$number", 'added']);
