@@ -56,7 +56,9 @@ impl<'a> RedisEndpoint<'a> {
         let database =
             database.transpose().map_err(|_| refusal("has a database that is no number"))?;
 
-        let (username, password) = url.user_and_password();
+        // With no protocol, an `@` can only be part of a socket's path.
+        let (username, password) =
+            if protocol.is_empty() { ("", "") } else { url.user_and_password() };
         let given = |names: &[&str], own: &str| {
             let text =
                 parameter(names).unwrap_or_else(|| percent_decode_str(own).decode_utf8_lossy());
@@ -115,6 +117,7 @@ mod tests {
             ),
             ("unix://:p@/r.sock?db=4", json!({"path": "/r.sock", "password": "p", "db": 4})),
             ("unix:/r.sock?database=1", json!({"path": "/r.sock", "db": 1})),
+            ("unix:a@b.sock", json!({"path": "a@b.sock"})),
             ("/a@b/r.sock", json!({"path": "/a@b/r.sock"})),
         ] {
             let read = RedisEndpoint::parse(name).unwrap().to_json();

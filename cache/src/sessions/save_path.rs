@@ -102,9 +102,12 @@ fn url(word: &str, default_port: u16) -> Result<(String, PathEntry)> {
     let text = word.split_once('#').map_or(word, |(url, _fragment)| url);
     let url = UrlParts::split(text.strip_prefix("//").unwrap_or(text));
     let (protocol, query) = (url.protocol.unwrap_or("tcp"), url.query.unwrap_or_default());
-    let is_socket = url.place.starts_with('/') || url.place.starts_with("unix:");
-    // PHP ignores a user and a password before the host, and a path after it: `/2` is no database.
-    let address = if is_socket && url.credentials.is_none() { url.place } else { url.server() };
+    let address = match url.protocol {
+        None if url.without_query.starts_with("unix:") => url.without_query,
+        _ if url.credentials.is_none() && url.server().is_empty() => url.path(),
+        // PHP ignores a user and a password before the host, and a path after it: `/2` is no database.
+        _ => url.server(),
+    };
     // What was cut off may have been the end of a password.
     let name =
         name(address.trim_end_matches('/'), default_port).map_err(|_| refusal(word, NO_ADDRESS))?;

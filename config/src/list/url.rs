@@ -97,7 +97,7 @@ impl Url {
     /// The node's name under no scheme in particular.
     pub fn name(&self) -> String {
         match &*self.protocol {
-            "unix" => split(&self.written).without_query.into(),
+            "unix" => UrlParts::split(&self.written).without_query.into(),
             protocol if ADDRESS_PROTOCOLS.contains(&protocol) => self.address(Urls::CACHE_PORTS),
             _ => self.unweighted.clone(),
         }
