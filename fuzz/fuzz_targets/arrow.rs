@@ -3,7 +3,11 @@
 //! Each buffer is exactly as long as the array claims, so a read past that is a finding.
 #![no_main]
 
-#[allow(dead_code, reason = "streams and error texts are the Python package's concern")]
+#[allow(
+    dead_code,
+    unused_imports,
+    reason = "streams and error texts are the Python package's concern"
+)]
 #[path = "../../bindings-python/src/columns/mod.rs"]
 mod columns;
 

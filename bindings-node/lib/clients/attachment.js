@@ -251,4 +251,4 @@ function optionsObject(options) {
   return /** @type {T} */ (Object.fromEntries(entries));
 }
 
-module.exports = { Attachment, attachClient, optionsObject, readAll };
+module.exports = { Attachment, attachClient, checkedSettings, optionsObject, readAll };
