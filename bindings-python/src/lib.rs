@@ -2,20 +2,27 @@
 //!
 //! The package's Python modules hold the plain data types, and what is simpler to say there.
 
-mod batch;
-mod buffer;
-mod client;
+// From the lowest layer to the highest: a module uses only those listed before it, as
+// core/tests/suite/layers.rs checks.
 mod columns;
+
+mod buffer;
 mod convert;
-mod discovery;
-mod engine;
-mod get;
 mod keys;
-mod redis;
+
+mod batch;
 mod ring;
-mod routing;
-mod sessions;
 mod values;
+
+mod client;
+mod get;
+mod redis;
+mod routing;
+
+mod engine;
+mod sessions;
+
+mod discovery;
 
 #[pyo3::pymodule]
 mod _anyring {

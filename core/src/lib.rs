@@ -21,6 +21,8 @@
 
 // From the lowest layer to the highest: a module uses only those listed before it.
 // docs/architecture.md describes them, and tests/suite/layers.rs reads this list.
+mod url;
+
 mod secret;
 
 mod error;
@@ -65,7 +67,7 @@ pub use analysis::{Diff, Flow, MovedRange, MovedRanges};
 pub use error::{Error, ErrorKind, Result};
 pub use identify::{
     Candidate, Census, Family, Identification, Neighbour, Observation, Owner, Shape, Verdict,
-    identify,
+    identify, identify_among,
 };
 pub use key::hash_tag;
 pub use node::{Node, split_port};
@@ -74,8 +76,9 @@ pub use ring::{Integer, IntegerKey, NO_NODE, Ring};
 pub use routing::{Balancer, Chord, FlowTable, Hop, Lease};
 #[cfg(feature = "serde")]
 pub use scheme::schemes_json;
-pub use scheme::{Braces, Conventions, Scheme, find as find_scheme, schemes};
+pub use scheme::{Braces, Conventions, Scheme, Urls, find as find_scheme, schemes};
 pub use secret::{excerpt, hide_password};
+pub use url::UrlParts;
 
 /// The hash kernels and their backends, for tests, benchmarks and fuzzing. Not a stable interface.
 #[doc(hidden)]

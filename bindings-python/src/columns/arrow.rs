@@ -7,7 +7,9 @@
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ops::Range;
 
-use super::{Error, Integers, Result, Shared};
+use super::error::{Error, Result};
+use super::integers::Integers;
+use super::shared::Shared;
 
 #[repr(C)]
 pub struct Schema {

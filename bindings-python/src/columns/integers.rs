@@ -3,7 +3,9 @@
 use anyring::safe::{Batch, Ring};
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
-use super::{Error, PART, Result, Shared};
+use super::error::{Error, Result};
+use super::gather::PART;
+use super::shared::Shared;
 
 #[derive(Clone, Copy)]
 pub struct Integers<'a> {

@@ -1,38 +1,24 @@
 //! Placing the keys of a column, a part at a time. Nothing here uses Python, so it can be fuzzed.
 
-pub mod arrow;
-mod integers;
+mod error;
 mod shared;
+
+mod gather;
+mod integers;
+
+pub mod arrow;
 
 use std::ops::Range;
 
 use anyring::ANYRING_NO_NODE;
-use anyring::safe::{self, Batch, Key, Ring};
+use anyring::safe::{Batch, Key, Ring};
 use bytemuck::cast_slice;
 
 use arrow::{Chunk, Values, size};
+pub use error::{Error, Result};
+use gather::{Copies, PART, PART_BYTES, gather};
 pub use integers::Integers;
 pub use shared::Shared;
-
-/// How many keys are gathered at once. They then stay in the CPU's cache.
-const PART: usize = 960;
-/// A part ends early once its keys have this many bytes.
-const PART_BYTES: usize = 1 << 18;
-
-#[derive(Debug)]
-pub enum Error {
-    /// The column breaks Arrow's rules.
-    Malformed,
-    /// The column holds this, which is not a key.
-    NotKeys(String),
-    /// There is no room to copy a key of this many bytes.
-    NoRoom(usize),
-    /// A stream's producer gave this cause.
-    Stream(String),
-    Ring(safe::Error),
-}
-
-pub type Result<T> = std::result::Result<T, Error>;
 
 /// Writes the index of each row's node, and no node for a null. `out` has an entry for each row.
 pub fn place(ring: &Ring, chunk: Chunk, out: &mut [u32]) -> Result<()> {
@@ -119,57 +105,5 @@ fn place_rows(
             };
             gather(key, place, out)
         }
-    }
-}
-
-/// Collects keys a part at a time for `place`. An entry with no key gets no node.
-fn gather<K: Default>(
-    key: impl Fn(usize, &mut Copies) -> Result<Option<K>>,
-    place: impl Fn(&[K], &Copies, &mut [u32]) -> Result<()>,
-    out: &mut [u32],
-) -> Result<()> {
-    let (mut part, mut keyless) = (Vec::with_capacity(out.len().min(PART)), Vec::new());
-    let mut copies = Copies::default();
-    for at in 0..out.len() {
-        part.push(key(at, &mut copies)?.unwrap_or_else(|| {
-            keyless.push(at);
-            K::default()
-        }));
-        if part.len() == PART || copies.len >= PART_BYTES || at + 1 == out.len() {
-            place(&part, &copies, &mut out[at + 1 - part.len()..=at])?;
-            keyless.drain(..).for_each(|at| out[at] = ANYRING_NO_NODE);
-            part.clear();
-            copies.len = 0;
-        }
-    }
-    Ok(())
-}
-
-/// Our own copy of a part's keys.
-#[derive(Default)]
-struct Copies {
-    bytes: Vec<u8>,
-    /// How many of them are in use.
-    len: usize,
-}
-
-impl Copies {
-    /// Copies a range of a buffer, and says where it now is.
-    #[inline(always)]
-    fn push(&mut self, buffer: Shared, range: Range<usize>) -> Result<Range<usize>> {
-        buffer.get(range.clone()).ok_or(Error::Malformed)?;
-        // Whole words are quicker to copy, and so is the same number for most keys.
-        let first = range.start / 8 * 8;
-        let words = first..range.end.next_multiple_of(8).max(first + 40).min(buffer.len());
-        let (start, end) = (self.len, self.len + words.len());
-        if end > self.bytes.len() {
-            let more = end - self.bytes.len() + PART;
-            self.bytes.try_reserve(more).map_err(|_| Error::NoRoom(range.len()))?;
-            self.bytes.resize(end + PART, 0);
-        }
-        buffer.read(words.start, &mut self.bytes[start..end]);
-        self.len = end;
-        let start = start + (range.start - words.start);
-        Ok(start..start + range.len())
     }
 }
