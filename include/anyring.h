@@ -23,7 +23,7 @@
 #define ANYRING_VERSION_MAJOR 0
 
 // The library's minor version.
-#define ANYRING_VERSION_MINOR 1
+#define ANYRING_VERSION_MINOR 3
 
 // The library's patch version.
 #define ANYRING_VERSION_PATCH 0
@@ -1092,7 +1092,7 @@ typedef struct anyring_stride {
 extern "C" {
 #endif // __cplusplus
 
-// The version of the library that is loaded, such as "0.1.0".
+// The version of the library that is loaded, such as "0.3.0".
 const char *anyring_version(void);
 
 // Every scheme's name, whom it matches, and its options and node fields, as a JSON list.

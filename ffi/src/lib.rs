@@ -68,7 +68,7 @@ pub use values::*;
 /// The library's major version, which is also that of its soname.
 pub const ANYRING_VERSION_MAJOR: u32 = 0;
 /// The library's minor version.
-pub const ANYRING_VERSION_MINOR: u32 = 1;
+pub const ANYRING_VERSION_MINOR: u32 = 3;
 /// The library's patch version.
 pub const ANYRING_VERSION_PATCH: u32 = 0;
 /// In place of an index: the key has no node.
@@ -81,7 +81,7 @@ const _: () = assert!(
         && ANYRING_MAX_NODES == anyring_core::limits::MAX_NODES
 );
 
-/// The version of the library that is loaded, such as "0.1.0".
+/// The version of the library that is loaded, such as "0.3.0".
 #[unsafe(no_mangle)]
 pub extern "C" fn anyring_version() -> *const c_char {
     let version = concat!(env!("CARGO_PKG_VERSION"), "\0");

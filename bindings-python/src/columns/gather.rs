@@ -40,7 +40,7 @@ pub fn gather<K: Default>(
 pub struct Copies {
     pub bytes: Vec<u8>,
     /// How many of them are in use.
-    len: usize,
+    pub len: usize,
 }
 
 impl Copies {
