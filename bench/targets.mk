@@ -1,4 +1,4 @@
-# The benchmark. docs/performance.md describes it; all that it makes goes to build/bench/.
+# The benchmark. bench/README.md describes it; all that it makes goes to build/bench/.
 
 # Words that select rows, as in ONLY=targets, ONLY=rust or ONLY='targets python ketama'.
 ONLY ?=

@@ -1,4 +1,4 @@
-# Fuzzing, which is too slow for the usual CI run. See docs/platforms.md.
+# Fuzzing, which is too slow for the usual CI run. See fuzz/README.md.
 
 .PHONY: fuzz lint-fuzz
 

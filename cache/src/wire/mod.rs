@@ -20,10 +20,10 @@ pub use text::data_length;
 use crate::{Answer, Primitive, Protocol};
 
 /// The words of one command.
-pub type Words<'a> = Vec<Cow<'a, [u8]>>;
+pub type CommandWords<'a> = Vec<Cow<'a, [u8]>>;
 
 /// The commands that carry out the primitives. Send them all, and then read a reply to each.
-pub fn commands(protocol: Protocol, primitives: &[Primitive]) -> Vec<Words<'_>> {
+pub fn commands(protocol: Protocol, primitives: &[Primitive]) -> Vec<CommandWords<'_>> {
     let whole = |request: Vec<u8>| vec![request.into()];
     match protocol {
         Protocol::Memcached => primitives.iter().flat_map(text::requests).map(whole).collect(),

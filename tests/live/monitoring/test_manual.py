@@ -9,18 +9,19 @@ from http.client import HTTPConnection
 import pytest
 
 from monitoring.scrapes import samples
-from pages import blocks
+from pages import ROOT, blocks
 from servers import LOCALHOST, TIMEOUT, Memcached, Server, free_port, wait_until
+
+FILES = "shop.py", "gunicorn.conf.py"
 
 
 @pytest.fixture
 def examples(start):
     names = {port: start(Memcached()).name for port in ("11211", "11212")}
     # A timeout on a busy machine would be one more call.
-    found = [
-        it.replace('"ketama"', '"ketama", timeout=30')
-        for it in blocks("docs/monitoring.md", "python")
-    ]
+    found = blocks("docs/monitoring.md", "python")
+    found += [(ROOT / "examples/gunicorn" / name).read_text() for name in FILES]
+    found = [it.replace('"ketama"', '"ketama", timeout=30') for it in found]
     return [re.sub(r"127\.0\.0\.1:(\d+)", lambda match: names[match[1]], it) for it in found]
 
 
