@@ -15,6 +15,7 @@ from pathlib import Path
 
 import pytest
 import uvloop
+from django.core.cache import InvalidCacheKey
 from pymemcache.client.base import KeepaliveOpts
 from pymemcache.exceptions import MemcacheIllegalInputError, MemcacheServerError
 
@@ -263,6 +264,22 @@ def test_a_request_to_django_leaves_the_connections_open(server):
         cache.close()
         assert cache.get("key") == 1
     assert statistic(server, "total_connections") == opened + 1
+
+
+@pytest.mark.parametrize("settings", [{}, {"KEY_FUNCTION": lambda key, *_: f"{key}!"}])
+@pytest.mark.parametrize("keys", [["a", "b"], ["a", 7]])
+def test_djangos_calls_on_many_keys_agree_with_those_on_one(server, settings, keys):
+    settings = {"KEY_PREFIX": "shop", "OPTIONS": {"scheme": "ketama"}, **settings}
+    cache, values = MemcachedCache(server.name, settings), {key: [key] for key in keys}
+    assert cache.set_many(values, version=2) == []
+    assert {key: cache.get(key, version=2) for key in keys} == values
+    assert cache.get_many(iter([*keys, "absent"]), version=2) == values
+    for call in cache.get_many, cache.set_many, cache.delete_many:
+        with pytest.raises(InvalidCacheKey):
+            call({"a": 1, "two words": 2}, version=2)
+    assert len(server.items()) == 2
+    cache.delete_many(keys, version=2)
+    assert server.items() == {}
 
 
 def test_a_busy_loop_blames_no_server(server):

@@ -1,6 +1,7 @@
 """A Django cache backend that places keys by a named scheme, and can share them with PHP."""
 
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from ._cluster import Cluster, Clustered
@@ -8,7 +9,7 @@ from ._extras import needs_extra
 from ._servers import Servers
 
 with needs_extra("django"):
-    from django.core.cache.backends.base import InvalidCacheKey
+    from django.core.cache.backends.base import DEFAULT_TIMEOUT, InvalidCacheKey, default_key_func
     from django.core.cache.backends.memcached import PyMemcacheCache
     from django.core.exceptions import ImproperlyConfigured
 
@@ -74,6 +75,40 @@ class MemcachedCache(Clustered, PyMemcacheCache):
     @cached_property
     def _cluster(self) -> Cluster:  # type: ignore[override]
         return self._cache._cluster
+
+    def get_many(self, keys: Iterable[Any], version: int | None = None) -> dict[Any, Any]:
+        given = self._by_made_key(keys, version)
+        found = self._checking(given, self._cache.get_many)
+        return dict(zip(map(given.get, found), found.values(), strict=True))
+
+    def set_many(
+        self, data: Mapping[Any, Any], timeout: Any = DEFAULT_TIMEOUT, version: int | None = None
+    ) -> list[Any]:
+        given = self._by_made_key(data, version)
+        values = {made: data[key] for made, key in given.items()}
+        store = partial(self._cache.set_many, expire=self.get_backend_timeout(timeout))
+        return [given[made] for made in self._checking(values, store)]
+
+    def delete_many(self, keys: Iterable[Any], version: int | None = None) -> None:
+        self._checking(self._by_made_key(keys, version), self._cache.delete_many)
+
+    def _by_made_key(self, keys: Iterable[Any], version: int | None) -> dict[str, Any]:
+        """Django makes three calls for each key, which cost more than reading it does."""
+        keys = list(keys)
+        is_stock = type(self) is MemcachedCache and self.key_func in (default_key_func, plain_key)
+        if is_stock and {*map(type, keys)} == {str}:
+            start = self.make_key("", version)
+            return {start + key: key for key in keys}
+        return {self.make_and_validate_key(key, version): key for key in keys}
+
+    def _checking(self, keys: dict[str, Any], call: Callable[[dict[str, Any]], Any]) -> Any:
+        """The client checks every key before it sends any, but its error is not Django's."""
+        try:
+            return call(keys)
+        except Exception:
+            for key in keys:
+                self.validate_key(key)
+            raise
 
     def close(self, **_signal: Any) -> None:
         """Django calls this after every request, but other threads share the connections."""
