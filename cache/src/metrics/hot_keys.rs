@@ -27,14 +27,16 @@ const HALF_LIFE: Duration = Duration::from_secs(60);
 const LARGEST_TOTAL: u32 = 1 << 20;
 
 /// What comes before the id in a session's key: under PHP's `memcached` and `redis` handlers,
-/// Django's two cached engines, express-session's stores and Flask-Session.
-const SESSION_PREFIXES: [&str; 6] = [
+/// Django's two cached engines, express-session's stores, Flask-Session, Magento and Symfony.
+const SESSION_PREFIXES: [&str; 8] = [
     "memc.sess.key.",
     "PHPREDIS_SESSION:",
-    "django.contrib.sessions.cached_db",
     "django.contrib.sessions.cache",
     "sess:",
     "session:",
+    "sess_",
+    "sf2s",
+    "sf_s",
 ];
 
 /// A key that is asked for often.
@@ -100,12 +102,12 @@ impl Counter {
 }
 
 fn without_session_id(key: &[u8]) -> &[u8] {
-    // Each prefix has these letters, which few other keys do.
-    if !key.windows(4).any(|letters| letters == b"sess" || letters == b"SESS") {
+    // Each prefix has one of these, which few other keys do.
+    if !key.windows(4).any(|letters| matches!(letters, b"sess" | b"SESS" | b"sf2s" | b"sf_s")) {
         return key;
     }
     let end = |prefix: &str| Some(memchr::memmem::find(key, prefix.as_bytes())? + prefix.len());
-    &key[..SESSION_PREFIXES.into_iter().find_map(end).unwrap_or(key.len())]
+    &key[..SESSION_PREFIXES.into_iter().filter_map(end).min().unwrap_or(key.len())]
 }
 
 #[derive(Default)]

@@ -133,8 +133,10 @@ def test_express_session(on_our_servers, memcacheds):
     ring = Ring([server.name for server in memcacheds], "ketama")
     stored = [(server.name, *item) for server in memcacheds for item in server.items().items()]
     assert len(stored) == 10
-    for name, session_id, data in stored:
-        assert ring.get(session_id) == name and json.loads(data)["visits"] == 1
+    for name, key, data in stored:
+        assert (
+            key.startswith(b"sess:") and ring.get(key) == name and json.loads(data)["visits"] == 1
+        )
 
 
 @pytest.mark.parametrize("is_packaged", [False, True], ids=["compiled here", "from the tarball"])

@@ -105,9 +105,13 @@ fn keys_are_shown_as_text_and_without_session_ids() {
         (b"memc.sess.key.4ca7d3", "memc.sess.key...."),
         (b"PHPREDIS_SESSION:4ca7d3", "PHPREDIS_SESSION:..."),
         (b":1:django.contrib.sessions.cache4ca7d3", ":1:django.contrib.sessions.cache..."),
-        (b":1:django.contrib.sessions.cached_db4c", ":1:django.contrib.sessions.cached_db..."),
+        (b":1:django.contrib.sessions.cached_db4c", ":1:django.contrib.sessions.cache..."),
+        (b"session:4ca7d3:sess:1", "session:..."),
         (b"shop:sess:4ca7d3", "shop:sess:..."),
         (b"session:4ca7d3", "session:..."),
+        (b"sess_4ca7d3", "sess_..."),
+        (b"sf2s4ca7d3", "sf2s..."),
+        (b"sf_s4ca7d3", "sf_s..."),
         (b"assessment:7", "assessment:7"),
     ] {
         let mut sketch = Sketch::default();
