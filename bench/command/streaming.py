@@ -53,6 +53,6 @@ def rows() -> Iterator[list[str]]:
         commands: list[Command] = [[NATIVE, *WHERE, "--keys", many], script(many)]
         rounds = [[nanoseconds(command) for command in commands] for _ in range(ROUNDS)]
         ours, theirs = map(min, zip(*rounds, strict=True))
-        yield beside("`where`, ten million keys", ours, "0.1.0's Python loop", theirs, 8)
+        yield beside("`where`, ten million keys", ours, "a Python loop", theirs, 8)
         large, small = (peak_bytes([NATIVE, *WHERE, "--keys", keys]) for keys in (many, few))
         yield memory_row(large, f"{FEW:,} keys", small)
