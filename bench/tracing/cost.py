@@ -20,13 +20,13 @@ MODES = {
 
 def microseconds(client: HashClient, options: dict[str, TracerProvider] | None) -> float:
     if options is not None:
-        AnyringInstrumentor().instrument(**options)
+        AnyringInstrumentor().instrument(**options)  # type: ignore[no-untyped-call]
     began = time.process_time()
     for _ in range(CALLS):
         client.get("key")
     spent = time.process_time() - began
     if options is not None:
-        AnyringInstrumentor().uninstrument()
+        AnyringInstrumentor().uninstrument()  # type: ignore[no-untyped-call]
     return 1e6 * spent / CALLS
 
 
